@@ -1,0 +1,107 @@
+"""Every error that Axiom NB raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+
+class AxiomError(Exception):
+    """Names the thing at fault and says what to do."""
+
+
+class AxiomWarning(UserWarning):
+    """Something that was accepted but is probably not what was meant."""
+
+
+class InvalidInput(AxiomError, ValueError):
+    """An argument, a file or a definition that cannot be used as it is."""
+
+
+class LimitExceeded(InvalidInput):
+    """Input past one of the home's limits."""
+
+
+class UnstorableValue(InvalidInput):
+    """A value with no JSON, table or file form."""
+
+
+class ExpressionError(InvalidInput):
+    """An expression that does not parse or cannot be evaluated."""
+
+
+class InvalidWorkflow(InvalidInput):
+    """A graph with validation errors; `problems` holds all of them."""
+
+    def __init__(self, message: str, problems: Iterable[Any] = ()) -> None:
+        super().__init__(message)
+        self.problems = list(problems)
+
+
+class InvalidAnswer(InvalidInput):
+    """An answer that does not fit its form; `fields` maps each field at fault to the cause."""
+
+    def __init__(self, message: str, fields: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.fields = fields or {}
+
+
+class NotFound(AxiomError, LookupError):
+    """No run, task, subject or definition has that name."""
+
+
+class Conflict(AxiomError):
+    """The request makes sense, but not in the state that things are in."""
+
+
+class DefinitionConflict(Conflict):
+    """The definition came from another notebook or file."""
+
+
+class RunAlreadyActive(Conflict):
+    """The subject already has an active run of the workflow; `run_id` is that run."""
+
+    def __init__(self, message: str, run_id: str = "") -> None:
+        super().__init__(message)
+        self.run_id = run_id
+
+
+class TaskClosed(Conflict):
+    """The task has been answered, has expired or was withdrawn."""
+
+
+class CursorMoved(Conflict):
+    """Another execution of the trigger committed first."""
+
+
+class RunBlocked(AxiomError):
+    """The run lacks something that a person can supply."""
+
+
+class Timeout(AxiomError, TimeoutError):
+    """A blocking call ran out of time. What it waited for goes on."""
+
+
+class QueryError(AxiomError):
+    """SQL that is wrong, or that does more than read."""
+
+
+class HomeError(AxiomError):
+    """The home cannot be opened, reached or written."""
+
+
+def unknown(what: str, name: object, known: Iterable[str], remedy: str = "") -> NotFound:
+    """The error for a name that does not exist, with the nearest one that does."""
+    nearest = get_close_matches(str(name), list(known), n=1, cutoff=0.5)
+    advice = f"Did you mean {nearest[0]!r}?" if nearest else remedy
+    return NotFound(f"There is no {what} {name!r}. {advice}".rstrip())
+
+
+def require_choice(what: str, value: object, choices: Iterable[str]) -> None:
+    if value not in (choices := list(choices)):
+        raise InvalidInput(f"{what} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def require_text(what: str, value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise InvalidInput(f"{what} must be text that is not blank, not {value!r}.")
+    return value

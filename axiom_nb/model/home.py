@@ -1,0 +1,35 @@
+"""Where things are in a home."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
+
+
+@dataclass(frozen=True)
+class Home:
+    folder: Path
+    limits: Limits = DEFAULT_LIMITS
+    # An in-memory home has a temporary folder and no database file.
+    in_memory: bool = False
+
+    @property
+    def database(self) -> Path:
+        return self.folder / "axiom.duckdb"
+
+    @property
+    def notebooks(self) -> Path:
+        """Executed copies."""
+        return self.folder / "notebooks"
+
+    @property
+    def files(self) -> Path:
+        """Tables and files that are values, named by their content."""
+        return self.folder / "files"
+
+    @property
+    def workers(self) -> Path:
+        return self.folder / "workers"
+
+    def workspace(self, subject_id: str) -> Path:
+        return self.folder / "workspaces" / subject_id

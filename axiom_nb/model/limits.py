@@ -1,0 +1,30 @@
+"""The bounds on what a home accepts."""
+
+from dataclasses import dataclass
+
+from axiom_nb.model.errors import LimitExceeded
+
+MIB = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Limits:
+    value_bytes: int = 4 * MIB
+    context_bytes: int = 16 * MIB
+    json_depth: int = 100
+    expression_depth: int = 100
+    expression_bytes: int = 16 * 1024
+    graph_nodes: int = 10_000
+    moves: int = 10_000
+    event_chain: int = 100
+    log_bytes: int = MIB
+
+    def exceeded(self, limit: str, what: str) -> LimitExceeded:
+        """The error for `what`, a phrase such as "The payload is 5,000,000 bytes"."""
+        return LimitExceeded(
+            f"{what}, past the limit {limit} = {getattr(self, limit):,}. "
+            "It can be raised under [limits] in the home's settings.toml."
+        )
+
+
+DEFAULT_LIMITS = Limits()

@@ -1,0 +1,108 @@
+"""Steps: what every run is made of, however its workflow is written."""
+
+from dataclasses import dataclass
+from typing import Literal, NotRequired, Required, TypedDict
+
+from axiom_nb.model.fields import Field
+from axiom_nb.model.retry import RetryPolicy
+from axiom_nb.model.values import Json
+
+StepKind = Literal["action", "task", "timer", "wait", "publish", "marker", "group"]
+StepStatus = Literal["running", "waiting", "blocked", "completed", "failed", "timed-out", "cancelled"]
+Scope = Literal["hybrid", "subject", "any"]
+
+
+class Failure(TypedDict):
+    type: str
+    message: str
+    traceback: NotRequired[str]
+
+
+def failure(error: BaseException) -> Failure:
+    return {"type": type(error).__name__, "message": str(error)}
+
+
+class ActionSpec(TypedDict, total=False):
+    """The step's input is the action's inputs; its output is the action's result."""
+
+    action: Required[str]
+    # With `outputs` the result is always a mapping, and the required ones are checked.
+    outputs: list[Field]
+    # These two override the action's own.
+    retry: RetryPolicy
+    timeout_us: int
+
+
+class TaskSpec(TypedDict, total=False):
+    """The step's input is the values to show; its output is the checked answers, by field name."""
+
+    title: Required[str]
+    form: Required[list[Field]]
+    description: str | None
+    body: str | None
+    groups: list[str]
+    users: list[str]
+    excluded: list[str]
+    timeout_us: int
+
+
+class TimerSpec(TypedDict):
+    duration_us: int
+
+
+class WaitSpec(TypedDict, total=False):
+    """The step's output is the event, as expressions see it."""
+
+    event_type: Required[str]
+    scope: Required[Scope]
+    # An expression over `event`, whose value as text must equal `key`. A null key never matches.
+    event_key: str
+    key: str | None
+    match: list[str]
+    # Payload values that must be equal.
+    payload: dict[str, Json]
+    # Absent: since the run started. Zero: no lookback.
+    lookback_us: int
+    timeout_us: int
+
+
+class PublishSpec(TypedDict):
+    """The step's input is the payload; its output is the event."""
+
+    event_type: str
+    ref: str | None
+
+
+class GroupSpec(TypedDict, total=False):
+    """A step that stands for other steps, such as a region. Its decider ends it, unless it times out."""
+
+    timeout_us: int
+
+
+StepSpec = ActionSpec | TaskSpec | TimerSpec | WaitSpec | PublishSpec | GroupSpec
+
+
+@dataclass
+class Step:
+    n: int
+    run: int
+    name: str
+    kind: StepKind
+    title: str
+    status: StepStatus
+    spec: Json
+    # The decider's own note of where in the workflow this step stands.
+    place: Json
+    input: Json
+    started_at: int
+    output: Json = None
+    error: Failure | None = None
+    attempt: int = 1
+    crashes: int = 0
+    # When its timer fires: the end of a sleep, a timeout, or the next attempt.
+    due_at: int | None = None
+    ended_at: int | None = None
+    # Orders the endings of a run's steps, as `n` orders their openings.
+    ended_n: int | None = None
+    # The event that a wait consumed.
+    event: int | None = None

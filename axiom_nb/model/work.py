@@ -1,0 +1,47 @@
+"""What the engine hands to a worker, and what comes back."""
+
+from typing import Literal, NotRequired, TypedDict
+
+from axiom_nb.model.steps import Failure
+from axiom_nb.model.values import Json, JsonObject
+
+# Set for every notebook that the engine runs; holds the job, less its inputs, as JSON.
+JOB_VARIABLE = "AXIOM_JOB"
+HOME_VARIABLE = "AXIOM_HOME"
+
+
+class Job(TypedDict):
+    """One attempt of an action, or one execution of a trigger notebook."""
+
+    id: int
+    # The definition to run.
+    kind: Literal["action", "schedule"]
+    name: str
+    revision: int
+    inputs: JsonObject
+    attempt: int
+    idempotency_key: str
+    # Whether the engine must hear when it begins, to start its timeout.
+    timed: bool
+    # For an action:
+    run_id: NotRequired[str]
+    step: NotRequired[str]
+    subject: NotRequired[str]
+    subject_id: NotRequired[str]
+    # Positional arguments, when a function workflow called the action like a function.
+    arguments: NotRequired[list[Json]]
+    # For a trigger notebook: name, dueAt and date.
+    schedule: NotRequired[JsonObject]
+
+
+class Outcome(TypedDict, total=False):
+    """How a job ended: with `error`, with `crashed`, or else with `output`."""
+
+    output: Json
+    error: Failure
+    # The process that ran it died, so it may run again without using up a retry.
+    crashed: bool
+    log: str
+    # The executed copy, relative to the home, and [cell number from 1, seconds] for each cell that ran.
+    notebook: str
+    cells: list[tuple[int, float]]

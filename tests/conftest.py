@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+
+DATA = Path(os.environ.get("AXIOM_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public test data, which is kept outside the repository."""
+    if not DATA.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("AXIOM_TEST_DATA names no folder of test data")
+    return DATA
+
+
+@pytest.fixture
+def clock():
+    from axiom_nb.testing import ManualClock
+
+    return ManualClock("2026-01-05T00:00:00Z")
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def ax(home, clock):
+    import axiom_nb
+
+    with axiom_nb.open(home, clock=clock) as ax:
+        yield ax
