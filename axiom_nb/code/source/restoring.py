@@ -1,0 +1,147 @@
+"""Rebuilds a function from its stored source, and runs setups."""
+
+import __future__
+
+import ast
+import importlib
+import inspect
+import itertools
+import linecache
+import os
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+from axiom_nb.code.source.capturing import capture
+from axiom_nb.code.source.modules import folder_of
+from axiom_nb.code.source.pieces import Finder
+from axiom_nb.code.source.scopes import innermost
+from axiom_nb.code.source.stored import StoredSource, digest, reference_of
+from axiom_nb.model.errors import AxiomError, InvalidInput
+
+Resolve = Callable[[str, str], object]
+_Definitions = dict[str, dict[str, object]]  # a statement, and the variables that it bound
+
+
+@dataclass
+class _Once:
+    """A setup's one run. Each has its own lock, so a slow setup holds up only those that need it."""
+
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    made: dict[str, object] | None = None
+    definitions: _Definitions = field(default_factory=dict)
+    setup: object = None  # kept alive, since the ids of its variables are part of the key
+
+
+_runs: dict[object, _Once] = {}
+_latest: dict[object, _Once] = {}
+_numbers = itertools.count(1)
+
+
+def restore(source: StoredSource, resolve: Resolve) -> Callable[..., Any]:
+    """Every call makes a new module that is never freed, so keep the function that it returns."""
+    if not source["available"]:
+        raise AxiomError(source["why_not"])
+    try:
+        return _rebuild(source, resolve, {})[0]
+    except AxiomError:
+        raise
+    except ImportError as error:
+        raise AxiomError(
+            f"{source['name']!r} needs an import that fails in {sys.executable}: {error}."
+            " Install the module there, or put it back."
+        ) from error
+    except (Exception, SystemExit) as error:
+        raise AxiomError(
+            f"{source['name']!r} cannot be rebuilt from its stored source: {type(error).__name__}: {error}."
+            " Mend the cause, or define it again."
+        ) from error
+
+
+def _rebuild(
+    source: StoredSource, resolve: Resolve, definitions: _Definitions
+) -> tuple[Callable[..., Any], dict[str, Any]]:
+    _extend_path(source)
+    if source["module"]:
+        namespace = vars(importlib.import_module(source["module"]))
+        if (function := namespace.get(source["name"])) is None:
+            raise AxiomError(f"The module {source['module']} no longer has {source['name']!r}. Put it back.")
+        while reference_of(function):
+            function = function.__wrapped__
+        return function, namespace
+    # Dataclasses and pydantic look a class's module up by name.
+    module = ModuleType(f"axiom_stored_{next(_numbers)}")
+    namespace = vars(sys.modules.setdefault(module.__name__, module))
+    namespace.update({variable: resolve(*target) for variable, target in source["references"].items()})
+    for setup in source["setups"]:
+        once = _runs.setdefault(digest(setup["source"]), _Once())
+        with once.lock:
+            if once.made is None:
+                once.definitions = dict(definitions)
+                once.made = _run(*_rebuild(setup["source"], resolve, once.definitions), setup["makes"])
+        namespace.update(once.made)
+        definitions.update(once.definitions)
+    _execute(source, namespace, definitions)
+    return namespace[source["name"]], namespace
+
+
+def _execute(source: StoredSource, namespace: dict[str, Any], definitions: _Definitions) -> None:
+    """What a setup has defined is reused, so that the objects it made belong to the same classes."""
+    text, filename = source["text"], f"<stored {source['name']} {digest(source)}>"
+    linecache.cache[filename] = (len(text), None, [line + "\n" for line in text.split("\n")], filename)
+    flags = __future__.annotations.compiler_flag if text.startswith("from __future__") else 0
+    for statement in ast.parse(text).body:
+        if (key := ast.dump(statement)) not in definitions or isinstance(
+            statement, ast.Import | ast.ImportFrom
+        ):
+            exec(compile(ast.Module([statement], []), filename, "exec", flags, dont_inherit=True), namespace)
+            name = ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else None
+            if name := name or getattr(statement, "name", None):
+                definitions[key] = {name: namespace[name]}
+        namespace.update(definitions.get(key, {}))
+
+
+def _extend_path(source: StoredSource) -> None:
+    for module, folder in source["folders"].items():
+        if (loaded := folder_of(module)) not in (None, folder) and os.path.isdir(folder):
+            raise AxiomError(
+                f"{source['name']!r} needs the module {module} in {folder}, but this process has already"
+                f" imported the one in {loaded}. Rename one of them."
+            )
+        if module not in sys.modules:
+            sys.path[:] = [folder, *(entry for entry in sys.path if entry != folder)]
+            importlib.invalidate_caches()
+
+
+def _run(setup: Callable[[], object], namespace: dict[str, Any], makes: list[str]) -> dict[str, object]:
+    result = setup()
+    if inspect.iscoroutine(result):
+        result.close()
+        raise InvalidInput(
+            f"The setup {setup.__name__!r} is async. Write it with def, and use asyncio.run()."
+        )
+    returned = dict(result) if isinstance(result, Mapping) else {}
+    namespace.update(returned)
+    return {name: namespace[name] for name in makes if name in namespace} | returned
+
+
+def run_setup(function: Callable[[], object]) -> None:
+    """Runs a live setup, unless the same source has already run for the same variables."""
+    if not (inner := innermost(function)):
+        raise InvalidInput(f"A setup must be a function, not {type(function).__name__}.")
+    namespace = inner.__globals__
+    place = (id(namespace), inner.__qualname__, *map(id, inner.__closure__ or ()))
+    # The function itself is a key too, since what it uses may be changed by its own run, or by an action.
+    once = _runs.get(function) or _runs.setdefault((place, digest(capture(function))), _Once(setup=function))
+    with once.lock:
+        if once.made is None:
+            once.made = _run(function, namespace, sorted(Finder(()).made_by(function)))
+            _runs.setdefault((place, digest(capture(function))), once)
+        undone = _latest.get(place, once) is not once  # an edit was taken back
+        namespace.update(
+            {name: value for name, value in once.made.items() if undone or name not in namespace}
+        )
+        _runs[function] = _latest[place] = once
