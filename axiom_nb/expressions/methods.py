@@ -56,6 +56,9 @@ def _table(scope: Scope, receiver: Value) -> Table:
     if isinstance(receiver, Stream):
         scope.spend(len(receiver.items))
         return _STREAM
+    if isinstance(receiver, Mapping) and not isinstance(receiver, dict):
+        # A chain of maps reads all its keys to count them.
+        scope.spend_text(len(receiver))
     return next((table for kinds, table in _OTHER_TABLES if isinstance(receiver, kinds)), {})
 
 

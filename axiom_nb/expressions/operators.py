@@ -7,6 +7,7 @@ from numbers import Real
 
 from axiom_nb.expressions.coercion import (
     LISTS,
+    as_key,
     described,
     in_range,
     to_boolean,
@@ -44,7 +45,8 @@ def identity(scope: Scope, value: Value) -> Hashable:
         return value
     scope.spend(1)
     if value is None or isinstance(value, int | float):
-        return (bool, value) if isinstance(value, bool) else value
+        # As text, whose hash is salted, and in which true is not 1.
+        return (int, as_key(value))
     scope.spend(3)
     if isinstance(value, LISTS):
         return tuple([identity(scope, item) for item in value])

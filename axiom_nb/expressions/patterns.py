@@ -1,6 +1,5 @@
 """The text methods that take a regular expression, each bounded in time and memory."""
 
-import math
 import re
 import time
 from collections.abc import Iterator
@@ -13,10 +12,10 @@ from axiom_nb.expressions.scope import Fault, Scope
 
 _SECONDS = 1.0
 _LONGEST = 4096
-_LONGEST_UNROLLED = 200_000
-_COUNTED_REPEAT = re.compile(r"(\)?)\{([0-9]+)")
-# Java has no recursion, and comments mode would hide counted repeats from the check on size.
-_UNSUPPORTED = re.compile(r"(?<!\\)(?:\\\\)*+\(\?(?:[R&0-9+]|-[0-9]|P[>&]|[a-zA-Z0-9]*x)")
+_LONGEST_UNROLLED = 50_000
+_PIECE = re.compile(r"(\+|\{([0-9]+),?[0-9]*\})|(\\.|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]\\])*+\]|.)", re.DOTALL)
+# Recursion and versions, which Java lacks, and comments, which would mislead the check on size.
+_UNSUPPORTED = re.compile(r"(?<!\\)(?:\\\\)*+\(\?(?:[R&0-9+#]|-[0-9]|P[>&]|[a-zA-Z0-9]*[xV])")
 _REPLACEMENT_PART = re.compile(r"\$([0-9])|\$\{(\w+)\}|\\(.)|([^$\\]+|.)", re.DOTALL)
 
 
@@ -87,9 +86,9 @@ def _compiled(pattern: str) -> Any:
 
     named = f"the pattern {shortened(pattern, 40)!r}"
     if len(pattern) > _LONGEST or _unrolled_length(pattern) > _LONGEST_UNROLLED:
-        raise Fault(f"{named} is too long, or its counted repeats are too large")
+        raise Fault(f"{named} is too long, or its repeats are too large")
     if _UNSUPPORTED.search(pattern):
-        raise Fault(f"{named} uses recursion or comments mode, which are not supported")
+        raise Fault(f"{named} uses recursion or comments, which are not supported")
     try:
         return regex.compile(pattern, cache_pattern=False)
     except regex.error as error:
@@ -97,7 +96,16 @@ def _compiled(pattern: str) -> Any:
 
 
 def _unrolled_length(pattern: str) -> int:
-    """An upper bound. Compiling writes out `x{1000}` a thousand times, and no timeout covers that."""
-    repeats = [(bool(group), max(int(count), 1)) for group, count in _COUNTED_REPEAT.findall(pattern)]
-    flat = len(pattern) + sum(count for of_group, count in repeats if not of_group)
-    return flat * math.prod(count for of_group, count in repeats if of_group)
+    """Compiling writes out `x{1000}` a thousand times and `x+` twice, and no timeout covers that."""
+    groups, last = [0], 0
+    for repeat, count, piece in _PIECE.findall(pattern):
+        if repeat:
+            added = last * int(count or 1)
+            last += added
+        elif piece == "(":
+            groups.append(0)
+            added = last = 0
+        else:
+            added = last = groups.pop() if piece == ")" and len(groups) > 1 else len(piece)
+        groups[-1] += added
+    return sum(groups)

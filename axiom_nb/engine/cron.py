@@ -1,0 +1,131 @@
+"""When a schedule fires. croniter finds the wall-clock times; what they mean in a zone is decided here."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import count
+from zoneinfo import ZoneInfo, available_timezones
+
+from axiom_nb.model.errors import InvalidInput, unknown
+from axiom_nb.model.times import SECOND_US, instant_us, to_datetime
+
+# Each field's name, its lowest and highest value, and what else it takes.
+_FIELDS = [
+    ("minute", 0, 59, ""),
+    ("hour", 0, 23, ""),
+    ("day of month", 1, 31, " or L"),
+    ("month", 1, 12, " or JAN-DEC"),
+    ("day of week", 0, 7, " or SUN-SAT"),
+]
+_RANDOM_OR_HASHED = re.compile(r"(?<![a-z])[rh](?![a-z])")
+# croniter reads `5-5` as every value.
+_RANGE_OF_ONE = re.compile(r"(?<![^,])0*(\w{1,3})-0*\1(?:/[0-9]+)?(?![^,])")
+
+
+class Cron:
+    """A five-field cron expression in a time zone. Instants are microseconds."""
+
+    def __init__(self, expression: str, timezone: str) -> None:
+        from croniter import CroniterError, croniter
+
+        self.zone = _zone(timezone)
+        self._expression = expression
+        self._line = _checked_line(expression)
+        try:
+            calendar = croniter(self._line, datetime(2000, 1, 1))
+            calendar.get_next()
+        except CroniterError:
+            raise InvalidInput(
+                f"The cron expression {expression!r} can never fire: no date has that day of month, "
+                "month and day of week."
+            ) from None
+        self._hourly = calendar.expanded[1] == ["*"]
+
+    def after(self, instant_us: int) -> int:
+        """The first firing that is strictly later."""
+        return self._nearest(instant_us, 1)
+
+    def before(self, instant_us: int) -> int:
+        """The last firing that is strictly earlier."""
+        return self._nearest(instant_us, -1)
+
+    def _nearest(self, instant: int, direction: int) -> int:
+        distances: list[int] = []
+        try:
+            for wall in self._wall_times(instant, direction):
+                firings = [(firing - instant) * direction for firing in self._firings(wall)]
+                distances += [distance for distance in firings if distance > 0]
+                # Until then a further wall time, in an hour that is repeated, may still be nearer.
+                if firings and min(firings) > 0:
+                    break
+        except (ValueError, OverflowError):
+            side = "after" if direction > 0 else "before"
+            raise InvalidInput(
+                f"The cron expression {self._expression!r} has no firing {side} that time within the "
+                "years 1 to 9999."
+            ) from None
+        return instant + min(distances) * direction
+
+    def _wall_times(self, instant: int, direction: int) -> Iterator[datetime]:
+        """Matching times, from the furthest back that could fire beyond `instant` in that direction."""
+        from croniter import croniter
+
+        local = to_datetime(instant).astimezone(self.zone)
+        offsets = [local.replace(fold=fold).utcoffset() or timedelta() for fold in (0, 1)]
+        start = to_datetime(instant) + (
+            min(offsets) if direction > 0 else max(offsets) + timedelta(minutes=1)
+        )
+        calendar = croniter(self._line, start.replace(second=0, microsecond=0, tzinfo=None), datetime)
+        return (calendar.get_next() if direction > 0 else calendar.get_prev() for _ in count())
+
+    def _firings(self, wall: datetime) -> list[int]:
+        first, second = (instant_us(wall.replace(tzinfo=self.zone, fold=f).isoformat()) for f in (0, 1))
+        if first <= second:
+            return [first, second] if self._hourly else [first]
+        if self._hourly:
+            return []
+        # The clocks jumped over this time, at some second between its two readings.
+        seconds = range(second, first + 1, SECOND_US)
+        return [seconds[bisect_left(seconds, wall, key=self._wall_time)]]
+
+    def _wall_time(self, instant: int) -> datetime:
+        return to_datetime(instant).astimezone(self.zone).replace(tzinfo=None)
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (LookupError, ValueError, OSError, TypeError):
+        zones = sorted(available_timezones())
+        city = "/" + str(name).strip().lower().replace(" ", "_")
+        likely = [zone for zone in zones if f"/{zone}".lower().endswith(city)] or zones
+        advice = f"Use an IANA name such as {likely[0] if likely is not zones else 'Europe/Paris'!r}."
+        raise InvalidInput(str(unknown("time zone", name, likely, advice))) from None
+
+
+def _checked_line(expression: str) -> str:
+    fields = expression.split() if isinstance(expression, str) else []
+    if len(fields) != len(_FIELDS):
+        raise InvalidInput(
+            f"The cron expression {expression!r} must have five fields, not {len(fields)}: minute, hour, "
+            "day of month, month and day of week, as in '30 9 * * MON-FRI'."
+        )
+    return " ".join(_checked_field(expression, position, field) for position, field in enumerate(fields))
+
+
+def _checked_field(expression: str, position: int, field: str) -> str:
+    from croniter import croniter
+
+    name, lowest, highest, words = _FIELDS[position]
+    checked = _RANGE_OF_ONE.sub(r"\1", field.lower())
+    steps = [int(step) for step in re.findall(r"/([0-9]{1,9})", field)]
+    if _RANDOM_OR_HASHED.search(checked):
+        advice = "Random (R) and hashed (H) values are not supported; choose a number."
+    elif max(steps, default=0) > highest - lowest + 1:
+        advice = f"A step counts within {lowest}-{highest}, so it cannot be longer than that."
+    elif 0 in steps or not croniter.is_valid(" ".join(checked if n == position else "*" for n in range(5))):
+        advice = f"It takes {lowest}-{highest}{words}, or *, with lists (1,5), ranges (1-5) and steps (*/5)."
+    else:
+        return checked
+    raise InvalidInput(f"The {name} field {field!r} of the cron expression {expression!r} is wrong. {advice}")
