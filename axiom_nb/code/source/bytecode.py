@@ -22,6 +22,7 @@ class Uses:
     reads: dict[str, set[tuple[str, ...]]] = field(default_factory=dict)  # with the attributes that follow
     at_once: set[str] = field(default_factory=set)  # read by the statement itself, not by a later call
     writes: set[str] = field(default_factory=set)
+    imports: set[str] = field(default_factory=set)  # top-level modules
     hints: set[str] = field(default_factory=set)  # named only in annotations that are not evaluated
 
 
@@ -31,6 +32,10 @@ def uses_of(text: str, lazy_annotations: bool = False) -> Uses:
     flags = LAZY_ANNOTATIONS if lazy_annotations else 0
     _scan(compile(tree, "<stored>", "exec", flags, dont_inherit=True), uses, at_once=True)
     for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            uses.imports.update(alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            uses.imports.add(node.module.partition(".")[0])
         if annotation := getattr(node, "annotation", None) or getattr(node, "returns", None):
             uses.hints.update(name for name in _hinted(annotation) if name not in uses.reads)
     return uses

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
 
 from axiom_nb.code.source import modules
+from axiom_nb.code.source.history import History
 from axiom_nb.code.source.pieces import Finder, Kind, Piece, defined_name
 from axiom_nb.code.source.scopes import innermost
 from axiom_nb.code.source.stored import StoredSetup, StoredSource, reference_of
+from axiom_nb.code.source.units import Def
 
 
 def capture(function: Callable[..., object], *, setups: Sequence[Callable[..., object]] = ()) -> StoredSource:
@@ -48,9 +50,16 @@ def _import_path(function: Callable[..., object]) -> tuple[str, str] | None:
         return None
     # Inside a decorator the name is not bound yet, or is bound to what a reload is about to replace.
     bound = inner.__globals__.get(name)
-    if bound is None or reference_of(bound):
-        return None if inner.__code__.co_filename == "<string>" else (module, name)
-    return None
+    found = History(inner.__globals__).locate(inner) if bound is None or reference_of(bound) else None
+    statements = found[0].bindings().get(name, []) if found else []
+    return (module, name) if sum(isinstance(each.node, Def) for each in statements) == 1 else None
+
+
+def _ahead(name: str, main: Piece) -> bool:
+    """Whether the cell that is defining the function is about to bind the name, perhaps over a leftover."""
+    if not (scope := main.scope) or scope.history.running.get(scope.unit.filename) not in main.lines:
+        return False
+    return scope.comes_later(name, main.lines[-1])
 
 
 class _Capture:
@@ -75,16 +84,16 @@ class _Capture:
         source["references"] = {
             name: list(reference_of(self._pieces[name].value) or ()) for name in self._named("reference")
         }
-        source["folders"] = modules.folders_for(
-            [*(p.module for p in self._pieces.values()), *self._submodules]
-        )
+        pieces = self._pieces.values()
+        folders = modules.folders_to_import({top for piece in pieces for top in piece.uses.imports})
+        folders |= modules.folders_for([*(piece.module for piece in pieces), *self._submodules])
+        source["folders"] = dict(sorted(folders.items()))
         source["text"] = self._text()
         problems = self._problems() + self._add_setups()
         source["available"], source["why_not"] = not problems, " ".join(problems) or None
 
     def _follow(self, main: Piece) -> None:
         self._pieces[self._source["name"]] = main
-        reached = main.scope.history.running.get(main.scope.unit.filename) if main.scope else None
         pending = deque([main])
         while pending:
             user = pending.popleft()
@@ -96,10 +105,8 @@ class _Capture:
                 piece = self._finder.variable(name, scope)
                 if name in user.uses.hints and piece.kind not in ("definition", "import"):
                     continue
-                # A cell that is run again is about to replace what its last run left further down.
-                if main.scope and reached in main.lines and piece.kind not in ("reference", "setup"):  # noqa: SIM102
-                    if not scope.owner(name) and main.scope.comes_later(name, main.lines[-1]):
-                        piece = Piece("unbound")
+                if piece.kind not in ("reference", "setup") and not scope.owner(name) and _ahead(name, main):
+                    piece = Piece("unbound")
                 if isinstance(piece.value, ModuleType):
                     self._submodules.update(modules.submodules(piece.value, user.uses.reads.get(name, ())))
                 if name not in self._pieces:

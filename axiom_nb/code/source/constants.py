@@ -117,9 +117,8 @@ def _is_record(cls: type) -> bool:
     if dataclasses.is_dataclass(cls):
         generated = getattr(getattr(cls.__init__, "__code__", None), "co_filename", "") == "<string>"
         return generated and not hasattr(cls, "__post_init__")
-    if model := getattr(sys.modules.get("pydantic.main"), "BaseModel", None):  # noqa: SIM102
-        if issubclass(cls, model):
-            return all(getattr(cls, hook) is getattr(model, hook) for hook in ("__init__", "model_post_init"))
+    if issubclass(cls, model := getattr(sys.modules.get("pydantic.main"), "BaseModel", ())):
+        return all(getattr(cls, hook) is getattr(model, hook) for hook in ("__init__", "model_post_init"))
     return issubclass(cls, enum.Enum) or (issubclass(cls, tuple) and hasattr(cls, "_fields"))
 
 
@@ -140,7 +139,7 @@ def _same(fresh: Any, live: Any) -> bool:
         return ours.co_filename == "<constant>" and same_place
     if isinstance(fresh, type | TypeVar | NewType):  # made by a call, such as namedtuple()
         return bool(_outline(fresh) == _outline(live))
-    if isinstance(fresh, float) or getattr(fresh, "__module__", "") == "typing":  # nan; Annotated[…, Field()]
+    if isinstance(fresh, float) or type(fresh).__module__ == "typing":  # nan; Annotated[…, Field()]
         return repr(fresh) == repr(live)
     return type(fresh) is object or bool(fresh == live)
 

@@ -42,6 +42,11 @@ class History:
         names = sorted(counts, key=counts.__getitem__)
         return [unit for name in reversed(names) if (unit := _cells.get(name) or _cell(name))]
 
+    def injected(self, name: str) -> bool:
+        """Whether the global is one that IPython put there, as it does with its own `open`."""
+        hidden = self._shell.user_ns_hidden if self._shell else {}
+        return name in hidden and hidden[name] is self.namespace.get(name)
+
     def locate(self, function: FunctionType) -> tuple[Unit, Function] | None:
         code = function.__code__
         if code.co_filename == "<timed exec>":
@@ -60,7 +65,7 @@ class History:
         own = list(reversed(_files.get(origin.filename, {}).values())) or [origin]
         unreached = []
         for unit in (*self._cells, *own):
-            if name in unit.text or unit.binds_unnamed:
+            if unit.binds_unnamed or unit.mentions(name):
                 reached = self.running.get(unit.filename, sys.maxsize)
                 for binding in self._in_unit(name, unit):
                     if binding.unit is unit and binding.line > reached:
@@ -70,9 +75,9 @@ class History:
         yield from unreached
 
     def _in_unit(self, name: str, unit: Unit) -> Iterator[Binding]:
-        found = [*unit.bindings().get(name, ()), *unit.bindings().get(ANY_NAME, ())]
-        for binding in reversed(sorted(found, key=lambda each: each.line)):  # noqa: C413 (ties: last first)
-            if isinstance(binding.node, ast.Call) and binding in unit.bindings().get(ANY_NAME, ()):
+        unnamed = unit.bindings().get(ANY_NAME, [])
+        for binding in sorted([*unit.bindings().get(name, ()), *unnamed], key=lambda each: each.line)[::-1]:
+            if isinstance(binding.node, ast.Call) and binding in unnamed:
                 for inner in self._run_by(binding):
                     yield from self._in_unit(name, inner)
             else:

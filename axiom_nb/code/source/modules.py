@@ -6,7 +6,7 @@ import site
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from importlib.machinery import PathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -23,16 +23,18 @@ def importable(name: str) -> bool:
 @lru_cache(maxsize=1024)
 def _found(name: str, module: ModuleType, _path: tuple[str, ...]) -> bool:
     top, *rest = name.split(".")
-    if top in sys.stdlib_module_names and folder_of(name) is None:
-        return True
-    spec = next(filter(None, (finder.find_spec(top, None) for finder in sys.meta_path)), None)
+    spec = _find(top)
     for part in rest:
         if spec and spec.submodule_search_locations and spec.name in sys.modules:
             spec = PathFinder.find_spec(f"{spec.name}.{part}", list(spec.submodule_search_locations))
         else:
             return False
-    file = vars(module).get("__file__")
-    return spec is not None and (not file or Path(spec.origin or "").resolve() == Path(file).resolve())
+    own = vars(module).get("__spec__")
+    return bool(spec and own and Path(spec.origin or "").resolve() == Path(own.origin or "").resolve())
+
+
+def _find(top: str) -> ModuleSpec | None:
+    return next(filter(None, (finder.find_spec(top, None) for finder in sys.meta_path)), None)
 
 
 def folder_of(name: str) -> str | None:
@@ -45,7 +47,7 @@ def folder_of(name: str) -> str | None:
 @cache
 def _folder(name: str, place: str) -> str | None:
     path, parts = Path(place).absolute(), name.split(".")
-    installed = (*site.getsitepackages(), site.getusersitepackages(), Path(ast.__file__).parent)
+    installed = (*site.getsitepackages(), site.getusersitepackages(), str(Path(ast.__file__).parent))
     if any(path.is_relative_to(folder) for folder in installed):
         return None
     if [*path.parent.parts, path.name.partition(".")[0]][-len(parts) :] != parts:
@@ -66,7 +68,14 @@ def folders_for(names: Iterable[str]) -> dict[str, str]:
                         pending.append(value.__name__)
                     elif isinstance(value, type | FunctionType):
                         pending.append(str(value.__module__))
-    return dict(sorted(folders.items()))
+    return folders
+
+
+def folders_to_import(tops: Iterable[str]) -> dict[str, str]:
+    """For imports inside functions, which may not have run yet."""
+    specs = filter(None, (_find(top) for top in tops if top not in (*sys.stdlib_module_names, "axiom_nb")))
+    places = {spec.name: next(iter(spec.submodule_search_locations or ()), spec.origin) for spec in specs}
+    return {top: folder for top, place in places.items() if place and (folder := _folder(top, place))}
 
 
 def _as(statement: str, original: str, name: str) -> str:
@@ -90,7 +99,11 @@ def imported_by(binding: Binding, name: str, value: Any, package: str | None) ->
     assert alias
     if not isinstance(node, ast.ImportFrom):
         statement = _as(f"import {alias.name}", alias.name, name)
-        return (alias.name, statement) if alias.asname and sys.modules.get(alias.name) is value else None
+        return (
+            (alias.name, statement)
+            if sys.modules.get(alias.name if alias.asname else name) is value
+            else None
+        )
     if node.level and not package:
         return None
     module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)

@@ -111,7 +111,7 @@ class Finder:
                 return Piece("setup", setup)
         if name == "get_ipython":
             return Piece("computed", value)
-        if value is MISSING:
+        if value is MISSING or (not scope.around and scope.history.injected(name) and name in vars(builtins)):
             if name == "display" and not scope.around:
                 return Piece("import", text="from IPython.display import display")
             return Piece("builtin" if hasattr(builtins, name) and not scope.around else "unbound")
@@ -176,7 +176,9 @@ class Finder:
             if any(each.__code__.co_filename != unit.filename for each in methods):
                 return None
             history = self._history(methods[0]) if methods else scope.history
-            scope = Scope(history, unit, scope.around, scope.variables | closure_of(methods))
+            scope = replace(
+                scope, history=history, unit=unit, variables=scope.variables | closure_of(methods)
+            )
             lazy = self._lazy_annotations or "annotations" in unit.bindings()
             text = unit.definition(node, node.decorator_list)
             return Piece("definition", value, text, scope, lazy_annotations=lazy)

@@ -39,18 +39,20 @@ class _Pins:
         self._real = function.__globals__
         self._copies: dict[int, object] = {}
         live = [*source["unbound"], *(name for setup in source["setups"] for name in setup["makes"])]
-        self._globals = {name: self._real[name] for name in ("__name__", "__package__") if name in self._real}
+        self._globals: dict[str, Any] = {
+            name: self._real[name] for name in ("__name__", "__package__") if name in self._real
+        }
         self._globals["__builtins__"] = _Live(self._real, live)
         self._globals.update({name: self.copy(self._real[name]) for name in self._names & self._real.keys()})
 
-    def copy(self, value: Any) -> object:
+    def copy(self, value: Any) -> Any:
         if id(value) in self._copies:
             return self._copies[id(value)]
         if isinstance(value, functools._lru_cache_wrapper) and self._is_ours(value):
-            copy: object = functools.lru_cache(**value.cache_parameters())(self.copy(value.__wrapped__))  # type: ignore[arg-type]
+            copy: object = functools.lru_cache(**value.cache_parameters())(self.copy(value.__wrapped__))
             return self._copies.setdefault(id(value), copy)
         if isinstance(value, functools.partial) and self._is_ours(value.func):
-            return functools.partial(self.copy(value.func), *value.args, **value.keywords)  # type: ignore[arg-type]
+            return functools.partial(self.copy(value.func), *value.args, **value.keywords)
         if isinstance(value, FunctionType) and self._is_ours(value):
             return self._copy_function(value)
         return value

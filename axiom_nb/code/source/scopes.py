@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any
 
@@ -21,6 +21,7 @@ class Scope:
     unit: Unit
     around: tuple[Function, ...] = ()
     variables: dict[str, object] = field(default_factory=dict)
+    remembered: dict[str, object] = field(default_factory=dict)
 
     def owner(self, name: str) -> Function | None:
         """The enclosing function that the name is local to."""
@@ -31,13 +32,17 @@ class Scope:
         return None
 
     def value(self, name: str) -> Any:
-        return (self.variables if self.owner(name) else self.history.namespace).get(name, MISSING)
+        if not self.owner(name):
+            return self.history.namespace.get(name, MISSING)
+        if name in self.variables:
+            self.remembered[name] = self.variables[name]
+        return self.variables.get(name, MISSING)
 
     def home_of(self, name: str) -> "Scope":
         """The scope in which the statement that binds the name stands."""
         owner = self.owner(name)
         around = self.around[self.around.index(owner) :] if owner else ()
-        return Scope(self.history, self.unit, around, self.variables)
+        return replace(self, around=around)
 
     def bindings(self, name: str) -> Iterator[Binding]:
         if owner := self.owner(name):
@@ -45,7 +50,7 @@ class Scope:
         return self.history.bindings(name, self.unit)
 
     def comes_later(self, name: str, line: int) -> bool:
-        """Whether the name is first bound below the line, so that any value it has now is a leftover."""
+        """Whether the name is first bound below the line."""
         found = [] if self.owner(name) else self.unit.bindings().get(name, [])
         return min((each.line for each in found if not each.amends), default=0) > line
 
@@ -57,13 +62,9 @@ def scope_of(function: FunctionType, history: History, unit: Unit, node: Functio
     # Decorators, defaults and annotations use variables that the closure does not hold. Only the frame that
     # defines the function has those, so they are remembered for a capture that comes after it has returned.
     remembered = vars(function).setdefault("_axiom_variables", {}).setdefault(function.__code__, {})
-    for frame in frames_from(sys._getframe()):
-        if frame.f_code.co_filename == unit.filename and compiles_to(around[0], frame.f_code):
-            named = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
-            visible = dict(frame.f_locals)
-            remembered.update({name: visible[name] for name in named & visible.keys() - remembered.keys()})
-            return Scope(history, unit, around, visible | remembered | closure_of([function]))
-    return Scope(history, unit, around, remembered | closure_of([function]))
+    frames = (frame for frame in frames_from(sys._getframe()) if frame.f_code.co_filename == unit.filename)
+    visible = next((dict(frame.f_locals) for frame in frames if compiles_to(around[0], frame.f_code)), {})
+    return Scope(history, unit, around, visible | remembered | closure_of([function]), remembered)
 
 
 def closure_of(functions: Iterable[FunctionType]) -> dict[str, object]:

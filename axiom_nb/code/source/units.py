@@ -35,6 +35,14 @@ class Unit:
         self._texts: dict[object, str] = {}
 
     @cached_property
+    def _words(self) -> set[str]:
+        return set(re.findall(r"\w+", self.text))
+
+    def mentions(self, name: str) -> bool:
+        """Spares parsing most of a long history. In a cell magic, escapes such as \\n run into the words."""
+        return name in self.text and (name in self._words or "run_cell_magic" in self._words)
+
+    @cached_property
     def tree(self) -> ast.Module:
         try:
             return ast.parse(self.text)
