@@ -1,0 +1,315 @@
+"""Nodes made ready to run: the step that each opens, and what its output writes to the context."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import ClassVar
+
+from axiom_nb.expressions import as_key, as_text, compile_expression, compile_template
+from axiom_nb.graph.document import Edge, Node, blank
+from axiom_nb.graph.problems import listed, shown
+from axiom_nb.graph.retries import read_retry
+from axiom_nb.model.errors import AxiomError, ExpressionError, InvalidInput
+from axiom_nb.model.fields import Field, missing, renamed
+from axiom_nb.model.limits import Limits
+from axiom_nb.model.steps import ActionSpec, Scope, StepKind, StepSpec, TaskSpec, WaitSpec
+from axiom_nb.model.times import duration_us
+from axiom_nb.model.values import Json, JsonObject
+
+# Takes the variables of expressions.
+Formula = Callable[[JsonObject], Json]
+
+
+class NoEdge(AxiomError):
+    """None of a node's edges can be taken."""
+
+
+class Runnable:
+    """Any node. As it is, it serves ends and splits, which do nothing but choose edges."""
+
+    def __init__(self, node: Node, limits: Limits, defaults: JsonObject) -> None:
+        self.id, self.type, self.mode, self.config = node.id, node.type, node.mode, node.config
+        self.title = node.name or node.id
+        self.interrupting = node.interrupting
+        self.timeout_edge = next(iter(node.timeout_edges), None)
+        self._node, self._limits, self._defaults = node, limits, defaults
+        self._candidates = [
+            (edge, edge.condition and self._formula(edge.condition, f"The condition of the edge {edge.id!r}"))
+            for edge in node.ordinary
+            if not edge.is_default
+        ]
+        self._fallback = [edge for edge in node.ordinary if edge.is_default][-1:]
+
+    def choose(self, variables: JsonObject) -> list[Edge]:
+        if self.mode == "all":
+            return self._node.ordinary
+        chosen = []
+        for edge, condition in self._candidates:
+            if not condition or condition(variables) is True:
+                chosen.append(edge)
+                if self.mode == "one":
+                    break
+        if not chosen and not self._fallback:
+            edges = listed(edge.id for edge in self._node.ordinary)
+            raise NoEdge(f"No condition is true on its edges {edges}, and none has isDefault.")
+        return chosen or self._fallback
+
+    def error_edge(self, error_type: str) -> Edge | None:
+        edges = (edge for edge in self._node.outgoing if edge.is_error)
+        return next((edge for edge in edges if edge.error_code in (None, error_type)), None)
+
+    def writes(self, output: Json, variables: JsonObject) -> JsonObject:
+        """What its step's output puts in the context."""
+        return {}
+
+    def _formula(self, text: str | None, what: str) -> Formula:
+        """Bad syntax, where validation only warns of it, is raised on use like any other fault."""
+        expression = None
+
+        def formula(variables: JsonObject) -> Json:
+            nonlocal expression
+            try:
+                expression = expression or compile_expression(text or "", self._limits)
+                return expression(variables)
+            except ExpressionError as error:
+                raise ExpressionError(f"{what}: {error}") from None
+
+        return formula
+
+    def _input_map(self, key: str) -> Formula:
+        given = self.config.get(key) or {}
+        formulas = {n: self._formula(v, f"{key}.{n}") for n, v in given.items() if isinstance(v, str)}
+        return lambda variables: given | {name: formula(variables) for name, formula in formulas.items()}
+
+    @cached_property
+    def timeout_us(self) -> int:
+        """Zero for none."""
+        return duration_us(self.config.get("timeout") or 0)
+
+
+class Start(Runnable):
+    @cached_property
+    def _fields(self) -> list[Field]:
+        return [field for field in self.config.get("inputs") or () if not blank(field.get("name"))]
+
+    def inputs(self, given: JsonObject) -> JsonObject:
+        """What its defaults and context keys add to `given`."""
+        added = {}
+        for field in self._fields:
+            if (value := given.get(field["name"])) is None:
+                value = field.get("defaultValue")
+            if value is not None:
+                added[field["name"]] = value
+        if absent := missing(added, self._fields):
+            raise InvalidInput(f"The workflow needs a value for {listed(absent)} in its inputs.")
+        return {
+            key: value for key, value in renamed(added, self._fields).items() if given.get(key) is not value
+        }
+
+
+class Join(Runnable):
+    @property
+    def needed(self) -> int | None:
+        policy = self.config.get("policy") or "all"
+        return None if policy == "all" else 1 if policy == "any" else int(policy)
+
+
+class Region(Runnable):
+    @cached_property
+    def variable(self) -> str | None:
+        """The name of each element, unless the region runs just once."""
+        return (self.config.get("as") or "item") if self.config.get("forEach") else None
+
+    @cached_property
+    def concurrency(self) -> int:
+        return int(self.config.get("concurrency") or 1)
+
+    @cached_property
+    def collect(self) -> Formula | None:
+        collect = self.config.get("collect")
+        return self._formula(collect["expression"], "collect") if collect else None
+
+    @cached_property
+    def _when(self) -> Formula | None:
+        return None if blank(when := self.config.get("when")) else self._formula(when, "when")
+
+    def elements(self, variables: JsonObject) -> list[Json]:
+        if self.variable is None:
+            return [None]
+        if not isinstance(elements := self._formula(self.config["forEach"], "forEach")(variables), list):
+            raise InvalidInput(
+                f"forEach must give a list, but {self.config['forEach']!r} is {shown(elements)}."
+            )
+        if len(elements) > (most := self.config.get("maxItems") or len(elements)):
+            raise InvalidInput(f"forEach gave {len(elements):,} elements, and maxItems allows {most:,}.")
+        return elements
+
+    def admits(self, variables: JsonObject, frame: JsonObject) -> bool:
+        return self._when is None or self._when({"context": variables["context"] | frame}) is True
+
+    def writes(self, output: Json, variables: JsonObject) -> JsonObject:
+        return {self.config["collect"]["contextKey"]: output} if self.collect else {}
+
+
+class Work(Runnable):
+    """A node that opens one step and goes on when that ends."""
+
+    kind: ClassVar[StepKind]
+    # Whether it waits for a person, an event or time.
+    parks = False
+
+    @property
+    def step_title(self) -> str:
+        return self.title
+
+    def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
+        """The step's spec and input."""
+        raise NotImplementedError
+
+
+class _WithFields(Work):
+    @cached_property
+    def _inputs(self) -> Formula:
+        return self._input_map("inputs")
+
+    @cached_property
+    def _outputs(self) -> list[Field]:
+        return self.config.get("outputs") or []
+
+    def writes(self, output: Json, variables: JsonObject) -> JsonObject:
+        return renamed(output, self._outputs)
+
+
+class Action(_WithFields):
+    kind = "action"
+
+    @cached_property
+    def _spec(self) -> ActionSpec:
+        spec: ActionSpec = {"action": self.config["actionType"], "outputs": self._outputs}
+        if self.timeout_us:
+            spec["timeout_us"] = self.timeout_us
+        if retry := self.config.get("retry") or self._defaults.get("retry"):
+            spec["retry"] = read_retry(retry)
+        return spec
+
+    def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
+        return self._spec, self._inputs(variables)
+
+
+class Task(_WithFields):
+    kind = "task"
+    parks = True
+
+    @cached_property
+    def _body(self) -> Formula:
+        body = self.config.get("body")
+        return (lambda variables: None) if body is None else compile_template(body, self._limits)
+
+    def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
+        title = ""
+        with suppress(ExpressionError):
+            title = as_text(self._formula(self.config.get("title"), "title")(variables))
+        spec: TaskSpec = {
+            "title": self.title if blank(title) else title,
+            "form": self._outputs,
+            "description": self.config.get("description"),
+            "body": self._body(variables),
+            "groups": self._names("candidateGroups"),
+            "users": self._names("candidateUsers"),
+            "excluded": self._names("excludedUsers"),
+        }
+        if self.timeout_us:
+            spec["timeout_us"] = self.timeout_us
+        return spec, self._inputs(variables)
+
+    def _names(self, key: str) -> list[str]:
+        names = self.config.get(key) or []
+        return [
+            name.strip() for name in (names.split(",") if isinstance(names, str) else names) if name.strip()
+        ]
+
+
+class Timer(Work):
+    kind = "timer"
+
+    def __init__(self, node: Node, limits: Limits, defaults: JsonObject) -> None:
+        super().__init__(node, limits, defaults)
+        self._duration_us = duration_us(self.config.get("duration") or 0)
+        self.parks = self._duration_us > 0
+
+    def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
+        return {"duration_us": self._duration_us}, None
+
+
+class Receive(Work):
+    kind = "wait"
+    parks = True
+
+    @property
+    def step_title(self) -> str:
+        return f"{self.title} (awaiting: {self.config['eventType']})"
+
+    @cached_property
+    def _spec(self) -> WaitSpec:
+        if blank(self.config.get("eventType")):
+            raise InvalidInput("The node has no eventType, so no event could ever wake it.")
+        scope: Scope = self.config.get("scope") or ("any" if self.config.get("correlationKey") else "hybrid")
+        spec: WaitSpec = {"event_type": self.config["eventType"], "scope": scope}
+        if self.timeout_us:
+            spec["timeout_us"] = self.timeout_us
+        if match := self.config.get("match"):
+            spec["match"] = match
+        if (lookback := self.config.get("lookback") or "run-start") != "run-start":
+            spec["lookback_us"] = 0 if lookback == "none" else duration_us(lookback)
+        return spec
+
+    @cached_property
+    def _mappings(self) -> list[tuple[str, Formula]]:
+        pairs = (
+            (item.get("contextKey"), item.get("expression")) for item in self.config.get("outputs") or ()
+        )
+        return [
+            (key, self._formula(text, f"The output {key!r}"))
+            for key, text in pairs
+            if not blank(key) and not blank(text)
+        ]
+
+    def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
+        if not (keys := self.config.get("correlationKey")):
+            return self._spec, None
+        key = as_key(self._formula(keys["subscriptionKey"], "subscriptionKey")(variables))
+        spec: WaitSpec = {**self._spec, "event_key": keys["eventKey"], "key": key}
+        return spec, None
+
+    def writes(self, output: Json, variables: JsonObject) -> JsonObject:
+        if not self.config.get("outputs"):
+            return {"event": output}
+        variables = variables | {"event": output}
+        return {key: formula(variables) for key, formula in self._mappings}
+
+
+class Publish(Work):
+    kind = "publish"
+
+    @cached_property
+    def _payload(self) -> Formula:
+        return self._input_map("payload")
+
+    def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
+        text = self.config.get("ref")
+        event_ref = ref if blank(text) else as_key(self._formula(text, "ref")(variables))
+        return {"event_type": self.config["eventType"], "ref": event_ref}, self._payload(variables)
+
+
+RUNNABLES: dict[str, type[Runnable]] = {
+    "start": Start,
+    "end": Runnable,
+    "action": Action,
+    "human-task": Task,
+    "wait": Timer,
+    "receive-event": Receive,
+    "publish": Publish,
+    "split": Runnable,
+    "join": Join,
+    "region": Region,
+}

@@ -1,0 +1,331 @@
+"""One decision: moves a run's paths until each awaits a step, or the run is over."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import cast
+
+from axiom_nb.graph.document import Edge
+from axiom_nb.graph.joins import decide
+from axiom_nb.graph.nodes import Join, Region, Runnable, Start, Work
+from axiom_nb.graph.plan import Plan
+from axiom_nb.graph.tree import Group, Path, Tree
+from axiom_nb.model.deciding import RunControl
+from axiom_nb.model.errors import AxiomError
+from axiom_nb.model.steps import Failure, Step, TimerSpec, failure
+from axiom_nb.model.values import JsonObject, checked_size
+
+
+class Turn:
+    def __init__(self, plan: Plan, run: RunControl) -> None:
+        self._plan, self._run = plan, run
+        self.tree = Tree(run)
+        self._agenda: deque[Path] = deque()
+        self._ending: Callable[[], None] | None = None
+
+    def play(self, *paths: Path) -> None:
+        self._agenda.extend(paths)
+        while self._agenda and not self._ending:
+            path = self._agenda.popleft()
+            try:
+                self._move(path)
+            except AxiomError as error:
+                self._stop(path, f"The run cannot go on from the node {path.node!r}: {error}")
+        self.tree.save()
+        if self._ending:
+            self._ending()
+
+    def hear(self, path: Path, step: Step) -> None:
+        """Takes in the ending of a path's step."""
+        node, error = cast(Work, self._plan[path.node]), step.error
+        path.step = None
+        # A step that failed as it opened has waited for nothing.
+        if node.parks and (not error or error["type"] in ("StepTimeout", "TaskRejected")):
+            self.tree.rest(path)
+        if error is None:
+            path.phase, path.output = "leave", step.output
+            self._agenda.append(path)
+        elif node.timeout_edge and error["type"] == "StepTimeout":
+            self._go(path, node.timeout_edge.target)
+        else:
+            path.phase = "enter"
+            self._fail(path, node, error)
+
+    def time_out(self, group: Group) -> None:
+        """A region's time is up."""
+        owner, region = self.tree.path(group.owner), self._plan[group.node]
+        edge = cast(Edge, region.timeout_edge)
+        if region.interrupting:
+            self.tree.rest(owner)
+            self._dissolve(owner)
+            self._go(owner, edge.target)
+        else:
+            group.timer = None
+            side = self.tree.add_group("side", owner)
+            owner.sides = [*owner.sides, side.id]
+            self._agenda.append(self.tree.add_path(side, edge.target, edge.id))
+
+    def revive(self, path: Path) -> None:
+        """Readies a path that the run's failure stopped."""
+        path.moves, path.row, path.step, path.status = 0, None, None, "running"
+        if path.phase == "step":
+            path.phase = "enter"
+        elif path.group and (group := self.tree.group(path.group)).kind == "region":
+            self._open_region(path, group, with_timer=group.timer is not None)
+        elif path.group:
+            path.status = "blocked"
+
+    # One path, node by node.
+
+    def _move(self, path: Path) -> None:
+        if path.phase == "enter":
+            self._enter(path, self._plan[path.node])
+        elif path.phase == "leave":
+            self._leave(path, self._plan[path.node])
+        elif path.phase == "group":
+            self._review(self.tree.group(cast(str, path.group)))
+        elif path.phase in ("arrive", "end"):
+            self._settle(path)
+
+    def _go(self, path: Path, node_id: str) -> None:
+        self._head_for(path, node_id)
+        self._agenda.appendleft(path)
+
+    def _head_for(self, path: Path, node_id: str) -> None:
+        arrives = path.parent is not None and self.tree.group(path.parent).join == node_id
+        path.node, path.phase, path.status = node_id, "arrive" if arrives else "enter", "running"
+
+    def _enter(self, path: Path, node: Runnable) -> None:
+        if path.moves >= self._run.limits.moves:
+            what = f"It is on move {path.moves + 1:,} without waiting for a person, an event or a timer"
+            raise self._run.limits.exceeded("moves", what)
+        path.moves += 1
+        try:
+            if isinstance(node, Work):
+                self._open_step(path, node)
+                return
+            if isinstance(node, Region):
+                self._enter_region(path, node)
+                return
+            if isinstance(node, Start) and path.parent:
+                self.tree.write(path, node.inputs(self.tree.context(path)))
+        except AxiomError as error:
+            self._run.mark(node.id, node.title + path.label, error=failure(error))
+            self._fail(path, node, failure(error))
+            return
+        self._run.mark(node.id, node.title + path.label)
+        path.phase = "end" if node.type == "end" else "leave"
+        if node.type == "end" and node.config.get("terminate"):
+            path.phase, path.status = "settled", "completed"
+            self._ending = self._run.complete
+        self._agenda.appendleft(path)
+
+    def _open_step(self, path: Path, node: Work) -> None:
+        spec, inputs = node.step(self._variables(path), self._run.ref)
+        step = self._run.open(
+            node.kind, node.id, node.step_title + path.label, spec, inputs, [path.id, path.moves]
+        )
+        path.phase, path.step = "step", step.n
+        if node.parks and step.ended_at is None:
+            self.tree.park(path)
+
+    def _leave(self, path: Path, node: Runnable) -> None:
+        if path.output is not None:
+            try:
+                if values := node.writes(path.output, self._variables(path)):
+                    self.tree.write(path, values)
+            except AxiomError as error:
+                self._fail(path, node, failure(error))
+                return
+            path.output = None
+        try:
+            edges = node.choose(self._variables(path))
+        except AxiomError as error:
+            self._fail(path, node, failure(error), step_failed=False)
+            return
+        if node.mode == "one":
+            self._go(path, edges[0].target)
+            return
+        group = self.tree.add_group("split", path, self._plan.joins[node.id])
+        for edge in edges:
+            self._head_for(branch := self.tree.add_path(group, edge.target, edge.id), edge.target)
+            self._agenda.append(branch)
+        path.status = "blocked"
+        self._await(path, group)
+
+    def _settle(self, path: Path) -> None:
+        if path.sides:
+            path.status = "blocked"
+            return
+        if path.parent is None:
+            path.phase, self._ending = "settled", self._run.complete
+            return
+        group = self.tree.group(path.parent)
+        if group.kind == "region" and not self._collect(path, group):
+            return
+        arrived = path.phase == "arrive" or group.kind == "region"
+        path.phase, path.status = "settled", "arrived" if arrived else "completed"
+        group.outstanding -= 1
+        group.arrived += arrived
+        if group.kind == "region":
+            self.tree.remove_path(path)
+        self._review(group)
+
+    def _variables(self, path: Path) -> JsonObject:
+        return {"context": self.tree.context(path)}
+
+    # Groups.
+
+    def _await(self, owner: Path, group: Group) -> None:
+        owner.phase, owner.group = "group", group.id
+        self._agenda.appendleft(owner)
+
+    def _dissolve(self, owner: Path) -> None:
+        group = self.tree.group(cast(str, owner.group))
+        self.tree.remove_group(group)
+        owner.group, owner.moves = None, 0 if group.rested else owner.moves
+
+    def _review(self, group: Group) -> None:
+        owner = self.tree.path(group.owner)
+        if group.kind == "region":
+            self._review_region(owner, group)
+        elif group.kind == "split":
+            self._review_split(owner, group)
+        else:
+            self.tree.remove_group(group)
+            owner.sides = [side for side in owner.sides if side != group.id]
+            self._agenda.appendleft(owner)
+
+    def _review_split(self, owner: Path, group: Group) -> None:
+        join = self._plan[group.join or group.node]
+        needed = join.needed if isinstance(join, Join) and self._plan[group.node].type == "split" else None
+        decision = decide(needed, group.arrived, group.outstanding)
+        if decision == "continue":
+            self._dissolve(owner)
+            self._go(owner, join.id)
+        elif decision == "end":
+            self._dissolve(owner)
+            owner.phase = "end"
+            self._agenda.appendleft(owner)
+        elif decision == "fail":
+            most = group.arrived + group.outstanding
+            message = (
+                f"It needs {needed} branches of the split {group.node!r}, and at most {most} can arrive."
+            )
+            error: Failure = {"type": "JoinUnreachable", "message": message}
+            self._run.mark(join.id, join.title + owner.label, error=error)
+            self._fail(owner, join, error)
+
+    # Regions.
+
+    def _enter_region(self, owner: Path, region: Region) -> None:
+        elements = region.elements(self._variables(owner))
+        group = self.tree.add_group("region", owner)
+        self._run.remember(f"elements:{group.id}", elements)
+        self._open_region(owner, group, with_timer=not region.interrupting)
+        self._await(owner, group)
+
+    def _open_region(self, owner: Path, group: Group, with_timer: bool) -> None:
+        region, run = cast(Region, self._plan[group.node]), self._run
+        title, timeout_us = region.title + owner.label, region.timeout_us
+        size = {"elements": len(run.memory[f"elements:{group.id}"])}
+        if timeout_us and region.interrupting:
+            group.step = run.open("group", region.id, title, {"timeout_us": timeout_us}, size, group.id).n
+        else:
+            group.step = run.open("group", region.id, title, {}, size, group.id).n
+            if timeout_us and with_timer:
+                spec: TimerSpec = {"duration_us": timeout_us}
+                group.timer = run.open(
+                    "timer", f"{region.id}:timeout", f"{title} (timeout)", spec, None, group.id
+                ).n
+        owner.status = "waiting"
+
+    def _review_region(self, owner: Path, group: Group) -> None:
+        region, memory = cast(Region, self._plan[group.node]), self._run.memory
+        elements = memory[f"elements:{group.id}"]
+        while group.started < len(elements) and group.outstanding < region.concurrency:
+            frame = {region.variable: elements[group.started]} if region.variable else {}
+            try:
+                admitted = region.admits(self._variables(owner), frame)
+            except AxiomError as fault:
+                error = _of_element(group.started, failure(fault))
+                self._close_region(group, error)
+                self._fail(owner, region, error)
+                return
+            if not admitted:
+                group.started += 1
+                continue
+            self._agenda.append(iteration := self.tree.add_path(group, self._plan.starts[region.id]))
+            for name, element in frame.items():
+                self.tree.bind(iteration, name, element)
+                iteration.label += f" [{group.started} of {len(elements)}]"
+        if decide(None, group.arrived, group.outstanding) != "wait":
+            results = (memory.get(f"result:{group.id}.{index}") for index in range(len(elements)))
+            owner.phase, owner.output = "leave", [boxed[0] for boxed in results if boxed]
+            self._close_region(group)
+            self._dissolve(owner)
+            self._agenda.appendleft(owner)
+
+    def _collect(self, iteration: Path, group: Group) -> bool:
+        if (collect := cast(Region, self._plan[group.node]).collect) is None:
+            return True
+        limits = self._run.limits
+        try:
+            value = collect(self._variables(iteration))
+            total = group.collected_bytes + checked_size(value, "The collected value", limits)
+            if total > limits.context_bytes:
+                raise limits.exceeded("context_bytes", f"The collected values are {total:,} bytes")
+        except AxiomError as error:
+            self._fail(iteration, self._plan[iteration.node], failure(error), step_failed=False)
+            return False
+        group.collected_bytes = total
+        # In a list, since a null result is still a result.
+        self._run.remember(f"result:{iteration.id}", [value])
+        return True
+
+    def _close_region(self, group: Group, error: Failure | None = None) -> None:
+        if group.step is not None and group.step in self._run.open_steps:
+            counts = {"completed": group.arrived, "skipped": group.started - group.arrived}
+            self._run.close(self._run.open_steps[group.step], None if error else counts, error)
+
+    # Failures.
+
+    def _fail(self, path: Path, node: Runnable, error: Failure, step_failed: bool = True) -> None:
+        """Takes the node's error edge, else that of the nearest region to have one, else fails the run."""
+        edge = node.error_edge(error["type"]) if step_failed else None
+        while edge is None and path.parent:
+            group, path.status = self.tree.group(path.parent), "failed"
+            if group.kind == "region":
+                index = int(path.id.partition(".")[2])
+                error = _of_element(index, {**error, "message": f"at {node.id!r}: {error['message']}"})
+                self._close_region(group, error)
+                node = self._plan[group.node]
+                edge = node.error_edge(error["type"])
+            path = self.tree.path(group.owner)
+        if edge is None:
+            self._stop(path, f"The node {node.id!r} failed with {error['type']}: {error['message']}")
+            return
+        try:
+            self.tree.write(
+                path, {"error": {"type": error["type"], "message": error["message"], "node": node.id}}
+            )
+        except AxiomError as fault:
+            self._stop(
+                path, f"The node {node.id!r} failed with {error['type']}, which cannot be kept: {fault}"
+            )
+            return
+        if path.group:
+            self._dissolve(path)
+        path.output = None
+        self._go(path, edge.target)
+
+    def _stop(self, path: Path, reason: str) -> None:
+        """Fails the run, and leaves every path where it stands."""
+        path.status = "failed"
+        for group in self.tree.around(path):
+            self.tree.path(group.owner).status = "failed"
+        self._ending = partial(self._run.fail, reason)
+
+
+def _of_element(index: int, error: Failure) -> Failure:
+    return {"type": error["type"], "message": f"Element {index + 1}, {error['message']}"}
