@@ -124,7 +124,8 @@ KEPT = {
         [
             "import re, logging, datetime as dt\nfrom pathlib import Path\nROOT = Path('/data')",
             "from axiom_nb.model.retry import Retry\nAGAIN = Retry(3)\nDATA = ROOT / 'x'",
-            "WORD = re.compile(r'\\w+', re.I | re.M)\nlog = logging.getLogger('a')\nDAY = dt.timedelta(days=1)",
+            "WORD = re.compile(r'\\w+', re.I | re.M)\nlog = logging.getLogger('a')",
+            "DAY = dt.timedelta(days=1)",
             "COLUMNS = 'a b'.split()\nUPPER = {c: f'{c}!'.upper() for c in COLUMNS}\nNAN = float('nan')",
         ],
         "DATA, WORD, log.name, DAY, AGAIN, UPPER, NAN",
@@ -136,7 +137,8 @@ KEPT = {
     "lambdas, aliases and tables of functions": (
         [
             "K = 2\nup, down = (lambda x: x + K), (lambda x: x - K)\ndef neg(x): return -x",
-            "from functools import partial\nOPS = {'n': neg, 'l': lambda x: K}\nalias = neg\np = partial(neg, 4)",
+            "from functools import partial\nOPS = {'n': neg, 'l': lambda x: K}\nalias = neg",
+            "p = partial(neg, 4)",
         ],
         "up(1), down(1), OPS['n'](1), OPS['l'](1), alias(3), p()",
     ),
@@ -160,7 +162,8 @@ KEPT = {
     "pydantic models": (
         [
             "from typing import Annotated, Literal\nfrom pydantic import BaseModel, Field, field_validator",
-            "Age = Annotated[int, Field(gt=0)]\nKind = Literal['a', 'b']\nclass Pet(BaseModel):\n    age: Age",
+            "Age = Annotated[int, Field(gt=0)]",
+            "Kind = Literal['a', 'b']\nclass Pet(BaseModel):\n    age: Age",
             """
             class Owner(BaseModel):
                 kind: Kind = 'a'
