@@ -45,7 +45,7 @@ def to_plain(
     return orjson.loads(text)
 
 
-def _is_a(value: object, module: str, *classes: str) -> bool:
+def is_a(value: object, module: str, *classes: str) -> bool:
     """`isinstance` that imports nothing: a library that is not loaded has no instances."""
     loaded = sys.modules.get(module)
     return loaded is not None and isinstance(value, tuple(getattr(loaded, name, ()) for name in classes))
@@ -84,11 +84,11 @@ class _Walk:
         return self._from_library(value)
 
     def _from_library(self, value: Any) -> Json:
-        if _is_a(value, "numpy", "ndarray", "generic"):
+        if is_a(value, "numpy", "ndarray", "generic"):
             return self._from_numpy(value)
-        if _is_a(value, "pandas.api.typing", "NAType", "NaTType") or _is_missing_decimal(value):
+        if is_a(value, "pandas.api.typing", "NAType", "NaTType") or _is_missing_decimal(value):
             return None
-        if _is_a(value, "pydantic.main", "BaseModel"):
+        if is_a(value, "pydantic.main", "BaseModel"):
             try:
                 return self.plain(value.model_dump(mode="json", by_alias=True))
             except (ValueError, TypeError):

@@ -1,0 +1,122 @@
+"""What running user code can learn about its own job."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+import orjson
+
+from axiom_nb.model.errors import Conflict
+from axiom_nb.model.home import Home
+from axiom_nb.model.work import HOME_VARIABLE, JOB_VARIABLE, Job
+
+
+class StopFlag:
+    """Tells one job to stop. Every job has one and few wait on it, so it is lighter than an `Event`."""
+
+    __slots__ = ("_callbacks", "_stopped")
+
+    def __init__(self) -> None:
+        self._stopped = False
+        self._callbacks: list[Callable[[], object]] = []
+
+    def set(self) -> None:
+        self._stopped = True
+        for callback in self._callbacks.copy():
+            callback()
+
+    def is_set(self) -> bool:
+        return self._stopped
+
+    def wait(self, timeout: float | None = None) -> bool:
+        stopped = threading.Event()
+        with self.calling(stopped.set):
+            return stopped.wait(timeout)
+
+    @contextmanager
+    def calling(self, callback: Callable[[], object]) -> Iterator[None]:
+        """Calls `callback`, at least once and on any thread, if the flag is set before the block ends."""
+        self._callbacks.append(callback)
+        try:
+            if self._stopped:
+                callback()
+            yield
+        finally:
+            self._callbacks.remove(callback)
+
+
+class CurrentStep:
+    """The attempt that an action is making."""
+
+    __slots__ = ("_home", "_job", "_stop")
+
+    def __init__(self, job: Job, home: Home, stop: StopFlag) -> None:
+        self._job, self._home, self._stop = job, home, stop
+
+    @property
+    def run_id(self) -> str:
+        return self._job["run_id"]
+
+    @property
+    def step(self) -> str:
+        """The step's name."""
+        return self._job["step"]
+
+    @property
+    def subject(self) -> str:
+        """The ref of the run's subject."""
+        return self._job["subject"]
+
+    @property
+    def workspace(self) -> Path:
+        """The subject's own folder, which all its runs share."""
+        folder = self._home.workspace(self._job["subject_id"])
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    @property
+    def attempt(self) -> int:
+        """Counts from 1."""
+        return self._job["attempt"]
+
+    @property
+    def idempotency_key(self) -> str:
+        """Stays the same when an attempt that was cut off runs again."""
+        return self._job["idempotency_key"]
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether the attempt has timed out or been cancelled, so that its result will be discarded."""
+        return self._stop.is_set()
+
+    def __repr__(self) -> str:
+        return f"<Step {self.step!r} of run {self.run_id}, attempt {self.attempt}>"
+
+
+# Set while a Python action runs.
+running_step: ContextVar[CurrentStep | None] = ContextVar("running_step", default=None)
+
+
+def current_step() -> CurrentStep:
+    """The step that the calling Python action or notebook action is running for."""
+    if step := running_step.get() or _notebook_step():
+        return step
+    raise Conflict(
+        "current_step() works only inside an action that a run is executing. "
+        "If the action starts threads, call it first and hand them the result."
+    )
+
+
+def in_action() -> bool:
+    return (running_step.get() or _notebook_step()) is not None
+
+
+def _notebook_step() -> CurrentStep | None:
+    text = os.environ.get(JOB_VARIABLE)
+    if not text or (job := orjson.loads(text))["kind"] != "action":
+        return None
+    # A notebook is stopped by being killed, so it never sees the flag set.
+    return CurrentStep(job, Home(Path(os.environ[HOME_VARIABLE])), StopFlag())

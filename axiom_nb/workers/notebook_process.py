@@ -1,0 +1,69 @@
+"""The process that runs one notebook. However it ends, it takes the kernel's process tree with it."""
+
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+import orjson
+
+from axiom_nb.model.work import Outcome
+from axiom_nb.workers.failures import raised
+from axiom_nb.workers.notebook_request import Request, Scratch, write_whole
+from axiom_nb.workers.processes import adopt_orphans, kill_descendants, kill_tree
+
+# Optional imports that papermill would pay for and not use. jsonschema builds rfc3987_syntax's parsers,
+# which JupyterLab installs, for seconds on import; the others are for notebooks in remote storage.
+_UNUSED_MODULES = ("rfc3987_syntax", "pyarrow.fs", "boto3", "azure", "gcsfs", "github")
+_POLL_SECONDS = 0.2
+
+
+def main(scratch: Scratch) -> NoReturn:
+    request: Request = orjson.loads(scratch.request.read_bytes())
+    adopt_orphans()
+    unused = [name for name in _UNUSED_MODULES if name not in sys.modules]
+    # None in `sys.modules` makes an import fail at once, as if the module were not installed.
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
+    from axiom_nb.workers.notebook_execution import Execution
+
+    for name in unused:
+        del sys.modules[name]
+    execution = Execution(request, scratch)
+
+    def finish(outcome: Outcome) -> NoReturn:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        kill_descendants(os.getpid())
+        with suppress(FileNotFoundError):
+            # Where orphans cannot be adopted, a dead kernel's children are still in its group.
+            kill_tree(int(scratch.kernel_pid.read_text()))
+        try:
+            write_whole(scratch.outcome, orjson.dumps(outcome | execution.record()))
+        finally:
+            if os.getppid() != request["caller"]:
+                shutil.rmtree(scratch.folder, ignore_errors=True)
+                os._exit(0)
+        os._exit(0)
+
+    # The worker knows whether it sent the signal itself; from anyone else, it is a crash.
+    signal.signal(signal.SIGTERM, lambda *_: finish({"crashed": True}))
+    threading.Thread(target=_stop_without, args=(request["caller"],), daemon=True).start()
+    try:
+        outcome = execution.run()
+    except Exception as error:
+        outcome = {"error": raised(error)}
+    finish(outcome)
+
+
+def _stop_without(caller: int) -> None:
+    while os.getppid() == caller:
+        time.sleep(_POLL_SECONDS)
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    main(Scratch(Path(sys.argv[1])))

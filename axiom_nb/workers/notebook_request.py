@@ -1,0 +1,47 @@
+"""What passes between a worker and the process that runs a notebook for it."""
+
+import os
+from pathlib import Path
+from typing import TypedDict
+
+from axiom_nb.model.values import JsonObject
+
+_LAST_WORDS_BYTES = 2000
+
+
+class Request(TypedDict):
+    # The worker's process id.
+    caller: int
+    path: str
+    # Holds the notebook to run, and becomes the executed copy.
+    copy: str
+    inputs: JsonObject
+    kernel: str | None
+    preload: list[str]
+
+
+class Scratch:
+    """A private temporary folder that lasts for one job."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.request = folder / "request.json"
+        self.outcome = folder / "outcome.json"
+        self.outputs = folder / "outputs.jsonl"
+        self.connection = folder / "kernel.json"
+        self.kernel_pid = folder / "kernel.pid"
+        # What the process and its kernel write outside any cell.
+        self.console = folder / "console.txt"
+
+    def last_words(self) -> str:
+        with self.console.open("rb") as console:
+            console.seek(max(self.console.stat().st_size - _LAST_WORDS_BYTES, 0))
+            text = console.read().decode(errors="replace").strip()
+        return f"It last wrote:\n{text}" if text else ""
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """A reader, or a kill, never finds half of the file."""
+    draft = path.with_suffix(".draft")
+    draft.write_bytes(data)
+    os.replace(draft, path)

@@ -1,0 +1,189 @@
+"""A function's signature: the fields that it declares, and how inputs become its arguments."""
+
+import dataclasses
+import inspect
+import re
+import reprlib
+import sys
+import typing
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from functools import cached_property, partial
+from inspect import Parameter
+from types import NoneType, SimpleNamespace, UnionType
+from typing import Annotated, Any, Union
+
+from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.fields import Field
+from axiom_nb.model.limits import DEFAULT_LIMITS
+from axiom_nb.model.plain import to_plain
+
+_FIELD_TYPES = {
+    str: "string",
+    int: "number",
+    float: "number",
+    bool: "boolean",
+    dict: "object",
+    list: "object",
+}
+
+
+def matched_names(given: Collection[str], declared: Collection[str]) -> dict[str, str]:
+    """The declared name that each given one reaches: itself, else as "CVE ID" reaches `cve_id`."""
+    matched = {name: name for name in given if name in declared}
+    if len(matched) < len(given):
+        free = {_letters(name): name for name in declared if name not in matched}
+        for name in given:
+            if name not in matched and (target := free.pop(_letters(name), None)):
+                matched[name] = target
+    return matched
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+class Signature:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        try:
+            signature = inspect.signature(function)
+        except (TypeError, ValueError):
+            raise InvalidInput(f"An action must be a Python function, and {function!r} is not.") from None
+        inner = inspect.unwrap(function.func if isinstance(function, partial) else function)
+        namespace = getattr(inner, "__globals__", None) or _namespace_of(type(inner))
+        self._returns = _resolved(signature.return_annotation, namespace)
+        every = [
+            p.replace(annotation=_resolved(p.annotation, namespace)) for p in signature.parameters.values()
+        ]
+        self._every = every
+        self._named = {p.name: p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+        self._positional = [p.name for p in every if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        self._positional_only = sum(p.kind is p.POSITIONAL_ONLY for p in every)
+        self._more_arguments = next((p for p in every if p.kind is p.VAR_POSITIONAL), None)
+        self._more_keywords = next((p for p in every if p.kind is p.VAR_KEYWORD), None)
+
+    def inputs(self) -> list[Field]:
+        return [_input_field(parameter) for parameter in self._named.values()]
+
+    def outputs(self) -> list[Field]:
+        """The fields of the TypedDict, dataclass or pydantic model that the function returns."""
+        returns = self._returns
+        if hasattr(returns, "model_fields"):
+            return [_field(f.alias or name, f.annotation) for name, f in returns.model_fields.items()]
+        if dataclasses.is_dataclass(returns):
+            annotations = {field.name: field.type for field in dataclasses.fields(returns)}
+        else:
+            annotations = returns.__annotations__ if hasattr(returns, "__required_keys__") else {}
+        return [_field(name, _resolved(a, _namespace_of(returns))) for name, a in annotations.items()]
+
+    def bind(
+        self, action: str, arguments: list[Any], inputs: dict[str, Any]
+    ) -> tuple[list[Any], dict[str, Any], list[str]]:
+        """The checked arguments and keywords to call with, and the inputs that have no parameter."""
+        given = dict(zip(self._positional, arguments, strict=False)) if arguments else {}
+        names, others = matched_names(inputs, self._named), {}
+        for name, value in inputs.items():
+            if name not in names:
+                others[name] = value
+            elif names[name] in given:
+                raise InvalidInput(f"The action {action!r} was given {names[name]!r} twice.")
+            else:
+                given[names[name]] = value
+        keywords = {}
+        for name, parameter in self._named.items():
+            if name in given:
+                keywords[name] = self._checked(action, parameter, name, given[name])
+            elif parameter.default is Parameter.empty:
+                got = ", ".join(map(repr, [*given, *others])) or "none"
+                raise InvalidInput(f"The action {action!r} needs the input {name!r}. It was given: {got}.")
+        by_position = self._positional[: max(len(arguments), self._positional_only)]
+        checked = [keywords.pop(name, self._named[name].default) for name in by_position]
+        if more := arguments[len(self._positional) :]:
+            if not (rest := self._more_arguments):
+                raise InvalidInput(
+                    f"The action {action!r} takes {len(self._positional)} arguments, not {len(arguments)}."
+                )
+            checked += [self._checked(action, rest, rest.name, value) for value in more]
+        if rest := self._more_keywords:
+            keywords |= {name: self._checked(action, rest, name, value) for name, value in others.items()}
+            others = {}
+        return checked, keywords, list(others)
+
+    @cached_property
+    def _validators(self) -> dict[str, Callable[[tuple[Any]], tuple[Any]]]:
+        """Built at the first call, so that defining an action does not import pydantic."""
+        validators = {}
+        for parameter in self._every:
+            if parameter.annotation is not Any:
+                # What pydantic cannot describe, such as a Protocol, is left unchecked.
+                with suppress(Exception):
+                    validators[parameter.name] = _validator(parameter.annotation)
+        return validators
+
+    def _checked(self, action: str, parameter: Parameter, name: str, value: object) -> object:
+        if not (validate := self._validators.get(parameter.name)):
+            return value
+        try:
+            return validate((value,))[0]
+        except ValueError as error:
+            if value is None and parameter.default is not Parameter.empty:
+                return parameter.default
+            causes = "; ".join(_causes(name, error))
+        raise InvalidInput(f"The action {action!r} cannot take its input {causes}.")
+
+
+def _validator(annotation: Any) -> Callable[[tuple[Any]], tuple[Any]]:
+    from pydantic import BeforeValidator, ConfigDict, TypeAdapter
+
+    numpy = sys.modules.get("numpy")
+    if numpy and (typing.get_origin(annotation) or annotation) is numpy.ndarray:
+        # An array is stored as a list.
+        annotation = Annotated[numpy.ndarray, BeforeValidator(lambda v: v if v is None else numpy.asarray(v))]
+    # In a tuple, since pydantic refuses a config for a type that can carry its own.
+    adapter = TypeAdapter(tuple[annotation], config=ConfigDict(arbitrary_types_allowed=True))
+    adapter.rebuild(raise_errors=True)
+    return adapter.validator.validate_python
+
+
+def _causes(name: str, error: Any) -> Iterable[str]:
+    for fault in error.errors()[:5]:
+        path = "".join(f"[{key!r}]" for key in fault["loc"][1:])
+        yield f"{name!r}{path}: {fault['msg']} (got {reprlib.repr(fault['input'])})"
+
+
+def _namespace_of(cls: Any) -> dict[str, Any]:
+    return getattr(sys.modules.get(cls.__module__), "__dict__", {})
+
+
+def _resolved(annotation: object, namespace: dict[str, Any]) -> Any:
+    """The annotation as a type. One that is absent or names something unknown is `Any`."""
+    holder = SimpleNamespace(__annotations__={"it": Any if annotation is Parameter.empty else annotation})
+    try:
+        return typing.get_type_hints(holder, namespace, include_extras=True)["it"]
+    except Exception:
+        return Any
+
+
+def _alternatives(annotation: Any) -> list[Any]:
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (Annotated, typing.Required, typing.NotRequired):
+        return _alternatives(arguments[0])
+    if origin in (Union, UnionType):
+        return [alternative for argument in arguments for alternative in _alternatives(argument)]
+    return [origin or annotation]
+
+
+def _field(name: str, annotation: Any) -> Field:
+    kinds = {_FIELD_TYPES.get(kind) for kind in _alternatives(annotation) if kind is not NoneType}
+    kind = kinds.pop() if len(kinds) == 1 else None
+    return {"name": name, "type": kind} if kind else {"name": name}
+
+
+def _input_field(parameter: Parameter) -> Field:
+    field = _field(parameter.name, parameter.annotation)
+    has_default = parameter.default is not Parameter.empty
+    field["required"] = not has_default and NoneType not in _alternatives(parameter.annotation)
+    if has_default and parameter.default is not None:
+        with suppress(InvalidInput):
+            field["defaultValue"] = to_plain(parameter.default, "The default", DEFAULT_LIMITS)
+    return field
