@@ -86,6 +86,8 @@ class _Walk:
     def _from_library(self, value: Any) -> Json:
         if is_a(value, "numpy", "ndarray", "generic"):
             return self._from_numpy(value)
+        if is_a(value, "pandas", "Index") or is_a(value, "pandas.api.extensions", "ExtensionArray"):
+            return self._list(value, value)
         if is_a(value, "pandas.api.typing", "NAType", "NaTType") or _is_missing_decimal(value):
             return None
         if is_a(value, "pydantic.main", "BaseModel"):

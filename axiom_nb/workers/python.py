@@ -64,6 +64,7 @@ def _run_to_end(coroutine: Coroutine[Any, Any, Any], stop: StopFlag) -> Any:
             with suppress(RuntimeError):
                 loop.call_soon_threadsafe(task.cancel)
 
-        with stop.calling(cancel):
+        # These two escape the loop, but the task holds them as it does any other exception.
+        with stop.calling(cancel), suppress(SystemExit, KeyboardInterrupt):
             runner.run(asyncio.wait([task]))
     return task
