@@ -8,6 +8,7 @@ from axiom_nb.graph.plan import Plan
 from axiom_nb.graph.tree import ROOT, Path, Tree
 from axiom_nb.graph.turn import Turn
 from axiom_nb.model.deciding import RunControl
+from axiom_nb.model.errors import Conflict
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
 from axiom_nb.model.steps import Step
 from axiom_nb.model.values import Json, JsonObject
@@ -48,11 +49,12 @@ class GraphDecider:
 
     def retry(self, run: RunControl, unfinished: list[Step]) -> None:
         turn = Turn(self._plan, run)
-        paths = turn.tree.unsettled() or [
-            turn.tree.plant(unfinished[0].name if unfinished else self._start.id)
-        ]
+        paths = turn.tree.unsettled() or [turn.tree.plant(step.name) for step in unfinished]
+        if not paths:
+            raise Conflict("The run kept no note of where it failed. Start another, or fork it at a step.")
+        steps = {step.place[0]: step for step in unfinished if isinstance(step.place, list)}
         for path in paths:
-            turn.revive(path)
+            turn.revive(path, steps.get(path.id))
         turn.play(*paths)
 
     def context_for(self, run: RunControl, step: Step) -> Mapping[str, Json]:

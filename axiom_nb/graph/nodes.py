@@ -130,7 +130,7 @@ class Region(Runnable):
         return self._formula(collect["expression"], "collect") if collect else None
 
     @cached_property
-    def _when(self) -> Formula | None:
+    def when(self) -> Formula | None:
         return None if blank(when := self.config.get("when")) else self._formula(when, "when")
 
     def elements(self, variables: JsonObject) -> list[Json]:
@@ -143,9 +143,6 @@ class Region(Runnable):
         if len(elements) > (most := self.config.get("maxItems") or len(elements)):
             raise InvalidInput(f"forEach gave {len(elements):,} elements, and maxItems allows {most:,}.")
         return elements
-
-    def admits(self, variables: JsonObject, frame: JsonObject) -> bool:
-        return self._when is None or self._when({"context": variables["context"] | frame}) is True
 
     def writes(self, output: Json, variables: JsonObject) -> JsonObject:
         return {self.config["collect"]["contextKey"]: output} if self.collect else {}

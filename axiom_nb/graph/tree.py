@@ -44,6 +44,11 @@ class Path:
     # Its node and status as the `branches` view has them.
     row: list[str] | None = None
 
+    @property
+    def index(self) -> int:
+        """Its position in its group."""
+        return int(self.id.partition(".")[2])
+
 
 @dataclass
 class Group:
@@ -66,6 +71,13 @@ class Group:
     step: int | None = None
     timer: int | None = None
     collected_bytes: int = 0
+
+    @property
+    def elements_key(self) -> str:
+        return f"elements:{self.id}"
+
+    def result_key(self, index: int) -> str:
+        return f"result:{self.id}.{index}"
 
 
 class Tree:
@@ -167,9 +179,9 @@ class Tree:
             if group.kind == "region":
                 self.cancel(group.step)
                 self.cancel(group.timer)
-                self._forget(f"elements:{group.id}")
+                self._forget(group.elements_key)
                 for index in range(group.started):
-                    self._forget(f"result:{group.id}.{index}")
+                    self._forget(group.result_key(index))
             self._forget(f"group:{self._groups.pop(group.id).id}")
 
     def abandon(self, path: Path) -> None:
@@ -229,6 +241,10 @@ class Tree:
                 self._save(f"path:{path.id}", vars(path))
         for group in self._groups.values():
             self._save(f"group:{group.id}", vars(group))
+
+    def save_frames(self, path: Path) -> None:
+        for frame in self._frames(path):
+            self._save(f"path:{frame.id}", vars(frame))
 
     def _frames(self, path: Path) -> list[Path]:
         frames = [path]

@@ -9,11 +9,12 @@ from axiom_nb.graph.document import Edge
 from axiom_nb.graph.joins import decide
 from axiom_nb.graph.nodes import Join, Region, Runnable, Start, Work
 from axiom_nb.graph.plan import Plan
+from axiom_nb.graph.regions import RegionVisit
 from axiom_nb.graph.tree import Group, Path, Tree
 from axiom_nb.model.deciding import RunControl
 from axiom_nb.model.errors import AxiomError
-from axiom_nb.model.steps import Failure, Step, TimerSpec, failure
-from axiom_nb.model.values import JsonObject, checked_size
+from axiom_nb.model.steps import Failure, Step, failure
+from axiom_nb.model.values import JsonObject
 
 
 class Turn:
@@ -65,13 +66,15 @@ class Turn:
             owner.sides = [*owner.sides, side.id]
             self._agenda.append(self.tree.add_path(side, edge.target, edge.id))
 
-    def revive(self, path: Path) -> None:
-        """Readies a path that the run's failure stopped."""
+    def revive(self, path: Path, step: Step | None) -> None:
+        """Readies a path that the run's failure stopped. Its step may have ended in that same commit."""
         path.moves, path.row, path.step, path.status = 0, None, None, "running"
-        if path.phase == "step":
+        if step and step.status == "completed":
+            path.phase, path.output = "leave", step.output
+        elif path.phase == "step":
             path.phase = "enter"
         elif path.group and (group := self.tree.group(path.group)).kind == "region":
-            self._open_region(path, group, with_timer=group.timer is not None)
+            self._visit(group).open(with_timer=group.timer is not None)
         elif path.group:
             path.status = "blocked"
 
@@ -122,6 +125,9 @@ class Turn:
 
     def _open_step(self, path: Path, node: Work) -> None:
         spec, inputs = node.step(self._variables(path), self._run.ref)
+        if path.parent and "match" in spec:
+            # A wait looks back as it opens, and asks for this path's variables then.
+            self.tree.save_frames(path)
         step = self._run.open(
             node.kind, node.id, node.step_title + path.label, spec, inputs, [path.id, path.moves]
         )
@@ -161,8 +167,12 @@ class Turn:
             path.phase, self._ending = "settled", self._run.complete
             return
         group = self.tree.group(path.parent)
-        if group.kind == "region" and not self._collect(path, group):
-            return
+        if group.kind == "region":
+            try:
+                self._visit(group).collect(path)
+            except AxiomError as error:
+                self._fail(path, self._plan[path.node], failure(error), step_failed=False)
+                return
         arrived = path.phase == "arrive" or group.kind == "region"
         path.phase, path.status = "settled", "arrived" if arrived else "completed"
         group.outstanding -= 1
@@ -218,75 +228,28 @@ class Turn:
 
     # Regions.
 
+    def _visit(self, group: Group) -> RegionVisit:
+        return RegionVisit(cast(Region, self._plan[group.node]), group, self.tree, self._run)
+
     def _enter_region(self, owner: Path, region: Region) -> None:
         elements = region.elements(self._variables(owner))
         group = self.tree.add_group("region", owner)
-        self._run.remember(f"elements:{group.id}", elements)
-        self._open_region(owner, group, with_timer=not region.interrupting)
+        self._run.remember(group.elements_key, elements)
+        self._visit(group).open(with_timer=not region.interrupting)
         self._await(owner, group)
 
-    def _open_region(self, owner: Path, group: Group, with_timer: bool) -> None:
-        region, run = cast(Region, self._plan[group.node]), self._run
-        title, timeout_us = region.title + owner.label, region.timeout_us
-        size = {"elements": len(run.memory[f"elements:{group.id}"])}
-        if timeout_us and region.interrupting:
-            group.step = run.open("group", region.id, title, {"timeout_us": timeout_us}, size, group.id).n
-        else:
-            group.step = run.open("group", region.id, title, {}, size, group.id).n
-            if timeout_us and with_timer:
-                spec: TimerSpec = {"duration_us": timeout_us}
-                group.timer = run.open(
-                    "timer", f"{region.id}:timeout", f"{title} (timeout)", spec, None, group.id
-                ).n
-        owner.status = "waiting"
-
     def _review_region(self, owner: Path, group: Group) -> None:
-        region, memory = cast(Region, self._plan[group.node]), self._run.memory
-        elements = memory[f"elements:{group.id}"]
-        while group.started < len(elements) and group.outstanding < region.concurrency:
-            frame = {region.variable: elements[group.started]} if region.variable else {}
-            try:
-                admitted = region.admits(self._variables(owner), frame)
-            except AxiomError as fault:
-                error = _of_element(group.started, failure(fault))
-                self._close_region(group, error)
-                self._fail(owner, region, error)
-                return
-            if not admitted:
-                group.started += 1
-                continue
-            self._agenda.append(iteration := self.tree.add_path(group, self._plan.starts[region.id]))
-            for name, element in frame.items():
-                self.tree.bind(iteration, name, element)
-                iteration.label += f" [{group.started} of {len(elements)}]"
+        visit = self._visit(group)
+        try:
+            while iteration := visit.next_iteration(self._plan.starts[group.node]):
+                self._agenda.append(iteration)
+        except AxiomError as error:
+            self._fail(owner, visit.region, visit.fail(group.started, failure(error), group.node))
+            return
         if decide(None, group.arrived, group.outstanding) != "wait":
-            results = (memory.get(f"result:{group.id}.{index}") for index in range(len(elements)))
-            owner.phase, owner.output = "leave", [boxed[0] for boxed in results if boxed]
-            self._close_region(group)
+            owner.phase, owner.output = "leave", visit.complete()
             self._dissolve(owner)
             self._agenda.appendleft(owner)
-
-    def _collect(self, iteration: Path, group: Group) -> bool:
-        if (collect := cast(Region, self._plan[group.node]).collect) is None:
-            return True
-        limits = self._run.limits
-        try:
-            value = collect(self._variables(iteration))
-            total = group.collected_bytes + checked_size(value, "The collected value", limits)
-            if total > limits.context_bytes:
-                raise limits.exceeded("context_bytes", f"The collected values are {total:,} bytes")
-        except AxiomError as error:
-            self._fail(iteration, self._plan[iteration.node], failure(error), step_failed=False)
-            return False
-        group.collected_bytes = total
-        # In a list, since a null result is still a result.
-        self._run.remember(f"result:{iteration.id}", [value])
-        return True
-
-    def _close_region(self, group: Group, error: Failure | None = None) -> None:
-        if group.step is not None and group.step in self._run.open_steps:
-            counts = {"completed": group.arrived, "skipped": group.started - group.arrived}
-            self._run.close(self._run.open_steps[group.step], None if error else counts, error)
 
     # Failures.
 
@@ -296,9 +259,7 @@ class Turn:
         while edge is None and path.parent:
             group, path.status = self.tree.group(path.parent), "failed"
             if group.kind == "region":
-                index = int(path.id.partition(".")[2])
-                error = _of_element(index, {**error, "message": f"at {node.id!r}: {error['message']}"})
-                self._close_region(group, error)
+                error = self._visit(group).fail(path.index, error, node.id)
                 node = self._plan[group.node]
                 edge = node.error_edge(error["type"])
             path = self.tree.path(group.owner)
@@ -325,7 +286,3 @@ class Turn:
         for group in self.tree.around(path):
             self.tree.path(group.owner).status = "failed"
         self._ending = partial(self._run.fail, reason)
-
-
-def _of_element(index: int, error: Failure) -> Failure:
-    return {"type": error["type"], "message": f"Element {index + 1}, {error['message']}"}
