@@ -39,7 +39,7 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
         super().__init__(_as_node(notebook), progress_bar=False, autosave_cell_every=_SAVE_SECONDS)
         self._request, self._scratch, self._home = request, scratch, home_of_job()
         self._log = Log(self._home.limits.log_bytes)
-        self._place = "while starting"
+        self._place = "before the first cell"
         self._failure: Failure | None = None
         self._seconds: dict[int, float] = {}
         self._running: tuple[int, float] | None = None
@@ -55,8 +55,8 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
         try:
             self._execute(kernel, self._request["preload"] if language.lower() == "python" else [])
         except RuntimeError as error:
-            # Both nbclient and jupyter_client report a kernel that is gone, or never came, this way.
-            message = f"The kernel died {self._where()} ({error}). It may have run out of memory or crashed."
+            # Both nbclient and jupyter_client report a kernel that is gone, or never answered, this way.
+            message = f"The kernel died {self._where()} ({error}). It crashed, exited or ran out of memory."
             self._failure = described("KernelDied", f"{message} {self._scratch.last_words()}".strip())
         if self._failure:
             return {"error": self._failure}
@@ -78,12 +78,17 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
             iopub_timeout=120,
             shell_timeout_interval=1,
         )
-        client.start_new_kernel(cwd=os.path.dirname(self._request["path"]))
+        try:
+            client.start_new_kernel(cwd=os.path.dirname(self._request["path"]))
+        except OSError as error:
+            message = f"The kernel {kernel.kernel_name!r} cannot start: {error}. Install it again."
+            self._failure = described("KernelDied", message)
+            return
         if pid := getattr(kernel.provisioner, "pid", None):
             write_whole(self._scratch.kernel_pid, str(pid).encode())
         client.start_new_kernel_client()
         for module in preload:
-            self._place = f"while preloading {module!r}"
+            self._place = f"while preloading {module!r}, before the first cell"
             reply = client.wait_for_reply(client.kc.execute(f"__import__({module!r})", silent=True))[
                 "content"
             ]
@@ -114,7 +119,9 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
             return
         shown = [output.traceback for output in cell.outputs if output.output_type == "error"]
         traceback = _COLOUR.sub("", "\n".join(shown[-1] if shown else []))
-        self._failure = described(exception.ename, f"{exception.evalue} ({self._where()})".strip(), traceback)
+        self._failure = described(
+            exception.ename, f"{exception.evalue.strip()} ({self._where()})".strip(), traceback
+        )
         super().cell_exception(cell, cell_index)
 
     def cell_complete(self, cell: Any, cell_index: int, **options: Any) -> None:

@@ -18,6 +18,8 @@ from axiom_nb.workers.values import replace_stored
 
 INJECTED = "injected-parameters"
 _ASSIGNED = re.compile(r"^(\w+)[ \t]*(?:[:=]|<-)", re.MULTILINE)
+# IPython takes far longer over a long literal than over the same value as JSON text.
+_LONGEST_LITERAL = 2000
 # Papermill escapes text as Python does, which other languages misread. These read JSON's escapes.
 _JSON_TEXT_LANGUAGES = ("R", "julia", "scala", ".net-csharp", ".net-fsharp")
 _NEEDS_NO_ESCAPE = re.compile(r"[^\\$`'\"\x00-\x1f\x7f-\U0010ffff]*")
@@ -47,15 +49,17 @@ def _variable(name: str) -> str:
 
 
 def _python(values: JsonObject, home: Home) -> str:
-    imports, lines = [], []
+    imports, lines = set(), []
     for name, value in values.items():
-        if _with_paths(value, home) == value:
-            lines.append(f"{name} = {value!r}")
-        else:
+        if len(source := repr(value)) > _LONGEST_LITERAL and not isinstance(value, str):
+            imports.add("from json import loads as _loads")
+            source = f"_loads({json.dumps(value)!r})"
+        if _with_paths(value, home) != value:
             # Only then does the kernel's environment need this package.
-            imports = ["from axiom_nb.workers.values import restored as _restored"]
-            lines.append(f"{name} = _restored({value!r}, {str(home.folder)!r})")
-    return "\n".join(["# Parameters", *imports, *lines])
+            imports.add("from axiom_nb.workers.values import restored as _restored")
+            source = f"_restored({source}, {str(home.folder)!r})"
+        lines.append(f"{name} = {source}")
+    return "\n".join(["# Parameters", *sorted(imports), *lines])
 
 
 def _other(values: JsonObject, language: str, home: Home) -> str:

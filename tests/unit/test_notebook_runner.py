@@ -21,6 +21,7 @@ from tests.jobs import START_PROCESSES, alive, eventually, job, started_processe
 AWKWARD = {
     "text": "'\"\\ \n%time\n!ls {x} $y `z` \x00\r\u2028 é 😀?",
     "numbers": [0.1, 1e-320, 1e22, -0.0, 1.0, 2**64 - 1, True],
+    "long": [{"n": n / 3, "é": "'\\"} for n in range(200)],
     "nested": {"a b": [{"": None}], "1": []},
 }
 
@@ -94,7 +95,7 @@ def test_inputs_arrive_intact_and_outputs_timings_and_the_log_come_back(run, hom
         "## Title",
         "# parameters\ncve_id: str = ''\ntext = ''\nkept = 5",
         "import os, sys, axiom_nb\nprint('out', flush=True)\nprint('err', file=sys.stderr)",
-        "axiom_nb.output(seen=repr([text, numbers, nested]), kept=0, step=axiom_nb.current_step().step)",
+        "axiom_nb.output(seen=repr([text, numbers, long, nested]), kept=0, step=axiom_nb.current_step().step)",
         "axiom_nb.output(kept=kept, cve=cve_id, table=table * 2, model=files[0], size=files[0].read_text())",
         "axiom_nb.output(cwd=os.getcwd(), mode=os.environ['MODE'], preloaded='wave' in sys.modules)",
         "from IPython.display import clear_output\naxiom_nb.output(last=1)\nclear_output()",
@@ -124,7 +125,8 @@ def test_inputs_arrive_intact_and_outputs_timings_and_the_log_come_back(run, hom
 def test_glued_values_are_outputs_and_a_clean_exit_ends_the_notebook(run, home):
     outcome = run(
         "import sys\nsys.modules['rfc3987_syntax'] = None  # Slow to import.\nimport pandas, scrapbook",
-        "scrapbook.glue('n', [n])\nscrapbook.glue('s', '7')\nscrapbook.glue('t', pandas.DataFrame({'a': [n]}))",
+        "scrapbook.glue('n', [n])\nscrapbook.glue('s', '7')",
+        "scrapbook.glue('t', pandas.DataFrame({'a': [n]}))",
         "sys.exit(0)",
         "1 / 0",
         inputs={"n": 3},
@@ -166,6 +168,12 @@ with open(os.environ["AXIOM_OUTPUT"], "a") as file:
     assert run(source, kernel="other", environment=environment)["output"] == {"ip": "127.0.0.1"}
     message = run(source, kernel="ir-0", environment=environment)["error"]["message"]
     assert all(name in message for name in ("no kernel 'ir-0'", "other", "python3"))
+
+
+def test_a_kernel_that_cannot_start_says_why(run, tmp_path):
+    error = run("1", kernel="gone", environment=install_kernel(tmp_path, "gone", "/gone/python"))["error"]
+    assert error["type"] == "KernelDied"
+    assert "'gone' cannot start: [Errno 2] No such file or directory: '/gone/python'" in error["message"]
 
 
 def test_a_module_that_cannot_be_preloaded_fails_the_job(run):
