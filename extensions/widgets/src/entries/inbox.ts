@@ -1,0 +1,4 @@
+import { Inbox } from "../inbox/Inbox";
+import { widget } from "../shared/widget";
+
+export default widget(Inbox);

@@ -1,0 +1,4 @@
+import { RunView } from "../run/RunView";
+import { widget } from "../shared/widget";
+
+export default widget(RunView);

@@ -1,0 +1,24 @@
+/** A view draws plain state and sends commands. It knows nothing of Jupyter, so any page can host it. */
+export interface ViewProps<State> {
+  state: State;
+  send: Send;
+}
+
+/** Resolves to null when the command was carried out. */
+export type Send = (command: string, args?: Record<string, unknown>) => Promise<Refusal | null>;
+
+export interface Refusal {
+  message: string;
+  /** The cause for each form field at fault. */
+  fields?: Record<string, string>;
+}
+
+export interface Page<Row> {
+  rows: Row[];
+  offset: number;
+  size: number;
+  total: number;
+}
+
+/** Names and values, already cut to size and written as text. */
+export type Values = [name: string, text: string][];
