@@ -1,0 +1,80 @@
+"""Durable, event-driven automation for people who work in Jupyter. Start with `axiom_nb.open()`."""
+
+from axiom_nb.client import Axiom, Run, Subject, Task, open, validate
+from axiom_nb.code.context import Context
+from axiom_nb.code.handles import Match, Step
+from axiom_nb.expressions import evaluate
+from axiom_nb.model.errors import (
+    AxiomError,
+    AxiomWarning,
+    Conflict,
+    CursorMoved,
+    DefinitionConflict,
+    ExpressionError,
+    HomeError,
+    InvalidAnswer,
+    InvalidInput,
+    InvalidWorkflow,
+    LimitExceeded,
+    NotFound,
+    QueryError,
+    RunAlreadyActive,
+    RunBlocked,
+    StepCancelled,
+    StepFailed,
+    StepTimeout,
+    TaskClosed,
+    Timeout,
+    UnstorableValue,
+)
+from axiom_nb.model.retry import Retry
+from axiom_nb.workers.current import current_step
+from axiom_nb.workers.output import output
+from axiom_nb.workers.values import File
+
+__all__ = [
+    "Axiom",
+    "AxiomError",
+    "AxiomWarning",
+    "Conflict",
+    "Context",
+    "CursorMoved",
+    "DefinitionConflict",
+    "ExpressionError",
+    "File",
+    "HomeError",
+    "InvalidAnswer",
+    "InvalidInput",
+    "InvalidWorkflow",
+    "LimitExceeded",
+    "Match",
+    "NotFound",
+    "QueryError",
+    "Retry",
+    "Run",
+    "RunAlreadyActive",
+    "RunBlocked",
+    "Step",
+    "StepCancelled",
+    "StepFailed",
+    "StepTimeout",
+    "Subject",
+    "Task",
+    "TaskClosed",
+    "Timeout",
+    "UnstorableValue",
+    "current_step",
+    "evaluate",
+    "open",
+    "output",
+    "validate",
+]
+
+
+def __getattr__(name: str) -> object:
+    """`axiom_nb.testing` and `axiom_nb.widgets` work without an import of their own."""
+    if name in ("testing", "widgets"):
+        from importlib import import_module
+
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

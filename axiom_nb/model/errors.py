@@ -1,6 +1,6 @@
 """Every error that Axiom NB raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from difflib import get_close_matches
 from typing import Any
 
@@ -54,7 +54,11 @@ class Conflict(AxiomError):
 
 
 class DefinitionConflict(Conflict):
-    """The definition came from another notebook or file."""
+    """The definition came from another notebook or file; `places` says which."""
+
+    def __init__(self, message: str, places: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.places = list(places)
 
 
 class RunAlreadyActive(Conflict):
@@ -71,6 +75,31 @@ class TaskClosed(Conflict):
 
 class CursorMoved(Conflict):
     """Another execution of the trigger committed first."""
+
+
+class StepFailed(AxiomError):
+    """Raised in a function workflow for a step that did not complete. `type` names the cause's type."""
+
+    def __init__(self, step: str, type: str, message: str) -> None:
+        super().__init__(step, type, message)
+        self.step, self.type, self.message = step, type, message
+
+    def __str__(self) -> str:
+        return f"The step {self.step!r} failed with {self.type}: {self.message}"
+
+
+class StepTimeout(StepFailed):
+    """The step ran out of time."""
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class StepCancelled(StepFailed):
+    """The step was cancelled by its own workflow."""
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class RunBlocked(AxiomError):
@@ -101,7 +130,23 @@ def require_choice(what: str, value: object, choices: Iterable[str]) -> None:
         raise InvalidInput(f"{what} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
+def require_options(call: str, options: Iterable[str], known: type) -> None:
+    """`known` is the TypedDict of a call's keywords."""
+    for option in options:
+        require_choice(f"An option of {call}()", option, known.__annotations__)
+
+
 def require_text(what: str, value: object) -> str:
     if not isinstance(value, str) or not value.strip():
         raise InvalidInput(f"{what} must be text that is not blank, not {value!r}.")
     return value
+
+
+def require_names(what: str, names: object) -> list[str]:
+    """One name, several, or None for no names."""
+    if isinstance(names, Iterable) and not isinstance(names, str | bytes | Mapping):
+        return [
+            require_text(f"Each of {what}", name)
+            for name in (sorted(names) if isinstance(names, Set) else names)
+        ]
+    return [] if names is None else [require_text(what, names)]

@@ -15,7 +15,20 @@ class Home:
 
     @property
     def database(self) -> Path:
-        return self.folder / "axiom.duckdb"
+        return self.folder / "history.duckdb"
+
+    @property
+    def settings(self) -> Path:
+        return self.folder / "settings.toml"
+
+    @property
+    def host_lock(self) -> Path:
+        """Not the database itself, whose lock is lost if the host so much as copies the file."""
+        return self.folder / "host.lock"
+
+    @property
+    def host_address(self) -> Path:
+        return self.folder / "host.json"
 
     @property
     def notebooks(self) -> Path:

@@ -128,6 +128,7 @@ class _Walk:
             advice = (
                 "Use JSON values or a table, or save it to a file and use axiom_nb.File(path) in its place."
             )
+        advice = getattr(type(value), "_not_storable", advice)
         raise self._refused(f"is {_a(value)}, which cannot be stored", advice)
 
     def _text(self, value: str) -> str:

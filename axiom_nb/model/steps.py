@@ -28,6 +28,8 @@ class ActionSpec(TypedDict, total=False):
     action: Required[str]
     # With `outputs` the result is always a mapping, and the required ones are checked.
     outputs: list[Field]
+    # Given by position, when a function workflow calls the action like a function.
+    arguments: list[Json]
     # These two override the action's own.
     retry: RetryPolicy
     timeout_us: int
@@ -43,6 +45,8 @@ class TaskSpec(TypedDict, total=False):
     groups: list[str]
     users: list[str]
     excluded: list[str]
+    # A JSON Schema that the answers must also satisfy.
+    schema: dict[str, Json]
     timeout_us: int
 
 

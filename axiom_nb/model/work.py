@@ -9,6 +9,10 @@ from axiom_nb.model.values import Json, JsonObject
 JOB_VARIABLE = "AXIOM_JOB"
 HOME_VARIABLE = "AXIOM_HOME"
 
+# A `process` was opened by a user, and a `kernel` is one that goes when its notebook does. The others are
+# started on demand: a `runner` for stored source, a `solo` for one executor="process" job at a time.
+Role = Literal["process", "kernel", "runner", "solo"]
+
 
 class Job(TypedDict):
     """One attempt of an action, or one execution of a trigger notebook."""
@@ -23,6 +27,8 @@ class Job(TypedDict):
     idempotency_key: str
     # Whether the engine must hear when it begins, to start its timeout.
     timed: bool
+    # Whether it must never run twice.
+    once: NotRequired[bool]
     # For an action:
     run_id: NotRequired[str]
     step: NotRequired[str]
@@ -41,7 +47,19 @@ class Outcome(TypedDict, total=False):
     error: Failure
     # The process that ran it died, so it may run again without using up a retry.
     crashed: bool
+    # The worker turned out not to be able to run it, and did not begin.
+    declined: bool
     log: str
     # The executed copy, relative to the home, and [cell number from 1, seconds] for each cell that ran.
     notebook: str
     cells: list[tuple[int, float]]
+
+
+class Offer(TypedDict):
+    """What a worker can run."""
+
+    # The digests of the functions that were defined in its process.
+    functions: list[str]
+    # The interpreter and the folder in which it can run stored source.
+    place: list[str]
+    role: Role

@@ -1,0 +1,1 @@
+"""What runs users' code: Python actions, notebooks, and the bodies of function workflows."""

@@ -11,11 +11,11 @@ from pathlib import Path
 import orjson
 
 from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.failures import described, raised, stopped
 from axiom_nb.model.home import Home
+from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import JsonObject
 from axiom_nb.model.work import HOME_VARIABLE, JOB_VARIABLE, Job, Outcome
-from axiom_nb.workers.current import StopFlag
-from axiom_nb.workers.failures import described, raised, stopped
 from axiom_nb.workers.notebook_file import read_notebook
 from axiom_nb.workers.notebook_request import Request, Scratch
 from axiom_nb.workers.output import LIMITS_VARIABLE, OUTPUT_VARIABLE

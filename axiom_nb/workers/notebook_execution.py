@@ -14,10 +14,10 @@ from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import NotebookExecutionManager
 
 from axiom_nb.model.errors import NotFound
+from axiom_nb.model.failures import described
+from axiom_nb.model.logs import Log
 from axiom_nb.model.steps import Failure
 from axiom_nb.model.work import Outcome
-from axiom_nb.workers.failures import described
-from axiom_nb.workers.logs import Log
 from axiom_nb.workers.notebook_parameters import INJECTED, with_parameters
 from axiom_nb.workers.notebook_request import Request, Scratch, write_whole
 from axiom_nb.workers.output import collected_outputs, home_of_job

@@ -12,8 +12,8 @@ from typing import NoReturn
 
 import orjson
 
+from axiom_nb.model.failures import raised
 from axiom_nb.model.work import Outcome
-from axiom_nb.workers.failures import raised
 from axiom_nb.workers.notebook_request import Request, Scratch, write_whole
 from axiom_nb.workers.processes import adopt_orphans, kill_descendants, kill_tree
 

@@ -5,11 +5,13 @@ from contextlib import suppress
 from types import CoroutineType
 from typing import Any
 
+from axiom_nb.model.failures import raised, stopped
 from axiom_nb.model.home import Home
+from axiom_nb.model.logs import Log
+from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.work import Job, Outcome
-from axiom_nb.workers.current import CurrentStep, StopFlag, running_step
-from axiom_nb.workers.failures import raised, stopped
-from axiom_nb.workers.logs import Log, active_log, divert_output
+from axiom_nb.workers.current import CurrentStep, running_step
+from axiom_nb.workers.logs import active_log, divert_output
 from axiom_nb.workers.signature import Signature
 from axiom_nb.workers.values import decode, encode
 

@@ -11,7 +11,7 @@ import pytest
 
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
-from axiom_nb.workers.current import StopFlag
+from axiom_nb.model.stopping import StopFlag
 from axiom_nb.workers.notebook import read_notebook, run_notebook
 from axiom_nb.workers.notebook_parameters import with_parameters
 from axiom_nb.workers.output import output
@@ -95,7 +95,8 @@ def test_inputs_arrive_intact_and_outputs_timings_and_the_log_come_back(run, hom
         "## Title",
         "# parameters\ncve_id: str = ''\ntext = ''\nkept = 5",
         "import os, sys, axiom_nb\nprint('out', flush=True)\nprint('err', file=sys.stderr)",
-        "axiom_nb.output(seen=repr([text, numbers, long, nested]), kept=0, step=axiom_nb.current_step().step)",
+        "axiom_nb.output(seen=repr([text, numbers, long, nested]), kept=0)",
+        "axiom_nb.output(step=axiom_nb.current_step().step)",
         "axiom_nb.output(kept=kept, cve=cve_id, table=table * 2, model=files[0], size=files[0].read_text())",
         "axiom_nb.output(cwd=os.getcwd(), mode=os.environ['MODE'], preloaded='wave' in sys.modules)",
         "from IPython.display import clear_output\naxiom_nb.output(last=1)\nclear_output()",
@@ -118,7 +119,7 @@ def test_inputs_arrive_intact_and_outputs_timings_and_the_log_come_back(run, hom
         "last": 1,
     }
     assert outcome["log"] == "out\nerr\n"
-    assert [cell for cell, seconds in outcome["cells"] if seconds > 0] == [2, 3, 4, 5, 6, 7]
+    assert [cell for cell, seconds in outcome["cells"] if seconds > 0] == [2, 3, 4, 5, 6, 7, 8]
     assert executed(home, outcome).cells[3].outputs[0].text == "out\n"
 
 
@@ -250,7 +251,7 @@ def test_under_ipykernel_nothing_from_an_action_reaches_a_cell(run, home):
     define = """
 import logging, threading
 from axiom_nb.model.home import Home
-from axiom_nb.workers.current import StopFlag
+from axiom_nb.model.stopping import StopFlag
 from axiom_nb.workers.python import PythonAction
 logging.basicConfig(format="%(message)s")
 together, logs = threading.Barrier(2), []

@@ -1,5 +1,5 @@
 import { layout as dagre, Graph, type Point } from "@dagrejs/dagre";
-import type { Drawing, RunNode } from "./state";
+import { type Drawing, type RunNode, typeName } from "./state";
 
 export interface Size {
   width: number;
@@ -21,6 +21,8 @@ const REGION_HEADER = 52;
 const READABLE_ZOOM = 0.85;
 
 export const isTerminal = (node: RunNode) => node.type === "start" || node.type === "end";
+
+export const shortLabel = (label: string) => (label.length > 22 ? `${label.slice(0, 21)}…` : label);
 
 /** The zoom at which all of a layout shows. */
 export const fittingZoom = (layout: Size, room: Size) =>
@@ -47,7 +49,7 @@ function arrange(drawing: Drawing, parent: string | null, rankdir: "LR" | "TB"):
   }
   const edges = drawing.edges.filter((edge) => graph.hasNode(key(edge.source)));
   for (const { id, source, target, label } of edges) {
-    const size = label ? { width: Math.min(label.length * 6 + 10, 120), height: 18, labelpos: "c" } : {};
+    const size = label ? { width: textWidth(shortLabel(label), "11px"), height: 18, labelpos: "c" } : {};
     graph.setEdge(key(source), key(target), size, key(id));
   }
   dagre(graph);
@@ -71,11 +73,20 @@ function arrange(drawing: Drawing, parent: string | null, rankdir: "LR" | "TB"):
 // Dagre keeps names in plain objects, where "constructor" is already taken.
 const key = (id: string) => `:${id}`;
 
+const ruler = document.createElement("canvas").getContext("2d") as CanvasRenderingContext2D;
+
+function textWidth(text: string, style: string) {
+  const family = getComputedStyle(document.body).getPropertyValue("--jp-ui-font-family") || "system-ui";
+  ruler.font = `${style} ${family}`;
+  return Math.ceil(ruler.measureText(text).width);
+}
+
 function nodeSize(node: RunNode): Size {
-  const text = node.title.length * 7;
-  return isTerminal(node)
-    ? { width: Math.min(text + 28, 150), height: 28 }
-    : { width: Math.min(Math.max(text + 24, 118), 190), height: NODE_HEIGHT };
+  const title = textWidth(node.title, "600 12px");
+  if (isTerminal(node)) return { width: Math.min(title + 26, 150), height: 28 };
+  // Wide enough for any status, so that nothing moves as the run does.
+  const state = textWidth(`${typeName(node)} · completed`, "11px");
+  return { width: Math.min(Math.max(title, state) + 24, 190), height: NODE_HEIGHT };
 }
 
 function regionSize(inside: Size): Size {

@@ -1,15 +1,10 @@
 import type { Point } from "@dagrejs/dagre";
 import { type Edge, type EdgeProps, Handle, type Node, type NodeProps, Position } from "@xyflow/react";
-import { isTerminal, type Route } from "./layout";
-import { isOpen, type RunEdge, type RunNode } from "./state";
+import { isTerminal, type Route, shortLabel } from "./layout";
+import { isOpen, type RunEdge, type RunNode, typeName } from "./state";
 
 export type FlowNode = Node<{ node: RunNode; chosen: boolean; choose: (id: string) => void }>;
 export type FlowEdge = Edge<{ edge: RunEdge; route: Route }>;
-
-const TYPE_NAMES: Record<string, string> = {
-  "human-task": "task",
-  "receive-event": "event",
-};
 
 export function NodeShape({ data: { node, chosen, choose } }: NodeProps<FlowNode>) {
   const { progress } = node;
@@ -32,7 +27,7 @@ export function NodeShape({ data: { node, chosen, choose } }: NodeProps<FlowNode
         <span className="ax-clip ax-node-title">{node.title}</span>
         {!isTerminal(node) && (
           <span className="ax-clip ax-node-state">
-            {TYPE_NAMES[node.type] ?? node.type}
+            {typeName(node)}
             {state && ` · ${state}`}
           </span>
         )}
@@ -62,7 +57,7 @@ export function EdgeShape({ data }: EdgeProps<FlowEdge>) {
       {edge.label && (
         <text {...route.label}>
           <title>{edge.label}</title>
-          {edge.label.length > 20 ? `${edge.label.slice(0, 19)}…` : edge.label}
+          {shortLabel(edge.label)}
         </text>
       )}
     </g>

@@ -82,3 +82,7 @@ export interface RunState {
 
 export const isOpen = (status: string | null) =>
   status === "running" || status === "waiting" || status === "blocked";
+
+const TYPE_NAMES: Record<string, string> = { "human-task": "task", "receive-event": "event" };
+
+export const typeName = (node: RunNode) => TYPE_NAMES[node.type] ?? node.type;

@@ -3,8 +3,8 @@
 from pathlib import Path
 from traceback import TracebackException
 
+from axiom_nb.model.logs import clipped
 from axiom_nb.model.steps import Failure
-from axiom_nb.workers.logs import clipped
 
 _PACKAGE = f"{Path(__file__).parents[1]}/"
 _MESSAGE_BYTES = 8 * 1024

@@ -1,0 +1,111 @@
+"""What every part of the facade stands on: the session, this process's worker, and closing."""
+
+import shutil
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from axiom_nb.client.changes import Changes
+from axiom_nb.client.employment import Employment
+from axiom_nb.model.values import Json
+from axiom_nb.model.work import Role
+from axiom_nb.server import Session
+from axiom_nb.workers import values
+from axiom_nb.workers.library import Library
+
+if TYPE_CHECKING:
+    from axiom_nb.engine.clock import Clock
+
+
+class Base(ABC):
+    # Stored source that uses the handle gets the handle of the process that runs it.
+    _axiom_reference = ("home", "")
+
+    def __init__(self, session: Session, clock: "Clock | None") -> None:
+        self._session, self._clock, self._home = session, clock, session.home
+        self._library = Library(session, self._resolve)
+        self._employment: Employment | None = None
+        self._changes = Changes(session)
+        self._closers: dict[object, Callable[[], object]] = {}
+        self._closing = threading.Lock()
+        self._owns_folder = self._home.in_memory
+
+    @property
+    def home(self) -> Path:
+        """The home's folder."""
+        return self._home.folder
+
+    def close(self) -> None:
+        """Running actions get a second to finish. What is cut off runs again when the home is next open."""
+        if not self._closing.acquire(blocking=False):
+            return
+        try:
+            self._complete_definitions()
+        finally:
+            self._changes.close()
+            if self._employment:
+                self._employment.end()
+            self._session.close()
+            for closer in list(self._closers.values()):
+                closer()
+            if self._owns_folder:
+                shutil.rmtree(self._home.folder, ignore_errors=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        session = self._session
+        state = "closed" if self._closing.locked() else "hosting" if session.hosting else "attached"
+        return f"<Axiom {':memory:' if self._home.in_memory else self._home.folder}, {state}>"
+
+    def _call(self, command: str, /, **args: Json) -> Json:
+        self._complete_definitions()
+        return self._session.call(command, **args)
+
+    def _ask(self, request: str, /, **args: Json) -> Json:
+        self._complete_definitions()
+        return self._session.ask(request, **args)
+
+    def _read(self, query: str, /, **params: Json) -> list[Json]:
+        return self._session.read(query, **params)
+
+    def _encode(self, value: object, what: str) -> Json:
+        return values.encode(value, what, self._home)
+
+    def _decode(self, value: Json) -> Any:
+        return values.decode(value, self._home)
+
+    def _execute(self, role: Role, id: str | None = None) -> None:
+        if self._employment is None:
+            self._employment = Employment(self._session, self._library, role, id)
+
+    def _offer(self) -> None:
+        """Tells the engine that this process can run something new."""
+        if self._employment:
+            self._employment.offer()
+
+    def _watch(self, callback: Callable[[], object]) -> Callable[[], None]:
+        """Calls back, on another thread, soon after each change. Returns what stops that."""
+        return self._changes.watch(callback)
+
+    def _on_close(self, callback: Callable[[], object]) -> Callable[[], object]:
+        self._closers[key := object()] = callback
+        return lambda: self._closers.pop(key, None)
+
+    def _after_fork(self) -> None:
+        self._session.after_fork()
+        self._employment, self._changes, self._owns_folder = None, Changes(self._session), False
+
+    @abstractmethod
+    def _resolve(self, kind: str, name: str) -> object:
+        """What a name in stored source stands for."""
+
+    @abstractmethod
+    def _complete_definitions(self) -> None:
+        """Stores the functions that were waiting for names to be defined."""

@@ -1,0 +1,57 @@
+"""What `@ax.action` and `@ax.workflow` turn a function into."""
+
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+from axiom_nb.code.body import running_body
+from axiom_nb.code.starting import Start
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class _Registered(Generic[P, R]):
+    _kind: str
+
+    def __init__(self, name: str, function: Callable[P, R]) -> None:
+        update_wrapper(cast(Any, self), function, updated=())
+        self.name, self._function = name, function
+
+    @property
+    def _axiom_reference(self) -> tuple[str, str]:
+        return self._kind, self.name
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"
+
+
+class Action(_Registered[P, R]):
+    """Called inside a workflow it is a durable step. Anywhere else it is the plain function."""
+
+    _kind = "action"
+
+    def __call__(self, *arguments: P.args, **inputs: P.kwargs) -> R:
+        if body := running_body.get():
+            return cast(R, Start(body)._call(self.name, arguments, inputs, {}).result())
+        return self._function(*arguments, **inputs)
+
+
+class Workflow(_Registered[P, R]):
+    """Give it to `ax.start`. Called with another workflow's `ctx`, its steps become part of that run."""
+
+    _kind = "workflow"
+
+    def __call__(self, *arguments: P.args, **keywords: P.kwargs) -> R:
+        if not arguments and not keywords:
+            raise TypeError(f"A workflow is run by the engine: ax.start({self.name!r}, subject=...).")
+        return self._function(*arguments, **keywords)
+
+
+def by_name(kind: str, name: str, find: Callable[[str, str], Callable[..., Any]]) -> object:
+    """Stands for the newest definition of that name, in stored source."""
+
+    def newest(*arguments: object, **keywords: object) -> object:
+        return find(kind, name)(*arguments, **keywords)
+
+    return (Action if kind == "action" else Workflow)(name, newest)

@@ -1,0 +1,226 @@
+"""The part of the facade that defines graphs, notebook actions, subscriptions and schedules."""
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, Unpack
+from zoneinfo import ZoneInfo
+
+from axiom_nb.client import entries, origins
+from axiom_nb.client.base import Base
+from axiom_nb.client.display import Table
+from axiom_nb.client.documents import Document, read_document
+from axiom_nb.client.entries import Names, entry
+from axiom_nb.model.definitions import KINDS, Kind
+from axiom_nb.model.errors import (
+    DefinitionConflict,
+    InvalidInput,
+    require_choice,
+    require_options,
+    require_text,
+    unknown,
+)
+from axiom_nb.model.records import Record
+from axiom_nb.model.times import Duration, Moment, instant_us, positive_duration_us, to_datetime
+from axiom_nb.model.values import JsonObject
+
+IfActive = Literal["skip", "queue", "latest", "replace"]
+
+
+class Defined(Record):
+    kind: Kind
+    name: str
+    revision: int
+
+
+class Definition(Record):
+    kind: Kind
+    name: str
+    revision: int
+    paused: bool
+    # The notebook or script that defined it, and the file that it was read from.
+    origin: str | None
+    file: str | None
+    defined_at: datetime
+
+
+class Defining(Base):
+    def define(self, workflow: Document, *, replace: bool = False) -> Defined:
+        """Publishes a graph from a path or a dict. Unchanged content makes no new revision."""
+        limits = self._home.limits
+        return self._define([entries.graph(*read_document(workflow, limits), limits)], replace)[0]
+
+    def notebook_action(
+        self,
+        name: str,
+        path: str | os.PathLike[str],
+        *,
+        preload: Names = None,
+        live: bool = False,
+        kernel: str | None = None,
+        environment: Mapping[str, object] | None = None,
+        replace: bool = False,
+        **settings: Unpack[entries.ActionSettings],
+    ) -> Defined:
+        """An action that runs the notebook as it is now, or with `live=True` as it is each time."""
+        require_options("ax.notebook_action", settings, entries.ActionSettings)
+        content = entries.action_settings(settings)
+        content |= entries.notebook(path, live, kernel, environment, preload)
+        return self._define([entry("action", name, content)], replace)[0]
+
+    def define_action(self, action: Document, *, replace: bool = False) -> Defined:
+        """An action type from JSON."""
+        return self._define([entries.action_document(*read_document(action, self._home.limits))], replace)[0]
+
+    def subscribe(
+        self,
+        name: str,
+        *,
+        on: Names = None,
+        filter: str | None = None,
+        start: object = None,
+        dispatch: bool = False,
+        if_active: IfActive = "skip",
+        enabled: bool | None = None,
+        replace: bool = False,
+    ) -> Defined:
+        """From now on, events of the types `on` that pass `filter` start workflows, or wake waits."""
+        content = entries.subscription(on, filter, start, dispatch, if_active, self._home.limits)
+        return self._define([entry("subscription", name, content, enabled=enabled)], replace)[0]
+
+    def define_subscription(self, subscription: Document, *, replace: bool = False) -> Defined:
+        """A subscription from JSON."""
+        limits = self._home.limits
+        return self._define(
+            [entries.subscription_document(*read_document(subscription, limits), limits)], replace
+        )[0]
+
+    def schedule(
+        self,
+        name: str,
+        cron: str,
+        *,
+        workflow: object = None,
+        subject: str | None = None,
+        notebook: str | os.PathLike[str] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        timezone: str = "UTC",
+        catch_up: Literal["latest", "all", "none"] = "latest",
+        enabled: bool | None = None,
+        timeout: Duration = "PT1H",
+        live: bool = False,
+        kernel: str | None = None,
+        environment: Mapping[str, object] | None = None,
+        replace: bool = False,
+    ) -> Defined:
+        """Starts a workflow on a subject, or runs a trigger notebook with `inputs` as its parameters."""
+        from axiom_nb.engine.cron import Cron
+
+        timezone = timezone.key if isinstance(timezone, ZoneInfo) else timezone
+        Cron(require_text("cron", cron), require_text("timezone", timezone))
+        require_choice("catch_up", catch_up, ["latest", "all", "none"])
+        if (workflow is None) == (notebook is None):
+            raise InvalidInput(f"The schedule {name!r} needs either workflow= or notebook=.")
+        content: JsonObject = {
+            "cron": cron,
+            "timezone": timezone,
+            "catch_up": catch_up,
+            "inputs": self._inputs(inputs),
+        }
+        if notebook is None:
+            content["workflow"] = require_text("workflow", entries.name_of(workflow))
+            content["subject"] = f"schedule/{name}" if subject is None else require_text("subject", subject)
+        elif subject is not None:
+            raise InvalidInput("A trigger notebook has no subject: each event that it emits has its own ref.")
+        else:
+            content |= entries.notebook(notebook, live, kernel, environment, None)
+            content["timeout_us"] = positive_duration_us("timeout", timeout)
+        return self._define([entry("schedule", name, content, enabled=enabled)], replace)[0]
+
+    def backfill(self, schedule: str, start: Moment, end: Moment) -> None:
+        """Fires the instants from `start` to `end` that have not succeeded, in order, one at a time.
+
+        Both ends count. A time that names no zone is in the schedule's.
+        """
+        self._complete_definitions()
+        known = {d.name: d.revision for d in self.definitions() if d.kind == "schedule"}
+        if (name := require_text("schedule", entries.name_of(schedule))) not in known:
+            raise unknown("schedule", name, known, "ax.definitions() lists what is defined.")
+        from axiom_nb.engine.cron import Cron
+
+        content = self._library.content("schedule", name, known[name])
+        zone = Cron(content["cron"], content["timezone"]).zone
+        if (first := instant_us(start, zone)) > (last := instant_us(end, zone)):
+            raise InvalidInput(f"The backfill would end at {end}, before its start at {start}.")
+        self._call("backfill", name=name, start=first, end=last)
+
+    def definitions(self) -> Table[Definition]:
+        """Every workflow, action, subscription and schedule, with where it was defined."""
+        rows = sorted(self._ask("definitions"), key=lambda row: (KINDS.index(row["kind"]), row["name"]))
+        return Table(
+            Definition(
+                {key: row[key] for key in Definition.__annotations__},
+                defined_at=to_datetime(row["defined_at"]),
+            )
+            for row in rows
+        )
+
+    def pause(self, name: str, *, kind: Kind | None = None) -> None:
+        """Nothing of that name (and `kind`, if given) starts any more. What is under way goes on."""
+        self._call("pause", name=_definition_name(name, kind), kind=kind, paused=True)
+
+    def resume(self, name: str, *, kind: Kind | None = None) -> None:
+        self._call("pause", name=_definition_name(name, kind), kind=kind, paused=False)
+
+    def remove(self, name: str, *, kind: Kind | None = None) -> None:
+        """Its history stays, and active runs finish."""
+        self._call("remove", name=_definition_name(name, kind), kind=kind)
+
+    def _apply(self, files: Iterable[Path], replace: bool) -> list[Defined]:
+        """Defines what each JSON file holds: all of them, or none."""
+        limits, found = self._home.limits, []
+        for path in files:
+            document, file = read_document(path, limits)
+            try:
+                if isinstance(document, dict) and "routing" in document:
+                    found.append(entries.subscription_document(document, file, limits))
+                elif isinstance(document, dict) and "executionMode" in document:
+                    found.append(entries.action_document(document, file))
+                else:
+                    found.append(entries.graph(document, file, limits))
+            except InvalidInput as error:
+                error.args = (f"{path}: {error}",)
+                raise
+        return self._store(found, None, replace)
+
+    def _inputs(self, inputs: Mapping[str, Any] | None) -> JsonObject:
+        if inputs is not None and not isinstance(inputs, Mapping):
+            raise InvalidInput(f"inputs is a dict of names to values, not {type(inputs).__name__}.")
+        encoded: JsonObject = self._encode(inputs, "The input") if inputs else {}
+        return encoded
+
+    def _define(self, found: list[JsonObject], replace: bool) -> list[Defined]:
+        return self._store(found, origins.origin(), replace)
+
+    def _store(self, found: list[JsonObject], origin: str | None, replace: bool) -> list[Defined]:
+        try:
+            reply = self._session.call("define", entries=found, origin=origin, replace=bool(replace))
+        except DefinitionConflict as conflict:
+            # A notebook that has been renamed or deleted has no claim left.
+            if len({e["name"] for e in found}) > 1 or any(
+                p[0] != "/" or os.path.exists(p) for p in conflict.places
+            ):
+                raise
+            reply = self._session.call("define", entries=found, origin=origin, replace=True)
+        origins.warn(reply["warnings"])
+        return [
+            Defined(kind=e["kind"], name=e["name"], revision=n)
+            for e, n in zip(found, reply["revisions"], strict=True)
+        ]
+
+
+def _definition_name(name: object, kind: Kind | None) -> str:
+    if kind is not None:
+        require_choice("kind", kind, KINDS)
+    return require_text("A definition's name", entries.name_of(name))

@@ -1,0 +1,158 @@
+"""Checks what users give as definitions, and makes the entries that the engine's catalog takes."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal, TypedDict
+
+from axiom_nb.expressions import compile_expression
+from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
+from axiom_nb.model.limits import Limits
+from axiom_nb.model.retry import Retry, retry_policy
+from axiom_nb.model.times import Duration, positive_duration_us
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.workers.notebook_file import read_notebook
+
+Names = str | Iterable[str] | None
+
+IF_ACTIVE = ("skip", "queue", "latest", "replace")
+
+
+class ActionSettings(TypedDict, total=False):
+    """What every kind of action takes."""
+
+    retry: int | Retry | None
+    # Of each attempt.
+    timeout: Duration | None
+    # "fail" never runs an attempt twice.
+    on_crash: Literal["retry", "fail"] | None
+    # Across all runs and processes.
+    concurrency: int | None
+
+
+def entry(kind: str, name: object, content: JsonObject, file: Path | None = None, **more: Json) -> JsonObject:
+    name = require_text(f"The name of {'an' if kind == 'action' else 'a'} {kind}", name)
+    return {"kind": kind, "name": name, "content": content, "file": file and str(file), **more}
+
+
+def name_of(definition: object) -> object:
+    """A workflow may be given as itself or by name."""
+    return definition if isinstance(definition, str) else getattr(definition, "name", definition)
+
+
+def graph(document: Json, file: Path | None, limits: Limits) -> JsonObject:
+    from axiom_nb.graph import require_valid, unwrap
+
+    require_valid(document, limits)
+    content = unwrap(document)
+    return entry("workflow", content["id"], content, file, alias=content["name"])
+
+
+def action_settings(given: ActionSettings) -> JsonObject:
+    retry, timeout, concurrency = given.get("retry"), given.get("timeout"), given.get("concurrency")
+    on_crash = given.get("on_crash") or "retry"
+    require_choice("on_crash", on_crash, ["retry", "fail"])
+    if concurrency is not None and (type(concurrency) is not int or concurrency < 1):
+        raise InvalidInput(f"concurrency must be a whole number above zero, not {concurrency!r}.")
+    return {
+        "retry": None if retry is None else retry_policy(retry),
+        "timeout_us": None if timeout is None else positive_duration_us("timeout", timeout),
+        "on_crash": on_crash,
+        "concurrency": concurrency,
+    }
+
+
+def notebook(
+    path: str | os.PathLike[str],
+    live: bool,
+    kernel: str | None,
+    environment: Mapping[str, object] | None,
+    preload: Names,
+) -> JsonObject:
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidInput(f"A notebook is given by its path, not as {path!r}.")
+    if not isinstance(environment or {}, Mapping):
+        raise InvalidInput(f"environment maps names to text; {environment!r} does not.")
+    content = read_notebook(path := Path(path).expanduser().absolute())
+    return {
+        "path": str(path.resolve()),
+        "notebook": None if live else content,
+        "python": sys.executable,
+        "kernel": kernel and require_text("kernel", kernel),
+        "environment": {require_text("A variable's name", k): str(v) for k, v in (environment or {}).items()},
+        "preload": require_names("preload", preload),
+    }
+
+
+def subscription(
+    on: Names, filter: str | None, start: object, dispatch: bool, if_active: str, limits: Limits
+) -> JsonObject:
+    require_choice("if_active", if_active, IF_ACTIVE)
+    if filter is not None and not isinstance(filter, str):
+        raise InvalidInput(f'A filter is an expression such as "event.payload.amount > 5", not {filter!r}.')
+    if (filter := filter and filter.strip()) and (
+        names := set(compile_expression(filter, limits).names) - {"event"}
+    ):
+        raise InvalidInput(f"The filter {filter!r} uses {names.pop()!r}, but a filter sees only `event`.")
+    workflows = [name_of(each) for each in start] if isinstance(start, list | tuple) else name_of(start)
+    if not workflows and not dispatch:
+        raise InvalidInput("A subscription needs start= (a workflow), dispatch=True, or both.")
+    return {
+        "on": require_names("on", on),
+        "filter": filter or None,
+        "start": list(dict.fromkeys(require_names("start", workflows))),
+        "dispatch": bool(dispatch),
+        "if_active": if_active,
+    }
+
+
+def subscription_document(document: Json, file: Path | None, limits: Limits) -> JsonObject:
+    rules = _object(document, "A subscription").get("routing")
+    if not isinstance(rules, list) or not all(isinstance(rule, dict) for rule in rules):
+        raise InvalidInput("A subscription needs 'routing', a list of objects that each have a 'type'.")
+    for rule in rules:
+        require_choice("A routing rule's type", rule.get("type"), ["create-workflow", "workflow-dispatch"])
+    start = [
+        require_text(
+            "workflowDefinitionName", rule.get("workflowDefinitionName") or rule.get("workflowDefinitionId")
+        )
+        for rule in rules
+        if rule["type"] == "create-workflow"
+    ]
+    filter, if_active = document.get("filterExpression"), document.get("ifActive") or "skip"
+    content = subscription(document.get("on"), filter, start, len(start) < len(rules), if_active, limits)
+    return entry("subscription", document.get("name"), content, file, enabled=_enabled(document))
+
+
+def action_document(document: Json, file: Path | None) -> JsonObject:
+    get = _object(document, "An action type").get
+    if get("executionMode") != "notebook":
+        raise InvalidInput(
+            f"The action {get('name')!r} has the executionMode {get('executionMode')!r}. From JSON it must "
+            "be 'notebook'; a Python action is defined with @ax.action."
+        )
+    path = (file.parent if file else Path()) / require_text("An action type's 'path'", get("path"))
+    content = action_settings(
+        {
+            "retry": get("retry"),
+            "timeout": get("timeoutSeconds"),
+            "on_crash": get("onCrash"),
+            "concurrency": get("concurrency"),
+        }
+    )
+    content |= notebook(path, bool(get("live")), get("kernel"), get("environment"), get("preload"))
+    content |= {key: get(key) for key in ("description", "inputs", "outputs", "labels")}
+    return entry("action", get("name"), content, file)
+
+
+def _object(document: Json, what: str) -> JsonObject:
+    if not isinstance(document, dict):
+        raise InvalidInput(f"{what} is a JSON object, not {type(document).__name__}.")
+    return document
+
+
+def _enabled(document: JsonObject) -> bool | None:
+    if (enabled := document.get("enabled")) is None or isinstance(enabled, bool):
+        return enabled
+    raise InvalidInput(f"'enabled' is true or false, not {enabled!r}.")

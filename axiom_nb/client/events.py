@@ -1,0 +1,158 @@
+"""The part of the facade that emits events: one, many, or a trigger's together with its cursor."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypedDict, Unpack
+
+import orjson
+
+from axiom_nb.client.base import Base
+from axiom_nb.model.errors import Conflict, InvalidInput, require_options, require_text
+from axiom_nb.model.events import NewEvent
+from axiom_nb.model.limits import MIB
+from axiom_nb.model.plain import to_plain
+from axiom_nb.model.records import Record
+from axiom_nb.model.times import Moment, instant_us
+from axiom_nb.model.values import Json
+from axiom_nb.model.work import JOB_VARIABLE
+
+# Many events go in several commits, so that other callers get a turn in between.
+_CHUNK_EVENTS, _CHUNK_BYTES = 5000, 32 * MIB
+
+
+class Emitted(Record):
+    id: str
+    source: str
+    # It had been stored before, so nothing happened.
+    duplicate: bool
+
+
+class Counts(Record):
+    accepted: int
+    duplicates: int
+
+
+class Firing(Record):
+    name: str
+    dueAt: str
+    # In the schedule's time zone.
+    date: str
+
+
+class EventOptions(TypedDict, total=False):
+    ref: str | int | None
+    id: str | int | None
+    source: str | None
+    time: Moment | None
+    actor: str | None
+    repository: str | None
+
+
+class Columns(TypedDict, total=False):
+    """The names of columns, where None means that there is none; and the events' source."""
+
+    type: str
+    ref: str | None
+    id: str | None
+    time: str | None
+    source: str | None
+
+
+class Emitting(Base):
+    def emit(self, type: str, payload: object = None, **options: Unpack[EventOptions]) -> Emitted:
+        """One event, stored and routed on return. One with the same `source` and `id` is stored once."""
+        event = _new_event(self, type, payload, options, "emit")
+        reply = self._call("emit", events=[event])
+        return Emitted(id=reply["last_id"], source=event["source"], duplicate=not reply["accepted"])
+
+    def emit_many(self, events: Any, **columns: Unpack[Columns]) -> Counts:
+        """Dicts, a DataFrame, or a CSV, JSON Lines or Parquet file. One bad row refuses them all."""
+        return self._emit_all(_read(self, events, columns))
+
+    def trigger(self, name: str) -> "Trigger":
+        """A `with` block whose events and cursor are committed together at its end."""
+        return Trigger(self, require_text("A trigger's name", name))
+
+    def _emit_all(self, events: list[NewEvent], progress: Callable[[int], None] | None = None) -> Counts:
+        accepted = done = 0
+        while done < len(events):
+            chunk = events[done : done + _CHUNK_EVENTS]
+            while len(chunk) > 1 and len(orjson.dumps(chunk)) > _CHUNK_BYTES:
+                del chunk[len(chunk) // 2 :]
+            accepted += self._call("emit", events=chunk)["accepted"]
+            done += len(chunk)
+            if progress:
+                progress(done)
+        return Counts(accepted=accepted, duplicates=done - accepted)
+
+
+class Trigger:
+    # Any JSON value, None at first. Set it to how far the trigger has got.
+    cursor: Json
+
+    def __init__(self, ax: Base, name: str) -> None:
+        self._ax, self.name = ax, name
+        self._events: list[NewEvent] | None = None
+        firing = orjson.loads(os.environ.get(JOB_VARIABLE, "{}")).get("schedule")
+        # The firing that runs this notebook, if a schedule does.
+        self.schedule = Firing(firing) if firing else None
+        # Set when the block has committed.
+        self.counts: Counts | None = None
+
+    def __enter__(self) -> "Trigger":
+        stored = self._ax._ask("cursor", name=self.name)
+        self.cursor, self._moves, self._events = stored["value"], stored["moves"], []
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        events, self._events = self._events, None
+        if error is None:
+            value = to_plain(self.cursor, "The cursor", self._ax._home.limits)
+            reply = self._ax._call(
+                "commit_trigger", name=self.name, moves=self._moves, value=value, events=events
+            )
+            self.counts = Counts(accepted=reply["accepted"], duplicates=reply["duplicates"])
+
+    def emit(self, type: str, payload: object = None, **options: Unpack[EventOptions]) -> None:
+        """As `ax.emit`, with the trigger's name as the default source."""
+        self._pending().append(_new_event(self._ax, type, payload, options, self.name))
+
+    def emit_many(self, events: Any, **columns: Unpack[Columns]) -> None:
+        """As `ax.emit_many`, with the trigger's name as the default source."""
+        self._pending().extend(_read(self._ax, events, {"source": self.name, **columns}))
+
+    def _pending(self) -> list[NewEvent]:
+        if self._events is None:
+            raise Conflict(f"A trigger emits only inside its block: `with ax.trigger({self.name!r}) as t:`.")
+        return self._events
+
+
+def _read(ax: Base, events: Any, columns: Columns) -> list[NewEvent]:
+    from axiom_nb.sources.files import read_events
+
+    require_options("emit_many", columns, Columns)
+    return read_events(events, limits=ax._home.limits, **columns)
+
+
+def _new_event(ax: Base, kind: str, payload: object, options: EventOptions, source: str) -> NewEvent:
+    event: Any = {
+        "type": require_text("An event's type", kind),
+        "source": source,
+        "payload": {} if payload is None else ax._encode(payload, "The payload"),
+    }
+    require_options("emit", options, EventOptions)
+    given: Any
+    for option, given in options.items():
+        if given is not None:
+            event[option] = (
+                instant_us(given) if option == "time" else as_name(f"An event's {option}", given, ax)
+            )
+    new: NewEvent = event
+    return new
+
+
+def as_name(what: str, given: object, ax: Base) -> str:
+    """Ids and refs are text, which a whole number, a UUID or a path stands for well enough."""
+    if isinstance(plain := to_plain(given, what, ax._home.limits), bool | float):
+        raise InvalidInput(f"{what} must be text or a whole number, not {given!r}.")
+    return require_text(what, str(plain) if isinstance(plain, int) else plain)

@@ -1,0 +1,69 @@
+"""`axiom_nb.open`, and the one handle that a process has on each home."""
+
+import atexit
+import os
+import threading
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from axiom_nb.client import homes
+from axiom_nb.client.axiom import Axiom
+from axiom_nb.client.origins import in_kernel
+from axiom_nb.model.errors import AxiomWarning, Conflict
+from axiom_nb.model.home import Home
+from axiom_nb.model.work import JOB_VARIABLE
+from axiom_nb.server import Session
+
+if TYPE_CHECKING:
+    from axiom_nb.engine.clock import Clock
+
+_handles: dict[Path, Axiom] = {}
+_lock = threading.RLock()
+
+
+def open(
+    home: homes.Place | None = None, *, clock: "Clock | None" = None, execute: bool | None = None
+) -> Axiom:
+    """Opens the folder `home`, else `$AXIOM_HOME`, else the nearest `.axiom/`, else a new one here.
+
+    `":memory:"` stores nothing. With `execute=False` this process runs no action or schedule; that is the
+    default inside a notebook that the engine runs.
+    """
+    with _lock:
+        if home == homes.IN_MEMORY:
+            ax = register(homes.in_memory(), clock)
+        elif known := _handles.get(folder := homes.find_folder(home)):
+            if clock is not None and clock is not known._clock:
+                raise Conflict(f"This process has {folder} open on another clock. Close it first.")
+            ax, execute = known, bool(execute)
+        else:
+            ax = register(homes.prepare(folder), clock)
+        if JOB_VARIABLE not in os.environ if execute is None else execute:
+            ax._execute("kernel" if in_kernel() else "process")
+        return ax
+
+
+def register(home: Home, clock: "Clock | None", session: Session | None = None) -> Axiom:
+    ax = _handles[home.folder] = Axiom(session or Session(home, clock), clock)
+    ax._on_close(lambda: _handles.pop(home.folder, None))
+    if clock is not None and not ax._session.hosting:
+        message = f"Another process hosts {home.folder}, so its clock is used until this one takes over."
+        warnings.warn(message, AxiomWarning, stacklevel=3)
+    return ax
+
+
+def _close_all() -> None:
+    for ax in list(_handles.values()):
+        ax.close()
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.RLock()
+    for ax in _handles.values():
+        ax._after_fork()
+
+
+atexit.register(_close_all)
+os.register_at_fork(after_in_child=_after_fork)

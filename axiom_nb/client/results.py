@@ -1,0 +1,80 @@
+"""The result of a query."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+_ROWS_SHOWN = 20
+_local = threading.local()
+
+
+class Result:
+    def __init__(self, stream: bytes) -> None:
+        import pyarrow
+
+        self._table = pyarrow.ipc.open_stream(stream).read_all()
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self._table.column_names)
+
+    def fetchall(self) -> list[tuple[Any, ...]]:
+        """Nested values are JSON text, and times are in UTC."""
+        return list(self._rows)
+
+    def fetchone(self) -> tuple[Any, ...] | None:
+        """The first row."""
+        return self._rows[0] if self._rows else None
+
+    def records(self) -> list[dict[str, Any]]:
+        """Each row as a dict."""
+        columns = self.columns
+        return [dict(zip(columns, row, strict=True)) for row in self._rows]
+
+    def df(self) -> Any:
+        """A pandas DataFrame."""
+        return _as_relation(self._table).df()
+
+    def arrow(self) -> Any:
+        """A pyarrow Table."""
+        return self._table
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return iter(self._rows)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._table.__arrow_c_stream__(requested_schema)
+
+    def __repr__(self) -> str:
+        return str(_as_relation(self._table))
+
+    def _repr_html_(self) -> str:
+        shown = _as_relation(self._table.slice(0, _ROWS_SHOWN)).df().to_html(index=False, border=0)
+        return str(shown) + (
+            f"<p>The first {_ROWS_SHOWN} of {len(self):,} rows.</p>" if len(self) > _ROWS_SHOWN else ""
+        )
+
+    @cached_property
+    def _rows(self) -> list[tuple[Any, ...]]:
+        rows: list[tuple[Any, ...]] = _as_relation(self._table).fetchall()
+        return rows
+
+
+def _as_relation(table: Any) -> Any:
+    """Back through DuckDB, so that values have the Python types that its users know."""
+    import duckdb
+    import pyarrow
+
+    if not hasattr(_local, "connection"):
+        _local.connection = duckdb.connect(config={"threads": 1})
+        _local.connection.execute("SET TimeZone = 'UTC'")
+    for index, column in enumerate(table.schema):
+        if column.type == pyarrow.decimal128(38, 0):  # Arrow has no type for the sum of integers.
+            with suppress(pyarrow.ArrowInvalid):
+                table = table.set_column(index, column.name, table.column(index).cast("int64"))
+    return _local.connection.from_arrow(table)

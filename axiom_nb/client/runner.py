@@ -1,0 +1,53 @@
+"""A process that is started on demand to run stored source, and ends when there is none to run."""
+
+import os
+import sys
+import time
+from typing import cast
+
+from axiom_nb.client import homes
+from axiom_nb.client.opening import register
+from axiom_nb.model.work import Role
+from axiom_nb.server import Session
+from axiom_nb.workers.processes import adopt_orphans, kill_descendants
+from axiom_nb.workers.worker import Worker
+
+_IDLE_S = 60
+_POLL_S = 0.05
+
+
+def main(id: str, role: Role) -> None:
+    adopt_orphans()
+    worker: Worker | None = None
+    home = homes.prepare(homes.find_folder(None))
+    # It leaves hosting to users' processes, unless none is left to take a finished job's outcome.
+    session = Session(home, None, may_host=lambda: bool(worker and worker.jobs.reporter.has_outcomes))
+    with register(home, None, session) as ax:
+        ax._execute(role, id)
+        assert ax._employment is not None
+        worker = ax._employment.worker
+        while not _is_over(worker, session):
+            time.sleep(_POLL_S)
+            if role == "solo" and any(held.stop.is_set() for held in list(worker.jobs.running)):
+                _die(worker)
+
+
+def _is_over(worker: Worker, session: Session) -> bool:
+    if not session.home.folder.is_dir():
+        _die(worker)
+    if worker.jobs.held:
+        worker.last_message_at = time.monotonic()
+        return False
+    idle_s = time.monotonic() - worker.last_message_at
+    return worker.retired or session.hosting or idle_s > (_IDLE_S if session.connected else 2)
+
+
+def _die(worker: Worker) -> None:
+    """A job that has a process to itself is stopped by ending the process, and all that it started."""
+    worker.jobs.reporting = False
+    kill_descendants(os.getpid())
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], cast(Role, sys.argv[2]))

@@ -1,0 +1,189 @@
+"""A handle on one run, and its steps."""
+
+import time
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from axiom_nb.client.display import Live, make_widget
+from axiom_nb.model.errors import RunBlocked, Timeout, require_text
+from axiom_nb.model.runs import ENDED, RunStatus
+from axiom_nb.model.steps import Failure, StepKind, StepStatus
+from axiom_nb.model.times import SECOND_US, Duration, duration_us, to_datetime
+from axiom_nb.model.values import JsonObject
+
+if TYPE_CHECKING:
+    from axiom_nb.client.axiom import Axiom
+
+# How long `wait` gives a blocked run to get what it lacks, as from a cell that another kernel is running.
+_BLOCKED_GRACE_S = 2.0
+
+
+def seconds(timeout: Duration | None) -> float | None:
+    return None if timeout is None else max(duration_us(timeout), 0) / SECOND_US
+
+
+class StepRecord:
+    """A step as it was when it was read."""
+
+    def __init__(self, ax: "Axiom", row: JsonObject, log: str | None, notebook: str | None) -> None:
+        self._ax, self._row = ax, row
+        self.name: str = row["name"]
+        self.title: str = row["title"]
+        self.kind: StepKind = row["kind"]
+        self.status: StepStatus = row["status"]
+        self.attempt: int = row["attempt"]
+        self.error: Failure | None = row["error"]
+        self.started_at: datetime = to_datetime(row["started_at"])
+        self.ended_at: datetime | None = row["ended_at"] and to_datetime(row["ended_at"])
+        # Of the last attempt.
+        self.log: str = log or ""
+        self.notebook: Path | None = ax.home / notebook if notebook else None
+
+    @cached_property
+    def input(self) -> Any:
+        return self._ax._decode(self._row["input"])
+
+    @cached_property
+    def output(self) -> Any:
+        return self._ax._decode(self._row["output"])
+
+    def __repr__(self) -> str:
+        return f"<Step {self.name!r} {self.status}>"
+
+
+class Run(Live):
+    """Always current: each attribute that can change is read when it is asked for."""
+
+    def __init__(self, ax: "Axiom", start: JsonObject, state: JsonObject | None = None) -> None:
+        self._ax, self._start, self._last_state = ax, start, state
+        self.id: str = start["id"]
+        self.workflow: str = start["workflow"]
+        # The subject's ref.
+        self.subject: str = start["subject"]
+        self.title: str = start["title"]
+        self.labels: list[str] = start["labels"]
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        return dict(self._ax._decode(self._start["inputs"]))
+
+    @property
+    def started_at(self) -> datetime:
+        return to_datetime(self._start["started_at"])
+
+    @property
+    def ended_at(self) -> datetime | None:
+        return None if (ended_at := self._state()["ended_at"]) is None else to_datetime(ended_at)
+
+    @property
+    def status(self) -> RunStatus:
+        status: RunStatus = self._state()["status"]
+        return status
+
+    @property
+    def revision(self) -> int:
+        return int(self._state()["revision"])
+
+    @property
+    def version(self) -> str | None:
+        return self._text("version")
+
+    @property
+    def failure_reason(self) -> str | None:
+        """Why it failed or was cancelled."""
+        return self._text("failure_reason")
+
+    @property
+    def blocked_reason(self) -> str | None:
+        return self._text("blocked_reason")
+
+    @property
+    def context(self) -> dict[str, Any]:
+        held = self._ax._ask("peek", id=self.id, context=True) or self._stored(
+            "run_context", run=self._start["n"]
+        )
+        return dict(self._ax._decode(held[0]))
+
+    @property
+    def steps(self) -> list[StepRecord]:
+        return [
+            StepRecord(self._ax, *row) for row in self._ax._read("steps_with_attempts", run=self._start["n"])
+        ]
+
+    def wait(self, timeout: Duration | None = None) -> Self:
+        """Returns the run once it has ended, in any way. Raises `RunBlocked` if it stays blocked."""
+        patience = seconds(timeout)
+        deadline = float("inf") if patience is None else time.monotonic() + patience
+        blocked_since = None
+        while not self._is_final():
+            with self._ax._session.begin("halt", {"id": self.id}) as halt:
+                state, now = self._state(), time.monotonic()
+                if state["status"] in ENDED:
+                    break
+                blocked_since = (blocked_since or now) if state["status"] == "blocked" else None
+                until = min(deadline, blocked_since + _BLOCKED_GRACE_S) if blocked_since else deadline
+                if now >= until and blocked_since:
+                    raise RunBlocked(f"The run {self.id} is blocked. {state['blocked_reason']}")
+                if now >= until:
+                    raise Timeout(
+                        f"The run {self.id} is still {state['status']} after {patience:g} s{self._at()}."
+                    )
+                halt.arrives(until - now)
+        return self
+
+    def cancel(self, reason: str | None = None) -> None:
+        self._ax._call("cancel", id=self.id, reason=reason and require_text("reason", reason))
+
+    def retry(self, upgrade: bool = False) -> Self:
+        """Goes on from the failed step and keeps the completed ones, on the newest revision if `upgrade`."""
+        self._ax._call("retry", id=self.id, upgrade=bool(upgrade))
+        return self
+
+    def upgrade(self) -> Self:
+        """Moves an active run to its workflow's newest revision."""
+        self._ax._call("upgrade", id=self.id)
+        return self
+
+    def fork(self, step: str | StepRecord, *, upgrade: bool = False) -> "Run":
+        """A new run that reuses the results before that step, and does the rest afresh."""
+        name = require_text("step", getattr(step, "name", step))
+        return Run(self._ax, self._ax._call("fork", id=self.id, step=name, upgrade=bool(upgrade)))
+
+    def widget(self) -> Any:
+        return make_widget("RunGraph", self._ax, self.id)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and other.id == self.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __repr__(self) -> str:
+        status = "" if self._ax._closing.locked() else f" {self.status}"
+        return f"<Run {self.id[:8]} {self.title!r}{status}>"
+
+    def _is_final(self) -> bool:
+        """A failed run is not, since it can be retried."""
+        return self._last_state is not None and self._last_state["status"] in ("completed", "cancelled")
+
+    def _state(self) -> JsonObject:
+        if self._last_state is None or not self._is_final():
+            held = self._ax._ask("peek", id=self.id, context=False)
+            self._last_state = held[0] if held else self._stored("run", id=self.id)[0][1]
+        assert self._last_state is not None
+        return self._last_state
+
+    def _stored(self, query: str, **params: object) -> list[Any]:
+        """A run that the engine does not hold has no change that is still to be folded."""
+        rows: list[Any] = self._ax._ask("read", query=query, params=params, fold=False)
+        return rows
+
+    def _text(self, field: str) -> str | None:
+        text: str | None = self._state()[field]
+        return text
+
+    def _at(self) -> str:
+        titles = [step.title for step in self.steps if step.ended_at is None]
+        return f", at {', '.join(map(repr, titles[:5]))}" if titles else ""

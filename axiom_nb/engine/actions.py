@@ -1,0 +1,146 @@
+"""Action steps: their retries and timeouts, and what a crash means for them."""
+
+from dataclasses import dataclass
+
+from axiom_nb.engine.attempts import MAX_CRASHES, OpenAttempts
+from axiom_nb.engine.part import Part
+from axiom_nb.engine.steps import timed_out
+from axiom_nb.model.attempts import Attempt
+from axiom_nb.model.fields import missing
+from axiom_nb.model.retry import gap_us
+from axiom_nb.model.runs import Run
+from axiom_nb.model.steps import Failure, Step, StepStatus
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.work import Job, Outcome
+
+
+class Actions(Part):
+    def open(self, run: Run, step: Step) -> None:
+        self.set_status(run, step, "running")
+        self.core.attempts.request(_ActionWork(self, run, step))
+
+    def closed(self, run: Run, step: Step) -> None:
+        run.busy.discard(step.n)
+        run.blocks.pop(step.n, None)
+        self.core.attempts.withdraw(("action", step.spec["action"]), step.n, "cancelled")
+
+    def recover(self, run: Run, open_attempts: OpenAttempts) -> None:
+        for step in run.steps.values():
+            if step.kind == "action" and step.status != "waiting":
+                run.busy.add(step.n)
+                self.core.attempts.request(_ActionWork(self, run, step), open_attempts.get(step.n))
+
+    def timer_fired(self, run: Run, step: Step) -> None:
+        if step.status == "waiting":
+            step.attempt += 1
+            self.open(run, step)
+        else:
+            attempt = self.core.attempts.withdraw(("action", step.spec["action"]), step.n, "timed-out")
+            assert attempt is not None
+            attempt.error = timed_out(step, self.setting(step, attempt, "timeout_us"))
+            self.attempt_failed(run, step, attempt, attempt.error)
+
+    def setting(self, step: Step, attempt: Attempt, name: str) -> Json:
+        """The step's own setting, else that of the revision which the attempt runs."""
+        content = self.core.catalog.revision("action", step.spec["action"], attempt.revision)
+        return step.spec.get(name) or content.get(name)
+
+    def set_status(self, run: Run, step: Step, status: StepStatus, reason: str | None = None) -> None:
+        step.status = status
+        (run.busy.add if status == "running" else run.busy.discard)(step.n)
+        if reason:
+            run.blocks[step.n] = reason
+        else:
+            run.blocks.pop(step.n, None)
+        self.core.steps.save(step)
+        self.core.runs.touch(run)
+
+    def attempt_failed(self, run: Run, step: Step, attempt: Attempt, error: Failure) -> None:
+        core, policy = self.core, self.setting(step, attempt, "retry")
+        if policy and step.attempt < policy["max_attempts"]:
+            step.error, step.crashes = error, 0
+            self.set_status(run, step, "waiting")
+            core.timers.set(step, core.now + gap_us(policy, step.attempt, core.random.random()))
+        else:
+            core.steps.end(run, step, "failed", error=error)
+
+
+@dataclass(slots=True)
+class _ActionWork:
+    actions: Actions
+    run: Run
+    step: Step
+
+    @property
+    def lane(self) -> tuple[str, str]:
+        return "action", self.step.spec["action"]
+
+    @property
+    def key(self) -> int:
+        return self.step.n
+
+    @property
+    def run_n(self) -> int:
+        return self.step.run
+
+    def job(self, attempt: Attempt, content: JsonObject) -> Job:
+        step, start = self.step, self.run.start
+        attempt.run, attempt.step_n, attempt.step, attempt.attempt = step.run, step.n, step.name, step.attempt
+        job: Job = {
+            "id": attempt.n,
+            "kind": "action",
+            "name": step.spec["action"],
+            "revision": attempt.revision,
+            "inputs": step.input or {},
+            "attempt": step.attempt,
+            "idempotency_key": f"{start.id}:{step.n}",
+            "timed": bool(step.spec.get("timeout_us") or content["timeout_us"]),
+            "once": content["on_crash"] == "fail",
+            "run_id": start.id,
+            "step": step.name,
+            "subject": start.subject,
+            "subject_id": start.about["subject"]["id"],
+        }
+        if "arguments" in step.spec:
+            job["arguments"] = step.spec["arguments"]
+        return job
+
+    def blocked(self, reason: str | None) -> None:
+        self.actions.set_status(self.run, self.step, "blocked" if reason else "running", reason)
+
+    def began(self, attempt: Attempt) -> None:
+        core = self.actions.core
+        core.timers.set(self.step, core.now + self.actions.setting(self.step, attempt, "timeout_us"))
+
+    def finished(self, attempt: Attempt, outcome: Outcome) -> None:
+        step, output, error = self.step, outcome.get("output"), outcome.get("error")
+        if not error and (declared := step.spec.get("outputs")) is not None:
+            output = _as_mapping(output, declared[0]["name"] if len(declared) == 1 else step.spec["action"])
+            if absent := missing(output, declared):
+                message = f"{step.spec['action']!r} gave no value for the required output {absent[0]!r}."
+                error = {"type": "MissingOutput", "message": message}
+        if error:
+            attempt.outcome, attempt.error = "failed", error
+            self.actions.attempt_failed(self.run, step, attempt, error)
+        else:
+            self.actions.core.steps.end(self.run, step, "completed", output)
+
+    def lost(self, attempt: Attempt, begun: bool) -> None:
+        core, step, name = self.actions.core, self.step, self.step.spec["action"]
+        core.timers.clear(step)
+        step.crashes += attempt.outcome == "crashed"
+        if begun and self.actions.setting(step, attempt, "on_crash") == "fail":
+            message = f"The process running {name!r} ended first, so it may or may not have taken effect."
+            core.steps.end(self.run, step, "failed", error={"type": "Indeterminate", "message": message})
+        elif step.crashes >= MAX_CRASHES:
+            message = f"The process running {name!r} died {MAX_CRASHES} times in a row."
+            core.steps.end(self.run, step, "failed", error={"type": "Crashed", "message": message})
+        else:
+            self.actions.open(self.run, step)
+
+
+def _as_mapping(output: Json, name: str) -> JsonObject:
+    # A table or a file is stored as a marker, which is one value although it looks like a mapping.
+    if isinstance(output, dict) and "$axiom" not in output:
+        return output
+    return {} if output is None else {name: output}

@@ -1,0 +1,234 @@
+"""Hands jobs to workers and hears how they went, for action steps and trigger notebooks alike."""
+
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from axiom_nb.engine.part import Part, command
+from axiom_nb.engine.roster import Blocked, Worker
+from axiom_nb.model.attempts import Attempt, AttemptOutcome
+from axiom_nb.model.errors import unknown
+from axiom_nb.model.values import JsonObject
+from axiom_nb.model.work import Job, Outcome
+
+if TYPE_CHECKING:
+    from axiom_nb.engine.core import Core
+
+MAX_CRASHES = 3
+# Jobs of one action that workers hold at once. Enough to keep them busy through a commit.
+_WINDOW = 512
+
+# By the key of their work.
+OpenAttempts = dict[Hashable, Attempt]
+# The kind and the name of a definition.
+LaneName = tuple[Any, str]
+
+
+class Work(Protocol):
+    """Something that needs a job done, and decides what its outcome means."""
+
+    @property
+    def lane(self) -> LaneName: ...
+
+    @property
+    def key(self) -> Hashable: ...
+
+    @property
+    def run_n(self) -> int: ...
+
+    def job(self, attempt: Attempt, content: JsonObject) -> Job: ...
+
+    def blocked(self, reason: str | None) -> None: ...
+
+    def began(self, attempt: Attempt) -> None: ...
+
+    def finished(self, attempt: Attempt, outcome: Outcome) -> None: ...
+
+    def lost(self, attempt: Attempt, begun: bool) -> None: ...
+
+
+@dataclass
+class _Lane:
+    ready: OrderedDict[Hashable, Work] = field(default_factory=OrderedDict)
+    blocked: dict[Hashable, Work] = field(default_factory=dict)
+    running: OpenAttempts = field(default_factory=dict)
+
+
+class Attempts(Part):
+    def __init__(self, core: "Core") -> None:
+        super().__init__(core)
+        self._lanes: dict[LaneName, _Lane] = {}
+        self._to_assign: dict[LaneName, None] = {}
+        self._running: dict[int, tuple[Attempt, Work]] = {}
+        # Told to stop. Their outcome no longer counts, but their log and notebook are still wanted.
+        self._stopping: dict[int, tuple[Attempt, LaneName]] = {}
+
+    def stored(self) -> OpenAttempts:
+        attempts = [Attempt(**row) for row in self.core.reader.read("open_attempts")]
+        return {attempt.step_n or (attempt.schedule, attempt.due_at): attempt for attempt in attempts}
+
+    def request(self, work: Work, under_way: Attempt | None = None) -> None:
+        lane = self._lanes.get(name := work.lane) or self._lanes.setdefault(name, _Lane())
+        if under_way:
+            lane.running[work.key] = under_way
+            self._running[under_way.n] = under_way, work
+        else:
+            lane.ready[work.key] = work
+            self._to_assign[name] = None
+
+    def withdraw(self, name: LaneName, key: Hashable, outcome: AttemptOutcome) -> Attempt | None:
+        if (lane := self._lanes.get(name)) is None:
+            return None
+        lane.ready.pop(key, None)
+        lane.blocked.pop(key, None)
+        if attempt := lane.running.get(key):
+            self._close(attempt.n, outcome)
+            self._stopping[attempt.n] = attempt, name
+            self.core.send(attempt.worker, "stop", attempt.n)
+        return attempt
+
+    def reconsider(self) -> None:
+        for name, lane in self._lanes.items():
+            lane.ready.update(lane.blocked)
+            self._to_assign[name] = None
+
+    def in_progress(self) -> bool:
+        return bool(self.under_way()) or any(lane.ready for lane in self._lanes.values())
+
+    def under_way(self) -> list[tuple[Attempt, LaneName]]:
+        """A thread may ignore being told to stop, so only processes are waited for after that."""
+        ending = [(a, name) for a, name in self._stopping.values() if self.in_own_process(a, name)]
+        return [(attempt, work.lane) for attempt, work in self._running.values()] + ending
+
+    def in_own_process(self, attempt: Attempt, name: LaneName) -> bool:
+        content = self.core.catalog.revision(*name, attempt.revision)
+        return "code" not in content or content["executor"] == "process"
+
+    def workers(self) -> set[str]:
+        return {attempt.worker for attempt, _ in self._running.values()}
+
+    def assign(self) -> None:
+        names, self._to_assign = self._to_assign, {}
+        for name in names:
+            if (lane := self._lanes[name]).ready:
+                self._assign(name, lane)
+
+    def rejoined(self, worker: str, holding: list[int]) -> None:
+        """Jobs that never reached the worker are given out again; those that ended meanwhile are stopped."""
+        held = set(holding)
+        self._lose(
+            [a for a, _ in self._running.values() if a.worker == worker and a.n not in held], [], False
+        )
+        self._forget_stopping(worker, but=held)
+        for n in held - self._running.keys():
+            self.core.send(worker, "stop", n)
+        self.core.roster.workers[worker].jobs = held
+
+    def worker_left(self, worker: str, begun: list[int] | None, crashed: bool) -> None:
+        self._lose(
+            [attempt for attempt, _ in self._running.values() if attempt.worker == worker], begun, crashed
+        )
+        self._forget_stopping(worker, but=set())
+
+    @command
+    def report(self, worker: str, began: list[int], outcomes: list[tuple[int, int, Outcome]]) -> None:
+        """Each outcome comes with its job's id and the microseconds that it took."""
+        for n in began:
+            if n in self._running and (pair := self._running[n])[0].started_at is None:
+                pair[0].started_at = self.core.now
+                self._save(pair[0])
+                pair[1].began(pair[0])
+        for n, took_us, outcome in outcomes:
+            self.core.roster.job_done(worker, n)
+            if n in self._stopping:
+                self._keep_traces(self._stopping.pop(n)[0], took_us, outcome)
+            elif n in self._running:
+                self._finish(n, took_us, outcome)
+                self.core.catch_up()
+
+    def _finish(self, n: int, took_us: int, outcome: Outcome) -> None:
+        attempt, work = self._running[n]
+        if outcome.get("declined"):
+            return self._lose([attempt], [], crashed=False)
+        self._keep_traces(attempt, took_us, outcome)
+        if outcome.get("crashed"):
+            return self._lose([attempt], None, crashed=True)
+        self._close(n, "completed")
+        return work.finished(attempt, outcome)
+
+    def _keep_traces(self, attempt: Attempt, took_us: int, outcome: Outcome) -> None:
+        if attempt.started_at is None and not outcome.get("declined"):
+            attempt.started_at = max(attempt.queued_at, (attempt.ended_at or self.core.now) - took_us)
+        attempt.log, attempt.cells = outcome.get("log") or None, outcome.get("cells")
+        attempt.notebook = outcome.get("notebook")
+        self._save(attempt)
+        if attempt.schedule:
+            self.core.schedules.link_notebook(attempt)
+
+    def _lose(self, attempts: list[Attempt], begun: list[int] | None, crashed: bool) -> None:
+        """`begun` is None when there is no knowing which had begun."""
+        begun_ids = None if begun is None else set(begun)
+        for attempt in attempts:
+            had_begun = begun_ids is None or attempt.n in begun_ids
+            self._close(attempt.n, "crashed" if crashed and had_begun else "interrupted").lost(
+                attempt, had_begun
+            )
+
+    def _forget_stopping(self, worker: str, but: set[int]) -> None:
+        self._stopping = {n: s for n, s in self._stopping.items() if s[0].worker != worker or n in but}
+
+    def _close(self, n: int, outcome: AttemptOutcome) -> Work:
+        attempt, work = self._running.pop(n)
+        del self._lanes[name := work.lane].running[work.key]
+        attempt.outcome, attempt.ended_at = outcome, self.core.now
+        self._save(attempt)
+        self._to_assign[name] = None
+        return work
+
+    def _assign(self, name: LaneName, lane: _Lane) -> None:
+        core, (kind, title) = self.core, name
+        definition = core.catalog.get(kind, title)
+        if definition is None:
+            return self._block(lane, list(lane.ready.values()), self._undefined(title))
+        if removed_n := definition.removed_n:
+            self._block(lane, [w for w in lane.ready.values() if w.run_n > removed_n], self._undefined(title))
+        content = core.catalog.content(definition)
+        if definition.paused and kind == "action":
+            reason = f"The action {title!r} is paused. ax.resume({title!r}) lets it run."
+            return self._block(lane, list(lane.ready.values()), reason)
+        room = min(content.get("concurrency") or _WINDOW, _WINDOW) - len(lane.running)
+        while lane.ready:
+            found = core.roster.worker_for(definition, content, min(room, len(lane.ready)))
+            if isinstance(found, Blocked):
+                return self._block(lane, list(lane.ready.values()), found.reason)
+            if lane.blocked:
+                for key in lane.blocked.keys() & lane.ready.keys():
+                    lane.blocked.pop(key).blocked(None)
+            if found is None or room <= 0:
+                break
+            for _ in range(1 if found.offer["role"] == "solo" else min(room, len(lane.ready))):
+                self._give(lane, found, definition.revision, content)
+                room -= 1
+        return None
+
+    def _give(self, lane: _Lane, worker: Worker, revision: int, content: JsonObject) -> None:
+        core = self.core
+        key, work = lane.ready.popitem(last=False)
+        attempt = lane.running[key] = Attempt(core.next_n(), worker.id, revision, 1, core.now)
+        self._running[attempt.n] = attempt, work
+        worker.jobs.add(attempt.n)
+        core.send(worker.id, "job", work.job(attempt, content))
+        self._save(attempt)
+
+    def _block(self, lane: _Lane, works: list[Work], reason: str) -> None:
+        for work in works:
+            lane.blocked[work.key] = lane.ready.pop(work.key)
+            work.blocked(reason)
+
+    def _undefined(self, action: str) -> str:
+        known = [definition.name for definition in self.core.catalog.current("action")]
+        return f"{unknown('action', action, known)} The run goes on as soon as it is defined."
+
+    def _save(self, attempt: Attempt) -> None:
+        self.core.facts.put("attempts", attempt.n, attempt)

@@ -1,0 +1,180 @@
+"""The core: commands and the time go in; facts, replies and messages for workers come out."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any
+
+from axiom_nb.engine.actions import Actions
+from axiom_nb.engine.attempts import Attempts
+from axiom_nb.engine.catalog import Catalog
+from axiom_nb.engine.cursors import Cursors
+from axiom_nb.engine.event_log import EventLog
+from axiom_nb.engine.facts import Facts
+from axiom_nb.engine.functions import Functions
+from axiom_nb.engine.part import Part, Reader
+from axiom_nb.engine.reruns import Reruns
+from axiom_nb.engine.roster import Roster
+from axiom_nb.engine.routing import Routing
+from axiom_nb.engine.run_cache import RunCache
+from axiom_nb.engine.runs import Runs
+from axiom_nb.engine.schedules import Schedules
+from axiom_nb.engine.steps import Steps
+from axiom_nb.engine.subjects import Subjects
+from axiom_nb.engine.tasks import Tasks
+from axiom_nb.engine.timers import Timers
+from axiom_nb.engine.waits import Waits
+from axiom_nb.model.errors import AxiomError, HomeError
+from axiom_nb.model.limits import Limits
+from axiom_nb.model.values import Json, JsonObject
+
+
+@dataclass(slots=True)
+class Command:
+    name: str
+    args: JsonObject
+    # Set by a caller that may send it again, and `resent` when it does.
+    receipt: str | None = None
+    resent: bool = False
+
+
+@dataclass
+class Result:
+    """Nothing but the facts may leave the writer until they are committed."""
+
+    facts: dict[str, list[object]] = field(default_factory=dict)
+    # One for each command: its value, or the error that refused it.
+    replies: list[Json] = field(default_factory=list)
+    # By worker.
+    messages: dict[str, list[Json]] = field(default_factory=dict)
+    # The ids of the runs that ended or became blocked.
+    halted: list[str] = field(default_factory=list)
+
+
+class Core:
+    def __init__(self, reader: Reader, limits: Limits, last: int, now: int, random: Random) -> None:
+        self.reader = reader
+        self.limits = limits
+        self.n = last
+        self.now = now
+        self.random = random
+        self.facts = Facts()
+        self.result = Result()
+        self._agenda: deque[tuple[Callable[..., object], tuple[Any, ...]]] = deque()
+
+        self.catalog = Catalog(self)
+        self.subjects = Subjects(self)
+        self.event_log = EventLog(self)
+        self.cursors = Cursors(self)
+        self.routing = Routing(self)
+        self.cache = RunCache(self)
+        self.runs = Runs(self)
+        self.reruns = Reruns(self)
+        self.steps = Steps(self)
+        self.timers = Timers(self)
+        self.waits = Waits(self)
+        self.tasks = Tasks(self)
+        self.actions = Actions(self)
+        self.functions = Functions(self)
+        self.roster = Roster(self)
+        self.attempts = Attempts(self)
+        self.schedules = Schedules(self)
+        self._commands = {
+            name: getattr(part, name)
+            for part in vars(self).values()
+            if isinstance(part, Part)
+            for name, method in vars(type(part)).items()
+            if hasattr(method, "is_command")
+        }
+        self._recover()
+
+    def apply(self, commands: Sequence[Command], now: int, *, fire_due: bool = True) -> Result:
+        self.now = now
+        self.catch_up()
+        if fire_due:
+            self.timers.fire_due()
+            self.schedules.fire_due()
+        self.routing.read_ahead([c.args["events"] for c in commands if c.name == "emit"])
+        for command in commands:
+            self.result.replies.append(self._reply_to(command))
+        self._conclude()
+        self.runs.write_contexts()
+        result, self.result = self.result, Result()
+        result.facts = self.facts.take()
+        if result.facts:
+            self.next_n()
+        return result
+
+    def next_due(self) -> int | None:
+        return min(
+            (t for t in (self.timers.next_due(), self.schedules.next_due()) if t is not None), default=None
+        )
+
+    def in_progress(self) -> bool:
+        """Whether anything will move without an event, a person or time passing."""
+        return self.attempts.in_progress() or self.functions.in_progress() or self.roster.in_progress()
+
+    def shed(self) -> None:
+        """Forgets what can be read back. Everything committed must have been folded."""
+        self.cache.shed()
+        self.subjects.shed()
+        self.event_log.shed()
+        self.schedules.shed()
+
+    def next_n(self) -> int:
+        self.n += 1
+        return self.n
+
+    def new_id(self) -> str:
+        h = self.random.randbytes(16).hex()
+        return f"{h[:8]}-{h[8:12]}-4{h[13:16]}-a{h[17:20]}-{h[20:]}"
+
+    def send(self, worker: str, *message: Json) -> None:
+        self.result.messages.setdefault(worker, []).append(message)
+
+    def later(self, function: Callable[..., object], *args: Any) -> None:
+        """Does it in this commit, after what is already under way. This keeps long chains off the stack."""
+        self._agenda.append((function, args))
+
+    def catch_up(self) -> None:
+        while self._agenda:
+            function, args = self._agenda.popleft()
+            function(*args)
+        self.routing.published_in_a_row = 0
+
+    def _reply_to(self, command: Command) -> Json:
+        if command.resent:
+            self.reader.fold()
+            for (reply,) in self.reader.read("receipt", id=command.receipt):
+                return reply
+        try:
+            reply = self._commands[command.name](**command.args)
+        except HomeError:
+            raise
+        except AxiomError as refusal:
+            return refusal
+        self.catch_up()
+        if command.receipt:
+            receipt = {"id": command.receipt, "reply": reply, "created_at": self.now}
+            self.facts.put("receipts", command.receipt, receipt)
+        return reply
+
+    def _conclude(self) -> None:
+        """Hands out work. Work that blocks can cause events, and so more work."""
+        while True:
+            self.catch_up()
+            self.schedules.fire_backlogs()
+            self.catch_up()
+            self.attempts.assign()
+            self.functions.assign()
+            self.runs.update_statuses()
+            if not self._agenda:
+                return
+
+    def _recover(self) -> None:
+        open_attempts = self.attempts.stored()
+        for run in self.cache.recover():
+            self.actions.recover(run, open_attempts)
+            self.functions.recover(run)
+        self.schedules.recover(open_attempts)

@@ -1,0 +1,37 @@
+"""Triggers' cursors, which move in the same commit as the events that were found."""
+
+from typing import TYPE_CHECKING
+
+from axiom_nb.engine.part import Part, command
+from axiom_nb.model.errors import CursorMoved
+from axiom_nb.model.events import NewEvent
+from axiom_nb.model.values import Json, JsonObject
+
+if TYPE_CHECKING:
+    from axiom_nb.engine.core import Core
+
+
+class Cursors(Part):
+    def __init__(self, core: "Core") -> None:
+        super().__init__(core)
+        self._cursors: dict[str, JsonObject] = {row["name"]: row for row in core.reader.read("cursors")}
+
+    @command
+    def cursor(self, name: str) -> JsonObject:
+        return self._cursors.get(name) or {"name": name, "value": None, "moves": 0}
+
+    @command
+    def commit_trigger(self, name: str, moves: int, value: Json, events: list[NewEvent]) -> JsonObject:
+        """`moves` is how often the cursor had moved when the trigger read it."""
+        cursor = self.cursor(name)
+        if cursor["moves"] != moves:
+            raise CursorMoved(
+                f"Another execution of the trigger {name!r} moved its cursor while this one ran, so nothing "
+                "was committed. Run it again to go on from the new cursor."
+            )
+        if value != cursor["value"]:
+            moved = {"name": name, "value": value, "moves": moves + 1, "moved_at": self.core.now}
+            self._cursors[name] = moved
+            self.core.facts.put("cursors", name, moved)
+        self.core.routing.read_ahead([events])
+        return self.core.routing.emit(events)

@@ -1,0 +1,97 @@
+"""Which runs are active, and the state of those in use. A parked run is read back when it is needed."""
+
+from collections.abc import Iterable
+from sys import intern
+from typing import TYPE_CHECKING
+
+import orjson
+
+from axiom_nb.engine.part import Part
+from axiom_nb.model.errors import unknown
+from axiom_nb.model.runs import Run, RunStart, RunState, Task
+from axiom_nb.model.steps import Step
+
+if TYPE_CHECKING:
+    from axiom_nb.engine.core import Core
+
+
+class RunCache(Part):
+    def __init__(self, core: "Core") -> None:
+        super().__init__(core)
+        self._runs: dict[int, Run] = {}
+        self._by_id: dict[str, Run] = {}
+        # Run numbers by workflow, then subject.
+        self._active: dict[str, dict[str, int]] = {}
+        self.last_loaded: list[RunStart] = []
+        self.loaded_since_shed = 0
+
+    def recover(self) -> list[Run]:
+        """Notes every active run, and loads those that have work to do."""
+        working = []
+        for n, subject, workflow, parked in self.core.reader.read("active_runs"):
+            self._active.setdefault(workflow, {})[intern(subject)] = n
+            if not parked:
+                working.append(n)
+        self.read_ahead(working)
+        return [self._runs[n] for n in sorted(working)]
+
+    def __getitem__(self, n: int) -> Run:
+        if n not in self._runs:
+            self.read_ahead([n])
+        return self._runs[n]
+
+    def in_memory(self, id: str) -> Run | None:
+        return self._by_id.get(id)
+
+    def find(self, id: str) -> Run | None:
+        if run := self._by_id.get(id):
+            return run
+        return next((self[n] for n in self.core.reader.read("run_number", id=id)), None)
+
+    def require(self, id: str) -> Run:
+        if run := self.find(id):
+            return run
+        raise unknown("run", id, (), "ax.runs() lists them.")
+
+    def active_run(self, subject: str, workflow: str) -> Run | None:
+        n = self._active[workflow].get(subject) if workflow in self._active else None
+        return None if n is None else self[n]
+
+    def has_active(self, subject: str) -> bool:
+        return any(subject in subjects for subjects in self._active.values())
+
+    def activate(self, run: Run) -> None:
+        self._keep(run)
+        self._active.setdefault(run.start.workflow, {})[run.start.subject] = run.start.n
+
+    def deactivate(self, run: Run) -> None:
+        del self._active[run.start.workflow][run.start.subject]
+
+    def read_ahead(self, numbers: Iterable[int]) -> None:
+        if not (wanted := [n for n in set(numbers) if n not in self._runs]):
+            return
+        rows = self.core.reader.read("runs", runs=wanted)
+        for _, start, state, context in (row for row in rows if row[0] == "run"):
+            self._keep(Run(RunStart(**start), RunState(**state), context, len(orjson.dumps(context))))
+        for step in sorted((Step(**row[1]) for row in rows if row[0] == "step"), key=lambda step: step.n):
+            self._runs[step.run].steps[step.n] = step
+        for kind, *row in rows:
+            if kind == "task":
+                self.core.tasks.keep(self._runs[row[0]["run"]], Task(**row[0]))
+            elif kind == "consumed":
+                self._runs[row[0]].consumed_events.add(row[1])
+            elif kind == "note":
+                self._runs[row[0]].memory[row[1]] = row[2]
+        self.last_loaded = [self._runs[n].start for n in wanted]
+        self.loaded_since_shed += len(wanted)
+
+    def shed(self) -> None:
+        working = [run for run in self._runs.values() if run.state.status in ("running", "blocked")]
+        self._runs, self._by_id, self.last_loaded, self.loaded_since_shed = {}, {}, [], 0
+        for run in working:
+            self._keep(run)
+        self.core.tasks.shed(working)
+        self.core.functions.shed(self._runs.keys())
+
+    def _keep(self, run: Run) -> None:
+        self._runs[run.start.n] = self._by_id[run.start.id] = run

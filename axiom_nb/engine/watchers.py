@@ -1,0 +1,35 @@
+"""Callers who wait for something to become true of a home."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterable
+
+from axiom_nb.model.values import Json
+
+Respond = Callable[[Json], None]
+
+# Any commit. The other thing to wait for is a run's id, which stands for its ending or becoming blocked.
+CHANGED = 0
+
+
+class Watchers:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._waiting: dict[Hashable, list[Respond]] = {}
+
+    def add(self, what: Hashable, respond: Respond) -> None:
+        with self._lock:
+            self._waiting.setdefault(what, []).append(respond)
+
+    def discard(self, what: Hashable, respond: Respond) -> None:
+        with self._lock:
+            if others := [each for each in self._waiting.pop(what, ()) if each is not respond]:
+                self._waiting[what] = others
+
+    def wanted(self, what: Hashable) -> bool:
+        return what in self._waiting
+
+    def tell(self, happened: Iterable[Hashable], reply: Json = None) -> None:
+        with self._lock:
+            told = [respond for what in happened for respond in self._waiting.pop(what, ())]
+        for respond in told:
+            respond(reply)

@@ -1,0 +1,74 @@
+"""Definitions: the workflows, actions, subscriptions and schedules of a home."""
+
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Literal
+
+import orjson
+
+from axiom_nb.model.values import Json, JsonObject
+
+Kind = Literal["workflow", "action", "subscription", "schedule"]
+FiringOutcome = Literal["started", "completed", "failed", "skipped", "missed"]
+
+KINDS: tuple[Kind, ...] = ("workflow", "action", "subscription", "schedule")
+
+
+@dataclass
+class Revision:
+    kind: Kind
+    name: str
+    revision: int
+    content: JsonObject
+    created_at: int
+
+
+@dataclass
+class Definition:
+    """The newest revision of a name, and what can change about it without a new one."""
+
+    kind: Kind
+    name: str
+    revision: int
+    digest: str
+    # The notebook or script that defined it, and the file that it was read from.
+    origin: str | None
+    file: str | None
+    defined_at: int
+    # A graph is known by its name as well as by its id.
+    alias: str | None = None
+    paused: bool = False
+    # Runs numbered below this may still use a removed definition.
+    removed_n: int | None = None
+
+
+@dataclass
+class ScheduleState:
+    name: str
+    next_run_at: int | None = None
+    last_due_at: int = 0
+    # Ranges of instants, both ends included, that are still to fire, one at a time.
+    backlog: list[list[int]] = field(default_factory=list)
+
+
+@dataclass
+class Firing:
+    schedule: str
+    due_at: int
+    outcome: FiringOutcome
+    started_at: int
+    run_id: str | None = None
+    detail: str | None = None
+    notebook: str | None = None
+    from_backlog: bool = False
+    crashes: int = 0
+    ended_at: int | None = None
+
+
+def digest(content: Json) -> str:
+    return sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
+
+
+def is_function(workflow: JsonObject) -> bool:
+    """Whether a workflow's content is a Python function rather than a graph."""
+    return "nodes" not in workflow

@@ -1,0 +1,138 @@
+"""Runs, the subjects they are about, and the tasks they put to people."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from axiom_nb.model.fields import Field
+from axiom_nb.model.steps import Step
+from axiom_nb.model.values import Json, JsonObject
+
+RunStatus = Literal["running", "waiting", "blocked", "completed", "failed", "cancelled"]
+TaskStatus = Literal["open", "claimed", "completed", "rejected", "expired", "cancelled"]
+
+ACTIVE = ("running", "waiting", "blocked")
+ENDED = ("completed", "failed", "cancelled")
+
+
+@dataclass
+class Subject:
+    n: int
+    id: str
+    ref: str
+    title: str
+    created_at: int
+    updated_at: int
+    body: str | None = None
+    type: str | None = None
+    ref_source: str | None = None
+    repository: str | None = None
+    metadata: JsonObject = field(default_factory=dict)
+
+    def view(self) -> JsonObject:
+        """The subject as expressions and workflows see it."""
+        return {
+            "id": self.id,
+            "name": self.title,
+            "type": self.type,
+            "ref": self.ref,
+            "refSource": self.ref_source,
+            "repository": self.repository,
+        }
+
+
+@dataclass
+class Task:
+    # The number of its step.
+    n: int
+    id: str
+    run: int
+    title: str
+    description: str | None
+    body: str | None
+    shown: Json
+    form: list[Field]
+    groups: list[str]
+    users: list[str]
+    excluded: list[str]
+    created_at: int
+    status: TaskStatus = "open"
+    assignee: str | None = None
+    answers: Json = None
+    reason: str | None = None
+    ended_at: int | None = None
+
+    def admits(self, user: str | None, groups: list[str] | None) -> bool:
+        """Whether that person is a candidate. With their groups unknown, they may be in any."""
+        if user in self.excluded:
+            return False
+        in_group = bool(self.groups) if groups is None else any(group in self.groups for group in groups)
+        return in_group or user in self.users or not (self.users or self.groups)
+
+
+@dataclass
+class RunStart:
+    """What never changes about a run, so it is written once however large the inputs are."""
+
+    n: int
+    id: str
+    workflow: str
+    subject: str
+    title: str
+    labels: list[str]
+    inputs: JsonObject
+    # The subject and the schedule, as the context began with them.
+    about: JsonObject
+    trace_id: str
+    started_at: int
+    event: int | None = None
+    event_id: str | None = None
+    schedule: str | None = None
+    due_at: int | None = None
+    # Started by one of the engine's own events, so it causes none.
+    quiet: bool = False
+    # For a fork: the id and start time of the first run in its line.
+    forked_from: JsonObject | None = None
+
+    def first_context(self, event: JsonObject | None) -> JsonObject:
+        subject = self.about["subject"]
+        context = {**self.inputs, **self.about, "subjectId": subject["id"], "ref": self.subject}
+        if event is not None:
+            context["event"] = event
+        return context
+
+
+@dataclass
+class RunState:
+    n: int
+    revision: int
+    version: str | None
+    status: RunStatus = "running"
+    failure_reason: str | None = None
+    blocked_reason: str | None = None
+    # The length of the chain of events that last moved it.
+    depth: int = 0
+    ended_at: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    """All that the engine holds of a run while it is in memory."""
+
+    start: RunStart
+    state: RunState
+    context: JsonObject
+    context_bytes: int
+    # Open steps and their tasks, by step number.
+    steps: dict[int, Step] = field(default_factory=dict)
+    tasks: dict[int, Task] = field(default_factory=dict)
+    memory: dict[str, Json] = field(default_factory=dict)
+    consumed_events: set[int] = field(default_factory=set)
+    # The rest is rebuilt, never stored. Both are keyed by step number, or the run's own for its function.
+    busy: set[int] = field(default_factory=set)
+    blocks: dict[int, str] = field(default_factory=dict)
+    # For each list of past events, the number up to which this run has consumed them all.
+    looked_back: dict[object, int] = field(default_factory=dict)
+
+    @property
+    def active(self) -> bool:
+        return self.state.ended_at is None

@@ -1,0 +1,27 @@
+"""Descriptors that a forked child must not keep, or a lock or a socket would outlive its owner."""
+
+import os
+
+_private: set[int] = set()
+
+
+def keep_from_children(descriptor: int) -> int:
+    _private.add(descriptor)
+    return descriptor
+
+
+def forget(descriptor: int) -> None:
+    """To be called before the descriptor is closed."""
+    _private.discard(descriptor)
+
+
+def _drop_in_child() -> None:
+    # Replaced rather than closed, so that the objects which own them cannot close a newer file.
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in _private:
+        os.dup2(null, descriptor, inheritable=False)
+    os.close(null)
+    _private.clear()
+
+
+os.register_at_fork(after_in_child=_drop_in_child)

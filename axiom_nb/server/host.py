@@ -1,0 +1,113 @@
+"""The process that holds a home's file and runs its engine."""
+
+import threading
+from collections.abc import Callable, Hashable
+from contextlib import ExitStack
+
+from axiom_nb.engine.clock import Clock
+from axiom_nb.engine.core import Command, Core
+from axiom_nb.engine.watchers import CHANGED
+from axiom_nb.engine.writer import Staff, Writer
+from axiom_nb.model import parameters
+from axiom_nb.model.errors import AxiomError, HomeError
+from axiom_nb.model.home import Home
+from axiom_nb.model.values import Json
+from axiom_nb.server.endpoint import Mailbox, Request
+from axiom_nb.server.listener import Listener
+from axiom_nb.server.locks import Lock
+from axiom_nb.server.staffing import Staffing
+
+
+class Host:
+    """A request is one of the core's commands, or else one of the services here."""
+
+    def __init__(self, home: Home, clock: Clock, lock: Lock) -> None:
+        self._services: dict[str, Callable[..., None]] = {
+            "read": self._read,
+            "sql": self._sql,
+            "settle": self._settle,
+            "halt": self._halt,
+            "change": self._change,
+            "ping": lambda request: request.respond(None),
+        }
+        with ExitStack() as parts:
+            parts.callback(lock.release)
+            home.host_address.unlink(missing_ok=True)
+            self._staffing = staffing = Staffing(home)
+            self._writer = writer = Writer(home, clock, Staff(staffing.deliver, staffing.roll_call))
+            parts.callback(writer.close)
+            threading.Thread(
+                target=staffing.watch, args=[writer.submit], name="axiom-staff", daemon=True
+            ).start()
+            parts.callback(staffing.close)
+            parts.callback(Listener(home, self, staffing.disconnected).close)
+            self._parts = parts.pop_all()
+
+    def send(self, request: Request, mailbox: Mailbox) -> None:
+        if service := self._services.get(request.name):
+            return service(request, **request.args)
+        if request.name == "join":
+            self._staffing.joined(request.args["worker"], mailbox)
+        command = Command(request.name, request.args, request.receipt, request.resent)
+        return self._writer.submit(command, request.respond)
+
+    def abandon(self, request: Request) -> None:
+        request.abandoned.set()
+        self._writer.watchers.discard(self._watched_by(request), request.respond)
+
+    def check(self) -> None:
+        pass
+
+    def close(self) -> None:
+        self._parts.close()
+
+    def _read(self, request: Request, query: str, params: Json, fold: bool = True) -> None:
+        def read() -> Json:
+            if fold:
+                self._writer.store.fold()
+            return self._writer.store.read(query, **params)
+
+        self._aside(request, read)
+
+    def _sql(self, request: Request, query: str, params: Json) -> None:
+        self._aside(
+            request, lambda: self._writer.store.query(query, parameters.unpacked(params), request.abandoned)
+        )
+
+    def _settle(self, request: Request) -> None:
+        def probe(core: Core) -> bool:
+            if quiet := self._writer.is_quiet(core):
+                request.respond(None)
+            return quiet or request.abandoned.is_set()
+
+        self._writer.probe(probe)
+
+    def _halt(self, request: Request, id: str) -> None:
+        """Answers when the run next ends or becomes blocked, or at once if that may have been missed."""
+        if request.resent:
+            request.respond(None)
+        else:
+            self._writer.watchers.add(id, request.respond)
+
+    def _change(self, request: Request, after: int) -> None:
+        self._writer.watchers.add(CHANGED, request.respond)
+        if (last := self._writer.store.last) != after:
+            self._writer.watchers.discard(CHANGED, request.respond)
+            request.respond(last)
+
+    def _watched_by(self, request: Request) -> Hashable:
+        return request.args["id"] if request.name == "halt" else CHANGED
+
+    def _aside(self, request: Request, work: Callable[[], Json]) -> None:
+        """On a thread of its own, where neither a long query nor Ctrl-C can harm the engine."""
+
+        def run() -> None:
+            try:
+                reply = work()
+            except AxiomError as error:
+                reply = error
+            except Exception as error:
+                reply = HomeError(f"The home could not be read: {error!r}")
+            request.respond(reply)
+
+        threading.Thread(target=run, name="axiom-reader", daemon=True).start()

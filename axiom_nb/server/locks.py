@@ -1,0 +1,30 @@
+"""File locks, which the system frees however a process ends."""
+
+import fcntl
+import os
+from pathlib import Path
+
+from axiom_nb.server import forks
+
+
+class Lock:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    def release(self) -> None:
+        forks.forget(self._descriptor)
+        # Said outright, since a child that is between fork and exec still holds the descriptor.
+        fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+        os.close(self._descriptor)
+
+
+def try_lock(path: Path, create: bool = True) -> Lock | None:
+    """None if another holds it."""
+    descriptor = forks.keep_from_children(os.open(path, os.O_RDWR | (os.O_CREAT if create else 0), 0o600))
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        forks.forget(descriptor)
+        os.close(descriptor)
+        return None
+    return Lock(descriptor)

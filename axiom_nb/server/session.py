@@ -1,0 +1,224 @@
+"""One process's link to a home, which outlasts any host."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import orjson
+
+from axiom_nb.model.errors import AxiomError, HomeError, UnstorableValue
+from axiom_nb.model.home import Home
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.server import address, attachment
+from axiom_nb.server.endpoint import Endpoint, Mailbox, Request
+from axiom_nb.server.locks import try_lock
+
+if TYPE_CHECKING:
+    from axiom_nb.engine.clock import Clock
+
+_RETRY_S, _CHECK_S = 0.02, 1.0
+# A host may have a long journal to fold, or a migration to run, before it listens.
+_OPENING_PATIENCE_S = 600
+
+
+class Reply:
+    """The answer to one request. Leaving its `with` block abandons the request, as Ctrl-C does."""
+
+    def __init__(self, session: "Session", name: str, args: JsonObject) -> None:
+        self._session = session
+        self._arrived = threading.Lock()
+        self._arrived.acquire()
+        self.request = Request(name, args, self._respond)
+
+    def __enter__(self) -> "Reply":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._session._abandon(self.request)
+
+    def arrives(self, timeout: float | None) -> bool:
+        deadline = None if timeout is None else time.monotonic() + timeout
+        while True:
+            left = _CHECK_S if deadline is None else min(deadline - time.monotonic(), _CHECK_S)
+            if self._arrived.acquire(timeout=max(left, 0)):
+                if isinstance(self.value, AxiomError):
+                    raise self.value.with_traceback(None)
+                return True
+            if left < _CHECK_S:
+                return False
+            self._session._check()
+
+    def _respond(self, value: Json) -> None:
+        if self._session._pending.pop(self.request, None):
+            self.value = value
+            self._arrived.release()
+
+
+class Session:
+    def __init__(self, home: Home, clock: "Clock | None", may_host: Callable[[], bool] | None = None) -> None:
+        """With `may_host`, it takes over only when that says so, and otherwise waits for another to."""
+        self.home, self._clock, self._may_host = home, clock, may_host
+        self._reset()
+        self._connect()
+
+    def _reset(self) -> None:
+        self.mailbox: Mailbox | None = None
+        self._endpoint: Endpoint | None = None
+        self._pending: dict[Request, bool] = {}
+        self._lock, self._connecting = threading.RLock(), threading.RLock()
+        self._closed = self._forked = False
+        self._trouble: HomeError | None = None
+
+    @property
+    def hosting(self) -> bool:
+        return self._endpoint is not None and not isinstance(self._endpoint, attachment.Attachment)
+
+    @property
+    def connected(self) -> bool:
+        return self._endpoint is not None
+
+    def call(self, name: str, /, **args: Json) -> Json:
+        """Carries out a command once, whichever host does it. It is on disk when this returns."""
+        return self._wait(self.begin(name, args, receipt=True))
+
+    def ask(self, name: str, /, **args: Json) -> Json:
+        """For a request that does no harm if it is repeated."""
+        return self._wait(self.begin(name, args))
+
+    def read(self, query: str, /, **params: Json) -> list[Json]:
+        """The rows of one of the store's named queries."""
+        rows: list[Json] = self.ask("read", query=query, params=params)
+        return rows
+
+    def begin(self, name: str, args: JsonObject, receipt: bool = False) -> Reply:
+        if self._forked:
+            self._forked = False
+            self._connect()
+        # What reaches the engine is its own copy, and can be stored, whether hosted or attached.
+        reply = Reply(self, name, _copied(args))
+        with self._lock:
+            if self._closed:
+                raise HomeError(f"The home {self.home.folder} has been closed. Open it again.")
+            if receipt and not self.hosting:
+                reply.request.receipt = secrets.token_hex(16)
+            self._pending[reply.request] = True
+            if self._endpoint:
+                self._endpoint.send(reply.request, self._deliver)
+        return reply
+
+    def post(self, name: str, args: JsonObject, respond: Callable[[Json], None]) -> None:
+        """For a worker. It may be lost with the host; the worker is then told to `rejoin`."""
+        if self.hosting and (endpoint := self._endpoint):  # No lock: the writer's own thread posts too.
+            return endpoint.send(Request(name, args, respond), self._deliver)
+        with self._lock:
+            if self._endpoint:
+                self._endpoint.send(Request(name, args, respond), self._deliver)
+        return None
+
+    def close(self) -> None:
+        with self._lock:
+            endpoint, self._endpoint, self._closed = self._endpoint, None, True
+        with self._connecting:
+            if endpoint:
+                endpoint.close()
+        self._refuse_pending(HomeError(f"The home {self.home.folder} was closed before it had answered."))
+
+    def after_fork(self) -> None:
+        """A child has none of its parent's threads, and must never touch the parent's open database."""
+        import ctypes
+
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._endpoint))  # Freeing it would checkpoint the file.
+        self._reset()
+        self._forked, self._may_host = True, lambda: False
+
+    def _wait(self, reply: Reply) -> Json:
+        with reply:
+            reply.arrives(None)
+            return reply.value
+
+    def _deliver(self, messages: list[Json]) -> None:
+        if mailbox := self.mailbox:
+            mailbox(messages)
+
+    def _abandon(self, request: Request) -> None:
+        if self._pending.pop(request, None):
+            with self._lock:
+                if self._endpoint:
+                    self._endpoint.abandon(request)
+
+    def _check(self) -> None:
+        with self._lock:
+            if self._endpoint:
+                self._endpoint.check()
+            elif self._trouble:
+                raise HomeError(str(self._trouble))
+
+    def _refuse_pending(self, error: HomeError) -> None:
+        for request in list(self._pending):
+            request.respond(HomeError(str(error)))
+
+    def _connect(self) -> None:
+        started = time.monotonic()
+        while not self._closed and not self._try_to_connect():
+            waited, host = time.monotonic() - started, address.look_up(self.home)
+            if host and waited > attachment.PATIENCE_S and not self._may_host:
+                raise attachment.silent(host)
+            if waited > (attachment.PATIENCE_S if self._may_host else _OPENING_PATIENCE_S):
+                raise HomeError(f"No process that hosts {self.home.folder} has answered for {waited:.0f} s.")
+            time.sleep(_RETRY_S * (5 if self._may_host else 1))
+
+    def _try_to_connect(self) -> bool:
+        with self._connecting:
+            if self._closed or not (endpoint := self._host() or self._attach()):
+                return False
+            with self._lock:
+                if not (closed := self._closed):
+                    self._endpoint, self._trouble = endpoint, None
+                    for request in list(self._pending):
+                        request.resent = True
+                        endpoint.send(request, self._deliver)
+            if closed:
+                endpoint.close()
+        self._deliver([("rejoin",)])
+        return True
+
+    def _host(self) -> Endpoint | None:
+        try:
+            if (self._may_host and not self._may_host()) or not (lock := try_lock(self.home.host_lock)):
+                return None
+            # Imported here, since a process that only attaches needs neither the engine nor DuckDB.
+            from axiom_nb.engine.clock import Clock
+            from axiom_nb.server.host import Host
+
+            return Host(self.home, self._clock or Clock(), lock)
+        except OSError as error:
+            raise HomeError(f"The home {self.home.folder} cannot be opened: {error}.") from None
+
+    def _attach(self) -> Endpoint | None:
+        with suppress(OSError):
+            if host := address.look_up(self.home):
+                return attachment.Attachment(host, self._deliver, self._lost)
+        return None
+
+    def _lost(self, endpoint: Endpoint) -> None:
+        with self._connecting, self._lock:
+            if self._endpoint is not endpoint:
+                return
+            self._endpoint = None
+        while not self._closed and not self._endpoint:
+            try:
+                self._connect()
+            except HomeError as error:
+                self._trouble = error
+                time.sleep(_CHECK_S)
+
+
+def _copied(args: JsonObject) -> JsonObject:
+    try:
+        copy: JsonObject = orjson.loads(orjson.dumps(args))
+    except orjson.JSONEncodeError as error:
+        raise UnstorableValue(f"An argument cannot be stored: {error}.") from None
+    return copy

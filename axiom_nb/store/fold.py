@@ -1,0 +1,60 @@
+"""Folds the journal into the typed tables, a whole table's facts per statement."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+
+import duckdb
+import orjson
+
+from axiom_nb.store.statements import named
+
+_SQL = named("fold.sql")
+_PATCHES = "context_patches"
+
+
+@contextmanager
+def transaction(cursor: duckdb.DuckDBPyConnection, mode: str = "") -> Iterator[None]:
+    cursor.execute(f"BEGIN {mode}")
+    try:
+        yield
+        cursor.execute("COMMIT")
+    except BaseException:
+        with suppress(duckdb.Error):  # A commit that fails has rolled back already.
+            cursor.execute("ROLLBACK")
+        raise
+
+
+class Fold:
+    """Learns the tables from the database itself, so it can fold an older format before that is migrated."""
+
+    def __init__(self, cursor: duckdb.DuckDBPyConnection) -> None:
+        self._cursor = cursor
+        self._shapes: dict[str, list[dict[str, str]]] = {}
+        self._statements: dict[str, str] = {}
+        for table, key, columns, types in cursor.execute(_SQL["tables"]).fetchall():
+            self._shapes[table] = [dict(zip(columns, types, strict=True), gone="BOOLEAN")]
+            self._statements[table] = _SQL["replace" if key else "append"].format(
+                table=table,
+                columns=", ".join(f'fact."{column}"' for column in columns),
+                key=", ".join(f'"{column}"' for column in key),
+                fact_key=", ".join(f'fact."{column}"' for column in key),
+            )
+        self._statements["receipts"] += _SQL["forget_receipts"]
+        self._shapes[_PATCHES] = self._shapes["contexts"]
+        self._statements[_PATCHES] = _SQL["patch_contexts"]
+
+    def everything(self) -> int:
+        """Folds what the last host left, and returns the number of the last commit."""
+        [(folded, last)] = self._cursor.execute(_SQL["positions"]).fetchall()
+        if last > folded:
+            self.up_to(last, self._statements)
+        return int(last)
+
+    def up_to(self, last: int, touched: Collection[str]) -> None:
+        tables = [table for table in self._statements if table in touched]
+        structure = orjson.dumps({table: self._shapes[table] for table in {*tables, "contexts"}}).decode()
+        with transaction(self._cursor):
+            self._cursor.execute(_SQL["read_tail"].format(structure=structure, last=last))
+            for table in tables:
+                self._cursor.execute(self._statements[table])
+            self._cursor.execute(_SQL["advance"].format(last=last))

@@ -1,0 +1,71 @@
+-- What handles and workers read. Each query gives one JSON value per row. Lists arrive as JSON text.
+
+-- name: run
+SELECT json_array(a, b) FROM axiom.run_starts a JOIN axiom.run_states b USING (n) WHERE id = $id;
+
+-- name: run_context
+SELECT context FROM axiom.contexts WHERE run = $run;
+
+-- name: run_ids_like
+SELECT to_json(id) FROM axiom.run_starts WHERE starts_with(id, $prefix) LIMIT 2;
+
+-- name: recent_run_ids
+SELECT to_json(id) FROM axiom.run_starts ORDER BY n DESC LIMIT 200;
+
+-- name: matching_runs
+-- Not a query of its own: it stands for `matching_runs` in the ones that follow.
+SELECT n, a, b FROM axiom.run_starts a JOIN axiom.run_states b USING (n)
+WHERE ($status::JSON IS NULL OR list_contains($status::JSON::VARCHAR[], status))
+  AND ($workflow::VARCHAR IS NULL OR workflow = $workflow)
+  AND ($subject::VARCHAR IS NULL OR subject = $subject)
+  AND ($labels::JSON IS NULL OR list_has_all(labels::VARCHAR[], $labels::JSON::VARCHAR[]));
+
+-- name: count_runs
+SELECT to_json(count(*)) FROM {matching_runs};
+
+-- name: page_of_runs
+SELECT json_array(a, b) FROM {matching_runs}
+WHERE n < $before ORDER BY n DESC LIMIT $size OFFSET $skip;
+
+-- name: steps_with_attempts
+SELECT json_array(s, a.log, a.notebook) FROM axiom.steps s
+LEFT JOIN (
+    SELECT step_n, arg_max_null(log, n) AS log, arg_max_null(notebook, n) AS notebook
+    FROM axiom.attempts WHERE run = $run GROUP BY step_n
+) a ON a.step_n = s.n
+WHERE s.run = $run ORDER BY s.n;
+
+-- name: inbox
+SELECT json_array(t, r.id, r.subject) FROM axiom.tasks t JOIN axiom.run_starts r ON r.n = t.run
+WHERE t.ended_at IS NULL ORDER BY t.n;
+
+-- name: tasks_like
+SELECT json_array(t, r.id, r.subject) FROM axiom.tasks t JOIN axiom.run_starts r ON r.n = t.run
+WHERE starts_with(t.id, $prefix) LIMIT 2;
+
+-- name: all_subjects
+SELECT to_json(s) FROM axiom.subjects s ORDER BY n DESC;
+
+-- name: recent_refs
+SELECT to_json(ref) FROM axiom.subjects ORDER BY n DESC LIMIT 1000;
+
+-- name: thread
+SELECT to_json(c) FROM axiom.comments c WHERE subject = $ref ORDER BY n;
+
+-- name: replays
+-- All that a worker needs to replay function runs.
+WITH wanted AS (SELECT unnest($runs::JSON::BIGINT[]) AS run)
+SELECT json_array('run', a, e) FROM axiom.run_starts a
+JOIN wanted ON wanted.run = a.n LEFT JOIN axiom.events e ON e.n = a.event
+UNION ALL
+SELECT json_array('step', s) FROM axiom.steps s SEMI JOIN wanted USING (run);
+
+-- name: previous_run
+SELECT json_object(
+    'id', id, 'status', status, 'revision', revision, 'version', version, 'context', context,
+    'failure_reason', failure_reason, 'started_at', started_at, 'ended_at', ended_at
+)
+FROM axiom.run_starts JOIN axiom.run_states USING (n) JOIN axiom.contexts ON run = n
+WHERE workflow = $workflow AND subject = $subject AND ended_at IS NOT NULL
+  AND ($status::VARCHAR IS NULL OR status = $status)
+ORDER BY ended_at DESC, n DESC LIMIT 1;

@@ -1,0 +1,91 @@
+-- What the engine reads. Each query gives one JSON value per row. Lists arrive as JSON text.
+
+-- name: definitions
+SELECT json_array(d, r.content) FROM axiom.definitions d JOIN axiom.revisions r USING (kind, name, revision);
+
+-- name: revision
+SELECT content FROM axiom.revisions WHERE kind = $kind AND name = $name AND revision = $revision;
+
+-- name: cursors
+SELECT to_json(c) FROM axiom.cursors c;
+
+-- name: schedule_states
+SELECT to_json(s) FROM axiom.schedule_states s;
+
+-- name: open_firings
+SELECT to_json(f) FROM axiom.firings f WHERE outcome = 'started';
+
+-- name: firing
+SELECT to_json(f) FROM axiom.firings f WHERE schedule = $schedule AND due_at = $due_at;
+
+-- name: queued
+SELECT to_json(q) FROM axiom.queued q ORDER BY n;
+
+-- name: active_runs
+SELECT json_array(n, subject, workflow, status = 'waiting')
+FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE ended_at IS NULL;
+
+-- name: open_waits
+SELECT json_array(s.n, s.run, r.subject, spec->>'event_type', spec->>'scope', spec->>'event_key', spec->>'key')
+FROM axiom.steps s JOIN axiom.run_starts r ON r.n = s.run
+WHERE s.ended_at IS NULL AND s.kind = 'wait';
+
+-- name: open_timers
+SELECT json_array(due_at, n, run) FROM axiom.steps WHERE ended_at IS NULL AND due_at IS NOT NULL;
+
+-- name: open_attempts
+SELECT to_json(a) FROM axiom.attempts a WHERE outcome IS NULL ORDER BY n;
+
+-- name: runs
+WITH wanted AS (SELECT unnest($runs::JSON::BIGINT[]) AS run)
+SELECT json_array('run', a, b, context) FROM axiom.run_starts a
+JOIN wanted ON wanted.run = a.n JOIN axiom.run_states b ON b.n = wanted.run JOIN axiom.contexts USING (run)
+UNION ALL
+SELECT json_array('step', s) FROM axiom.steps s SEMI JOIN wanted USING (run) WHERE ended_at IS NULL
+UNION ALL
+SELECT json_array('consumed', run, event) FROM axiom.steps SEMI JOIN wanted USING (run)
+WHERE event IS NOT NULL
+UNION ALL
+SELECT json_array('task', t) FROM axiom.tasks t SEMI JOIN wanted USING (run) WHERE ended_at IS NULL
+UNION ALL
+SELECT json_array('note', run, key, value) FROM axiom.memory SEMI JOIN wanted USING (run);
+
+-- name: run_number
+SELECT to_json(n) FROM axiom.run_starts WHERE id = $id;
+
+-- name: steps_of_run
+SELECT to_json(s) FROM axiom.steps s WHERE run = $run ORDER BY n;
+
+-- name: task
+SELECT to_json(t) FROM axiom.tasks t WHERE id = $id;
+
+-- name: subjects
+SELECT to_json(s) FROM axiom.subjects s WHERE ref IN (SELECT unnest($refs::JSON::VARCHAR[]));
+
+-- name: subject
+SELECT to_json(s) FROM axiom.subjects s WHERE ref = $ref;
+
+-- name: seen_events
+SELECT json_array(source, id) FROM axiom.events WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[]));
+
+-- name: event
+SELECT to_json(e) FROM axiom.events e WHERE n = $n;
+
+-- name: events_by_id
+SELECT to_json(e) FROM axiom.events e WHERE id = $id;
+
+-- name: last_event_before
+SELECT to_json(coalesce(max(n), 0)) FROM axiom.events WHERE received_at < $instant;
+
+-- name: events_of_type
+SELECT to_json(e) FROM axiom.events e
+WHERE type = $type AND n > $after AND n <= $until AND dispatched AND (NOT known OR NOT $strays_only)
+ORDER BY n;
+
+-- name: events_of_refs
+SELECT to_json(e) FROM axiom.events e
+WHERE type = $type AND n > $after AND n <= $until AND dispatched AND ref IN (SELECT unnest($refs::JSON::VARCHAR[]))
+ORDER BY n;
+
+-- name: receipt
+SELECT json_array(reply) FROM axiom.receipts WHERE id = $id;

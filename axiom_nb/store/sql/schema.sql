@@ -1,0 +1,112 @@
+-- The newest format, as a new home gets it. A change here needs a file in migrations/ too.
+-- Times are microseconds since 1970 UTC. Every `n` comes from one counter, so it orders all history.
+CREATE SCHEMA axiom;
+
+CREATE TABLE axiom.format (version INTEGER NOT NULL);
+
+-- One row per commit: a JSON object with a list of whole rows for each table below.
+CREATE TABLE axiom.journal (n BIGINT NOT NULL, facts VARCHAR NOT NULL);
+
+-- The last commit that was folded into the tables, and so left the journal.
+CREATE TABLE axiom.watermark AS SELECT 0::BIGINT AS n;
+
+-- The tables that facts fold into. A row replaces the one with its key; no key means append only.
+CREATE TABLE axiom.folds AS FROM (VALUES
+    ('attempts', ['n']),
+    ('branches', ['run', 'id']),
+    ('comments', []),
+    ('contexts', ['run']),
+    ('cursors', ['name']),
+    ('definitions', ['kind', 'name']),
+    ('events', []),
+    ('firings', ['schedule', 'due_at']),
+    ('ledger', []),
+    ('memory', ['run', 'key']),
+    ('queued', ['n']),
+    ('receipts', []),
+    ('revisions', ['kind', 'name', 'revision']),
+    ('run_starts', []),
+    ('run_states', ['n']),
+    ('schedule_states', ['name']),
+    ('steps', ['n']),
+    ('subjects', ['n']),
+    ('tasks', ['n'])
+) AS folds (name, key);
+
+CREATE TABLE axiom.definitions (
+    kind VARCHAR, name VARCHAR, revision INTEGER, digest VARCHAR, origin VARCHAR, file VARCHAR,
+    defined_at BIGINT, alias VARCHAR, paused BOOLEAN, removed_n BIGINT
+);
+
+CREATE TABLE axiom.revisions (kind VARCHAR, name VARCHAR, revision INTEGER, content JSON, created_at BIGINT);
+
+CREATE TABLE axiom.events (
+    n BIGINT, id VARCHAR, source VARCHAR, type VARCHAR, payload JSON, ref VARCHAR, time BIGINT,
+    actor VARCHAR, repository VARCHAR, received_at BIGINT, depth INTEGER, trace_id VARCHAR,
+    dispatched BOOLEAN, known BOOLEAN
+);
+
+CREATE TABLE axiom.ledger (
+    n BIGINT, event BIGINT, subscription VARCHAR, outcome VARCHAR, run_id VARCHAR, detail VARCHAR,
+    recorded_at BIGINT
+);
+
+-- Events that wait for the subject's active run to end.
+CREATE TABLE axiom.queued (n BIGINT, subject VARCHAR, workflow VARCHAR, event BIGINT, subscription VARCHAR);
+
+CREATE TABLE axiom.cursors (name VARCHAR, value JSON, moves BIGINT, moved_at BIGINT);
+
+CREATE TABLE axiom.subjects (
+    n BIGINT, id VARCHAR, ref VARCHAR, title VARCHAR, created_at BIGINT, updated_at BIGINT, body VARCHAR,
+    type VARCHAR, ref_source VARCHAR, repository VARCHAR, metadata JSON
+);
+
+CREATE TABLE axiom.comments (n BIGINT, subject VARCHAR, author VARCHAR, text VARCHAR, created_at BIGINT);
+
+CREATE TABLE axiom.run_starts (
+    n BIGINT, id VARCHAR, workflow VARCHAR, subject VARCHAR, title VARCHAR, labels JSON, inputs JSON,
+    about JSON, trace_id VARCHAR, started_at BIGINT, event BIGINT, event_id VARCHAR, schedule VARCHAR,
+    due_at BIGINT, quiet BOOLEAN, forked_from JSON
+);
+
+CREATE TABLE axiom.run_states (
+    n BIGINT, revision INTEGER, version VARCHAR, status VARCHAR, failure_reason VARCHAR,
+    blocked_reason VARCHAR, depth INTEGER, ended_at BIGINT
+);
+
+CREATE TABLE axiom.contexts (run BIGINT, context JSON);
+
+-- The deciders' own notes.
+CREATE TABLE axiom.memory (run BIGINT, key VARCHAR, value JSON);
+
+CREATE TABLE axiom.steps (
+    n BIGINT, run BIGINT, name VARCHAR, kind VARCHAR, title VARCHAR, status VARCHAR, spec JSON, place JSON,
+    input JSON, started_at BIGINT, output JSON, error JSON, attempt INTEGER, crashes INTEGER,
+    due_at BIGINT, ended_at BIGINT, ended_n BIGINT, event BIGINT
+);
+
+CREATE TABLE axiom.attempts (
+    n BIGINT, worker VARCHAR, revision INTEGER, attempt INTEGER, queued_at BIGINT, run BIGINT,
+    step_n BIGINT, step VARCHAR, schedule VARCHAR, due_at BIGINT, started_at BIGINT, ended_at BIGINT,
+    outcome VARCHAR, error JSON, log VARCHAR, notebook VARCHAR, cells JSON
+);
+
+CREATE TABLE axiom.branches (
+    run BIGINT, id VARCHAR, split VARCHAR, edge VARCHAR, node VARCHAR, parent VARCHAR, status VARCHAR
+);
+
+CREATE TABLE axiom.tasks (
+    n BIGINT, id VARCHAR, run BIGINT, title VARCHAR, description VARCHAR, body VARCHAR, shown JSON,
+    form JSON, groups VARCHAR[], users VARCHAR[], excluded VARCHAR[], created_at BIGINT, status VARCHAR,
+    assignee VARCHAR, answers JSON, reason VARCHAR, ended_at BIGINT
+);
+
+CREATE TABLE axiom.schedule_states (name VARCHAR, next_run_at BIGINT, last_due_at BIGINT, backlog JSON);
+
+CREATE TABLE axiom.firings (
+    schedule VARCHAR, due_at BIGINT, outcome VARCHAR, started_at BIGINT, run_id VARCHAR, detail VARCHAR,
+    notebook VARCHAR, from_backlog BOOLEAN, crashes INTEGER, ended_at BIGINT
+);
+
+-- The replies to attached processes' commands, so one that is sent again applies once.
+CREATE TABLE axiom.receipts (id VARCHAR, reply JSON, created_at BIGINT);

@@ -1,0 +1,102 @@
+-- What users query. Views hold no data, so they are replaced whenever this file changes.
+
+CREATE OR REPLACE VIEW runs AS
+SELECT id, workflow, revision, version, subject, status, title, labels, inputs, context, failure_reason,
+       blocked_reason, event_id AS trigger_event_id, schedule, trace_id,
+       make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at, n
+FROM axiom.run_starts
+JOIN axiom.run_states USING (n)
+JOIN axiom.contexts ON run = n;
+
+CREATE OR REPLACE VIEW steps AS
+SELECT r.id AS run_id, s.name, s.kind, s.status, s.attempt, s.input, s.output, s.error,
+       make_timestamptz(s.started_at) AS started_at, make_timestamptz(s.ended_at) AS ended_at,
+       s.title, make_timestamptz(s.due_at) AS due_at, s.n, s.ended_n
+FROM axiom.steps s
+JOIN axiom.run_starts r ON r.n = s.run;
+
+CREATE OR REPLACE VIEW attempts AS
+SELECT r.id AS run_id, a.step, a.attempt, a.worker, a.revision,
+       make_timestamptz(a.queued_at) AS queued_at, make_timestamptz(a.started_at) AS started_at,
+       make_timestamptz(a.ended_at) AS ended_at, a.outcome, a.error, a.log, a.notebook, a.n, a.step_n
+FROM axiom.attempts a
+JOIN axiom.run_starts r ON r.n = a.run;
+
+CREATE OR REPLACE VIEW cells AS
+SELECT r.id AS run_id, a.step, a.attempt, timing[1]::INTEGER AS cell, timing[2] AS seconds, a.step_n
+FROM (SELECT *, unnest(cells::DOUBLE[][]) AS timing FROM axiom.attempts WHERE cells IS NOT NULL) a
+JOIN axiom.run_starts r ON r.n = a.run;
+
+CREATE OR REPLACE VIEW events AS
+SELECT id, source, type, ref, payload, make_timestamptz(coalesce(time, received_at)) AS time,
+       make_timestamptz(received_at) AS received_at, actor, repository, n
+FROM axiom.events;
+
+CREATE OR REPLACE VIEW ledger AS
+SELECT e.id AS event_id, l.subscription, l.outcome, l.run_id, l.detail,
+       make_timestamptz(l.recorded_at) AS recorded_at, e.source AS event_source, l.n
+FROM axiom.ledger l
+JOIN axiom.events e ON e.n = l.event;
+
+CREATE OR REPLACE VIEW waits AS
+SELECT r.id AS run_id, s.name AS step, s.spec->>'event_type' AS event_type, r.subject,
+       make_timestamptz(s.started_at) AS created_at, s.spec->>'scope' AS scope, s.spec->>'key' AS key,
+       make_timestamptz(s.due_at) AS timeout_at
+FROM axiom.steps s
+JOIN axiom.run_starts r ON r.n = s.run
+WHERE s.kind = 'wait' AND s.ended_at IS NULL;
+
+CREATE OR REPLACE VIEW tasks AS
+SELECT t.id, r.id AS run_id, t.title, t.status, t.assignee, t.answers,
+       make_timestamptz(t.created_at) AS created_at, make_timestamptz(t.ended_at) AS ended_at,
+       r.subject, r.workflow, t.description, t.body, t.shown, t.form, t.groups, t.users, t.reason,
+       t.excluded, t.n AS step_n
+FROM axiom.tasks t
+JOIN axiom.run_starts r ON r.n = t.run;
+
+CREATE OR REPLACE VIEW subjects AS
+SELECT id, ref, title, type,
+       ref IN (SELECT subject FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE ended_at IS NULL) AS active,
+       make_timestamptz(created_at) AS created_at, make_timestamptz(updated_at) AS updated_at,
+       body, ref_source, repository, metadata, n
+FROM axiom.subjects;
+
+CREATE OR REPLACE VIEW comments AS
+SELECT subject, author, text, make_timestamptz(created_at) AS created_at, n
+FROM axiom.comments;
+
+CREATE OR REPLACE VIEW firings AS
+SELECT f.schedule, make_timestamptz(f.due_at) AS due_at, f.outcome, f.run_id, f.detail, f.notebook, a.log,
+       make_timestamptz(f.started_at) AS started_at, make_timestamptz(f.ended_at) AS ended_at
+FROM axiom.firings f
+LEFT JOIN (
+    SELECT schedule, due_at, arg_max_null(log, n) AS log
+    FROM axiom.attempts WHERE schedule IS NOT NULL GROUP BY ALL
+) a USING (schedule, due_at);
+
+CREATE OR REPLACE VIEW branches AS
+SELECT r.id AS run_id, b.split, b.edge, b.node, b.parent, b.status, b.id
+FROM axiom.branches b
+JOIN axiom.run_starts r ON r.n = b.run;
+
+CREATE OR REPLACE VIEW definitions AS
+SELECT kind, name, revision, paused, origin, file, make_timestamptz(defined_at) AS defined_at
+FROM axiom.definitions
+WHERE removed_n IS NULL;
+
+CREATE OR REPLACE VIEW revisions AS
+SELECT kind, name, revision, content, make_timestamptz(created_at) AS created_at
+FROM axiom.revisions;
+
+CREATE OR REPLACE VIEW schedules AS
+SELECT name, content->>'cron' AS cron, content->>'timezone' AS timezone, NOT paused AS enabled,
+       make_timestamptz(next_run_at) AS next_run_at, content->>'workflow' AS workflow,
+       content->>'subject' AS subject, content->>'path' AS notebook, content->>'catch_up' AS catch_up
+FROM axiom.definitions
+JOIN axiom.revisions USING (kind, name, revision)
+JOIN axiom.schedule_states USING (name)
+WHERE kind = 'schedule' AND removed_n IS NULL;
+
+CREATE OR REPLACE VIEW cursors AS
+SELECT name, value, make_timestamptz(moved_at) AS moved_at
+FROM axiom.cursors;

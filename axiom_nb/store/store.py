@@ -1,0 +1,137 @@
+"""The database of one home: a journal to append to, and tables to read."""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+import orjson
+
+from axiom_nb.model.errors import HomeError
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.model.values import Json
+from axiom_nb.store import formats
+from axiom_nb.store.fold import Fold
+from axiom_nb.store.queries import run_query
+from axiom_nb.store.statements import named
+
+_READS = named("engine.sql", "client.sql")
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "storage_compatibility_version": "v1.2.0",
+    "autoinstall_known_extensions": False,
+    "python_enable_replacements": False,
+}
+_LOCKED_DOWN = (
+    "SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
+)
+# A host that was just killed can hold the file for a moment after it has let go of the host lock.
+_LOCK_PATIENCE_S = 5
+
+
+class Store:
+    """One thread appends. Any thread may fold and read."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._where = str(path or "The in-memory home")
+        self._connection = _connect(path)
+        try:
+            with self._failures("could not be opened"):
+                self._connection.execute(_LOCKED_DOWN)
+                formats.prepare(self._connection, self._where)
+                self._fold = Fold(self._connection.cursor())
+                self.last = self._fold.everything()
+        except BaseException:
+            self._connection.close()
+            raise
+        self._appender = self._connection.cursor()
+        [self._append] = self._appender.extract_statements("INSERT INTO axiom.journal VALUES (?, ?)")
+        self._parsed: dict[str, duckdb.Statement] = {}
+        self._idle_cursors: list[duckdb.DuckDBPyConnection] = []
+        self._busy_cursors: set[duckdb.DuckDBPyConnection] = set()
+        self._folding = threading.Lock()
+        self._tail = threading.Lock()
+        self._touched: set[str] = set()
+        self.unfolded_bytes = 0
+
+    def append(self, n: int, facts: Mapping[str, object]) -> int:
+        """Commits the facts in one statement, and returns their size."""
+        text = orjson.dumps(facts).decode()
+        with self._failures("could not be written"):
+            self._appender.execute(self._append, [n, text])
+        with self._tail:
+            self.last = n
+            self._touched.update(facts)
+            self.unfolded_bytes += len(text)
+        return len(text)
+
+    def fold(self) -> None:
+        """Afterwards the tables hold every commit that had returned before the call."""
+        with self._folding:
+            with self._tail:
+                last, touched, size = self.last, set(self._touched), self.unfolded_bytes
+            if touched:
+                with self._failures("could not be written"):
+                    self._fold.up_to(last, touched)
+                with self._tail:
+                    self.unfolded_bytes -= size
+                    if self.last == last:
+                        self._touched.clear()
+
+    def read(self, query: str, /, **params: Json) -> list[Json]:
+        """The rows of a named query, over what has been folded."""
+        bound = {k: orjson.dumps(v).decode() if isinstance(v, list) else v for k, v in params.items()}
+        with self._failures("could not be read"), self._cursor() as cursor:
+            if query not in self._parsed:
+                [self._parsed[query]] = cursor.extract_statements(_READS[query])
+            rows = cursor.execute(self._parsed[query], bound).fetchall()
+        return [orjson.loads(row) for (row,) in rows]
+
+    def query(self, query: str, params: Json, stop: StopFlag) -> bytes:
+        """A user's query, over every commit so far, as an Arrow stream."""
+        self.fold()
+        with self._failures("could not be read"), self._cursor() as cursor, stop.calling(cursor.interrupt):
+            return run_query(cursor, query, params)
+
+    def close(self) -> None:
+        for cursor in list(self._busy_cursors):
+            cursor.interrupt()
+        with suppress(HomeError):  # The next host folds what is left.
+            self.fold()
+        with self._folding:
+            self._connection.close()
+
+    @contextmanager
+    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        with self._tail:
+            cursor = self._idle_cursors.pop() if self._idle_cursors else self._connection.cursor()
+        self._busy_cursors.add(cursor)
+        try:
+            yield cursor
+        finally:
+            self._busy_cursors.discard(cursor)
+            self._idle_cursors.append(cursor)
+
+    @contextmanager
+    def _failures(self, what_happened: str) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.Error as error:
+            raise HomeError(f"{self._where} {what_happened}: {error}") from error
+
+
+def _connect(path: Path | None) -> duckdb.DuckDBPyConnection:
+    deadline = time.monotonic() + _LOCK_PATIENCE_S
+    while True:
+        try:
+            return duckdb.connect(path or ":memory:", config=_SETTINGS)
+        except duckdb.Error as error:
+            if "lock" not in str(error).lower().replace("block", ""):
+                raise HomeError(f"{path} could not be opened: {error}") from None
+            if time.monotonic() > deadline:
+                raise HomeError(
+                    f"Another program has {path} open directly. Close it there, and query with ax.sql() "
+                    "or `axiom-nb sql`, which work beside a running engine."
+                ) from None
+            time.sleep(0.02)

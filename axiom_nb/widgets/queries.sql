@@ -1,0 +1,139 @@
+-- What the widgets read. Rows are bounded by a page or a graph's size, and what is read often is cut by `left`.
+
+-- name: runs
+SELECT id, left(title, 300) AS title, left(workflow, 300) AS workflow, revision, left(subject, 300) AS subject,
+       status, left(coalesce(failure_reason, blocked_reason), 2000) AS reason, started_at, ended_at
+FROM runs WHERE id IN (SELECT unnest($ids::VARCHAR[])) ORDER BY n DESC;
+
+-- name: revision
+SELECT content FROM revisions
+WHERE kind = 'workflow' AND revision = $revision AND name = (SELECT workflow FROM runs WHERE id = $run);
+
+-- name: waiting_steps
+SELECT s.kind, left(s.title, 300) AS title, s.due_at, count(*) OVER () AS total,
+       left(coalesce(t.title, w.event_type), 300) AS about
+FROM steps s
+LEFT JOIN (FROM tasks WHERE run_id = $run) t ON t.step_n = s.n
+LEFT JOIN (SELECT DISTINCT step, event_type FROM waits WHERE run_id = $run) w ON w.step = s.name
+WHERE s.run_id = $run AND s.status = 'waiting' ORDER BY s.n LIMIT $size;
+
+-- name: latest_steps
+-- Open steps come before the newest ended ones.
+FROM (
+    SELECT name, left(title, 300) AS title, kind, status, started_at, n, ended_n, count(*) OVER () AS total,
+           count(*) OVER namesakes AS visits,
+           count(*) FILTER (status IN ('failed', 'timed-out')) OVER namesakes AS failures
+    FROM steps WHERE run_id = $run WINDOW namesakes AS (PARTITION BY name)
+    ORDER BY ended_n IS NULL DESC, n DESC LIMIT $size
+) ORDER BY n;
+
+-- name: visits
+-- A node shows its visit that is open, else the one that failed the run, else its newest.
+SELECT name, count(*) AS visits, count(*) FILTER (status IN ('failed', 'timed-out')) AS failures,
+       arg_max(status, urgency) AS status, max(urgency) AS urgency
+FROM (
+    SELECT name, status, [(ended_n IS NULL)::INT, (status != 'cancelled' OR NOT run_failed)::INT, coalesce(ended_n, n)] AS urgency
+    FROM steps, (SELECT status = 'failed' AS run_failed FROM runs WHERE id = $run) WHERE run_id = $run
+) GROUP BY name;
+
+-- name: edges_taken
+-- Steps do not record edges. One was taken if its target is the first to open after its source ended,
+-- or its source is the last to end before its target opened.
+WITH exits AS (
+    SELECT unnest(from_json($edges, '[{"id": "VARCHAR", "step": "VARCHAR", "statuses": ["VARCHAR"],
+                                       "target": "VARCHAR", "certain": "BOOLEAN"}]'), recursive := true)
+), visits AS MATERIALIZED (
+    SELECT name, status, n, ended_n FROM steps WHERE run_id = $run
+), chances AS MATERIALIZED (
+    SELECT e.id, e.target, e.certain, v.ended_n
+    FROM exits e JOIN visits v ON v.name = e.step AND list_contains(e.statuses, v.status)
+), moves AS (
+    SELECT c.id, c.certain, c.ended_n, next.n
+    FROM chances c ASOF LEFT JOIN visits next ON next.name = c.target AND next.n > c.ended_n
+)
+SELECT DISTINCT id FROM moves
+QUALIFY certain OR n = min(n) OVER (PARTITION BY ended_n)
+     OR (n IS NOT NULL AND ended_n = max(ended_n) OVER (PARTITION BY n));
+
+-- name: region_progress
+-- Of a region's open visits, else its last. Elements that its guard skips count once it has completed.
+WITH ends AS (
+    SELECT unnest(from_json($ends, '[{"region": "VARCHAR", "step": "VARCHAR"}]'), recursive := true)
+), groups AS (
+    SELECT name AS region, n, status, (input->>'elements')::BIGINT AS elements FROM steps
+    WHERE run_id = $run AND kind = 'group'
+    WINDOW regions AS (PARTITION BY name)
+    QUALIFY n >= coalesce(min(n) FILTER (ended_n IS NULL) OVER regions, max(n) OVER regions)
+), totals AS (
+    SELECT region, min(n) AS since, sum(elements)::BIGINT AS total, bool_and(status = 'completed') AS over
+    FROM groups GROUP BY region
+)
+SELECT region, total, if("over", total, least(count(s.n), total)) AS done
+FROM totals JOIN ends USING (region)
+LEFT JOIN (FROM steps WHERE run_id = $run) s ON s.name = ends.step AND s.n > since
+GROUP BY region, total, "over";
+
+-- name: branches
+SELECT split, edge, node, status, count(*) AS count FROM branches
+WHERE run_id = $run GROUP BY split, edge, node, status
+ORDER BY status IN ('running', 'waiting', 'blocked', 'failed') DESC, edge, node, status LIMIT 60;
+
+-- name: visit
+SELECT number, n, status, started_at, ended_at,
+       left(input::VARCHAR, $chars + 1) AS input, left(output::VARCHAR, $chars + 1) AS output,
+       left((error->>'type') || ': ' || (error->>'message') || coalesce(E'\n\n' || (error->>'traceback'), ''), $chars + 1) AS error
+FROM steps JOIN (
+    SELECT n, row_number() OVER (ORDER BY n) AS number FROM steps WHERE run_id = $run AND name = $name
+    QUALIFY number = coalesce($number::BIGINT, number) ORDER BY n DESC LIMIT 1
+) USING (n);
+
+-- name: attempts
+SELECT attempt, worker, outcome, started_at, ended_at, notebook,
+       left((error->>'type') || ': ' || (error->>'message'), 300) AS error,
+       if(length(log) > 8000, left(log, 2000) || E'\n…\n' || right(log, 6000), log) AS log
+FROM (FROM attempts WHERE step_n = $step ORDER BY n DESC LIMIT 10) ORDER BY n;
+
+-- name: open_tasks
+-- The rule of `ax.inbox`, here so that only one page of tasks is ever loaded.
+SELECT * FROM tasks WHERE ended_at IS NULL AND (
+    ($user::VARCHAR IS NULL AND $groups::VARCHAR[] IS NULL)
+    OR (list_contains(excluded, $user) IS NOT TRUE
+        AND (list_contains(users, $user) OR list_has_any(groups, $groups) OR len(users) + len(groups) = 0))
+);
+
+-- name: count_tasks
+SELECT count(*) AS total FROM {open_tasks};
+
+-- name: task_page
+SELECT id, assignee FROM {open_tasks} ORDER BY step_n LIMIT $size OFFSET $skip;
+
+-- name: task_contents
+SELECT id, left(title, 300) AS title, left(subject, 300) AS subject, created_at, description, body, shown, form
+FROM tasks WHERE id IN (SELECT unnest($ids::VARCHAR[]));
+
+-- name: timeline
+-- `n` orders what happened at one instant.
+SELECT 'event' AS kind, received_at AS time, n, type AS title, NULL AS status, actor, NULL AS text, payload AS values
+FROM events WHERE ref = $ref AND source != 'axiom'
+UNION ALL
+SELECT 'comment', created_at, n, NULL, NULL, author, text, NULL FROM comments WHERE subject = $ref
+UNION ALL
+SELECT 'run', started_at, n, workflow || ' started', if(ended_at IS NULL, status, NULL), NULL, blocked_reason, NULL
+FROM runs WHERE subject = $ref
+UNION ALL
+SELECT 'run', r.ended_at, coalesce(max(s.ended_n), r.n) + 0.5, workflow || ' ended', r.status, NULL, failure_reason, NULL
+FROM runs r LEFT JOIN steps s ON s.run_id = r.id WHERE subject = $ref AND r.ended_at IS NOT NULL
+GROUP BY r.n, r.ended_at, workflow, r.status, failure_reason
+UNION ALL
+SELECT 'task', coalesce(t.ended_at, t.created_at), coalesce(s.ended_n, s.n), t.title, t.status, assignee, reason, answers
+FROM tasks t JOIN steps s ON s.n = t.step_n WHERE subject = $ref;
+
+-- name: subject
+SELECT left(ref, 300) AS ref, left(title, 300) AS title, left(type, 300) AS type, active,
+       left(metadata::VARCHAR, $chars + 1) AS metadata, (SELECT count(*) FROM {timeline}) AS total
+FROM subjects WHERE ref = $ref;
+
+-- name: timeline_page
+SELECT kind || n AS key, kind, time, left(title, 300) AS title, status, left(actor, 300) AS actor,
+       left(text, $chars + 1) AS text, left("values"::VARCHAR, $chars + 1) AS values
+FROM {timeline} ORDER BY time DESC, n DESC LIMIT $size OFFSET $skip;

@@ -1,0 +1,94 @@
+"""One run: its heading, its drawing and the step that is selected."""
+
+import json
+from typing import TYPE_CHECKING
+
+from axiom_nb.model.definitions import is_function
+from axiom_nb.model.errors import unknown
+from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets.function_drawing import FunctionDrawing
+from axiom_nb.widgets.graph_drawing import GraphDrawing
+from axiom_nb.widgets.text import VALUE_CHARS, clipped, html_table, parsed, pretty, utc
+from axiom_nb.widgets.view import View
+
+if TYPE_CHECKING:
+    from axiom_nb.client import Axiom
+
+_REASONS = 4
+_TABLE_ROWS = 50
+
+
+class RunView(View):
+    commands = ("select", "cancel", "retry")
+
+    def __init__(self, ax: "Axiom", run_id: str) -> None:
+        self._run = ax.run(run_id)
+        super().__init__(ax, self._run.id)
+        self._selected: tuple[str, int | None] | None = None
+        self._drawing: tuple[int, GraphDrawing | FunctionDrawing] | None = None
+
+    def select(self, node: str | None, visit: int | None = None) -> None:
+        """With no visit named, the newest one is shown, whichever that comes to be."""
+        self._selected = None if node is None else (node, visit)
+
+    def cancel(self) -> None:
+        self._run.cancel()
+
+    def retry(self) -> None:
+        self._run.retry()
+
+    def state(self) -> JsonObject:
+        if not (found := self.query("runs", ids=[self._run.id])):
+            raise unknown("run", self._run.id, (), "It has been deleted.")
+        [run] = found
+        reason = run.pop("reason")
+        reasons = [reason] if reason else self._waits() if run["status"] == "waiting" else []
+        return {
+            "run": run | {"reasons": reasons},
+            "selected": self._selected and {"node": self._selected[0], "visit": self._visit(*self._selected)},
+            **self._drawing_of(run).draw(self.query),
+        }
+
+    def html(self, state: JsonObject) -> str:
+        run = state["run"]
+        steps = self.query("latest_steps", run=run["id"], size=_TABLE_ROWS)
+        rows = ([step["title"], step["kind"], step["status"], utc(step["started_at"])] for step in steps)
+        caption = " · ".join([run["title"], run["status"], *run["reasons"]])
+        return html_table(
+            caption, ["Step", "Kind", "Status", "Started"], rows, steps[0]["total"] if steps else 0
+        )
+
+    def _drawing_of(self, run: JsonObject) -> GraphDrawing | FunctionDrawing:
+        # An upgrade changes a run's revision.
+        if self._drawing is None or self._drawing[0] != run["revision"]:
+            [revision] = self.query("revision", run=run["id"], revision=run["revision"])
+            content = json.loads(revision["content"])
+            drawing = FunctionDrawing(run["id"]) if is_function(content) else GraphDrawing(run["id"], content)
+            self._drawing = run["revision"], drawing
+        return self._drawing[1]
+
+    def _waits(self) -> list[str]:
+        steps = self.query("waiting_steps", run=self._run.id, size=_REASONS)
+        more = steps[0]["total"] - len(steps) if steps else 0
+        return [*map(_why_waiting, steps), *([f"And {more:,} more."] if more else [])]
+
+    def _visit(self, node: str, number: int | None) -> JsonObject | None:
+        for visit in self.query("visit", run=self._run.id, name=node, number=number, chars=VALUE_CHARS):
+            return visit | {
+                "input": pretty(parsed(visit["input"])),
+                "output": pretty(parsed(visit["output"])),
+                "error": visit["error"] and clipped(visit["error"], VALUE_CHARS),
+                "attempts": self.query("attempts", step=visit["n"]),
+            }
+        return None
+
+
+def _why_waiting(step: JsonObject) -> str:
+    until = f", until {utc(step['due_at'])}" if step["due_at"] else ""
+    if step["kind"] == "task":
+        return f"Waiting for an answer to “{step['about']}” in the inbox{until}."
+    if step["kind"] == "wait":
+        return f"Waiting for the event {step['about']}{until}."
+    if step["kind"] == "action":
+        return f"Waiting to try “{step['title']}” again{until}."
+    return f"Waiting at “{step['title']}”{until}."

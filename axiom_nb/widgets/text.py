@@ -1,0 +1,74 @@
+"""Users' values and text, cut to size and made safe to show."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from html import escape
+from itertools import islice
+
+from markdown_it import MarkdownIt
+
+from axiom_nb.model.values import Json
+
+# Queries cut each stored value to this many characters and one more, which shows that it was cut.
+VALUE_CHARS = 20_000
+LINE_CHARS = 300
+_ENTRIES = 50
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("https://", "http://", "mailto:"))
+
+
+_MARKDOWN = _Markdown("js-default", {"html": False}).disable("image")
+
+
+def markdown_html(source: str | None) -> str:
+    """Raw HTML stays text, an image becomes a link to it, and links open beside the notebook."""
+    html: str = _MARKDOWN.render(clipped(source or "", VALUE_CHARS))
+    return html.replace("<a href=", '<a target="_blank" rel="noopener noreferrer" href=')
+
+
+def clipped(text: str, chars: int = LINE_CHARS) -> str:
+    return text if len(text) <= chars else f"{text[:chars]}…"
+
+
+def as_text(value: Json, indent: int | None = None) -> str:
+    return value if isinstance(value, str) else json.dumps(value, indent=indent, ensure_ascii=False)
+
+
+def parsed(stored: str | None) -> Json:
+    """JSON that a query has read. If the query cut it short, it stays text."""
+    return stored and (json.loads(stored) if len(stored) <= VALUE_CHARS else stored)
+
+
+def pretty(value: Json) -> str | None:
+    """Python indents values because JavaScript would round their long integers."""
+    return None if value in (None, {}) else clipped(as_text(value, indent=2), VALUE_CHARS)
+
+
+def entries(value: Json) -> list[tuple[str, str]]:
+    """An object as names and texts, which share the room. Any other value is a single entry."""
+    items = value if isinstance(value, dict) else {} if value is None else {"value": value}
+    first = list(islice(items.items(), _ENTRIES))
+    listed = [(clipped(name), clipped(as_text(item), VALUE_CHARS // len(first))) for name, item in first]
+    return listed if len(items) <= _ENTRIES else [*listed, ("…", f"and {len(items) - _ENTRIES:,} more")]
+
+
+def utc(iso: str | None) -> str:
+    return f"{datetime.fromisoformat(iso).astimezone(UTC):%Y-%m-%d %H:%M} UTC" if iso else ""
+
+
+def html_table(caption: str, columns: Sequence[str], rows: Iterable[Sequence[object]], total: int) -> str:
+    def cells(tag: str, texts: Sequence[object]) -> str:
+        shown = (escape(clipped("" if text is None else str(text))) for text in texts)
+        return "<tr>" + "".join(f'<{tag} style="text-align: left">{text}</{tag}>' for text in shown) + "</tr>"
+
+    body = [cells("td", row) for row in rows]
+    table = (
+        f"<table><thead>{cells('th', columns)}</thead><tbody>{''.join(body)}</tbody></table>" if body else ""
+    )
+    rest = f"<p>{len(body):,} of {total:,} shown.</p>" if total > len(body) else ""
+    # The classes keep MathJax from reading dollar signs as formulas.
+    return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(caption)}</b></p>{table}{rest}</div>'

@@ -1,0 +1,66 @@
+"""What a widget shows and can do, apart from Jupyter: plain state out, named commands in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from axiom_nb.model.errors import require_choice
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.store.statements import named
+
+if TYPE_CHECKING:
+    from axiom_nb.client import Axiom
+
+_QUERIES = named(str(Path(__file__).with_name("queries.sql")))
+
+
+class View(ABC):
+    # The methods that a front end may call.
+    commands: ClassVar[Sequence[str]]
+
+    def __init__(self, ax: "Axiom", *shows: object) -> None:
+        self.ax = ax
+        # Equal for views of the same thing.
+        self.identity = (type(self), id(ax), *shows)
+
+    @abstractmethod
+    def state(self) -> JsonObject:
+        """What to draw now. Its size is bounded, whatever the home holds."""
+
+    @abstractmethod
+    def html(self, state: JsonObject) -> str:
+        """The state as a table, for where there is no live front end."""
+
+    def perform(self, command: str, arguments: JsonObject) -> None:
+        require_choice("A widget's command", command, self.commands)
+        getattr(self, command)(**arguments)
+
+    def query(self, query: str, **params: Json) -> list[JsonObject]:
+        return [
+            {name: value.isoformat() if isinstance(value, datetime) else value for name, value in row.items()}
+            for row in self.ax.sql(_QUERIES[query], params).records()
+        ]
+
+
+class PagedView(View):
+    size: ClassVar[int]
+    _offset = 0
+
+    def turn(self, offset: int) -> None:
+        self._offset = max(offset, 0)
+
+    def page(self, total: int) -> JsonObject:
+        """Where the page stands. One that is past the end, as rows go away, becomes the last."""
+        self._offset = min(self._offset, max(total - 1, 0)) // self.size * self.size
+        return {"offset": self._offset, "size": self.size, "total": total}
+
+
+def captions(**filters: Json) -> list[str]:
+    """A phrase for each filter that is set."""
+    return [
+        f"{name}: {', '.join(value) if isinstance(value, list | tuple | set) else value}"
+        for name, value in filters.items()
+        if value
+    ]

@@ -1,0 +1,148 @@
+"""Runs the bodies of one workflow, on one thread. A waiting run is a parked greenlet, or nothing at all."""
+
+import threading
+import time
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any
+
+from axiom_nb.code.body import Body
+from axiom_nb.code.context import Context
+from axiom_nb.code.history import History
+from axiom_nb.model.errors import AxiomError, HomeError
+from axiom_nb.model.events import Event
+from axiom_nb.model.home import Home
+from axiom_nb.model.limits import Limits
+from axiom_nb.model.runs import RunStart
+from axiom_nb.model.steps import Step
+from axiom_nb.model.turns import Decision, Opening, Turn
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.workers import values
+from axiom_nb.workers.library import Library
+from axiom_nb.workers.link import Link
+
+# Beyond this many, the body that has waited longest is dropped, and replayed when it is needed.
+_PARKED = 10_000
+_BATCH = 512
+_PAUSE_AFTER_FAILURE_S = 0.5
+
+
+@dataclass
+class _Surroundings:
+    home: Home
+    link: Link
+    library: Library
+
+    @property
+    def limits(self) -> Limits:
+        return self.home.limits
+
+    def encode(self, value: object, what: str, limit: str = "value_bytes") -> Json:
+        return values.encode(value, what, self.home, limit)
+
+    def decode(self, value: Json) -> Any:
+        return values.decode(value, self.home)
+
+    def component(self, kind: object) -> Any:
+        return self.library.component(kind)
+
+    def previous_run(self, workflow: str, subject: str, status: str | None) -> JsonObject | None:
+        return next(
+            iter(self.link.read("previous_run", workflow=workflow, subject=subject, status=status)), None
+        )
+
+
+class Bodies:
+    def __init__(
+        self, home: Home, link: Link, library: Library, decided: Callable[[list[Decision]], None]
+    ) -> None:
+        self._link, self._library, self._decided = link, library, decided
+        self._around = _Surroundings(home, link, library)
+        self._parked: OrderedDict[int, Body] = OrderedDict()
+        # A turn to take, the number of a run to forget, or None to stop.
+        self.queue: SimpleQueue[Turn | int | None] = SimpleQueue()
+        threading.Thread(target=self._run, name="axiom-workflow", daemon=True).start()
+
+    def _run(self) -> None:
+        while True:
+            batch = [self.queue.get()]
+            while len(batch) < _BATCH and not self.queue.empty():
+                batch.append(self.queue.get())
+            if None in batch:
+                break
+            for run in batch:
+                if isinstance(run, int):
+                    self._forget(run)
+            if turns := [turn for turn in batch if isinstance(turn, dict)]:
+                self._decided(self._take_all(turns))
+            while len(self._parked) > _PARKED:
+                self._forget(next(iter(self._parked)))
+        for run in list(self._parked):
+            self._forget(run)
+
+    def _take_all(self, turns: list[Turn]) -> list[Decision]:
+        turns = list({turn["run"]: turn for turn in turns}.values())  # A newer turn voids an older one.
+        try:
+            pasts = self._read([t for t in turns if "opening" not in t and not self._is_parked(t)])
+            return [self._take(turn, pasts) for turn in turns]
+        except HomeError:
+            time.sleep(_PAUSE_AFTER_FAILURE_S)
+            return [_refusal(turn, {"declined": True}) for turn in turns]
+
+    def _is_parked(self, turn: Turn) -> bool:
+        return (body := self._parked.get(turn["run"])) is not None and body.position == turn["after"]
+
+    def _take(self, turn: Turn, pasts: dict[int, tuple[Opening, History]]) -> Decision:
+        if self._is_parked(turn):
+            body = self._parked.pop(turn["run"])
+            decision = body.take_turn(turn, turn["endings"])
+        else:
+            self._forget(turn["run"])
+            content = self._library.content("workflow", turn["workflow"], turn["revision"])
+            if not self._library.can_run(content):
+                return _refusal(turn, {"declined": True})
+            try:
+                function = self._library.function(content)
+            except HomeError:
+                raise
+            except AxiomError as error:
+                return _refusal(turn, {"blocked": "missing", "reason": str(error)})
+            restored = content["code"] not in self._library.live
+            opening, history = pasts.get(turn["run"]) or (turn["opening"], History())
+            body = Body(lambda body: function(Context(body, restored)), turn, opening, history, self._around)
+            decision = body.take_turn(turn, ())
+        if body.position is not None:
+            self._parked[turn["run"]] = body
+        return decision
+
+    def _read(self, turns: list[Turn]) -> dict[int, tuple[Opening, History]]:
+        if not turns:
+            return {}
+        steps: defaultdict[int, list[Step]] = defaultdict(list)
+        openings = {}
+        for kind, row, *event in self._link.read("replays", runs=[turn["run"] for turn in turns]):
+            if kind == "step":
+                steps[row["run"]].append(Step(**row))
+            else:
+                start = RunStart(**row)
+                openings[start.n] = _opening(start, Event(**event[0]) if start.event else None)
+        return {
+            t["run"]: (openings[t["run"]], History(steps[t["run"]], t["position"], t["rewind"]))
+            for t in turns
+        }
+
+    def _forget(self, run: int) -> None:
+        if body := self._parked.pop(run, None):
+            body.dismiss()
+
+
+def _opening(start: RunStart, event: Event | None) -> Opening:
+    first = start.forked_from or vars(start)
+    context = start.first_context(event.view() if event else None)
+    return {"run_id": start.id, "context": context, "seed": first["id"], "started_at": first["started_at"]}
+
+
+def _refusal(turn: Turn, why: Decision) -> Decision:
+    return why | {"run": turn["run"], "position": turn["position"], "moves": []}

@@ -1,0 +1,97 @@
+"""The jobs that a worker holds, from their arrival until their outcomes are committed."""
+
+import os
+import time
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from axiom_nb.model.errors import HomeError
+from axiom_nb.model.failures import raised
+from axiom_nb.model.home import Home
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.model.values import JsonObject
+from axiom_nb.model.work import Job, Outcome
+from axiom_nb.workers.lane import Lane
+from axiom_nb.workers.library import Library
+from axiom_nb.workers.link import Link, Marks
+from axiom_nb.workers.python import PythonAction
+from axiom_nb.workers.reporter import Reporter
+
+# How many jobs of one definition run at once here, unless its `concurrency` says otherwise.
+_THREADS, _NOTEBOOKS = 32, max(os.cpu_count() or 1, 2)
+
+_python_action = lru_cache(maxsize=1024)(PythonAction)
+
+
+@dataclass(slots=True, eq=False)
+class _Held:
+    job: Job
+    stop: StopFlag = field(default_factory=StopFlag)
+    slot: int | None = None
+    has_process: bool = False
+
+
+class Jobs:
+    def __init__(self, worker: str, home: Home, link: Link, marks: Marks, library: Library) -> None:
+        self._home, self._marks, self._library = home, marks, library
+        self._lanes: dict[tuple[str, str, int], Lane[_Held]] = {}
+        self.held: dict[int, _Held] = {}
+        self.running: set[_Held] = set()
+        self.reporter = Reporter(worker, link, self._committed)
+        # When closing: first nothing more begins, and then what is cut off goes unreported.
+        self.accepting = self.reporting = True
+
+    def take(self, job: Job) -> None:
+        held = self.held[job["id"]] = _Held(job)
+        if (lane := self._lanes.get(key := (job["kind"], job["name"], job["revision"]))) is None:
+            lane = self._lanes[key] = Lane(job["name"], self._run)
+        lane.put(held)
+
+    def stop(self, job: int) -> None:
+        if held := self.held.get(job):
+            held.stop.set()
+
+    def _run(self, held: _Held) -> None:
+        self.running.add(held)
+        if self.accepting:
+            started = time.perf_counter_ns()
+            try:
+                outcome = self._outcome(held)
+            except HomeError:
+                outcome = {"declined": True}
+            except BaseException as error:
+                outcome = {"error": raised(error)}
+            if self.reporting:
+                if not held.job.get("once"):  # A crash from here on is none of this job's doing.
+                    self._unmark(held)
+                self.reporter.ended(held.job["id"], (time.perf_counter_ns() - started) // 1000, outcome)
+        self.running.discard(held)
+
+    def _outcome(self, held: _Held) -> Outcome:
+        job = held.job
+        content = self._library.content(*(key := (job["kind"], job["name"], job["revision"])))
+        is_python = "code" in content
+        self._lanes[key].widen(content.get("concurrency") or (_THREADS if is_python else _NOTEBOOKS))
+        if held.stop.is_set() or (is_python and not self._library.can_run(content)):
+            return {"declined": True}
+        held.slot = self._marks.mark(job["id"], durably=job.get("once", False))
+        if job["timed"]:
+            self.reporter.began(job["id"])
+        if is_python:
+            return _python_action(self._library.function(content)).run(job, self._home, held.stop)
+        return self._run_notebook(held, content)
+
+    def _run_notebook(self, held: _Held, content: JsonObject) -> Outcome:
+        from axiom_nb.workers.notebook import run_notebook
+
+        held.has_process = True
+        return run_notebook(held.job, content, self._home, held.stop)
+
+    def _committed(self, job: int) -> None:
+        if held := self.held.pop(job, None):
+            self._unmark(held)
+
+    def _unmark(self, held: _Held) -> None:
+        if (slot := held.slot) is not None:
+            held.slot = None
+            self._marks.unmark(slot)

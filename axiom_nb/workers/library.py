@@ -1,0 +1,71 @@
+"""The code that this process can run: live functions, and stored source that it has rebuilt."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from axiom_nb.code.source import restore
+from axiom_nb.code.source.restoring import Resolve
+from axiom_nb.code.surroundings import NotProvided
+from axiom_nb.model.values import JsonObject
+from axiom_nb.workers.link import Link
+
+Function = Callable[..., Any]
+
+
+def here() -> list[str]:
+    """The interpreter and the folder, which stored source must find as it left them."""
+    try:
+        return [sys.executable, os.getcwd()]
+    except FileNotFoundError:
+        return [sys.executable, "/"]
+
+
+class Library:
+    def __init__(self, link: Link, resolve: Resolve) -> None:
+        self._link, self._resolve = link, resolve
+        # By the digest of their source.
+        self.live: dict[str, Function] = {}
+        self._restored: dict[str, Function] = {}
+        self._restoring: dict[str, threading.RLock] = {}
+        self._contents: dict[tuple[str, str, int], JsonObject] = {}
+        self._components: dict[object, object] = {}
+
+    def content(self, kind: str, name: str, revision: int) -> JsonObject:
+        if (found := self._contents.get(key := (kind, name, revision))) is None:
+            found = self._contents[key] = self._link.ask("revision", kind=kind, name=name, revision=revision)
+        return found
+
+    def forget_contents(self) -> None:
+        """A revision is completed in place once the names that it uses have been defined."""
+        self._contents = {}
+
+    def can_run(self, content: JsonObject) -> bool:
+        return content["code"] in self.live or content["place"] == here()
+
+    def function(self, content: JsonObject) -> Function:
+        code = content["code"]
+        if found := self.live.get(code) or self._restored.get(code):
+            return found
+        with self._restoring.setdefault(code, threading.RLock()):
+            if code not in self._restored:
+                self._restored[code] = restore(content["source"], self._resolve)
+            return self._restored[code]
+
+    def provide(self, kind: object, value: object) -> None:
+        self._components[_identity(kind)] = value
+
+    def component(self, kind: object) -> Any:
+        if (key := _identity(kind)) not in self._components:
+            name = getattr(kind, "__name__", kind)
+            raise NotProvided(f"No {name} has been provided in this process. Call ax.provide({name}, value).")
+        return self._components[key]
+
+
+def _identity(kind: object) -> object:
+    """A class from a cell is a new object each time the cell runs, and again when it is rebuilt."""
+    if isinstance(kind, type) and kind.__module__.startswith(("__main__", "axiom_stored_")):
+        return kind.__name__
+    return kind

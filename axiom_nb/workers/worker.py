@@ -1,0 +1,111 @@
+"""A process's part in executing: it says what it can run, and takes the engine's messages."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from axiom_nb.model.home import Home
+from axiom_nb.model.turns import Decision, Turn
+from axiom_nb.model.values import Json
+from axiom_nb.model.work import Offer, Role
+from axiom_nb.workers.bodies import Bodies
+from axiom_nb.workers.jobs import Jobs
+from axiom_nb.workers.library import Library, here
+from axiom_nb.workers.link import Link, Marks, ignore
+
+# When closing: how long running jobs get to finish, and then how long notebooks and reports get.
+_GRACE_S, _CLEAN_UP_S = 1, 5
+
+# Given an id, a role and a place, runs a runner process until it exits, and returns its last words.
+RunRunner = Callable[[str, Role, list[str]], str]
+
+
+class Worker:
+    def __init__(
+        self,
+        id: str,
+        role: Role,
+        home: Home,
+        link: Link,
+        marks: Marks,
+        library: Library,
+        run_runner: RunRunner,
+    ) -> None:
+        self.id, self._role, self._home, self._link = id, role, home, link
+        self._library, self._run_runner = library, run_runner
+        self.jobs = Jobs(id, home, link, marks, library)
+        self._bodies: dict[str, Bodies] = {}
+        self._place = here()
+        self.retired = False
+        self.last_message_at = time.monotonic()
+        self._handlers: dict[str, Callable[..., None]] = {
+            "job": self.jobs.take,
+            "stop": self.jobs.stop,
+            "turn": self._turn,
+            "forget": self._forget,
+            "rejoin": self.join,
+            "start_runner": self._start_runner,
+            "retire": self._retire,
+        }
+
+    def receive(self, messages: list[Json]) -> None:
+        """Called on the thread that hears from the engine, so no user code runs here."""
+        self.last_message_at = time.monotonic()
+        for kind, *content in messages:
+            self._handlers[kind](*content)
+        if self._place != here():
+            self._link.post("offer", {"worker": self.id, "offer": self.offer()}, ignore)
+
+    def offer(self) -> Offer:
+        self._place = here()
+        return {"functions": list(self._library.live), "place": self._place, "role": self._role}
+
+    def join(self, respond: Callable[[Json], None] = ignore) -> None:
+        self._link.post(
+            "join", {"worker": self.id, "offer": self.offer(), "holding": list(self.jobs.held)}, respond
+        )
+        self.jobs.reporter.send_again()
+
+    def close(self) -> None:
+        """What is still running afterwards has been cut off, and will run again."""
+        jobs = self.jobs
+        jobs.accepting = False
+        _wait(lambda: not jobs.running, _GRACE_S)
+        jobs.reporting = False
+        for held in list(jobs.running):
+            held.stop.set()
+        for bodies in list(self._bodies.values()):
+            bodies.queue.put(None)
+        _wait(
+            lambda: not jobs.reporter.busy and not any(h.has_process for h in list(jobs.running)), _CLEAN_UP_S
+        )
+
+    def _turn(self, turn: Turn) -> None:
+        if (bodies := self._bodies.get(turn["workflow"])) is None:
+            bodies = self._bodies[turn["workflow"]] = Bodies(
+                self._home, self._link, self._library, self._decided
+            )
+        bodies.queue.put(turn)
+
+    def _decided(self, decisions: list[Decision]) -> None:
+        self._link.post("decide", {"worker": self.id, "decisions": decisions}, ignore)
+
+    def _forget(self, workflow: str, run: int) -> None:
+        if bodies := self._bodies.get(workflow):
+            bodies.queue.put(run)
+
+    def _start_runner(self, runner: str, role: Role, place: list[str]) -> None:
+        def supervise() -> None:
+            why = self._run_runner(runner, role, place)
+            self._link.post("runner_exited", {"runner": runner, "why": why}, ignore)
+
+        threading.Thread(target=supervise, name="axiom-runner", daemon=True).start()
+
+    def _retire(self) -> None:
+        self.retired = True
+
+
+def _wait(done: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not done() and time.monotonic() < deadline:
+        time.sleep(0.002)

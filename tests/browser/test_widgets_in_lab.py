@@ -1,0 +1,165 @@
+"""The widgets as a user meets them: in JupyterLab, in Chromium."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.graphs import act, chain, graph, join, receive, region, split, task
+
+MARKUP = "<img src=x onerror=window.injected=1><b>bold</b>"
+FORM = [
+    {"name": "ok", "type": "boolean", "required": True, "label": "Release"},
+    {"name": "amount", "type": "number", "required": True, "label": "Amount"},
+    {
+        "name": "speed",
+        "label": "Speed",
+        "defaultValue": "slow",
+        "options": [{"value": "slow"}, {"value": "fast"}],
+    },
+    {"name": "note", "widget": "textarea", "label": "Note"},
+    {"name": "tags", "type": "object", "label": "Tags"},
+]
+
+
+def show(notebook, ax, run):
+    ax.settle()
+    return notebook.run(f"ax.run({run.id!r})")
+
+
+def expect_nodes(output, statuses):
+    for node, status in statuses.items():
+        expect(output.locator(f'[data-node="{node}"]')).to_have_attribute("data-status", status)
+
+
+def button(output, name):
+    return output.get_by_role("button", name=name, exact=True)
+
+
+def test_answering_a_task_in_the_inbox_moves_the_run_graph(lab, home):
+    workflow = graph(*chain(task("ask", outputs=FORM), act("ship", inputs={"speed": "context.speed"})))
+    drawing = lab.run(
+        f"import axiom_nb; ax = axiom_nb.open({str(home)!r}); ax.define({workflow!r})\n"
+        "@ax.action\ndef ship(speed): return {'sent': speed}\n"
+        "run = ax.start('flow', subject='order/1'); run"
+    )
+    inbox = lab.run("ax.inbox()")
+    expect_nodes(drawing, {"ask": "waiting", "ship": "unvisited"})
+    expect(drawing).to_contain_text("Waiting for an answer")
+
+    inbox.get_by_label("Yes").check()
+    inbox.get_by_label("Amount").fill("12.5")
+    inbox.get_by_label("Speed").select_option("fast")
+    inbox.get_by_label("Tags").fill('["gift"]')
+    button(inbox, "Submit").click()
+
+    expect_nodes(drawing, {"ask": "completed", "ship": "completed", "end": "completed"})
+    expect(drawing.locator("[data-taken=true]")).to_have_count(3)
+    expect(inbox).to_contain_text("Nothing is waiting")
+    drawing.locator("[data-node=ship]").click()
+    expect(drawing.get_by_label("Output")).to_contain_text('"sent": "fast"')
+    lab.run("assert [run.context[key] for key in ('ok', 'amount', 'tags')] == [True, 12.5, ['gift']]")
+    lab.run("ax.close()")
+    expect(lab.page.locator(".ax")).to_have_count(0)
+    lab.clear()
+
+
+def test_an_invalid_answer_shows_inline_and_typing_outlives_updates(notebook, ax):
+    ax.define(graph(*chain(task("ask", outputs=FORM))))
+    ax.start("flow", subject="order/1")
+    inbox = notebook.run("ax.inbox()")
+    amount = inbox.get_by_label("Amount")
+    inbox.get_by_label("No", exact=True).check()
+    amount.fill("lots")
+    amount.press("Enter")
+    expect(amount).to_have_accessible_description("Must be a number, not 'lots'")
+
+    ax.start("flow", subject="order/2")
+    expect(inbox).to_contain_text("2 open tasks")
+    expect(amount).to_be_focused()
+    ax.inbox()[0].complete({"ok": True, "amount": 1}, by="reviewer")
+    expect(inbox).to_contain_text("This task has left the list")
+    expect(amount).to_have_value("lots")
+    button(inbox, "Submit").click()
+    expect(inbox.get_by_role("alert")).to_contain_text("already completed by reviewer")
+    button(inbox, "Discard my answer").click()
+    expect(amount).to_have_value("")
+
+
+def test_a_task_is_chosen_and_rejected_from_the_keyboard(notebook, ax):
+    ax.define(graph(*chain(task("ask"))))
+    first, second = (ax.start("flow", subject=ref) for ref in ("order/1", "order/2"))
+    inbox, keyboard = notebook.run("ax.inbox()"), notebook.page.keyboard
+    inbox.get_by_role("option").first.focus()
+    keyboard.press("ArrowDown")
+    expect(inbox.get_by_role("article")).to_contain_text("order/2")
+    for key in ("Tab", "Tab", "Enter"):
+        keyboard.press(key)
+    expect(inbox.get_by_label("Reason for rejecting")).to_be_focused()
+    keyboard.type("a duplicate\n")
+    expect(inbox).to_contain_text("1 open task")
+    assert first.status == "waiting"
+    assert "a duplicate" in second.failure_reason
+
+    drawing = show(notebook, ax, second)
+    button(drawing, "Retry").click()
+    expect(inbox).to_contain_text("2 open tasks")
+    button(drawing, "Cancel…").click()
+    button(drawing, "Cancel this run").click()
+    expect_nodes(drawing, {"ask": "cancelled"})
+
+
+def test_markup_shows_as_text(notebook, ax):
+    body = f"*Look*: {MARKUP} ![picture](http://127.0.0.1/picture.png) [link](javascript:window.injected=1)"
+    field = {"name": "x", "label": MARKUP, "description": MARKUP}
+    ask = task("ask", description=MARKUP, body=body, inputs={MARKUP: f"'{MARKUP}'"}, outputs=[field])
+    ax.define(graph(*chain(ask | {"name": MARKUP})))
+    run = ax.start("flow", subject=MARKUP, title=MARKUP)
+    ax.subject(MARKUP).comment(MARKUP)
+    drawing = show(notebook, ax, run)
+    drawing.locator("[data-node=ask]").click()
+    expect(drawing.get_by_label("Input")).to_contain_text(MARKUP)
+    outputs = [notebook.run(code) for code in ("ax.inbox()", "ax.runs()", f"ax.subject({MARKUP!r})")]
+    for output in (drawing, *outputs):
+        expect(output.locator(".ax")).to_contain_text(MARKUP)
+        expect(output.locator("img, b, a[href^=javascript]")).to_have_count(0)
+    expect(outputs[0].locator("em")).to_have_text("Look")
+    assert notebook.page.evaluate("window.injected") is None
+
+
+def test_the_timeline_and_the_list_update_and_a_comment_is_kept(notebook, ax):
+    ax.define(graph(*chain(receive("paid", "order.paid"))))
+    ax.start("flow", subject="order/1")
+    timeline, runs = notebook.run("ax.subject('order/1')"), notebook.run("ax.runs()")
+    expect(runs.locator(".ax-status")).to_have_text("waiting")
+    timeline.get_by_label("Comment").fill("Paid by card")
+    ax.emit("order.paid", {"amount": 900}, ref="order/1")
+    expect(runs.locator(".ax-status")).to_have_text("completed")
+    expect(timeline).to_contain_text("flow ended")
+    button(timeline, "Comment").click()
+    entries = ["Paid by card", "flow ended", "order.paid.*amount: 900", "flow started"]
+    expect(timeline.get_by_role("listitem")).to_have_text([re.compile(entry) for entry in entries])
+    expect(timeline.get_by_label("Comment")).to_have_value("")
+
+
+def test_a_parallel_run_shows_its_branches_and_a_regions_progress(notebook, ax):
+    each = region("each", *chain(task("check")), forEach="[1, 2, 3]")
+    ax.define(graph(split("s"), each, receive("paid"), join("j", "s"), "start s each j end", "s paid j"))
+    drawing = show(notebook, ax, ax.start("flow", subject="order/1"))
+    branches = drawing.get_by_label("Branches").locator(".ax-status")
+    expect(branches).to_have_text(["waiting", "waiting"])
+    expect(drawing.locator("[data-node=each]")).to_contain_text("0 of 3 done")
+    ax.emit("paid", ref="order/1")
+    ax.inbox()[0].complete({})
+    expect(branches).to_have_text(["waiting", "arrived"])
+    expect(drawing.locator("[data-node=each]")).to_contain_text("1 of 3 done")
+    drawing.locator('[data-node="each/check"]').click()
+    expect(drawing).to_contain_text("Visit 2 of 2")
+
+
+def test_a_cleared_output_stops_its_queries(notebook):
+    watching = "from axiom_nb.widgets import live; print(sum(bool(w._unwatch) for w in live._open))"
+    expect(notebook.run("ax.inbox()")).to_contain_text("Nothing is waiting")
+    expect(notebook.run(watching)).to_have_text("1")
+    notebook.clear()
+    # The front end's word may reach the kernel after the next cell does.
+    assert any(notebook.run(watching).inner_text().strip() == "0" for _ in range(50))
