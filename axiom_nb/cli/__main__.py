@@ -1,0 +1,3 @@
+from axiom_nb.cli import main
+
+main()

@@ -1,0 +1,98 @@
+"""Commands about definitions."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+import axiom_nb
+from axiom_nb.cli.app import HomeOption, JsonOption, app, existing, opened
+from axiom_nb.cli.printing import print_json, print_rows, say
+from axiom_nb.model.definitions import KINDS, Kind
+
+Name = Annotated[str, typer.Argument(help="The definition's name.")]
+KindOption = Annotated[str | None, typer.Option("--kind", help=f"Only this kind: {', '.join(KINDS)}.")]
+
+
+@app.command()
+def apply(
+    paths: Annotated[list[Path], typer.Argument(help="JSON files.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Replace what was defined elsewhere.")] = False,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Define what the files hold: all of it, or none."""
+    with opened(home) as ax:
+        print_rows(ax._apply(paths, replace), as_json, "The files define nothing.")
+
+
+@app.command()
+def validate(file: Path, home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """List a graph workflow's problems. Errors make the exit code 1; warnings do not."""
+    problems = axiom_nb.validate(file)
+    counts = Counter(problem.severity for problem in problems)
+    if as_json:
+        print_json([asdict(problem) for problem in problems])
+    else:
+        say(
+            "".join(f"{problem}\n" for problem in problems)
+            + f"{file}: errors {counts['error']}, warnings {counts['warning']}"
+        )
+    if counts["error"]:
+        raise axiom_nb.InvalidWorkflow(f"{file} cannot be defined as it is.")
+
+
+@app.command()
+def definitions(home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """List every definition, and where it was defined."""
+    with existing(home) as ax:
+        print_rows(ax.definitions(), as_json, "Nothing is defined.")
+
+
+@app.command()
+def pause(name: Name, kind: KindOption = None, home: HomeOption = None) -> None:
+    """Stop a definition from starting anything."""
+    with existing(home) as ax:
+        ax.pause(name, kind=_kind(kind))
+
+
+@app.command()
+def resume(name: Name, kind: KindOption = None, home: HomeOption = None) -> None:
+    """Undo pause."""
+    with existing(home) as ax:
+        ax.resume(name, kind=_kind(kind))
+
+
+@app.command()
+def remove(name: Name, kind: KindOption = None, home: HomeOption = None) -> None:
+    """Remove a definition. Its history stays, and active runs finish."""
+    with existing(home) as ax:
+        ax.remove(name, kind=_kind(kind))
+
+
+@app.command()
+def schedules(home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """List the schedules, with the next firing of each and how its last one went."""
+    query = """
+        SELECT s.*, last.due_at AS last_due_at, last.outcome AS last_outcome, last.detail AS last_detail
+        FROM schedules s
+        LEFT JOIN (FROM firings QUALIFY due_at = max(due_at) OVER (PARTITION BY schedule)) last
+            ON schedule = name
+        ORDER BY name
+    """
+    columns = ["name", "cron", "timezone", "enabled", "next_run_at", "last_outcome", "workflow", "notebook"]
+    with existing(home) as ax:
+        print_rows(ax.sql(query).records(), as_json, "There are no schedules.", columns)
+
+
+@app.command()
+def backfill(schedule: str, start: str, end: str, home: HomeOption = None) -> None:
+    """Fire a schedule's instants from START to END that have not succeeded."""
+    with existing(home) as ax:
+        ax.backfill(schedule, start, end)
+
+
+def _kind(kind: str | None) -> Kind | None:
+    return cast(Kind | None, kind)

@@ -1,0 +1,44 @@
+"""Commands that look at a home as a whole."""
+
+from axiom_nb.cli.app import HomeOption, JsonOption, app, existing
+from axiom_nb.cli.printing import print_json, print_table, say
+from axiom_nb.server import address, presence
+
+_COUNTS = """
+    SELECT (SELECT count(*) FROM events) AS events,
+           (SELECT count(*) FROM tasks WHERE ended_at IS NULL) AS open_tasks,
+           (SELECT count(*) FROM waits) AS open_waits,
+           (SELECT count(*) FROM schedules WHERE enabled) AS schedules
+"""
+
+
+@app.command()
+def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """Say who hosts and executes, and count what the home holds."""
+    with existing(home) as ax:
+        host = None if ax._session.hosting else address.look_up(ax._home)
+        workers = sorted(w for w in presence.present(ax._home) if presence.departure(ax._home, w) is None)
+        runs = dict(ax.sql("SELECT status, count(*) FROM runs GROUP BY ALL ORDER BY ALL").fetchall())
+        [counts] = ax.sql(_COUNTS).records()
+        folder = None if ax._home.in_memory else ax.home
+    if as_json:
+        return print_json(
+            {"home": folder, "host_pid": host and host.pid, "workers": workers, "runs": runs, **counts}
+        )
+    say(f"Home: {folder or 'none'}\nHost: {host or 'none'}")
+    say(f"Executing: {', '.join(workers) or 'nobody, so steps wait for `axiom-nb serve`'}")
+    say(f"Runs: {', '.join(f'{count:,} {name}' for name, count in runs.items()) or 'none'}")
+    return say(
+        "\n".join(f"{name.replace('_', ' ').capitalize()}: {count:,}" for name, count in counts.items())
+    )
+
+
+@app.command()
+def sql(query: str, home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """Run one read-only query over the home's views."""
+    with existing(home) as ax:
+        result = ax.sql(query)
+    if as_json:
+        print_json(result.records())
+    else:
+        print_table(result.columns, result.fetchall())

@@ -1,0 +1,123 @@
+"""Commands about runs."""
+
+from typing import Annotated
+
+import typer
+
+from axiom_nb.cli.app import HomeOption, JsonOption, app, existing, named_values
+from axiom_nb.cli.printing import print_json, print_rows, records, say
+from axiom_nb.client import Run
+from axiom_nb.model.values import JsonObject
+
+RunId = Annotated[str, typer.Argument(help="The run's id, or the start of it.")]
+Labels = Annotated[list[str] | None, typer.Option("--label", help="May be repeated.")]
+
+
+@app.command()
+def start(
+    workflow: str,
+    subject: Annotated[str, typer.Option(help="The ref of what the run is about.")],
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", "--inputs", help="name=value, or a JSON object. May be repeated."),
+    ] = None,
+    title: str | None = None,
+    labels: Labels = None,
+    event: Annotated[str | None, typer.Option(help="Start it from the stored event with this id.")] = None,
+    id: Annotated[
+        str | None, typer.Option(help="A key: starting with it again gives the earlier run.")
+    ] = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Start a run. Its steps are executed by `serve` or by a notebook that has the home open."""
+    given = named_values(inputs or [], "An input")
+    with existing(home) as ax:
+        _report(
+            ax.start(workflow, subject=subject, inputs=given, title=title, labels=labels, event=event, id=id),
+            as_json,
+        )
+
+
+@app.command()
+def runs(
+    status: Annotated[list[str] | None, typer.Option(help="A status, or `active`. May be repeated.")] = None,
+    workflow: str | None = None,
+    subject: str | None = None,
+    labels: Labels = None,
+    limit: Annotated[int | None, typer.Option(min=0, help="Default: 50 in a table, and all as JSON.")] = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List runs, newest first."""
+    with existing(home) as ax:
+        found = ax.runs(status, workflow, subject, labels)
+        shown = found[: 50 if limit is None and not as_json else limit]
+        columns = ["id", "workflow", "subject", "status", "started_at"]
+        print_rows([_summary(run) for run in shown], as_json, "No run matches.", columns)
+        if not as_json and (total := len(found)) > len(shown):
+            say(f"The newest {len(shown):,} of {total:,}. --limit shows more.")
+
+
+@app.command()
+def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) -> None:
+    """Show a run and its steps."""
+    with existing(home) as ax:
+        id = ax.run(run_id).id
+        [run] = records(
+            ax.sql("SELECT * EXCLUDE n FROM runs WHERE id = ?", [id]), "labels", "inputs", "context"
+        )
+        query = "SELECT * EXCLUDE (run_id, n, ended_n) FROM steps WHERE run_id = ? ORDER BY n"
+        steps = records(ax.sql(query, [id]), "input", "output", "error")
+    if as_json:
+        return print_json(run | {"steps": steps})
+    say(f"{run['title']}\n{id}, revision {run['revision']} of {run['workflow']}: {run['status']}")
+    say(f"{reason}\n" if (reason := run["failure_reason"] or run["blocked_reason"]) else "")
+    for step in steps:
+        step["error"] = step["error"] and f"{step['error']['type']}: {step['error']['message']}"
+    return print_rows(
+        steps, False, "It has no steps.", ["name", "kind", "status", "attempt", "started_at", "error"]
+    )
+
+
+@app.command()
+def cancel(
+    run_id: RunId, reason: str | None = None, home: HomeOption = None, as_json: JsonOption = False
+) -> None:
+    """Cancel an active run."""
+    with existing(home) as ax:
+        (run := ax.run(run_id)).cancel(reason)
+        _report(run, as_json)
+
+
+@app.command()
+def retry(
+    run_id: RunId,
+    upgrade: Annotated[bool, typer.Option("--upgrade", help="On the workflow's newest revision.")] = False,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Go on with a failed run from its failed step."""
+    with existing(home) as ax:
+        _report(ax.run(run_id).retry(upgrade), as_json)
+
+
+def _report(run: Run, as_json: bool) -> None:
+    summary = _summary(run, run._state())
+    if as_json:
+        print_json(summary)
+    else:
+        say(
+            f"{run.id} {summary['status']}" + (f": {reason}" if (reason := summary["blocked_reason"]) else "")
+        )
+
+
+def _summary(run: Run, state: JsonObject | None = None) -> JsonObject:
+    """A listed run comes with its state, so a long list needs no request for each."""
+    state = state or run._last_state or run._state()
+    fixed = {
+        name: getattr(run, name) for name in ("id", "workflow", "subject", "title", "labels", "started_at")
+    }
+    return fixed | {
+        key: state[key] for key in ("status", "revision", "version", "failure_reason", "blocked_reason")
+    }
