@@ -138,6 +138,10 @@ class Defining(Base):
             content["timeout_us"] = positive_duration_us("timeout", timeout)
         return self._define([entry("schedule", name, content, enabled=enabled)], replace)[0]
 
+    def fire(self, schedule: str) -> None:
+        """Fires the schedule once, now, or as soon as its last run or notebook has ended."""
+        self._call("fire", name=require_text("schedule", entries.name_of(schedule)))
+
     def backfill(self, schedule: str, start: Moment, end: Moment) -> None:
         """Fires the instants from `start` to `end` that have not succeeded, in order, one at a time.
 

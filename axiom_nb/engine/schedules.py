@@ -101,6 +101,17 @@ class Schedules(Part):
         self._take_due(schedule)
         self._add_backlog(schedule, schedule.cron.after(start - 1), min(end, self.core.now))
 
+    @command
+    def fire(self, name: str) -> None:
+        schedule, due_at = self._schedules[self.core.catalog.require("schedule", name).name], self.core.now
+        self._take_due(schedule)
+        while self._find(schedule.state.name, due_at):
+            due_at += 1
+        # Not merged with a range, which would pass over an instant that the cron line does not have.
+        if [due_at, due_at] not in schedule.state.backlog:
+            schedule.state.backlog.append([due_at, due_at])
+        self._save_state(schedule)
+
     def run_ended(self, run: Run) -> None:
         start, state = run.start, run.state
         assert start.schedule is not None and start.due_at is not None
