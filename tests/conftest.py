@@ -14,6 +14,13 @@ def data():
     return DATA
 
 
+@pytest.fixture(scope="session", autouse=True)
+def key_file(tmp_path_factory):
+    """No test reads or makes the user's own key to secrets."""
+    os.environ["AXIOM_KEY_FILE"] = str(path := tmp_path_factory.mktemp("key") / "secrets.key")
+    return path
+
+
 @pytest.fixture
 def clock():
     from axiom_nb.testing import ManualClock

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from axiom_nb.client.changes import Changes
 from axiom_nb.client.employment import Employment
+from axiom_nb.client.secrets import Secrets
 from axiom_nb.model.values import Json
 from axiom_nb.model.work import Role
 from axiom_nb.server import Session
@@ -36,6 +37,11 @@ class Base(ABC):
     def home(self) -> Path:
         """The home's folder."""
         return self._home.folder
+
+    @property
+    def secrets(self) -> Secrets:
+        """Values that only actions and trigger notebooks can read."""
+        return Secrets(self._home)
 
     def close(self) -> None:
         """Running actions get a second to finish. What is cut off runs again when the home is next open."""

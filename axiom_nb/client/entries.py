@@ -63,6 +63,17 @@ def action_settings(given: ActionSettings) -> JsonObject:
     }
 
 
+def variables(environment: Mapping[str, object] | None) -> dict[str, str]:
+    """An `environment`. Its `${secret:NAME}` references stay as they are until an attempt begins."""
+    if not isinstance(environment or {}, Mapping):
+        raise InvalidInput(f"environment is a dict of names to text, not {type(environment).__name__}.")
+    texts = {require_text("A variable's name", k): str(v) for k, v in (environment or {}).items()}
+    for name, text in texts.items():
+        if "=" in name or "\0" in name + text:
+            raise InvalidInput(f"The variable {name!r} cannot have '=' in its name, or NUL anywhere.")
+    return texts
+
+
 def notebook(
     path: str | os.PathLike[str],
     live: bool,
@@ -72,15 +83,13 @@ def notebook(
 ) -> JsonObject:
     if not isinstance(path, str | os.PathLike):
         raise InvalidInput(f"A notebook is given by its path, not as {path!r}.")
-    if not isinstance(environment or {}, Mapping):
-        raise InvalidInput(f"environment maps names to text; {environment!r} does not.")
     content = read_notebook(path := Path(path).expanduser().absolute())
     return {
         "path": str(path.resolve()),
         "notebook": None if live else content,
         "python": sys.executable,
         "kernel": kernel and require_text("kernel", kernel),
-        "environment": {require_text("A variable's name", k): str(v) for k, v in (environment or {}).items()},
+        "environment": variables(environment),
         "preload": require_names("preload", preload),
     }
 

@@ -2,7 +2,7 @@
 
 import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
@@ -33,6 +33,7 @@ class ActionOptions(entries.ActionSettings, total=False):
     name: str | None
     # "process" runs its stored source in a process that outlives this one.
     executor: Literal["process"] | None
+    environment: Mapping[str, object] | None
     replace: bool
 
 
@@ -81,6 +82,7 @@ class Functions(Defining):
         if (executor := options.get("executor")) is not None:
             require_choice("executor", executor, ["process"])
         settings = entries.action_settings(options) | {"executor": executor}
+        settings["environment"] = entries.variables(options.get("environment"))
 
         def decorate(function: Any) -> Any:
             fields = PythonAction(function := _plain(function, "action"))

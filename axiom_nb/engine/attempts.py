@@ -163,6 +163,9 @@ class Attempts(Part):
         attempt.log, attempt.cells = outcome.get("log") or None, outcome.get("cells")
         attempt.notebook = outcome.get("notebook")
         self._save(attempt)
+        for used in outcome.get("usage", ()):
+            row = {"n": attempt.n, "run": attempt.run, "step_n": attempt.step_n, "recorded_at": self.core.now}
+            self.core.facts.put("usage", (attempt.n, used["model"]), row | used)
         if attempt.schedule:
             self.core.schedules.link_notebook(attempt)
 

@@ -114,6 +114,10 @@ class QueryError(AxiomError):
     """SQL that is wrong, or that does more than read."""
 
 
+class SecretUnreadable(AxiomError):
+    """The secrets cannot be decrypted with the key that is at hand."""
+
+
 class HomeError(AxiomError):
     """The home cannot be opened, reached or written."""
 

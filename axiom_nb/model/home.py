@@ -12,6 +12,8 @@ class Home:
     limits: Limits = DEFAULT_LIMITS
     # An in-memory home has a temporary folder and no database file.
     in_memory: bool = False
+    # The key to its secrets, where that is not the user's own.
+    key_file: Path | None = None
 
     @property
     def database(self) -> Path:
@@ -20,6 +22,11 @@ class Home:
     @property
     def settings(self) -> Path:
         return self.folder / "settings.toml"
+
+    @property
+    def secrets(self) -> Path:
+        """Encrypted."""
+        return self.folder / "secrets.json"
 
     @property
     def host_lock(self) -> Path:
@@ -44,5 +51,9 @@ class Home:
     def workers(self) -> Path:
         return self.folder / "workers"
 
+    @property
+    def workspaces(self) -> Path:
+        return self.folder / "workspaces"
+
     def workspace(self, subject_id: str) -> Path:
-        return self.folder / "workspaces" / subject_id
+        return self.workspaces / subject_id

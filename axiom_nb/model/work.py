@@ -40,6 +40,17 @@ class Job(TypedDict):
     schedule: NotRequired[JsonObject]
 
 
+class Usage(TypedDict):
+    """What one attempt used of one model."""
+
+    model: str | None
+    requests: int | None
+    input_tokens: int | None
+    output_tokens: int | None
+    # None when the model's price is not known.
+    cost_usd: float | None
+
+
 class Outcome(TypedDict, total=False):
     """How a job ended: with `error`, with `crashed`, or else with `output`."""
 
@@ -53,6 +64,7 @@ class Outcome(TypedDict, total=False):
     # The executed copy, relative to the home, and [cell number from 1, seconds] for each cell that ran.
     notebook: str
     cells: list[tuple[int, float]]
+    usage: list[Usage]
 
 
 class Offer(TypedDict):

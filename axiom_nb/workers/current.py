@@ -1,6 +1,7 @@
 """What running user code can learn about its own job."""
 
 import os
+from collections.abc import Mapping
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -10,15 +11,16 @@ from axiom_nb.model.errors import Conflict
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.work import HOME_VARIABLE, JOB_VARIABLE, Job
+from axiom_nb.workers.secrets import reveal
 
 
 class CurrentStep:
     """The attempt that an action is making."""
 
-    __slots__ = ("_home", "_job", "_stop")
+    __slots__ = ("_environment", "_home", "_job", "_stop")
 
-    def __init__(self, job: Job, home: Home, stop: StopFlag) -> None:
-        self._job, self._home, self._stop = job, home, stop
+    def __init__(self, job: Job, home: Home, stop: StopFlag, environment: Mapping[str, str]) -> None:
+        self._job, self._home, self._stop, self._environment = job, home, stop, environment
 
     @property
     def run_id(self) -> str:
@@ -56,6 +58,15 @@ class CurrentStep:
         """Whether the attempt has timed out or been cancelled, so that its result will be discarded."""
         return self._stop.is_set()
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """The process's variables and the action's own `environment`, with its secrets filled in."""
+        return {**os.environ, **self._environment}
+
+    def secret(self, name: str) -> str:
+        """The value of a secret. An unknown name raises, which fails the attempt."""
+        return reveal(self._home, name)
+
     def __repr__(self) -> str:
         return f"<Step {self.step!r} of run {self.run_id}, attempt {self.attempt}>"
 
@@ -83,4 +94,4 @@ def _notebook_step() -> CurrentStep | None:
     if not text or (job := orjson.loads(text))["kind"] != "action":
         return None
     # A notebook is stopped by being killed, so it never sees the flag set.
-    return CurrentStep(job, Home(Path(os.environ[HOME_VARIABLE])), StopFlag())
+    return CurrentStep(job, Home(Path(os.environ[HOME_VARIABLE])), StopFlag(), {})

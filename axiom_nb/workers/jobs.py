@@ -2,6 +2,8 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -11,6 +13,7 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import JsonObject
 from axiom_nb.model.work import Job, Outcome
+from axiom_nb.workers import secrets
 from axiom_nb.workers.lane import Lane
 from axiom_nb.workers.library import Library
 from axiom_nb.workers.link import Link, Marks
@@ -61,6 +64,7 @@ class Jobs:
                 outcome = {"declined": True}
             except BaseException as error:
                 outcome = {"error": raised(error)}
+            outcome = secrets.mask_of(self._home).outcome(outcome)
             if self.reporting:
                 if not held.job.get("once"):  # A crash from here on is none of this job's doing.
                     self._unmark(held)
@@ -78,8 +82,16 @@ class Jobs:
         if job["timed"]:
             self.reporter.began(job["id"])
         if is_python:
-            return _python_action(self._library.function(content)).run(job, self._home, held.stop)
+            return self._run_python(held, content)
         return self._run_notebook(held, content)
+
+    def _run_python(self, held: _Held, content: JsonObject) -> Outcome:
+        environment = secrets.resolved(self._home, content["environment"])
+        action = _python_action(self._library.function(content))
+        if content["executor"] != "process":
+            return action.run(held.job, self._home, held.stop, environment)
+        with _variables(environment):
+            return action.run(held.job, self._home, held.stop)
 
     def _run_notebook(self, held: _Held, content: JsonObject) -> Outcome:
         from axiom_nb.workers.notebook import run_notebook
@@ -95,3 +107,16 @@ class Jobs:
         if (slot := held.slot) is not None:
             held.slot = None
             self._marks.unmark(slot)
+
+
+@contextmanager
+def _variables(environment: dict[str, str]) -> Iterator[None]:
+    """Only for a job that has the process to itself."""
+    before = {name: os.environ[name] for name in environment if name in os.environ}
+    os.environ.update(environment)
+    try:
+        yield
+    finally:
+        for name in environment:
+            os.environ.pop(name, None)
+        os.environ.update(before)

@@ -19,6 +19,7 @@ from axiom_nb.model.work import HOME_VARIABLE, JOB_VARIABLE, Job, Outcome
 from axiom_nb.workers.notebook_file import read_notebook
 from axiom_nb.workers.notebook_request import Request, Scratch
 from axiom_nb.workers.output import LIMITS_VARIABLE, OUTPUT_VARIABLE
+from axiom_nb.workers.secrets import KEY_VARIABLE, key_file, resolved
 
 __all__ = ["read_notebook", "run_notebook"]
 
@@ -66,7 +67,8 @@ def _start(job: Job, content: JsonObject, home: Home, scratch: Scratch) -> subpr
         "PATH": os.pathsep.join([os.path.dirname(python), *os.get_exec_path()]),
         # As in JupyterLab, the kernel is told which notebook it runs.
         "JPY_SESSION_NAME": content["path"],
-        **{name: str(value) for name, value in (content.get("environment") or {}).items()},
+        **resolved(home, content.get("environment")),
+        KEY_VARIABLE: str(key_file(home)),
         HOME_VARIABLE: str(home.folder.absolute()),
         JOB_VARIABLE: orjson.dumps({key: value for key, value in job.items() if key != "inputs"}).decode(),
         LIMITS_VARIABLE: orjson.dumps(home.limits).decode(),

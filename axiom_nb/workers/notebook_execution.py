@@ -21,6 +21,7 @@ from axiom_nb.model.work import Outcome
 from axiom_nb.workers.notebook_parameters import INJECTED, with_parameters
 from axiom_nb.workers.notebook_request import Request, Scratch, write_whole
 from axiom_nb.workers.output import collected_outputs, home_of_job
+from axiom_nb.workers.secrets import mask_of
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _SAVE_SECONDS = 1
@@ -140,7 +141,7 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
             self._next_save = began + max(_SAVE_SECONDS, 10 * (time.monotonic() - began))
 
     def _write(self) -> None:
-        write_whole(Path(self._request["copy"]), json.dumps(self.nb).encode())
+        write_whole(Path(self._request["copy"]), json.dumps(mask_of(self._home).notebook(self.nb)).encode())
 
 
 def _as_node(notebook: Any) -> Any:

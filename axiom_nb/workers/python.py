@@ -1,6 +1,6 @@
 """Runs one attempt of a Python action on the calling thread."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from types import CoroutineType
 from typing import Any
@@ -23,10 +23,13 @@ class PythonAction:
         self.inputs = self._signature.inputs()
         self.outputs = self._signature.outputs()
 
-    def run(self, job: Job, home: Home, stop: StopFlag) -> Outcome:
+    def run(
+        self, job: Job, home: Home, stop: StopFlag, environment: Mapping[str, str] | None = None
+    ) -> Outcome:
         """Never raises: whatever the function does ends up in the outcome."""
         log = Log(home.limits.log_bytes)
-        step_token, log_token = running_step.set(CurrentStep(job, home, stop)), active_log.set(log)
+        step = CurrentStep(job, home, stop, environment or {})
+        step_token, log_token = running_step.set(step), active_log.set(log)
         try:
             divert_output(log)
             outcome = self._attempt(job, home, stop, log)

@@ -16,6 +16,7 @@ from axiom_nb.model.errors import InvalidInput, UnstorableValue
 from axiom_nb.model.home import Home
 from axiom_nb.model.plain import is_a, to_plain
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.workers.secrets import mask_of
 
 MARKER = "$axiom"
 _QUOTED_MARKER = orjson.dumps(MARKER)
@@ -155,11 +156,16 @@ def _store(home: Home, value: Any) -> Json:
 def _store_file(home: Home, file: File) -> JsonObject:
     if not file.path.is_file():
         raise UnstorableValue(f"There is no file at {str(file.path)!r}; it must exist until it is stored.")
-    name = file.name.encode(errors="replace").decode()
+    name = mask_of(home).text(file.name.encode(errors="replace").decode())
     marker = {MARKER: "file", "digest": file.path.name[:64], "name": name, "bytes": file.path.stat().st_size}
     if file.path == _stored_path(marker, home):
         return marker
     with file.open() as source:
+        if mask_of(home).is_in_file(source):
+            raise UnstorableValue(
+                f"The file {name!r} holds a secret, which must not be copied into the home."
+            )
+        source.seek(0)
         return _keep(home, marker, partial(shutil.copyfileobj, source))
 
 
@@ -169,12 +175,15 @@ def _store_table(home: Home, kind: str, value: Any) -> JsonObject:
 
     try:
         table = value if kind == "arrow" else pyarrow.Table.from_pandas(value)
-        return _keep(home, {MARKER: kind, "digest": "", "rows": len(value)}, partial(write_table, table))
+        if not (mask := mask_of(home)).is_in_table(table):
+            marker = {MARKER: kind, "digest": "", "rows": len(value)}
+            return _keep(home, marker, partial(write_table, mask.table(table)))
     except (pyarrow.ArrowException, ValueError, TypeError, OverflowError) as error:
         causes = "; ".join(map(str, error.args))
         raise UnstorableValue(
             f"Parquet needs distinct column names and one plain type in each column ({causes})."
         ) from None
+    raise UnstorableValue("The table holds a secret outside its columns of text, where it cannot be masked.")
 
 
 def _keep(home: Home, marker: JsonObject, write: Callable[[Any], object]) -> JsonObject:

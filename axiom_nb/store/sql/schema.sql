@@ -30,7 +30,8 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('schedule_states', ['name']),
     ('steps', ['n']),
     ('subjects', ['n']),
-    ('tasks', ['n'])
+    ('tasks', ['n']),
+    ('usage', [])
 ) AS folds (name, key);
 
 CREATE TABLE axiom.definitions (
@@ -89,6 +90,12 @@ CREATE TABLE axiom.attempts (
     n BIGINT, worker VARCHAR, revision INTEGER, attempt INTEGER, queued_at BIGINT, run BIGINT,
     step_n BIGINT, step VARCHAR, schedule VARCHAR, due_at BIGINT, started_at BIGINT, ended_at BIGINT,
     outcome VARCHAR, error JSON, log VARCHAR, notebook VARCHAR, cells JSON
+);
+
+-- One row for each model that the attempt `n` used.
+CREATE TABLE axiom.usage (
+    n BIGINT, run BIGINT, step_n BIGINT, model VARCHAR, requests BIGINT, input_tokens BIGINT,
+    output_tokens BIGINT, cost_usd DOUBLE, recorded_at BIGINT
 );
 
 CREATE TABLE axiom.branches (

@@ -27,6 +27,13 @@ SELECT r.id AS run_id, a.step, a.attempt, timing[1]::INTEGER AS cell, timing[2] 
 FROM (SELECT *, unnest(cells::DOUBLE[][]) AS timing FROM axiom.attempts WHERE cells IS NOT NULL) a
 JOIN axiom.run_starts r ON r.n = a.run;
 
+CREATE OR REPLACE VIEW usage AS
+SELECT r.id AS run_id, a.step, a.attempt, r.subject, r.workflow, u.model, u.requests, u.input_tokens,
+       u.output_tokens, u.cost_usd, make_timestamptz(u.recorded_at) AS recorded_at, u.step_n
+FROM axiom.usage u
+JOIN axiom.attempts a USING (n)
+JOIN axiom.run_starts r ON r.n = u.run;
+
 CREATE OR REPLACE VIEW events AS
 SELECT id, source, type, ref, payload, make_timestamptz(coalesce(time, received_at)) AS time,
        make_timestamptz(received_at) AS received_at, actor, repository, n
