@@ -1,4 +1,4 @@
-"""Tells widgets that the home has changed, at a pace that they can keep up with."""
+"""Tells views that the home has changed, at a pace that they can keep up with."""
 
 import logging
 import threading
@@ -7,50 +7,68 @@ from collections.abc import Callable
 
 from axiom_nb.model.errors import HomeError
 from axiom_nb.server import Session
+from axiom_nb.server.session import Reply
 
-_LEAST_PAUSE_S = 0.1
-# The pause after a round of callbacks is this many times as long as they took.
-_REST = 4
+_LEAST_PAUSE_S = 0.05
+# While changes never let up, the pause after a round of callbacks grows to this many times what they took.
+_MOST_REST = 4
+_REST_STEP = 0.25
 
 
 class Changes:
+    """Its thread, and its request to the host, last only as long as someone watches."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._callbacks: dict[object, Callable[[], object]] = {}
-        self._lock = threading.Lock()
-        self._closing = threading.Event()
-        self._running = False
+        self._lock = threading.RLock()
+        self._unwanted = threading.Event()
+        self._request: Reply | None = None
 
     def watch(self, callback: Callable[[], object]) -> Callable[[], None]:
         def unwatch() -> None:
-            self._callbacks.pop(unwatch, None)
+            with self._lock:
+                if self._callbacks.pop(key, None) and not self._callbacks:
+                    self.close()
 
         with self._lock:
-            self._callbacks[unwatch] = callback
-            if not self._running:
-                self._running = True
-                threading.Thread(target=self._run, name="axiom-changes", daemon=True).start()
+            if not self._callbacks:
+                self._unwanted = threading.Event()
+                threading.Thread(
+                    target=self._run, args=[self._unwanted], name="axiom-changes", daemon=True
+                ).start()
+            self._callbacks[key := object()] = callback
         return unwatch
 
     def close(self) -> None:
-        self._closing.set()
-        self._callbacks.clear()
-
-    def _run(self) -> None:
-        seen = -1
-        while self._is_wanted():
-            try:
-                seen = self._session.ask("change", after=seen)
-            except HomeError:  # The callbacks meet it too, and can show it.
-                seen = -1
-            started = time.monotonic()
-            self._call_back()
-            self._closing.wait(max(_LEAST_PAUSE_S, _REST * (time.monotonic() - started)))
-
-    def _is_wanted(self) -> bool:
         with self._lock:
-            self._running = bool(self._callbacks)
-            return self._running
+            self._callbacks.clear()
+            self._unwanted.set()
+            if self._request:
+                self._request.give_up()
+
+    def _run(self, unwanted: threading.Event) -> None:
+        seen, rest = -1, 0.0
+        while not unwanted.is_set():
+            asked = time.monotonic()
+            seen = self._next_change(seen, unwanted)
+            started = time.monotonic()
+            rest = min(rest + _REST_STEP, _MOST_REST) if started - asked < _LEAST_PAUSE_S else 0
+            if not unwanted.is_set():
+                self._call_back()
+            unwanted.wait(max(_LEAST_PAUSE_S, rest * (time.monotonic() - started)))
+
+    def _next_change(self, after: int, unwanted: threading.Event) -> int:
+        try:
+            with self._session.begin("change", {"after": after}) as reply:
+                with self._lock:
+                    if unwanted.is_set():
+                        return after
+                    self._request = reply
+                reply.arrives(None)
+                return reply.value or 0
+        except HomeError:  # The callbacks meet it too, and can show it.
+            return -1
 
     def _call_back(self) -> None:
         for callback in list(self._callbacks.values()):

@@ -51,6 +51,12 @@ class Reply:
                 return False
             self._session._check()
 
+    def give_up(self) -> None:
+        """From another thread: withdraws the request, and ends the wait for it with None."""
+        if self._session._abandon(self.request):
+            self.value: Json = None
+            self._arrived.release()
+
     def _respond(self, value: Json) -> None:
         if self._session._pending.pop(self.request, None):
             self.value = value
@@ -143,11 +149,12 @@ class Session:
         if mailbox := self.mailbox:
             mailbox(messages)
 
-    def _abandon(self, request: Request) -> None:
-        if self._pending.pop(request, None):
+    def _abandon(self, request: Request) -> bool:
+        if was_pending := self._pending.pop(request, False):
             with self._lock:
                 if self._endpoint:
                     self._endpoint.abandon(request)
+        return was_pending
 
     def _check(self) -> None:
         with self._lock:

@@ -53,6 +53,7 @@ class Store:
         self._folding = threading.Lock()
         self._tail = threading.Lock()
         self._touched: set[str] = set()
+        self._closed = False
         self.unfolded_bytes = 0
 
     def append(self, n: int, facts: Mapping[str, object]) -> int:
@@ -95,8 +96,13 @@ class Store:
             return run_query(cursor, query, params)
 
     def close(self) -> None:
-        for cursor in list(self._busy_cursors):
-            cursor.interrupt()
+        with self._tail:
+            self._closed = True
+        # DuckDB refuses to close under a query, and misses an interrupt that comes between two statements.
+        while busy := list(self._busy_cursors):
+            for cursor in busy:
+                cursor.interrupt()
+            time.sleep(0.002)
         with suppress(HomeError):  # The next host folds what is left.
             self.fold()
         with self._folding:
@@ -105,8 +111,10 @@ class Store:
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
         with self._tail:
+            if self._closed:
+                raise HomeError(f"{self._where} has been closed.")
             cursor = self._idle_cursors.pop() if self._idle_cursors else self._connection.cursor()
-        self._busy_cursors.add(cursor)
+            self._busy_cursors.add(cursor)
         try:
             yield cursor
         finally:
