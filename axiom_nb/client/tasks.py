@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
 from axiom_nb.client import origins
 from axiom_nb.client.display import Live, make_widget
@@ -16,6 +16,18 @@ from axiom_nb.model.values import JsonObject
 if TYPE_CHECKING:
     from axiom_nb.client.axiom import Axiom
 
+_T = TypeVar("_T")
+
+
+class _Current(Generic[_T]):
+    """An attribute that is read from the engine each time, until the task has ended."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, task: "Task | None", owner: type) -> _T:
+        return cast(_T, self if task is None else task._current()[self._name])
+
 
 class Task:
     """Whoever can open the home may answer under any name: `by` defaults to the login name."""
@@ -28,48 +40,69 @@ class Task:
         self.description: str | None = row["description"]
         self.body: str | None = row["body"]
         self.form: list[Field] = row["form"]
-        self.groups: list[str] = row["groups"]
-        self.users: list[str] = row["users"]
+        self.kind: Literal["task", "gate"] = "gate" if row["gate"] else "task"
+        # For a gate: the `action`, the `revision` that it shows, and `when`.
+        self.gate: dict[str, Any] | None = row["gate"]
+        # An answer must choose one of these, if there are any.
+        self.outcomes: list[str] = row["outcomes"]
+        self.priority: str | None = row["priority"]
+        # `required` and `of`.
+        self.quorum: dict[str, int] | None = row["quorum"]
         self.created_at: datetime = to_datetime(row["created_at"])
+        self.due_at: datetime | None = row["due_at"] and to_datetime(row["due_at"])
 
     @property
     def values(self) -> dict[str, Any]:
-        """What the task shows beside its form."""
+        """What the task shows beside its form. A gate shows its action's inputs, or its output."""
         return dict(self._ax._decode(self._row["shown"]))
 
-    @property
-    def status(self) -> TaskStatus:
-        status: TaskStatus = self._current()["status"]
-        return status
+    status = _Current[TaskStatus]()
+    # Who claimed it or answered it.
+    assignee = _Current[str | None]()
+    answers = _Current[Any]()
+    outcome = _Current[str | None]()
+    reason = _Current[str | None]()
+    # Its candidates, which an escalation changes.
+    groups = _Current[list[str]]()
+    users = _Current[list[str]]()
+    # Each has `by`, `vote` (approve or reject), `reason` and `at`.
+    votes = _Current[list[dict[str, Any]]]()
+    # Each has `what`, `by`, `detail` and `at`.
+    history = _Current[list[dict[str, Any]]]()
 
     @property
-    def assignee(self) -> str | None:
-        """Who claimed it or answered it."""
-        assignee: str | None = self._current()["assignee"]
-        return assignee
-
-    @property
-    def answers(self) -> Any:
-        return self._current()["answers"]
+    def claim_due_at(self) -> datetime | None:
+        """When it escalates, unless it is claimed. None once it has."""
+        due_at = self._current()["claim_due_at"]
+        return None if due_at is None else to_datetime(due_at)
 
     def claim(self, by: str | None = None, *, groups: Names = None) -> None:
         """Keeps others from answering it."""
         self._ax._call("claim", id=self.id, who=_who(by, groups))
 
-    def release(self) -> None:
-        self._ax._call("release", id=self.id)
+    def release(self, by: str | None = None, *, groups: Names = None) -> None:
+        """With `by`, only whoever claimed it may. Without, the home's owner releases anybody's claim."""
+        self._ax._call("release", id=self.id, who=_who(by, groups))
 
-    def complete(self, answers: object = None, by: str | None = None, *, groups: Names = None) -> None:
+    def complete(
+        self,
+        answers: object = None,
+        by: str | None = None,
+        *,
+        groups: Names = None,
+        outcome: str | None = None,
+    ) -> None:
         """Raises `InvalidAnswer`, and leaves the task open, if the answers do not fit its form."""
         given = self._ax._encode({} if answers is None else answers, "The answer")
-        self._ax._call("answer", id=self.id, answers=given, who=_who(by, groups))
+        outcome = None if outcome is None else require_text("outcome", outcome)
+        self._ax._call("answer", id=self.id, answers=given, outcome=outcome, who=_who(by, groups))
 
     def approve(self, by: str | None = None, *, groups: Names = None) -> None:
-        """Completes it with the form's defaults."""
+        """Approves a gate or votes for it. Any other task is completed with its form's defaults."""
         self.complete({}, by, groups=groups)
 
     def reject(self, reason: str, by: str | None = None, *, groups: Names = None) -> None:
-        """Its step fails as `TaskRejected`."""
+        """Fails the step as `TaskRejected` or `GateRejected`. With a quorum it is one vote against."""
         self._ax._call("reject", id=self.id, reason=require_text("reason", reason), who=_who(by, groups))
 
     def __eq__(self, other: object) -> bool:

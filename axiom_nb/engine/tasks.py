@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from axiom_nb.engine.part import Part, command
-from axiom_nb.model.errors import Conflict, InvalidAnswer, TaskClosed, unknown
+from axiom_nb.model.errors import Conflict, InvalidAnswer, NotACandidate, TaskClosed, unknown
 from axiom_nb.model.fields import checked_answers
 from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.steps import Step
@@ -22,8 +22,9 @@ class Tasks(Part):
     def open(self, run: Run, step: Step) -> None:
         core, get = self.core, step.spec.get
         task = Task(
-            step.n, core.new_id(), step.run, get("title"), get("description"), get("body"), step.input or {},
-            get("form"), get("groups") or [], get("users") or [], get("excluded") or [], core.now,
+            core.next_n(), core.new_id(), step.run, step.n, get("title"), step.input or {}, core.now,
+            get("description"), get("body"), get("form"), groups=get("groups") or [],
+            users=get("users") or [], excluded=get("excluded") or [], due_at=step.due_at,
         )  # fmt: skip
         self.keep(run, task)
         self._save(task)
@@ -41,7 +42,7 @@ class Tasks(Part):
             self.core.routing.notify_about(run, "axiom.task.expired", taskId=task.id, taskTitle=task.title)
 
     def keep(self, run: Run, task: Task) -> None:
-        run.tasks[task.n] = self._by_id[task.id] = task
+        run.tasks[task.step] = self._by_id[task.id] = task
 
     def shed(self, kept: Iterable[Run]) -> None:
         self._by_id = {task.id: task for run in kept for task in run.tasks.values()}
@@ -61,18 +62,19 @@ class Tasks(Part):
         self._save(task)
 
     @command
-    def release(self, id: str) -> None:
-        _, task = self._still_open(id)
+    def release(self, id: str, who: JsonObject) -> None:
+        _, task = self._open_to(id, who)
         task.status, task.assignee = "open", None
         self._save(task)
 
     @command
-    def answer(self, id: str, answers: Json, who: JsonObject) -> None:
+    def answer(self, id: str, answers: Json, outcome: str | None, who: JsonObject) -> None:
         run, task = self._open_to(id, who)
-        step = run.steps[task.n]
+        step = run.steps[task.step]
         answers = checked_answers(answers, task.form)
         if schema := step.spec.get("schema"):
             _check_against(schema, answers)
+        task.outcome = outcome
         task.status, task.assignee, task.answers = "completed", who["name"], answers
         self.core.steps.break_chain(run)
         self.core.steps.end(run, step, "completed", answers)
@@ -84,14 +86,14 @@ class Tasks(Part):
         message = f"{who['name']} rejected {task.title!r}: {reason}"
         self.core.steps.break_chain(run)
         self.core.steps.end(
-            run, run.steps[task.n], "failed", error={"type": "TaskRejected", "message": message}
+            run, run.steps[task.step], "failed", error={"type": "TaskRejected", "message": message}
         )
 
     def _still_open(self, id: str) -> tuple[Run, Task]:
         task = self.task(id)
         if task.ended_at is None:
             run = self.core.cache[task.run]
-            return run, run.tasks[task.n]
+            return run, run.tasks[task.step]
         fates = {"expired": "has expired", "cancelled": "was withdrawn"}
         fate = fates.get(task.status) or f"was already {task.status} by {task.assignee}"
         raise TaskClosed(f"The task {task.title!r} {fate}, so nothing was changed.")
@@ -105,7 +107,7 @@ class Tasks(Part):
         if name in task.excluded or (who["named"] and not task.admits(name, who["groups"])):
             candidates = ", ".join([*task.users, *(f"the group {group}" for group in task.groups)])
             why = "is excluded from it" if name in task.excluded else f"is not among {candidates}"
-            raise Conflict(f"The task {task.title!r} is not for {name}, who {why}.")
+            raise NotACandidate(f"The task {task.title!r} is not for {name}, who {why}.")
         return run, task
 
     def _save(self, task: Task) -> None:

@@ -73,6 +73,10 @@ class TaskClosed(Conflict):
     """The task has been answered, has expired or was withdrawn."""
 
 
+class NotACandidate(Conflict):
+    """The task is not for that person."""
+
+
 class CursorMoved(Conflict):
     """Another execution of the trigger committed first."""
 
@@ -100,6 +104,18 @@ class StepCancelled(StepFailed):
 
     def __str__(self) -> str:
         return self.message
+
+
+class TaskRejected(StepFailed):
+    """Somebody rejected the task."""
+
+
+class GateRejected(StepFailed):
+    """Somebody rejected the action's gate."""
+
+
+class GateExpired(StepFailed):
+    """Nobody decided the action's gate in time."""
 
 
 class RunBlocked(AxiomError):

@@ -8,7 +8,9 @@ from axiom_nb.model.steps import Step
 from axiom_nb.model.values import Json, JsonObject
 
 RunStatus = Literal["running", "waiting", "blocked", "completed", "failed", "cancelled"]
-TaskStatus = Literal["open", "claimed", "completed", "rejected", "expired", "cancelled"]
+TaskStatus = Literal[
+    "open", "claimed", "delegated", "completed", "rejected", "expired", "cancelled", "faulted"
+]
 
 ACTIVE = ("running", "waiting", "blocked")
 ENDED = ("completed", "failed", "cancelled")
@@ -42,24 +44,48 @@ class Subject:
 
 @dataclass
 class Task:
-    # The number of its step.
+    """What waits for a person: a task step's task, or a gate on an action step."""
+
     n: int
     id: str
     run: int
+    step: int
     title: str
-    description: str | None
-    body: str | None
     shown: Json
-    form: list[Field]
-    groups: list[str]
-    users: list[str]
-    excluded: list[str]
     created_at: int
+    description: str | None = None
+    body: str | None = None
+    form: list[Field] = field(default_factory=list)
+    outcomes: list[str] = field(default_factory=list)
+    priority: str | None = None
+    groups: list[str] = field(default_factory=list)
+    users: list[str] = field(default_factory=list)
+    excluded: list[str] = field(default_factory=list)
+    due_at: int | None = None
+    claim_due_at: int | None = None
+    # The `groups` and `users` that it goes to when `claim_due_at` passes.
+    escalate_to: JsonObject | None = None
+    # `required` and `of`.
+    quorum: JsonObject | None = None
+    # For a gate: the `action`, the `revision` that it shows, and `when`.
+    gate: JsonObject | None = None
+    # For one that is handed to the work service: what to tell it, and whether each item's answer is awaited.
+    routing: JsonObject | None = None
+    items: dict[str, bool] = field(default_factory=dict)
     status: TaskStatus = "open"
     assignee: str | None = None
     answers: Json = None
+    outcome: str | None = None
     reason: str | None = None
+    # Each has `by`, `vote`, `reason` and `at`.
+    votes: list[JsonObject] = field(default_factory=list)
+    # Each has `what`, `by`, `detail` and `at`.
+    history: list[JsonObject] = field(default_factory=list)
     ended_at: int | None = None
+
+    @property
+    def kind(self) -> Literal["task", "gate"]:
+        return "gate" if self.gate else "task"
 
     def admits(self, user: str | None, groups: list[str] | None) -> bool:
         """Whether that person is a candidate. With their groups unknown, they may be in any."""

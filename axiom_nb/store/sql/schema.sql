@@ -22,6 +22,7 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('firings', ['schedule', 'due_at']),
     ('ledger', []),
     ('memory', ['run', 'key']),
+    ('outbox', ['n']),
     ('queued', ['n']),
     ('receipts', []),
     ('revisions', ['kind', 'name', 'revision']),
@@ -30,6 +31,7 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('schedule_states', ['name']),
     ('steps', ['n']),
     ('subjects', ['n']),
+    ('work_services', ['name']),
     ('tasks', ['n']),
     ('usage', [])
 ) AS folds (name, key);
@@ -103,10 +105,21 @@ CREATE TABLE axiom.branches (
 );
 
 CREATE TABLE axiom.tasks (
-    n BIGINT, id VARCHAR, run BIGINT, title VARCHAR, description VARCHAR, body VARCHAR, shown JSON,
-    form JSON, groups VARCHAR[], users VARCHAR[], excluded VARCHAR[], created_at BIGINT, status VARCHAR,
-    assignee VARCHAR, answers JSON, reason VARCHAR, ended_at BIGINT
+    n BIGINT, id VARCHAR, run BIGINT, step BIGINT, title VARCHAR, shown JSON, created_at BIGINT,
+    description VARCHAR, body VARCHAR, form JSON, outcomes VARCHAR[], priority VARCHAR, groups VARCHAR[],
+    users VARCHAR[], excluded VARCHAR[], due_at BIGINT, claim_due_at BIGINT, escalate_to JSON, quorum JSON,
+    gate JSON, routing JSON, items JSON, status VARCHAR, assignee VARCHAR, answers JSON, outcome VARCHAR,
+    reason VARCHAR, votes JSON, history JSON, ended_at BIGINT
 );
+
+-- Work items for the work service. An item's event is made from its task, so it is the same on every try.
+CREATE TABLE axiom.outbox (
+    n BIGINT, id VARCHAR, task VARCHAR, caller_ref VARCHAR, created_at BIGINT, status VARCHAR,
+    attempts INTEGER, due_at BIGINT, error VARCHAR, sent_at BIGINT
+);
+
+-- `secret` is a secret's name, never its value.
+CREATE TABLE axiom.work_services (name VARCHAR, url VARCHAR, tenant VARCHAR, secret VARCHAR);
 
 CREATE TABLE axiom.schedule_states (name VARCHAR, next_run_at BIGINT, last_due_at BIGINT, backlog JSON);
 

@@ -57,9 +57,16 @@ CREATE OR REPLACE VIEW tasks AS
 SELECT t.id, r.id AS run_id, t.title, t.status, t.assignee, t.answers,
        make_timestamptz(t.created_at) AS created_at, make_timestamptz(t.ended_at) AS ended_at,
        r.subject, r.workflow, t.description, t.body, t.shown, t.form, t.groups, t.users, t.reason,
-       t.excluded, t.n AS step_n
+       t.excluded, if(t.gate IS NULL, 'task', 'gate') AS kind, t.gate, t.outcomes, t.outcome, t.priority,
+       make_timestamptz(t.due_at) AS due_at, make_timestamptz(t.claim_due_at) AS claim_due_at, t.quorum,
+       t.votes, t.history, if(t.routing IS NULL, 'local', 'cloudevents') AS delivery, t.step AS step_n, t.n
 FROM axiom.tasks t
 JOIN axiom.run_starts r ON r.n = t.run;
+
+CREATE OR REPLACE VIEW outbox AS
+SELECT id, task AS task_id, caller_ref, status, attempts, error, make_timestamptz(created_at) AS created_at,
+       make_timestamptz(due_at) AS next_attempt_at, make_timestamptz(sent_at) AS sent_at
+FROM axiom.outbox;
 
 CREATE OR REPLACE VIEW subjects AS
 SELECT id, ref, title, type,
