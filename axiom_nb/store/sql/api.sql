@@ -1,0 +1,73 @@
+-- What the HTTP API reads. Each query gives one JSON value per row. Lists arrive as JSON text.
+-- A page holds the `$size` rows that follow the one numbered `$cursor`.
+
+-- name: api_tokens
+SELECT to_json(t) FROM axiom.tokens t ORDER BY created_at;
+
+-- name: api_newest_events
+SELECT to_json(e) FROM (
+    FROM axiom.events
+    WHERE ($types::JSON IS NULL OR list_contains($types::JSON::VARCHAR[], type))
+      AND ($before::BIGINT IS NULL OR n < $before)
+    ORDER BY n DESC LIMIT $size
+) e ORDER BY n DESC;
+
+-- name: api_definitions
+SELECT to_json(d) FROM axiom.definitions d WHERE kind = $kind AND removed_n IS NULL ORDER BY name;
+
+-- name: api_revisions
+SELECT json_object('n', revision, 'revision', revision, 'created_at', created_at) FROM axiom.revisions
+WHERE kind = 'workflow' AND name = $name AND ($cursor::BIGINT IS NULL OR revision < $cursor)
+ORDER BY revision DESC LIMIT $size;
+
+-- name: api_revision
+SELECT to_json(r) FROM axiom.revisions r WHERE kind = $kind AND name = $name AND revision = $revision::BIGINT;
+
+-- name: api_subscriptions
+SELECT json_array(d, r.content) FROM axiom.definitions d JOIN axiom.revisions r USING (kind, name, revision)
+WHERE kind = 'subscription' AND removed_n IS NULL ORDER BY name;
+
+-- name: api_schedules
+SELECT to_json(s) FROM (
+    SELECT s.*, d.revision, r.content->'inputs' AS inputs FROM schedules s
+    JOIN axiom.definitions d ON d.kind = 'schedule' AND d.name = s.name
+    JOIN axiom.revisions r ON r.kind = 'schedule' AND r.name = d.name AND r.revision = d.revision
+) s ORDER BY name;
+
+-- name: api_run
+SELECT to_json(r) FROM runs r WHERE id = $id;
+
+-- name: api_steps
+SELECT to_json(s) FROM (
+    FROM steps WHERE run_id = $run AND ($cursor::BIGINT IS NULL OR n > $cursor) ORDER BY n LIMIT $size
+) s ORDER BY n;
+
+-- name: api_subjects
+SELECT to_json(s) FROM (
+    FROM subjects WHERE ($ref::VARCHAR IS NULL OR ref = $ref) AND ($cursor::BIGINT IS NULL OR n < $cursor)
+    ORDER BY n DESC LIMIT $size
+) s ORDER BY n DESC;
+
+-- name: api_subject_ref
+SELECT to_json(ref) FROM axiom.subjects WHERE id = $id;
+
+-- name: api_thread
+SELECT to_json(c) FROM (
+    FROM comments WHERE subject = $ref AND ($cursor::BIGINT IS NULL OR n > $cursor) ORDER BY n LIMIT $size
+) c ORDER BY n;
+
+-- name: api_events
+SELECT to_json(e) FROM (
+    FROM events
+    WHERE ($id::VARCHAR IS NULL OR id = $id) AND ($source::VARCHAR IS NULL OR source = $source)
+      AND ($type::VARCHAR IS NULL OR type = $type) AND ($ref::VARCHAR IS NULL OR ref = $ref)
+      AND ($cursor::BIGINT IS NULL OR n < $cursor)
+    ORDER BY n DESC LIMIT $size
+) e ORDER BY n DESC;
+
+-- name: api_ledger
+SELECT to_json(l) FROM (
+    FROM ledger
+    WHERE event_id = $id AND event_source = $source AND ($cursor::BIGINT IS NULL OR n > $cursor)
+    ORDER BY n LIMIT $size
+) l ORDER BY n;
