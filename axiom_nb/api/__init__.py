@@ -1,0 +1,5 @@
+"""The public HTTP API and the inbox page: a thin layer over the facade, so it works hosting or attached."""
+
+from axiom_nb.api.server import Server
+
+__all__ = ["Server"]

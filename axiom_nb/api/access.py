@@ -1,0 +1,121 @@
+"""The door that every route is behind: first the token, then its role, and only then the body."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+import orjson
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
+
+from axiom_nb.api.errors import Error, Refused
+from axiom_nb.client import Axiom, origins
+from axiom_nb.client.tokens import Token
+from axiom_nb.model.limits import Limits
+from axiom_nb.model.tokens import TokenRole
+from axiom_nb.model.values import Json
+
+_ORIGIN = "the HTTP API"
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Error, "description": "Refused."},
+    503: {"model": Error, "description": "The home cannot be read or written just now."},
+}
+
+
+async def _home(request: Request) -> Axiom:
+    ax: Axiom = request.app.state.ax
+    return ax
+
+
+async def _caller(request: Request) -> Token:
+    token: Token = request.state.token
+    return token
+
+
+Ax = Annotated[Axiom, Depends(_home)]
+Caller = Annotated[Token, Depends(_caller)]
+
+
+def routes_for(*roles: TokenRole, tag: str, credential: str = "token") -> APIRouter:
+    """Routes that tokens with these roles open. One with another `credential` must check that itself."""
+    security = [{credential: [role]} for role in roles] or [{credential: []}]
+
+    class Guarded(APIRoute):
+        def __init__(self, *args: Any, openapi_extra: dict[str, Any] | None = None, **options: Any) -> None:
+            super().__init__(*args, openapi_extra={**(openapi_extra or {}), "security": security}, **options)
+
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handler = super().get_route_handler()
+
+            # Not a dependency, because FastAPI reads and parses the body before it runs those.
+            async def guarded(request: Request) -> Response:
+                if credential == "token":
+                    request.state.token = await run_in_threadpool(admit, request, roles)
+                # The app routes on the path as it was sent, so that a name can hold a slash.
+                request.scope["path_params"] = {k: unquote(v) for k, v in request.path_params.items()}
+                origins.on_behalf_of.set(_ORIGIN)
+                if self.body_field:
+                    await _read_json(request)
+                return await handler(request)
+
+            return guarded
+
+    return APIRouter(route_class=Guarded, tags=[tag], responses=_ERRORS)
+
+
+def admit(request: Request, roles: tuple[TokenRole, ...]) -> Token:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise Refused(401, "Send a token, as `Authorization: Bearer …`. `axiom-nb token make` makes one.")
+    token: Token | None = request.app.state.ax.tokens._holder(secret.strip())
+    if token is None:
+        raise Refused(401, "The token is unknown here, has expired or was revoked. Ask for a new one.")
+    if token.role not in roles:
+        raise Refused(403, f"This route is for the role {' or '.join(roles)}; the token's is {token.role}.")
+    return token
+
+
+async def read_body(request: Request) -> bytes:
+    """Stops reading at the limit, whatever length was declared."""
+    limits: Limits = request.app.state.ax._home.limits
+    if (declared := int(request.headers.get("content-length", 0))) > limits.request_bytes:
+        raise limits.exceeded("request_bytes", f"The request's body is {declared:,} bytes")
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limits.request_bytes:
+                raise limits.exceeded("request_bytes", "The request's body is too large")
+    except ClientDisconnect:
+        raise Refused(400, "The connection ended before the body did.") from None
+    return bytes(body)
+
+
+Body = Annotated[bytes, Depends(read_body)]
+
+
+def media_type(content_type: str | None) -> str:
+    return (content_type or "").partition(";")[0].strip().lower()
+
+
+def is_json(content_type: str | None) -> bool:
+    return media_type(content_type).endswith(("/json", "+json"))
+
+
+def parsed(body: bytes) -> Json:
+    """Unlike Python's own parser, this one refuses NaN, lone surrogates and bottomless nesting."""
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise Refused(400, f"The body is not JSON: {error}.") from None
+
+
+async def _read_json(request: Request) -> None:
+    """Leaves the body where FastAPI looks for one that has been read already."""
+    request._body = body = await read_body(request)
+    if body:
+        if not is_json(request.headers.get("content-type")):
+            raise Refused(415, "The body must be JSON, sent with `Content-Type: application/json`.")
+        request._json = await run_in_threadpool(parsed, body)

@@ -1,0 +1,51 @@
+"""Action types. No route invokes one: actions are reached only through workflows."""
+
+from typing import Annotated, Any
+
+from fastapi import Body
+from pydantic import Field
+
+from axiom_nb.api.access import Ax, routes_for
+from axiom_nb.api.routes.definitions import Definition, Replace, content, current, named
+from axiom_nb.api.shapes import Listing
+
+router = routes_for("owner", tag="action types")
+
+
+class ActionType(Definition):
+    """Its code and its environment are left out, since either may hold a credential."""
+
+    mode: str = Field(description="How it runs, such as `python` or `notebook`.")
+    description: Any = None
+    inputs: Any = Field(None, description="The fields that it declares.")
+    outputs: Any = Field(None, description="The fields that it declares.")
+    labels: Any = None
+
+
+@router.get("/action-types")
+def list_action_types(ax: Ax) -> Listing[ActionType]:
+    return Listing(items=[_described(row, content(ax, row)) for row in current(ax, "action")])
+
+
+@router.post("/action-types")
+def define_action_type(
+    ax: Ax,
+    action_type: Annotated[dict[str, Any], Body(description="As `ax.define_action` takes it.")],
+    replace: Replace = False,
+) -> ActionType:
+    return get_action_type(ax, ax.define_action(action_type, replace=replace).name)
+
+
+@router.get("/action-types/{name}")
+def get_action_type(ax: Ax, name: str) -> ActionType:
+    return _described(row := named(ax, "action", name), content(ax, row))
+
+
+@router.delete("/action-types/{name}", status_code=204)
+def remove_action_type(ax: Ax, name: str) -> None:
+    ax.remove(name, kind="action")
+
+
+def _described(row: dict[str, Any], stored: dict[str, Any]) -> ActionType:
+    mode = stored.get("mode") or ("notebook" if "notebook" in stored else "python")
+    return ActionType.model_validate(stored | row | {"mode": mode})

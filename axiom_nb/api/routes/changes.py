@@ -1,0 +1,71 @@
+"""A stream that says when to read again."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse
+
+from axiom_nb.api.access import Ax, admit, routes_for
+from axiom_nb.api.errors import Refused
+from axiom_nb.client import Axiom
+from axiom_nb.model.errors import HomeError
+from axiom_nb.model.tokens import TokenRole
+
+_ROLES: tuple[TokenRole, ...] = ("owner", "person")
+router = routes_for(*_ROLES, tag="changes")
+
+_CHANGE, _STILL_HERE = b"event: change\ndata: {}\n\n", b": still here\n\n"
+# Proxies drop a connection that is silent for long.
+_SILENCE_S = 15
+# The pause after looking at a person's inbox is this many times as long as that took.
+_REST = 4
+
+
+@router.get("/changes", response_class=EventSourceResponse)
+async def stream_changes(ax: Ax, request: Request) -> StreamingResponse:
+    """Server-sent events: a `change` at once, and another soon after each commit. Several may become one.
+
+    A person is told only of changes to their own inbox. The stream ends when the token does.
+    """
+    return EventSourceResponse(_changes(ax, request), headers={"X-Accel-Buffering": "no"})
+
+
+async def _changes(ax: Axiom, request: Request) -> AsyncIterator[bytes]:
+    loop, changed, closing = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
+
+    def hang_up() -> None:
+        closing.set()
+        changed.set()
+
+    request.app.state.hang_ups.add(hang_up)
+    unwatch = ax._watch(lambda: loop.call_soon_threadsafe(changed.set))
+    changed.set()
+    told, spoke_at = None, time.monotonic()
+    try:
+        while not closing.is_set():
+            woken, started = changed.is_set(), time.monotonic()
+            changed.clear()
+            seen = await run_in_threadpool(_look, ax, request)
+            looked_s = time.monotonic() - started
+            if (news := woken and seen != told) or started - spoke_at >= _SILENCE_S:
+                told, spoke_at = seen if news else told, started
+                yield _CHANGE if news else _STILL_HERE
+            await asyncio.sleep(_REST * looked_s)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), spoke_at + _SILENCE_S - time.monotonic())
+    except (Refused, HomeError):
+        pass  # The client learns the cause when it connects again.
+    finally:
+        unwatch()
+        request.app.state.hang_ups.discard(hang_up)
+
+
+def _look(ax: Axiom, request: Request) -> object:
+    """Something that differs from the last look if there is news for the token's holder."""
+    token = admit(request, _ROLES)
+    return object() if token.role == "owner" else [task._row for task in ax.inbox(token.name, token.groups)]

@@ -1,0 +1,127 @@
+"""The ways in for events: plain JSON, CloudEvents and GitHub's webhooks."""
+
+from typing import Any
+
+from fastapi import Depends, Request
+from pydantic import BaseModel, Field
+
+from axiom_nb.api import cloudevents
+from axiom_nb.api.access import Ax, Body, Caller, routes_for
+from axiom_nb.api.errors import Refused
+from axiom_nb.api.shapes import Given, Text
+from axiom_nb.client import Axiom
+from axiom_nb.client.events import EventOptions, _new_event
+from axiom_nb.model.events import ENGINE_SOURCE, NewEvent
+from axiom_nb.model.values import JsonObject
+
+events = routes_for("owner", "emitter", tag="events")
+cloud_events = routes_for("owner", "emitter", "work-service", tag="events")
+webhooks = routes_for(tag="events", credential="signature")
+
+_WORK_ITEMS = "io.casehub.work.workitem."
+
+
+class Emission(Given):
+    type: Text = Field(examples=["order.placed"])
+    payload: Any = None
+    ref: Text | None = Field(None, description="The subject that it is about.")
+    id: Text | None = Field(None, description="An event with the same source and id is stored once.")
+    source: Text | None = Field(None, description="If absent, the token's name.")
+    time: str | None = Field(None, json_schema_extra={"format": "date-time"})
+    actor: Text | None = None
+    repository: Text | None = None
+
+
+class Emitted(BaseModel):
+    id: str
+    source: str
+    duplicate: bool = Field(description="It had been stored before, so nothing happened.")
+
+
+class Counts(BaseModel):
+    accepted: int
+    duplicates: int
+
+
+_TEXT = {"type": "string", "minLength": 1}
+_CLOUD_EVENT = {
+    "type": "object",
+    "required": ["specversion", "id", "source", "type"],
+    "properties": {
+        "specversion": {"const": "1.0"},
+        **dict.fromkeys(["id", "source", "type", "subject", "datacontenttype"], _TEXT),
+        "time": {"type": "string", "format": "date-time"},
+        "data": {},
+        "data_base64": {"type": "string"},
+    },
+}
+_MODES = {
+    cloudevents.STRUCTURED: {"schema": _CLOUD_EVENT},
+    cloudevents.BATCH: {"schema": {"type": "array", "items": _CLOUD_EVENT}},
+    "application/json": {"schema": {"description": "Binary mode: the data, with `ce-*` headers."}},
+}
+
+
+@events.post("/events")
+def emit_event(ax: Ax, caller: Caller, event: Emission) -> Emitted:
+    """It is stored and routed when this returns."""
+    source = event.source or caller.name
+    _require_ordinary(event.type, source)
+    return Emitted(**ax.emit(**dict(event) | {"source": source}))
+
+
+@cloud_events.post("/cloudevents", openapi_extra={"requestBody": {"content": _MODES}})
+def receive_cloudevents(ax: Ax, caller: Caller, request: Request, body: Body) -> Counts:
+    """CloudEvents 1.0 in binary, structured or batch mode. A batch is stored whole or not at all.
+
+    A work service sends the results of tasks here, and nothing else. No other role can send those.
+    """
+    received = cloudevents.read(request.headers, body, ax._home.limits)
+    if caller.role != "work-service":
+        return Counts(**ax._call("emit", events=[_ordinary(ax, event) for event in received]))
+    for event in received:
+        if not event["type"].startswith(_WORK_ITEMS):
+            raise Refused(403, f"A work service sends only {_WORK_ITEMS}* events, not {event['type']!r}.")
+        _require_outside(event["source"])
+    return Counts(**ax._receive_work_events(received))
+
+
+async def _signed(request: Request) -> None:
+    if "x-hub-signature-256" not in request.headers:
+        raise Refused(401, "The delivery has no X-Hub-Signature-256 header. Give the webhook a secret.")
+
+
+@webhooks.post(
+    "/sources/{name}/webhook",
+    dependencies=[Depends(_signed)],
+    openapi_extra={"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}},
+)
+def receive_webhook(ax: Ax, name: str, request: Request, body: Body) -> Counts:
+    """A delivery from GitHub. One of a kind that makes no event is acknowledged, and counts as nothing."""
+    return Counts(**ax._receive_github_webhook(name, request.headers, body))
+
+
+def _ordinary(ax: Axiom, event: JsonObject) -> NewEvent:
+    _require_ordinary(event["type"], event["source"])
+    options = EventOptions(
+        id=event["id"],
+        source=event["source"],
+        ref=event.get("subject"),
+        time=event.get("time"),
+        actor=event.get("actor"),
+        repository=event.get("repository"),
+    )
+    return _new_event(ax, event["type"], cloudevents.payload(event), options, event["source"])
+
+
+def _require_ordinary(kind: str, source: str) -> None:
+    if kind.startswith(_WORK_ITEMS):
+        raise Refused(403, f"{kind!r} is the result of a task, which only a work service's token can send.")
+    if kind.startswith(f"{ENGINE_SOURCE}."):
+        raise Refused(403, f"Types that begin with '{ENGINE_SOURCE}.' are the engine's own. Choose another.")
+    _require_outside(source)
+
+
+def _require_outside(source: str) -> None:
+    if source == ENGINE_SOURCE:
+        raise Refused(403, f"The source {source!r} is the engine's own. Choose another.")

@@ -1,0 +1,83 @@
+"""Subscriptions, and a preview of a filter over past events."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from axiom_nb.api.access import Ax, routes_for
+from axiom_nb.api.routes.definitions import Definition, Replace, content, current, named
+from axiom_nb.api.shapes import Given, Listing, Text, Time
+from axiom_nb.client.defining import IfActive
+
+router = routes_for("owner", tag="subscriptions")
+
+
+class NewSubscription(Given):
+    name: Text
+    on: list[Text] = Field([], description="Event types. None stands for all.")
+    filter: str | None = Field(None, examples=["event.payload.amount > 500"])
+    start: list[Text] = Field([], description="The workflows that a matching event starts.")
+    dispatch: bool = Field(False, description="Whether a matching event is offered to open waits.")
+    if_active: IfActive = "skip"
+    enabled: bool | None = Field(None, description="If absent, a subscription that is paused stays so.")
+
+
+class Subscription(Definition):
+    on: list[str]
+    filter: str | None
+    start: list[str]
+    dispatch: bool
+    if_active: IfActive
+
+
+class Trial(Given):
+    filter: str = Field(examples=["event.payload.amount > 500"])
+    on: list[Text] = []
+    limit: int = Field(1000, ge=1, le=10_000, description="How many of the newest events to try it on.")
+
+
+class Match(BaseModel):
+    id: str
+    source: str
+    type: str
+    ref: str | None
+    received_at: Time
+    payload: Any
+
+
+class FilterError(Match):
+    error: str
+
+
+class Preview(BaseModel):
+    examined: int
+    matches: list[Match]
+    errors: list[FilterError] = Field(description="The events for which it could not be evaluated.")
+
+
+@router.get("/subscriptions")
+def list_subscriptions(ax: Ax) -> Listing[Subscription]:
+    return Listing(items=[Subscription(**content(ax, row) | row) for row in current(ax, "subscription")])
+
+
+@router.post("/subscriptions")
+def define_subscription(ax: Ax, subscription: NewSubscription, replace: Replace = False) -> Subscription:
+    """Makes the subscription, or changes the one with that name. It sees the events received from now on."""
+    return get_subscription(ax, ax.subscribe(**dict(subscription), replace=replace).name)
+
+
+@router.post("/subscriptions/preview")
+def preview_filter(ax: Ax, trial: Trial) -> Preview:
+    """Which past events a filter would have matched, newest first. It changes nothing."""
+    return Preview.model_validate(ax.preview_filter(trial.filter, trial.on, trial.limit))
+
+
+@router.get("/subscriptions/{name}")
+def get_subscription(ax: Ax, name: str) -> Subscription:
+    row = named(ax, "subscription", name)
+    return Subscription(**content(ax, row) | row)
+
+
+@router.delete("/subscriptions/{name}", status_code=204)
+def remove_subscription(ax: Ax, name: str) -> None:
+    ax.remove(name, kind="subscription")
