@@ -1,5 +1,5 @@
 """The public HTTP API and the inbox page: a thin layer over the facade, so it works hosting or attached."""
 
-from axiom_nb.api.server import Server
+from axiom_nb.api.server import Server, listen
 
-__all__ = ["Server"]
+__all__ = ["Server", "listen"]

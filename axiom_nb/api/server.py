@@ -10,30 +10,25 @@ import uvicorn
 
 from axiom_nb.api.app import App
 from axiom_nb.client import Axiom
-from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.errors import InvalidInput, require_text
 from axiom_nb.server import forks
 
-LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8642
 _CLOSING_PATIENCE_S = 5
 
 
 class Server:
-    """It accepts connections from when it is made until it is closed."""
+    """It answers from when it is made until it is closed, which closes the listener too."""
 
-    def __init__(self, ax: Axiom, host: str = LOOPBACK, port: int | None = None) -> None:
-        """With no `port` it takes the usual one, or a free one if that is busy. Port 0 is any free one."""
-        self._socket = _listen(host, port)
-        self._descriptor = self._socket.fileno()
+    def __init__(self, ax: Axiom, listener: socket.socket) -> None:
+        self._descriptor = listener.fileno()
         forks.keep_from_children(self._descriptor)
-        address, self.port = self._socket.getsockname()[:2]
-        self.is_local = ip_address(address).is_loopback
-        if ip_address(address).is_unspecified:
-            host = socket.gethostname()
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+        host, port = listener.getsockname()[:2]
+        self.is_local = ip_address(host).is_loopback
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         self._uvicorn = _Uvicorn(App(ax))
         self._thread = threading.Thread(
-            target=self._uvicorn.run, args=[[self._socket]], name="axiom-http", daemon=True
+            target=self._uvicorn.run, args=[[listener]], name="axiom-http", daemon=True
         )
         self._thread.start()
 
@@ -42,7 +37,6 @@ class Server:
         forks.forget(self._descriptor)
         self._uvicorn.should_exit = True
         self._thread.join()
-        self._socket.close()
 
     def __enter__(self) -> Self:
         return self
@@ -71,18 +65,20 @@ class _Uvicorn(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def _listen(host: str, port: int | None) -> socket.socket:
+def listen(host: str, port: int | None) -> socket.socket:
+    """With no `port`: the usual one, or a free one if that is busy. Port 0 is any free one."""
+    require_text("--host", host)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, USUAL_PORT if port is None else port), family=family)
-    except (OSError, OverflowError, TypeError) as error:
+    except (OSError, TypeError) as error:
         if getattr(error, "errno", None) != errno.EADDRINUSE:
             raise InvalidInput(f"Nothing can listen on {host!r}: {error}. Check --host and --port.") from None
         if port is not None:
             raise InvalidInput(
                 f"The port {port} on {host} is in use. Name another, or --port 0 for any free one."
             ) from None
-        return _listen(host, 0)
+        return listen(host, 0)
     # Connections inherit this. Without it, a response's body waits for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -36,9 +36,7 @@ class NewToken:
 
     def link(self, url: str) -> str:
         """The inbox page of the server that is reached at `url`. Browsers never send what follows `#`."""
-        if self._token.role not in ("person", "owner"):
-            raise InvalidInput(f"A token with the role {self._token.role!r} does not open the inbox page.")
-        return f"{page_address(url)}#token={self.secret}"
+        return f"{page_address(url, self._token.role)}#token={self.secret}"
 
     def __repr__(self) -> str:
         return f"<Token {self.id} for {self._token.name!r}, {self._token.role}>"
@@ -97,7 +95,9 @@ class Admitting(Base):
         return Tokens(self)
 
 
-def page_address(url: str) -> str:
+def page_address(url: str, role: TokenRole) -> str:
+    if role not in ("person", "owner"):
+        raise InvalidInput(f"A token with the role {role!r} does not open the inbox page.")
     try:
         parts = urlsplit(require_text("url", url))
     except ValueError:

@@ -41,7 +41,9 @@ class Schedule(BaseModel):
 @router.get(_SCHEDULES)
 def list_schedules(ax: Ax, id: str) -> Listing[Schedule]:
     workflow = workflow_id(ax, id)
-    return Listing(items=[Schedule(**row) for row in ax._read("api_schedules") if row["workflow"] == workflow])
+    return Listing(
+        items=[Schedule(**row) for row in ax._read("api_schedules") if row["workflow"] == workflow]
+    )
 
 
 @router.post(_SCHEDULES)

@@ -76,7 +76,9 @@ def resume_workflow(ax: Ax, id: str) -> WorkflowDetail:
 @router.get("/workflows/{id}/revisions")
 def list_revisions(ax: Ax, id: str, paging: Paging) -> Page[RevisionSummary]:
     """Newest first."""
-    return Page[RevisionSummary].of(ax._read("api_revisions", name=workflow_id(ax, id), **paging.window), paging)
+    return Page[RevisionSummary].of(
+        ax._read("api_revisions", name=workflow_id(ax, id), **paging.window), paging
+    )
 
 
 @router.get("/workflows/{id}/revisions/{revision}")
@@ -96,4 +98,6 @@ def _identified(row: JsonObject) -> JsonObject:
 
 def _shown(stored: JsonObject) -> JsonObject:
     """How a function is stored is no part of the API."""
-    return {"style": "function", "graph": None} if is_function(stored) else {"style": "graph", "graph": stored}
+    return (
+        {"style": "function", "graph": None} if is_function(stored) else {"style": "graph", "graph": stored}
+    )

@@ -12,24 +12,17 @@ SELECT to_json(e) FROM (
     ORDER BY n DESC LIMIT $size
 ) e ORDER BY n DESC;
 
--- name: api_definitions
-SELECT to_json(d) FROM axiom.definitions d WHERE kind = $kind AND removed_n IS NULL ORDER BY name;
-
 -- name: api_revisions
 SELECT json_object('n', revision, 'revision', revision, 'created_at', created_at) FROM axiom.revisions
 WHERE kind = 'workflow' AND name = $name AND ($cursor::BIGINT IS NULL OR revision < $cursor)
 ORDER BY revision DESC LIMIT $size;
 
 -- name: api_revision
-SELECT to_json(r) FROM axiom.revisions r WHERE kind = $kind AND name = $name AND revision = $revision::BIGINT;
-
--- name: api_subscriptions
-SELECT json_array(d, r.content) FROM axiom.definitions d JOIN axiom.revisions r USING (kind, name, revision)
-WHERE kind = 'subscription' AND removed_n IS NULL ORDER BY name;
+SELECT to_json(r) FROM axiom.revisions r WHERE kind = 'workflow' AND name = $name AND revision = $revision;
 
 -- name: api_schedules
 SELECT to_json(s) FROM (
-    SELECT s.*, d.revision, r.content->'inputs' AS inputs FROM schedules s
+    SELECT s.*, r.content->'inputs' AS inputs FROM schedules s
     JOIN axiom.definitions d ON d.kind = 'schedule' AND d.name = s.name
     JOIN axiom.revisions r ON r.kind = 'schedule' AND r.name = d.name AND r.revision = d.revision
 ) s ORDER BY name;

@@ -1,0 +1,175 @@
+"""Tasks and gates. A person reaches only their own, and the token says who answers."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
+
+from axiom_nb import client
+from axiom_nb.api.access import Ax, Caller, routes_for
+from axiom_nb.api.shapes import Given, Page, Paging, Text, Time
+from axiom_nb.client.tokens import Token
+from axiom_nb.model import runs
+from axiom_nb.model.errors import NotFound
+from axiom_nb.model.values import JsonObject
+from axiom_nb.workers.values import replace_stored
+
+router = routes_for("owner", "person", tag="inbox")
+
+_BYTES = "application/octet-stream"
+
+
+class Answer(Given):
+    answers: Any = Field(None, description="By the names of the form's fields.")
+    outcome: Text | None = Field(None, description="One of the task's `outcomes`, if it has any.")
+
+
+class Rejection(Given):
+    reason: Text
+
+
+class Attachment(BaseModel):
+    digest: str
+    name: str
+    bytes: int
+
+
+class Quorum(BaseModel):
+    required: int
+    of: int
+
+
+class Vote(BaseModel):
+    by: str | None
+    vote: str = Field(examples=["approve", "reject"])
+    reason: str | None = None
+    at: Time
+
+
+class Task(BaseModel):
+    id: str
+    kind: Literal["task", "gate"]
+    run_id: str
+    subject: str
+    status: runs.TaskStatus
+    title: str
+    description: str | None
+    body: str | None = Field(description="Markdown.")
+    values: Any = Field(description="What it shows beside its form.")
+    files: list[Attachment] = Field(description="The files and tables among its values.")
+    form: list[dict[str, Any]]
+    outcomes: list[str]
+    priority: str | None
+    groups: list[str]
+    users: list[str]
+    quorum: Quorum | None
+    votes: list[Vote]
+    assignee: str | None = Field(description="Who claimed it or answered it.")
+    answers: Any
+    outcome: str | None
+    reason: str | None
+    created_at: Time
+    due_at: Time | None
+    ended_at: Time | None
+
+
+def viewer(caller: Token) -> JsonObject:
+    """Whose inbox the token opens. An owner's opens everybody's."""
+    return {"user": caller.name, "groups": caller.groups} if caller.role == "person" else {}
+
+
+def _own(ax: Ax, caller: Caller, id: str) -> client.Task:
+    """Another person's task is refused just as one that does not exist is."""
+    for row, *about in ax._read("tasks_like", prefix=id):
+        if row["id"] == id and (not (who := viewer(caller)) or runs.Task(**row).admits(**who)):
+            return client.Task(ax, row, *about)
+    raise NotFound(f"There is no task {id!r} for {caller.name}.")
+
+
+Own = Annotated[client.Task, Depends(_own)]
+
+
+@router.get("/inbox")
+def list_tasks(ax: Ax, caller: Caller, paging: Paging) -> Page[Task]:
+    """The open tasks, oldest first."""
+    tasks = [task for task in ax.inbox(**viewer(caller)) if task._row["n"] > int(paging.cursor or 0)]
+    tasks.sort(key=lambda task: task._row["n"])
+    return Page[Task].of([_described(task) for task in tasks[: paging.limit + 1]], paging)
+
+
+@router.get("/inbox/{id}")
+def get_task(task: Own) -> Task:
+    """Whether it is open or not."""
+    task._current()
+    return Task(**_described(task))
+
+
+@router.post("/inbox/{id}/claim")
+def claim_task(task: Own, caller: Caller) -> Task:
+    """Keeps others from answering it."""
+    task.claim(**_as(caller))
+    return get_task(task)
+
+
+@router.post("/inbox/{id}/release")
+def release_task(task: Own, caller: Caller) -> Task:
+    """A person gives up their own claim. An owner can end anybody's."""
+    task.release(**(_as(caller) if caller.role == "person" else {}))
+    return get_task(task)
+
+
+@router.post("/inbox/{id}/complete")
+def complete_task(task: Own, caller: Caller, answer: Answer) -> Task:
+    """If the answers do not fit the form, the error's `fields` says why, and the task stays open."""
+    task.complete(answer.answers, outcome=answer.outcome, **_as(caller))
+    return get_task(task)
+
+
+@router.post("/inbox/{id}/approve")
+def approve_task(task: Own, caller: Caller) -> Task:
+    """Approves a gate or votes for it. Any other task is completed with its form's defaults."""
+    task.approve(**_as(caller))
+    return get_task(task)
+
+
+@router.post("/inbox/{id}/reject")
+def reject_task(task: Own, caller: Caller, rejection: Rejection) -> Task:
+    """With a quorum it is one vote against."""
+    task.reject(rejection.reason, **_as(caller))
+    return get_task(task)
+
+
+@router.get(
+    "/inbox/{id}/files/{digest}",
+    response_class=FileResponse,
+    responses={200: {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}}},
+)
+def download_file(task: Own, digest: str) -> FileResponse:
+    """One of the task's `files`, always as a download. A table comes as Parquet."""
+    if not (found := _attached(task).get(digest)):
+        raise NotFound(f"The task {task.title!r} has no file with the digest {digest!r}.")
+    return FileResponse(found[0], filename=found[1].name, media_type=_BYTES)
+
+
+def _as(caller: Token) -> JsonObject:
+    """An owner counts as a member of any group."""
+    return {"by": caller.name, "groups": caller.groups if caller.role == "person" else None}
+
+
+def _attached(task: client.Task) -> dict[str, tuple[Path, Attachment]]:
+    found = {}
+
+    def note(marker: JsonObject, path: Path) -> None:
+        digest, name = marker["digest"], marker["name"] if marker["$axiom"] == "file" else "table.parquet"
+        found[digest] = path, Attachment(digest=digest, name=name, bytes=path.stat().st_size)
+
+    replace_stored(task._row["shown"], task._ax._home, note)
+    return found
+
+
+def _described(task: client.Task) -> JsonObject:
+    files = [attachment for _, attachment in _attached(task).values()]
+    about = {"kind": task.kind, "run_id": task.run_id, "subject": task.subject}
+    return task._row | about | {"values": task._row["shown"], "files": files}
