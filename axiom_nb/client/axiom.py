@@ -6,17 +6,19 @@ from typing import Any
 from axiom_nb.client.entries import Names, name_of
 from axiom_nb.client.events import Emitting, as_name
 from axiom_nb.client.functions import Functions
+from axiom_nb.client.previews import Previewing
 from axiom_nb.client.results import Result
 from axiom_nb.client.run_list import Runs
 from axiom_nb.client.runs import Run, seconds
 from axiom_nb.client.subjects import Subject
 from axiom_nb.client.tasks import Inbox, Task
+from axiom_nb.client.tokens import Admitting
 from axiom_nb.model import parameters, runs
 from axiom_nb.model.errors import InvalidInput, Timeout, require_choice, require_names, require_text, unknown
 from axiom_nb.model.times import Duration
 
 
-class Axiom(Functions, Emitting):
+class Axiom(Functions, Emitting, Previewing, Admitting):
     """A home, as `axiom_nb.open()` returns it. Every call works from any thread, and is on disk on return."""
 
     def start(

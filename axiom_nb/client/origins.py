@@ -5,11 +5,15 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable
+from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from axiom_nb.model.errors import AxiomWarning
+
+# Set by a server, whose own script is not where its callers' definitions come from.
+on_behalf_of: ContextVar[str | None] = ContextVar("on_behalf_of", default=None)
 
 _PACKAGE = f"{Path(__file__).parents[1]}/"
 
@@ -24,6 +28,8 @@ def in_kernel() -> bool:
 
 
 def origin() -> str:
+    if caller := on_behalf_of.get():
+        return caller
     if in_kernel():
         names = shell().user_ns
         notebook = names.get("__vsc_ipynb_file__") or names.get("__session__")

@@ -60,7 +60,9 @@ class Previewing(Base):
     def _newest_events(self, types: list[str], count: int) -> Iterator[Event]:
         before = None
         while count and (
-            rows := self._read("api_newest_events", types=types or None, before=before, size=min(count, _PAGE))
+            rows := self._read(
+                "api_newest_events", types=types or None, before=before, size=min(count, _PAGE)
+            )
         ):
             yield from (Event(**row) for row in rows)
             before, count = rows[-1]["n"], count - len(rows)

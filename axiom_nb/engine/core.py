@@ -24,6 +24,7 @@ from axiom_nb.engine.steps import Steps
 from axiom_nb.engine.subjects import Subjects
 from axiom_nb.engine.tasks import Tasks
 from axiom_nb.engine.timers import Timers
+from axiom_nb.engine.tokens import Tokens
 from axiom_nb.engine.waits import Waits
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.limits import Limits
@@ -80,6 +81,7 @@ class Core:
         self.roster = Roster(self)
         self.attempts = Attempts(self)
         self.schedules = Schedules(self)
+        self.tokens = Tokens(self)
         self._commands = {
             name: getattr(part, name)
             for part in vars(self).values()

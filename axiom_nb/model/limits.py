@@ -18,6 +18,9 @@ class Limits:
     moves: int = 10_000
     event_chain: int = 100
     log_bytes: int = MIB
+    # One HTTP request: its body, and the events in a batch.
+    request_bytes: int = 16 * MIB
+    request_events: int = 5000
 
     def exceeded(self, limit: str, what: str) -> LimitExceeded:
         """The error for `what`, a phrase such as "The payload is 5,000,000 bytes"."""

@@ -17,7 +17,7 @@ from axiom_nb.store.fold import Fold
 from axiom_nb.store.queries import run_query
 from axiom_nb.store.statements import named
 
-_READS = named("engine.sql", "client.sql")
+_READS = named("engine.sql", "client.sql", "api.sql")
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.2.0",
     "autoinstall_known_extensions": False,

@@ -11,7 +11,12 @@ def test_a_token_outlasts_a_restart_and_its_secret_is_nowhere_in_the_home(home):
     assert not [f for f in home.rglob("*") if f.is_file() and token.secret.encode() in f.read_bytes()]
     with axiom_nb.open(home) as ax:
         [listed] = ax.tokens.list()
-        assert (listed.id, listed.role, listed.name, listed.groups) == (token.id, "person", "dana", ["finance"])
+        assert (listed.id, listed.role, listed.name, listed.groups) == (
+            token.id,
+            "person",
+            "dana",
+            ["finance"],
+        )
         assert ax.tokens._holder(token.secret) == listed
     assert token.secret not in repr(token) + repr(listed)
 

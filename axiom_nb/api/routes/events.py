@@ -50,7 +50,7 @@ def get_event(ax: Ax, id: str, source: Source = None) -> Event:
             raise NotFound(f"There is no event with the id {id!r}. GET /api/v1/events lists them.")
         case [one, other]:
             raise InvalidInput(
-                f"Both {one['source']!r} and {other['source']!r} have an event {id!r}. Say which, with ?source=."
+                f"{one['source']!r} and {other['source']!r} each have an event {id!r}. Add ?source=."
             )
         case rows:
             return Event(**rows[0])

@@ -22,9 +22,9 @@ class Cause(Given):
 class NewRun(Given):
     workflow: Text
     subject: Text = Field(description="A ref. The subject is made if it does not exist.")
-    inputs: dict[str, Any] = {}
+    inputs: dict[str, Any] = Field({})
     title: Text | None = None
-    labels: list[Text] = []
+    labels: list[Text] = Field([])
     event: Cause | None = Field(None, description="A stored event to start it from.")
     id: Text | None = Field(None, description="A key. Sent again, it gives the earlier run.")
 

@@ -21,7 +21,7 @@ class NewSchedule(Given):
     cron: Text = Field(examples=["0 6 * * 1-5"])
     timezone: Text = "UTC"
     subject: Text | None = Field(None, description="The ref of its runs' subject; else `schedule/<name>`.")
-    inputs: dict[str, Any] = {}
+    inputs: dict[str, Any] = Field({})
     catch_up: CatchUp = "latest"
     enabled: bool | None = Field(None, description="If absent, a schedule that is paused stays so.")
 

@@ -32,7 +32,7 @@ class Subscription(Definition):
 
 class Trial(Given):
     filter: str = Field(examples=["event.payload.amount > 500"])
-    on: list[Text] = []
+    on: list[Text] = Field([])
     limit: int = Field(1000, ge=1, le=10_000, description="How many of the newest events to try it on.")
 
 

@@ -33,6 +33,7 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('subjects', ['n']),
     ('work_services', ['name']),
     ('tasks', ['n']),
+    ('tokens', ['id']),
     ('usage', [])
 ) AS folds (name, key);
 
@@ -130,3 +131,9 @@ CREATE TABLE axiom.firings (
 
 -- The replies to attached processes' commands, so one that is sent again applies once.
 CREATE TABLE axiom.receipts (id VARCHAR, reply JSON, created_at BIGINT);
+
+-- Of the HTTP API. Only the digest of each secret is kept.
+CREATE TABLE axiom.tokens (
+    id VARCHAR, digest VARCHAR, role VARCHAR, name VARCHAR, groups VARCHAR[], created_at BIGINT,
+    expires_at BIGINT
+);
