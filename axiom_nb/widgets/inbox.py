@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from axiom_nb.model.fields import Field
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.widgets.text import VALUE_CHARS, as_text, clipped, entries, html_table, markdown_html, utc
-from axiom_nb.widgets.view import PagedView, captions
+from axiom_nb.widgets.view import PagedView, captions, rows_of
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
@@ -16,15 +16,20 @@ _CONTROLS = {"number": "number", "integer": "number", "boolean": "boolean", "obj
 
 
 class InboxPage(PagedView):
+    kind, label = "inbox", "Inbox"
     commands = ("turn", "complete", "reject")
     size = 8
 
-    def __init__(self, ax: "Axiom", user: str | None, groups: Iterable[str] | None) -> None:
+    def __init__(self, ax: "Axiom", user: str | None = None, groups: Iterable[str] | None = None) -> None:
         self._user = user
         self._groups = None if groups is None else [groups] if isinstance(groups, str) else list(groups)
         super().__init__(ax, user, self._groups)
         # What a task shows never changes and may be large, so it is read once while it is on the page.
         self._contents: dict[str, JsonObject] = {}
+
+    @classmethod
+    def badge(cls, ax: "Axiom") -> int:
+        return int(rows_of(ax, "count_tasks", user=None, groups=None)[0]["total"])
 
     def complete(self, task_id: str, answers: Json) -> None:
         self.ax.task(task_id).complete(answers, by=self._user, groups=self._groups)

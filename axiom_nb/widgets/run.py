@@ -19,6 +19,7 @@ _TABLE_ROWS = 50
 
 
 class RunView(View):
+    kind, label = "run", "Run"
     commands = ("select", "cancel", "retry")
 
     def __init__(self, ax: "Axiom", run_id: str) -> None:

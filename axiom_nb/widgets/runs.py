@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 class RunsPage(PagedView):
+    kind, label = "runs", "Runs"
     commands = ("turn",)
     size = 15
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 class TimelinePage(PagedView):
+    kind, label = "subject", "Subject"
     commands = ("turn", "comment")
     size = 25
 

@@ -13,11 +13,16 @@ from axiom_nb.store.statements import named
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
 
-_QUERIES = named(str(Path(__file__).with_name("queries.sql")))
+# The built front end.
+STATIC = Path(__file__).with_name("static")
+_QUERIES = named(*map(str, sorted(Path(__file__).with_name("sql").glob("*.sql"))))
 
 
 class View(ABC):
-    # The methods that a front end may call.
+    # The name of the component that draws it, and what a tab or a way back calls it.
+    kind: ClassVar[str]
+    label: ClassVar[str]
+    # The methods that a front end may call. What one returns is sent back.
     commands: ClassVar[Sequence[str]]
 
     def __init__(self, ax: "Axiom", *shows: object) -> None:
@@ -33,15 +38,17 @@ class View(ABC):
     def html(self, state: JsonObject) -> str:
         """The state as a table, for where there is no live front end."""
 
-    def perform(self, command: str, arguments: JsonObject) -> None:
-        require_choice("A widget's command", command, self.commands)
-        getattr(self, command)(**arguments)
+    @classmethod
+    def badge(cls, ax: "Axiom") -> int | None:
+        """A count for its tab."""
+        return None
+
+    def perform(self, command: str, arguments: JsonObject) -> Json:
+        require_choice("A view's command", command, self.commands)
+        return getattr(self, command)(**arguments)
 
     def query(self, query: str, **params: Json) -> list[JsonObject]:
-        return [
-            {name: value.isoformat() if isinstance(value, datetime) else value for name, value in row.items()}
-            for row in self.ax.sql(_QUERIES[query], params).records()
-        ]
+        return rows_of(self.ax, query, **params)
 
 
 class PagedView(View):
@@ -63,4 +70,12 @@ def captions(**filters: Json) -> list[str]:
         f"{name}: {', '.join(value) if isinstance(value, list | tuple | set) else value}"
         for name, value in filters.items()
         if value
+    ]
+
+
+def rows_of(ax: "Axiom", query: str, **params: Json) -> list[JsonObject]:
+    """The rows of a query that is named in sql/."""
+    return [
+        {name: value.isoformat() if isinstance(value, datetime) else value for name, value in row.items()}
+        for row in ax.sql(_QUERIES[query], params).records()
     ]

@@ -1,4 +1,4 @@
-// Builds one script and one style sheet for each widget, and the licences of what they contain.
+// Builds one script and one style sheet for each entry, and the licences of what they contain.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
@@ -14,7 +14,7 @@ const { metafile } = await build({
   minify: true,
   format: "esm",
   target: "es2022",
-  // A bundle travels with every widget, and Preact is a tenth of React's size.
+  // The bundle travels through the kernel, and Preact is a tenth of React's size.
   alias: { react: "preact/compat", "react-dom": "preact/compat" },
   banner: { js: banner, css: banner },
   metafile: true,

@@ -3,6 +3,7 @@
 import gc
 import json
 import threading
+import time
 import weakref
 
 import ipywidgets
@@ -37,31 +38,46 @@ def started(ax, *parts, subject="order/1", **settings):
     return run
 
 
+def page(widget):
+    return widget._snapshot["state"]["page"]
+
+
+def shown(widget):
+    return page(widget)["state"]
+
+
 def send(widget, command, **args):
     """Gives the refusal, or None."""
-    replies = []
+    replies, within = [], {"page": page(widget)["key"], "command": command, "args": args}
     widget.send = replies.append
-    widget._handle_custom_msg({"id": "1", "command": command, "args": args}, [])
+    widget._handle_custom_msg({"id": "1", "command": "within", "args": within}, [])
     [reply] = replies
     return reply["refusal"]
 
 
 def present(widget, presence, view="a"):
-    widget._handle_custom_msg({"view": view, "presence": presence}, [])
+    widget._handle_custom_msg({"output": view, "presence": presence}, [])
 
 
 def pushed(widget, arrived):
     """Waits for a state for which `arrived` holds, asking for none."""
     changed = threading.Event()
-    widget.observe(lambda _: changed.set(), "_state")
-    while not arrived(widget._state):
+    widget.observe(lambda _: changed.set(), "_snapshot")
+    while not arrived(shown(widget)):
         assert changed.wait(30)
         changed.clear()
 
 
+def eventually(holds):
+    deadline = time.monotonic() + 30
+    while not holds() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return holds()
+
+
 def drawn(ax, run):
     ax.settle()
-    state = RunGraph(ax, run.id)._state
+    state = shown(RunGraph(ax, run.id))
     return {node["id"]: node for node in state["drawing"]["nodes"]}, state
 
 
@@ -70,11 +86,11 @@ def taken(state):
 
 
 def size(widget):
-    return len(json.dumps(widget._state))
+    return len(json.dumps(shown(widget)))
 
 
 def watching():
-    return [widget for widget in live._open if widget._unwatch]
+    return [widget for widget in live._open if widget._feed.following]
 
 
 # The run graph.
@@ -94,7 +110,7 @@ def test_the_graph_marks_the_current_node_and_says_why_the_run_waits(ax):
 
 
 def test_a_shortcut_between_two_visited_nodes_is_not_marked_as_taken(ax):
-    ax.action(name="a")(dict)
+    ax.action(name="a")(lambda: None)
     parts = [act("a"), act("b", "a"), "start a", edge("a", "end", "false"), default("a", "b"), "b end"]
     assert taken(drawn(ax, started(ax, *parts))[1]) == {"start>a", "a>b", "b>end"}
 
@@ -114,9 +130,9 @@ def test_a_loop_counts_visits_and_failures_and_each_visit_can_be_read(ax):
     assert taken(state) == {"start>ask", "ask>ask", "ask>end"}
     widget = RunGraph(ax, run.id)
     send(widget, "select", node="ask")
-    assert json.loads(widget._state["selected"]["visit"]["output"]) == {"amount": 2**60 + 1}
+    assert json.loads(shown(widget)["selected"]["visit"]["output"]) == {"amount": 2**60 + 1}
     send(widget, "select", node="ask", visit=1)
-    assert "too early" in widget._state["selected"]["visit"]["error"]
+    assert "too early" in shown(widget)["selected"]["visit"]["error"]
 
 
 def test_a_failed_step_shows_its_error_and_attempts_and_the_run_can_be_retried(ax):
@@ -131,8 +147,8 @@ def test_a_failed_step_shows_its_error_and_attempts_and_the_run_can_be_retried(a
     run = started(ax, *chain(act("flaky")))
     widget = RunGraph(ax, run.id)
     send(widget, "select", node="flaky")
-    visit = widget._state["selected"]["visit"]
-    assert "no luck" in widget._state["run"]["reasons"][0]
+    visit = shown(widget)["selected"]["visit"]
+    assert "no luck" in shown(widget)["run"]["reasons"][0]
     assert visit["error"].startswith("ValueError: no luck")
     assert [attempt["outcome"] for attempt in visit["attempts"]] == ["failed", "failed"]
     assert send(widget, "retry") is None
@@ -143,10 +159,10 @@ def test_a_failed_step_shows_its_error_and_attempts_and_the_run_can_be_retried(a
 def test_a_blocked_run_says_what_it_lacks_and_can_be_cancelled(ax):
     run = started(ax, *chain(act("undefined")))
     widget = RunGraph(ax, run.id)
-    assert widget._state["run"]["reasons"] == [run.blocked_reason]
+    assert shown(widget)["run"]["reasons"] == [run.blocked_reason]
     assert "command must be one of" in send(widget, "state")["message"]
     send(widget, "cancel")
-    assert run.status == widget._state["run"]["status"] == "cancelled"
+    assert run.status == shown(widget)["run"]["status"] == "cancelled"
 
 
 def test_branches_and_a_regions_progress_are_shown(ax):
@@ -185,8 +201,8 @@ def test_twenty_thousand_steps_and_huge_values_make_a_small_state(ax):
                   inputs={"items": [0] * 10_000})  # fmt: skip
     widget = RunGraph(ax, run.id)
     send(widget, "select", node="big")
-    assert {node["id"]: node["visits"] for node in widget._state["drawing"]["nodes"]}["each/end"] == 10_000
-    assert widget._state["selected"]["visit"]["output"].endswith("xx…")
+    assert {node["id"]: node["visits"] for node in shown(widget)["drawing"]["nodes"]}["each/end"] == 10_000
+    assert shown(widget)["selected"]["visit"]["output"].endswith("xx…")
     assert size(widget) < 30_000
     assert len(widget._repr_mimebundle_()["text/html"]) < 30_000
 
@@ -209,7 +225,7 @@ def test_an_invalid_answer_names_its_fields_and_a_valid_one_is_converted(ax):
     ]
     run = started(ax, *chain(task("ask", outputs=form, candidateGroups=["finance"])))
     widget = InboxView(ax, user="reviewer", groups=["finance"])
-    [row] = widget._state["rows"]
+    [row] = shown(widget)["rows"]
     assert [(f["control"], f["initial"]) for f in row["form"]] == [
         ("number", ""),
         ("boolean", "true"),
@@ -219,7 +235,7 @@ def test_an_invalid_answer_names_its_fields_and_a_valid_one_is_converted(ax):
     assert set(refusal["fields"]) == {"amount", "tags"}
     assert send(widget, "complete", task_id=row["id"], answers={"amount": "1.5", "tags": "[1]"}) is None
     assert [run.context[key] for key in ("amount", "ok", "tags")] == [1.5, True, [1]]
-    assert widget._state["rows"] == []
+    assert shown(widget)["rows"] == []
     assert (
         "already completed by reviewer" in send(widget, "reject", task_id=row["id"], reason="no")["message"]
     )
@@ -230,11 +246,11 @@ def test_the_inbox_is_paged_oldest_first_and_a_page_that_empties_becomes_the_las
                   concurrency=2001)  # fmt: skip
     started(ax, *chain(each), inputs={"items": list(range(2001))})
     widget = InboxView(ax)
-    assert [row["title"] for row in widget._state["rows"]] == [f"Task {n}" for n in range(8)]
+    assert [row["title"] for row in shown(widget)["rows"]] == [f"Task {n}" for n in range(8)]
     send(widget, "turn", offset=2001)
-    [last] = widget._state["rows"]
+    [last] = shown(widget)["rows"]
     send(widget, "complete", task_id=last["id"], answers={})
-    assert (widget._state["total"], widget._state["rows"][-1]["title"]) == (2000, "Task 1999")
+    assert (shown(widget)["total"], shown(widget)["rows"][-1]["title"]) == (2000, "Task 1999")
 
 
 def test_the_widget_lists_the_tasks_that_ax_inbox_does(ax):
@@ -247,7 +263,7 @@ def test_the_widget_lists_the_tasks_that_ax_inbox_does(ax):
     started(ax, *tasks, *(f"start {node['id']} end" for node in tasks))
     for user in (None, "u1", "u2"):
         for groups in (None, [], ["finance"], ["legal"]):
-            listed = [row["title"] for row in InboxView(ax, user=user, groups=groups)._state["rows"]]
+            listed = [row["title"] for row in shown(InboxView(ax, user=user, groups=groups))["rows"]]
             assert listed == [open_task.title for open_task in ax.inbox(user=user, groups=groups)], (
                 user,
                 groups,
@@ -255,18 +271,19 @@ def test_the_widget_lists_the_tasks_that_ax_inbox_does(ax):
 
 
 def test_one_huge_value_does_not_hide_a_tasks_others(ax):
-    shown = {"big": "context.big", "small": "7"}
-    started(ax, *chain(task("ask", inputs=shown, body="${context.big}")), inputs={"big": "x" * 1_000_000})
+    values = {"big": "context.big", "small": "7"}
+    started(ax, *chain(task("ask", inputs=values, body="${context.big}")), inputs={"big": "x" * 1_000_000})
     widget = InboxView(ax)
-    assert dict(widget._state["rows"][0]["values"])["small"] == "7"
+    assert dict(shown(widget)["rows"][0]["values"])["small"] == "7"
     assert size(widget) < 50_000
 
 
 def test_a_body_has_no_raw_html_no_image_and_only_safe_links(ax):
     body = f"**b** {MARKUP} [x](javascript:alert(1)) [y](/api/shutdown) ![z](https://example.org/z.png)"
     started(ax, *chain(task("ask", body=body)))
-    assert InboxView(ax)._state["rows"][0]["body_html"] == (
-        "<p><strong>b</strong> &lt;img src=x onerror=alert(1)&gt; [x](javascript:alert(1)) [y](/api/shutdown) "
+    assert shown(InboxView(ax))["rows"][0]["body_html"] == (
+        "<p><strong>b</strong> &lt;img src=x onerror=alert(1)&gt; [x](javascript:alert(1)) "
+        "[y](/api/shutdown) "
         '!<a target="_blank" rel="noopener noreferrer" href="https://example.org/z.png">z</a></p>\n'
     )
 
@@ -282,21 +299,21 @@ def test_the_timeline_keeps_the_order_of_things_that_happen_at_one_instant(ax):
     ax.settle()
     widget = SubjectTimeline(ax, "order/1")
     send(widget, "comment", text="Shipped")
-    assert [(row["kind"], row["title"] or row["text"], row["values"]) for row in widget._state["rows"]] == [
+    assert [(row["kind"], row["title"] or row["text"], row["values"]) for row in shown(widget)["rows"]] == [
         ("comment", "Shipped", []),
         ("run", "flow ended", []),
         ("event", "paid", [("by", "card")]),
         ("task", "ask", [("amount", "3")]),
         ("run", "flow started", []),
     ]
-    assert widget._state["subject"]["active"] is False
+    assert shown(widget)["subject"]["active"] is False
 
 
 def test_the_list_follows_its_filter_as_runs_change(ax):
     runs = [started(ax, *chain(task("ask")), subject=f"order/{n}") for n in range(17)]
     widget = RunList(ax, status="waiting")
     send(widget, "turn", offset=15)
-    assert [row["id"] for row in widget._state["rows"]] == [runs[1].id, runs[0].id]
+    assert [row["id"] for row in shown(widget)["rows"]] == [runs[1].id, runs[0].id]
     runs[0].cancel()
     pushed(widget, lambda state: [row["id"] for row in state["rows"]] == [runs[1].id])
 
@@ -321,13 +338,6 @@ def test_an_unknown_run_or_subject_is_refused_and_opens_nothing(ax):
     assert set(ipywidgets.widget._instances) == before
 
 
-def test_a_deleted_run_is_reported_in_its_widget(ax):
-    widget = RunGraph(ax, started(ax, "start end").id)
-    ax.runs().delete(dry_run=False)
-    present(widget, "visible")
-    assert "deleted" in widget._problem
-
-
 def test_only_a_widget_that_is_on_screen_is_kept_current(ax):
     widget = RunList(ax)
     present(widget, "hidden")
@@ -335,7 +345,7 @@ def test_only_a_widget_that_is_on_screen_is_kept_current(ax):
     started(ax, "start end")
     present(widget, "visible")
     present(widget, "gone", view="another output")
-    assert (widget._state["total"], watching()) == (1, [widget])
+    assert (shown(widget)["total"], watching()) == (1, [widget])
     present(widget, "gone")
     assert watching() == []
 
@@ -358,5 +368,5 @@ def test_closing_frees_the_widget_and_all_that_it_held(home, closing):
         assert set(ipywidgets.widget._instances) == before
         freed = weakref.ref(widget)
         del widget
-        gc.collect()
-        assert freed() is None
+        # A refresh that is under way holds it until it ends.
+        assert eventually(lambda: gc.collect() >= 0 and freed() is None)

@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 # Generous, because only a failing test waits this long.
-PATIENCE_S = 60
+PATIENCE_S = int(os.environ.get("AXIOM_TEST_PATIENCE", 60))
 
 QUIET_CHROMIUM = [
     "--disable-gpu",

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.graphs import act, chain, graph, join, receive, region, split, task
@@ -157,9 +158,25 @@ def test_a_parallel_run_shows_its_branches_and_a_regions_progress(notebook, ax):
 
 
 def test_a_cleared_output_stops_its_queries(notebook):
-    watching = "from axiom_nb.widgets import live; print(sum(bool(w._unwatch) for w in live._open))"
+    watching = "from axiom_nb.widgets import live; print(sum(w._feed.following for w in live._open))"
     expect(notebook.run("ax.inbox()")).to_contain_text("Nothing is waiting")
     expect(notebook.run(watching)).to_have_text("1")
     notebook.clear()
     # The front end's word may reach the kernel after the next cell does.
     assert any(notebook.run(watching).inner_text().strip() == "0" for _ in range(50))
+
+
+def test_a_functions_concurrent_steps_stand_side_by_side(notebook, ax):
+    @ax.workflow
+    def flow(ctx):
+        ctx.publish("begun", name="first")
+        for step in [ctx.start.ask(name, name=name) for name in ("left", "right")]:
+            step.result()
+
+    drawing = show(notebook, ax, ax.start("flow", subject="order/1"))
+    expect_nodes(drawing, {"first": "completed", "left": "waiting", "right": "waiting"})
+    first, left, right = (
+        drawing.locator(f"[data-node={n}]").bounding_box() for n in ("first", "left", "right")
+    )
+    assert first["x"] + first["width"] < left["x"] == pytest.approx(right["x"], abs=10)
+    assert abs(left["y"] - right["y"]) > left["height"]

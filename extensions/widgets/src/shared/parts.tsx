@@ -87,8 +87,10 @@ export function Button(props: {
 }
 
 export function Form(props: { onSubmit: () => void; className: string; children: ReactNode }) {
-  const submitOnControlEnter = (event: KeyboardEvent) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+  // In a notebook's output the browser's own submitting on Enter does not happen.
+  const submitOnEnter = (event: KeyboardEvent) => {
+    const isMeant = event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement;
+    if (event.key === "Enter" && isMeant && !event.nativeEvent.isComposing) {
       event.preventDefault();
       props.onSubmit();
     }
@@ -97,7 +99,7 @@ export function Form(props: { onSubmit: () => void; className: string; children:
     <form
       className={props.className}
       noValidate
-      onKeyDown={submitOnControlEnter}
+      onKeyDown={submitOnEnter}
       onSubmit={(event) => {
         event.preventDefault();
         props.onSubmit();
@@ -142,5 +144,41 @@ export function Pager({ page, send }: { page: Page<unknown>; send: Send }) {
       {turn("Next page", "›", end, end === total)}
       {turn("Last page", "»", total, end === total)}
     </nav>
+  );
+}
+
+export function Tabs(props: {
+  label: string;
+  tabs: { kind: string; label: string; badge?: number | null }[];
+  current: string;
+  choose: (kind: string) => void;
+}) {
+  const { tabs, current, choose } = props;
+  const moveByArrow = (event: KeyboardEvent<HTMLElement>, index: number) => {
+    const to =
+      { ArrowRight: index + 1, ArrowLeft: index - 1, Home: 0, End: tabs.length - 1 }[event.key] ?? -1;
+    const tab = tabs[to];
+    if (!tab) return;
+    event.preventDefault();
+    choose(tab.kind);
+    event.currentTarget.parentElement?.querySelectorAll("button")[to]?.focus();
+  };
+  return (
+    <div className="ax-tabs" role="tablist" aria-label={props.label}>
+      {tabs.map(({ kind, label, badge }, index) => (
+        <button
+          key={kind}
+          type="button"
+          role="tab"
+          aria-selected={kind === current}
+          tabIndex={kind === current ? 0 : -1}
+          onClick={() => choose(kind)}
+          onKeyDown={(event) => moveByArrow(event, index)}
+        >
+          {label}
+          {badge ? <span className="ax-badge">{badge.toLocaleString()}</span> : null}
+        </button>
+      ))}
+    </div>
   );
 }

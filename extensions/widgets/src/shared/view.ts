@@ -1,7 +1,19 @@
+import type { ComponentType } from "react";
+
 /** A view draws plain state and sends commands. It knows nothing of Jupyter, so any page can host it. */
 export interface ViewProps<State> {
   state: State;
   send: Send;
+}
+
+export type AnyView = ComponentType<ViewProps<never>>;
+
+export type Request = (command: string, args?: Record<string, unknown>) => Promise<Reply>;
+
+export interface Reply {
+  refusal: Refusal | null;
+  /** What the command returned. */
+  result: unknown;
 }
 
 /** Resolves to null when the command was carried out. */

@@ -1,4 +1,4 @@
--- What the widgets read. Rows are bounded by a page or a graph's size, and what is read often is cut by `left`.
+-- One run. Rows are bounded by a page or a graph's size, and what is read often is cut by `left`.
 
 -- name: runs
 SELECT id, left(title, 300) AS title, left(workflow, 300) AS workflow, revision, left(subject, 300) AS subject,
@@ -92,48 +92,3 @@ SELECT attempt, worker, outcome, started_at, ended_at, notebook,
        left((error->>'type') || ': ' || (error->>'message'), 300) AS error,
        if(length(log) > 8000, left(log, 2000) || E'\n…\n' || right(log, 6000), log) AS log
 FROM (FROM attempts WHERE step_n = $step ORDER BY n DESC LIMIT 10) ORDER BY n;
-
--- name: open_tasks
--- The rule of `ax.inbox`, here so that only one page of tasks is ever loaded.
-SELECT * FROM tasks WHERE ended_at IS NULL AND (
-    ($user::VARCHAR IS NULL AND $groups::VARCHAR[] IS NULL)
-    OR (list_contains(excluded, $user) IS NOT TRUE
-        AND (list_contains(users, $user) OR list_has_any(groups, $groups) OR len(users) + len(groups) = 0))
-);
-
--- name: count_tasks
-SELECT count(*) AS total FROM {open_tasks};
-
--- name: task_page
-SELECT id, assignee FROM {open_tasks} ORDER BY step_n LIMIT $size OFFSET $skip;
-
--- name: task_contents
-SELECT id, left(title, 300) AS title, left(subject, 300) AS subject, created_at, description, body, shown, form
-FROM tasks WHERE id IN (SELECT unnest($ids::VARCHAR[]));
-
--- name: timeline
--- `n` orders what happened at one instant.
-SELECT 'event' AS kind, received_at AS time, n, type AS title, NULL AS status, actor, NULL AS text, payload AS values
-FROM events WHERE ref = $ref AND source != 'axiom'
-UNION ALL
-SELECT 'comment', created_at, n, NULL, NULL, author, text, NULL FROM comments WHERE subject = $ref
-UNION ALL
-SELECT 'run', started_at, n, workflow || ' started', if(ended_at IS NULL, status, NULL), NULL, blocked_reason, NULL
-FROM runs WHERE subject = $ref
-UNION ALL
-SELECT 'run', r.ended_at, coalesce(max(s.ended_n), r.n) + 0.5, workflow || ' ended', r.status, NULL, failure_reason, NULL
-FROM runs r LEFT JOIN steps s ON s.run_id = r.id WHERE subject = $ref AND r.ended_at IS NOT NULL
-GROUP BY r.n, r.ended_at, workflow, r.status, failure_reason
-UNION ALL
-SELECT 'task', coalesce(t.ended_at, t.created_at), coalesce(s.ended_n, s.n), t.title, t.status, assignee, reason, answers
-FROM tasks t JOIN steps s ON s.n = t.step_n WHERE subject = $ref;
-
--- name: subject
-SELECT left(ref, 300) AS ref, left(title, 300) AS title, left(type, 300) AS type, active,
-       left(metadata::VARCHAR, $chars + 1) AS metadata, (SELECT count(*) FROM {timeline}) AS total
-FROM subjects WHERE ref = $ref;
-
--- name: timeline_page
-SELECT kind || n AS key, kind, time, left(title, 300) AS title, status, left(actor, 300) AS actor,
-       left(text, $chars + 1) AS text, left("values"::VARCHAR, $chars + 1) AS values
-FROM {timeline} ORDER BY time DESC, n DESC LIMIT $size OFFSET $skip;

@@ -1,0 +1,79 @@
+"""Keeps a view current for one front end, whatever carries the messages."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from axiom_nb.model.errors import AxiomError, HomeError, InvalidAnswer
+from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets.view import View
+
+
+class Feed:
+    """The other end is `connect` in extensions/widgets/src/shared/transport.ts.
+
+    `push` gets a snapshot, `{view, state, problem}`, whenever that differs from the last, on any thread.
+    All methods block on queries, so a server calls them off its event loop.
+    """
+
+    def __init__(self, view: View, push: Callable[[JsonObject], object]) -> None:
+        self._view: View | None = view
+        self._push = push
+        self._lock, self._watching = threading.RLock(), threading.Lock()
+        self._unwatch: Callable[[], None] | None = None
+        self.snapshot: JsonObject = {"view": view.kind, "state": view.state(), "problem": ""}
+
+    @property
+    def following(self) -> bool:
+        return self._unwatch is not None
+
+    def receive(self, message: JsonObject) -> JsonObject | None:
+        """Gives the reply to `{id, command, args}`. `{presence}` has none; "visible" starts the pushes."""
+        if "presence" in message:
+            self.follow(visible := message["presence"] == "visible")
+            if visible:
+                self.refresh()
+            return None
+        with self._lock:
+            reply = self._perform(message["command"], message["args"])
+            self.refresh()
+        return {"id": message["id"], "refusal": None, "result": None} | reply
+
+    def follow(self, wanted: bool) -> None:
+        """Whether to refresh after each change to the home."""
+        with self._watching:
+            if wanted and (view := self._view):
+                self._unwatch = self._unwatch or view.ax._watch(self.refresh)
+            elif self._unwatch:
+                self._unwatch()
+                self._unwatch = None
+
+    def refresh(self) -> None:
+        with self._lock:
+            if (view := self._view) is None:
+                return
+            try:
+                snapshot = self.snapshot | {"state": view.state(), "problem": ""}
+            except AxiomError as error:
+                snapshot = self.snapshot | {"problem": f"This view is out of date. {error}"}
+            if self._view and snapshot != self.snapshot:
+                self.snapshot = snapshot
+                self._push(snapshot)
+
+    def close(self) -> None:
+        self._view = None
+        self.follow(False)
+
+    def _perform(self, command: str, arguments: JsonObject) -> JsonObject:
+        try:
+            if self._view is None:
+                raise HomeError("This view is closed. Open it again.")
+            return {"result": self._view.perform(command, arguments)}
+        except AxiomError as error:
+            faults = error.fields if isinstance(error, InvalidAnswer) else {}
+            return {"refusal": {"message": str(error), "fields": faults}}
+        except Exception as error:
+            logging.getLogger("axiom_nb").exception("A view's command failed.")
+            return {
+                "refusal": {"message": f"That went wrong ({type(error).__name__}). The log has the cause."}
+            }

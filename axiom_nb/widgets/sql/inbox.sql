@@ -1,0 +1,17 @@
+-- name: open_tasks
+-- The rule of `ax.inbox`, here so that only one page of tasks is ever loaded.
+SELECT * FROM tasks WHERE ended_at IS NULL AND (
+    ($user::VARCHAR IS NULL AND $groups::VARCHAR[] IS NULL)
+    OR (list_contains(excluded, $user) IS NOT TRUE
+        AND (list_contains(users, $user) OR list_has_any(groups, $groups) OR len(users) + len(groups) = 0))
+);
+
+-- name: count_tasks
+SELECT count(*) AS total FROM {open_tasks};
+
+-- name: task_page
+SELECT id, assignee FROM {open_tasks} ORDER BY step_n LIMIT $size OFFSET $skip;
+
+-- name: task_contents
+SELECT id, left(title, 300) AS title, left(subject, 300) AS subject, created_at, description, body, shown, form
+FROM tasks WHERE id IN (SELECT unnest($ids::VARCHAR[]));

@@ -1,4 +1,0 @@
-import { RunView } from "../run/RunView";
-import { widget } from "../shared/widget";
-
-export default widget(RunView);

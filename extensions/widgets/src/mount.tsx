@@ -1,0 +1,46 @@
+import { createRoot } from "react-dom/client";
+import { Dashboard } from "./dashboard/Dashboard";
+import { Hosted } from "./shared/host";
+import type { Transport } from "./shared/transport";
+import { VIEWS } from "./views";
+
+/** Draws whichever view the transport carries. Returns what removes it and frees all that it holds. */
+export function mount(element: HTMLElement, transport: Transport): () => void {
+  const root = createRoot(element);
+  const unsubscribe = transport.subscribe(({ view, state, problem }) =>
+    root.render(
+      // Without the attribute JupyterLab takes arrows, Enter and letters for its own shortcuts.
+      <div className="ax" data-lm-suppress-shortcuts="true">
+        <Hosted
+          View={view === "dashboard" ? Dashboard : VIEWS[view]}
+          state={state}
+          problem={problem}
+          request={transport.request}
+        />
+      </div>,
+    ),
+  );
+  const unwatch = watchPresence(element, transport);
+  return () => {
+    unsubscribe();
+    unwatch();
+    root.unmount();
+  };
+}
+
+/** A view is kept current only while someone can see it. */
+function watchPresence(element: HTMLElement, transport: Transport) {
+  let onScreen = false;
+  const report = () => transport.report?.(onScreen && !document.hidden ? "visible" : "hidden");
+  const observer = new IntersectionObserver((entries) => {
+    onScreen = entries.at(-1)?.isIntersecting ?? false;
+    report();
+  });
+  observer.observe(element);
+  document.addEventListener("visibilitychange", report);
+  return () => {
+    observer.disconnect();
+    document.removeEventListener("visibilitychange", report);
+    transport.report?.("gone");
+  };
+}

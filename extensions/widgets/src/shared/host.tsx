@@ -1,0 +1,38 @@
+import { createContext, type ReactNode, useContext } from "react";
+import { Alert } from "./parts";
+import type { AnyView, Request, Send } from "./view";
+
+const Requests = createContext<Request | null>(null);
+
+/** For a command whose result is wanted. */
+export const useRequest = () => useContext(Requests) as Request;
+
+/** Opens a page of the dashboard. Null where a view stands alone, as the inbox does for a token's holder. */
+export const Navigation = createContext<((view: string, args: object) => void) | null>(null);
+
+export function Link(props: { to: string; args: object; children: ReactNode; title?: string }) {
+  const open = useContext(Navigation);
+  return open ? (
+    <button type="button" className="ax-link" title={props.title} onClick={() => open(props.to, props.args)}>
+      {props.children}
+    </button>
+  ) : (
+    <span>{props.children}</span>
+  );
+}
+
+export function Hosted(props: {
+  View: AnyView | undefined;
+  state: unknown;
+  problem: string;
+  request: Request;
+}) {
+  const { View, state, request } = props;
+  const send: Send = async (...command) => (await request(...command)).refusal;
+  return (
+    <Requests.Provider value={request}>
+      <Alert message={props.problem} />
+      {View && state != null && <View state={state as never} send={send} />}
+    </Requests.Provider>
+  );
+}

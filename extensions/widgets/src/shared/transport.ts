@@ -1,0 +1,63 @@
+import { randomId } from "./format";
+import type { Reply, Request } from "./view";
+
+export interface Snapshot {
+  /** The `kind` of the View in Python. */
+  view: string;
+  state: unknown;
+  /** Why the state could not be brought up to date, or "". */
+  problem: string;
+}
+
+export type Presence = "visible" | "hidden" | "gone";
+
+/** All that a front end needs of its surroundings. */
+export interface Transport {
+  /** Calls back with the newest snapshot, if there is one, and with each later one. Returns what stops that. */
+  subscribe(listener: (snapshot: Snapshot) => void): () => void;
+  request: Request;
+  /** Whether anyone can see the view. */
+  report?(presence: Presence): void;
+}
+
+export interface Connection extends Transport {
+  /** Takes a snapshot or a reply from the other end. */
+  receive(message: Snapshot | (Reply & { id: string })): void;
+  /** Shows why the other end cannot be reached, and refuses the commands that were on their way. */
+  interrupt(problem: string): void;
+}
+
+/** A transport over anything that carries JSON both ways. The other end is `Feed` in axiom_nb/widgets/feed.py. */
+export function connect(post: (message: object) => void): Connection {
+  const waiting = new Map<string, (reply: Reply) => void>();
+  const listeners = new Set<(snapshot: Snapshot) => void>();
+  let newest: Snapshot | undefined;
+  const publish = (snapshot: Snapshot) => {
+    newest = snapshot;
+    for (const listener of listeners) listener(snapshot);
+  };
+  return {
+    subscribe(listener) {
+      listeners.add(listener);
+      if (newest) listener(newest);
+      return () => listeners.delete(listener);
+    },
+    request: (command, args = {}) =>
+      new Promise((resolve) => {
+        const id = randomId();
+        waiting.set(id, resolve);
+        post({ id, command, args });
+      }),
+    report: (presence) => post({ presence }),
+    receive(message) {
+      if (!("id" in message)) return publish(message);
+      waiting.get(message.id)?.(message);
+      waiting.delete(message.id);
+    },
+    interrupt(problem) {
+      for (const resolve of waiting.values()) resolve({ refusal: { message: problem }, result: null });
+      waiting.clear();
+      publish({ view: "", state: null, ...newest, problem });
+    },
+  };
+}
