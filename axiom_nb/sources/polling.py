@@ -1,0 +1,45 @@
+"""What every source's `poll` is given, and how a source remembers what it has emitted."""
+
+import base64
+from collections.abc import Iterable
+from hashlib import blake2b
+from typing import Any, Protocol
+
+from axiom_nb.model.errors import SourceError
+from axiom_nb.model.values import Json
+
+# How a shipped notebook gets the value of its source's secret.
+SECRET_VARIABLE = "AXIOM_SOURCE_SECRET"
+# As many marks as fit a cursor, with room to spare.
+MOST_MARKS = 300_000
+_MARK_BYTES = 9
+
+
+class Trigger(Protocol):
+    """The `t` of `with ax.trigger(name) as t`."""
+
+    cursor: Json
+
+    def emit(self, type: str, payload: object = None, **options: Any) -> None: ...
+
+    def _stored(self, ids: list[str]) -> set[str]: ...
+
+
+def mark(identity: str) -> str:
+    """Twelve characters that stand for a file, a row or an event, however long its identity."""
+    digest = blake2b(identity.encode(errors="surrogateescape"), digest_size=_MARK_BYTES).digest()
+    return base64.b64encode(digest).decode()
+
+
+def packed(marks: Iterable[str]) -> str:
+    return "".join(sorted(marks))
+
+
+def unpacked(text: str) -> set[str]:
+    width = _MARK_BYTES * 4 // 3
+    return {text[start : start + width] for start in range(0, len(text), width)}
+
+
+def require_few(count: int, what: str, remedy: str) -> None:
+    if count > MOST_MARKS:
+        raise SourceError(f"{what}: a source keeps track of {MOST_MARKS:,} at most. {remedy}")

@@ -1,0 +1,116 @@
+"""New rows of a query. The cursor lists the keys that have been seen, so rows may commit in any order."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from axiom_nb.model.errors import AxiomError, SourceError, unknown
+from axiom_nb.model.values import Json
+from axiom_nb.sources.polling import MOST_MARKS, Trigger, mark, packed, require_few, unpacked
+
+_SQLITE_HEADER = b"SQLite format 3\0"
+
+_Rows = tuple[Sequence[str], Iterator[Sequence[Any]]]
+
+
+def cursor_now(query: str, key: list[str], database: str | None = None, folder: str | None = None) -> Json:
+    """The cursor for which no row that the query gives now is new."""
+    return {"seen": packed({mark(identity) for identity, _ in _keyed_rows(query, key, database, folder)})}
+
+
+def poll(
+    t: Trigger,
+    query: str,
+    key: list[str],
+    database: str | None = None,
+    folder: str | None = None,
+    event: str = "row.added",
+    ref: str | None = None,
+    existing: bool = False,
+) -> None:
+    """Emits each row whose `key` is new. With no cursor, that is all of them if `existing`, and else none."""
+    if t.cursor is None and not existing:
+        t.cursor = cursor_now(query, key, database, folder)
+        return
+    seen, present = unpacked(t.cursor["seen"]) if t.cursor else set(), set()
+    for identity, row in _keyed_rows(query, key, database, folder, ref):
+        present.add(marked := mark(identity))
+        if marked not in seen:
+            about = row[ref] if ref else identity
+            t.emit(event, row, id=identity, ref=None if about in (None, "") else str(about))
+    t.cursor = {"seen": packed(present)}
+
+
+def _keyed_rows(
+    query: str, keys: list[str], database: str | None, folder: str | None, ref: str | None = None
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    with _executed(query, database, folder) as (columns, rows):
+        if len(set(columns)) < len(columns):
+            raise SourceError(f"The query's columns need different names: {', '.join(columns)}.")
+        for column in filter(None, [*keys, ref]):
+            if column not in columns:
+                raise SourceError(str(unknown("column", column, columns, f"It has {', '.join(columns)}.")))
+        identities: set[str] = set()
+        for values in islice(rows, MOST_MARKS + 1):
+            row = dict(zip(columns, map(_readable, values), strict=True))
+            identity = "/".join(_key_part(row[column], column, len(keys) > 1) for column in keys)
+            if identity in identities:
+                raise SourceError(f"Two rows have the key {identity!r}. Give key= columns that differ.")
+            identities.add(identity)
+            require_few(len(identities), "The query gives too many rows", "Select only the recent ones.")
+            yield identity, row
+
+
+def _key_part(value: object, column: str, several: bool) -> str:
+    if value is None or not (text := str(value)).strip():
+        raise SourceError(f"A row has no {column!r}, which is its key. Leave such rows out of the query.")
+    return text.replace("%", "%25").replace("/", "%2F") if several else text
+
+
+def _readable(value: object) -> object:
+    return value.hex() if isinstance(value, bytes | memoryview) else value
+
+
+@contextmanager
+def _executed(query: str, database: str | None, folder: str | None) -> Iterator[_Rows]:
+    """`database` is a SQLAlchemy URL, a SQLite or DuckDB file, or None for a query of files in `folder`."""
+    try:
+        if database and "://" in database:
+            with _through_sqlalchemy(query, database) as result:
+                yield result
+        else:
+            with closing(_connection(database, folder)) as connection:
+                cursor = connection.execute(query)
+                yield [column[0] for column in cursor.description or ()], iter(cursor.fetchone, None)
+    except AxiomError:
+        raise
+    except Exception as error:  # Each driver has its own.
+        raise SourceError(f"The query failed: {error}") from None
+
+
+def _connection(database: str | None, folder: str | None) -> Any:
+    if database:
+        with open(database, "rb") as file:
+            if file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER:
+                return sqlite3.connect(f"{Path(database).absolute().as_uri()}?mode=ro", uri=True)
+    import duckdb
+
+    connection = duckdb.connect(database or ":memory:", read_only=bool(database))
+    return connection.execute("SET file_search_path = ?", [folder or ""])
+
+
+@contextmanager
+def _through_sqlalchemy(query: str, url: str) -> Iterator[_Rows]:
+    try:
+        import sqlalchemy
+    except ImportError:
+        raise SourceError(
+            "A database's URL needs SQLAlchemy and a driver: pip install 'axiom-nb[sql]'."
+        ) from None
+    # Never committed, and with no parameters, so that `%` and `:` are the query's own.
+    with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect() as connection:
+        result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(query)
+        yield list(result.keys()), iter(result)
