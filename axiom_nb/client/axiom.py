@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from axiom_nb.client.entries import Names, name_of
-from axiom_nb.client.events import Emitting, as_name
+from axiom_nb.client.events import as_name
 from axiom_nb.client.functions import Functions
 from axiom_nb.client.previews import Previewing
 from axiom_nb.client.results import Result
 from axiom_nb.client.run_list import Runs
 from axiom_nb.client.runs import Run, seconds
+from axiom_nb.client.sources import Sources
 from axiom_nb.client.subjects import Subject
 from axiom_nb.client.tasks import Inbox, Task
 from axiom_nb.client.tokens import Admitting
@@ -18,7 +19,7 @@ from axiom_nb.model.errors import InvalidInput, Timeout, require_choice, require
 from axiom_nb.model.times import Duration
 
 
-class Axiom(Functions, Emitting, Previewing, Admitting):
+class Axiom(Functions, Sources, Previewing, Admitting):
     """A home, as `axiom_nb.open()` returns it. Every call works from any thread, and is on disk on return."""
 
     def start(

@@ -7,14 +7,15 @@ from typing import Any, TypedDict, Unpack
 import orjson
 
 from axiom_nb.client.base import Base
-from axiom_nb.model.errors import Conflict, InvalidInput, require_options, require_text
+from axiom_nb.model.errors import Conflict, InvalidInput, SourceError, require_options, require_text
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.limits import MIB
 from axiom_nb.model.plain import to_plain
 from axiom_nb.model.records import Record
-from axiom_nb.model.times import Moment, instant_us
+from axiom_nb.model.times import SECOND_US, Moment, instant_us
 from axiom_nb.model.values import Json
 from axiom_nb.model.work import JOB_VARIABLE
+from axiom_nb.workers.secrets import mask_of
 
 # Many events go in several commits, so that other callers get a turn in between.
 _CHUNK_EVENTS, _CHUNK_BYTES = 5000, 32 * MIB
@@ -104,7 +105,7 @@ class Trigger:
         self.cursor, self._moves, self._events = stored["value"], stored["moves"], []
         return self
 
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         events, self._events = self._events, None
         if error is None:
             value = to_plain(self.cursor, "The cursor", self._ax._home.limits)
@@ -112,6 +113,10 @@ class Trigger:
                 "commit_trigger", name=self.name, moves=self._moves, value=value, events=events
             )
             self.counts = Counts(accepted=reply["accepted"], duplicates=reply["duplicates"])
+        elif isinstance(error, SourceError):
+            wait_us = None if error.wait is None else round(error.wait * SECOND_US)
+            message = mask_of(self._ax._home).text(str(error))
+            self._ax._call("source_failed", name=self.name, error=message, wait_us=wait_us)
 
     def emit(self, type: str, payload: object = None, **options: Unpack[EventOptions]) -> None:
         """As `ax.emit`, with the trigger's name as the default source."""
@@ -120,6 +125,10 @@ class Trigger:
     def emit_many(self, events: Any, **columns: Unpack[Columns]) -> None:
         """As `ax.emit_many`, with the trigger's name as the default source."""
         self._pending().extend(_read(self._ax, events, {"source": self.name, **columns}))
+
+    def _stored(self, ids: list[str]) -> set[str]:
+        """Those of the ids that this trigger's source already has events for."""
+        return {id for source, id in self._ax._read("seen_events", ids=ids) if source == self.name}
 
     def _pending(self) -> list[NewEvent]:
         if self._events is None:

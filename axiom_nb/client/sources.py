@@ -8,7 +8,14 @@ from axiom_nb.client import origins
 from axiom_nb.client.defining import Defined, Defining
 from axiom_nb.client.entries import entry
 from axiom_nb.client.events import Emitted, Emitting
-from axiom_nb.model.errors import Conflict, InvalidInput, InvalidSignature, NotFound, SourceError, require_text
+from axiom_nb.model.errors import (
+    Conflict,
+    InvalidInput,
+    InvalidSignature,
+    NotFound,
+    SourceError,
+    require_text,
+)
 from axiom_nb.model.times import SECOND_US, Duration, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.workers import secrets

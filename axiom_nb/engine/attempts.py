@@ -167,7 +167,7 @@ class Attempts(Part):
             row = {"n": attempt.n, "run": attempt.run, "step_n": attempt.step_n, "recorded_at": self.core.now}
             self.core.facts.put("usage", (attempt.n, used["model"]), row | used)
         if attempt.schedule:
-            self.core.schedules.link_notebook(attempt)
+            self.core.firings.link_notebook(attempt)
 
     def _lose(self, attempts: list[Attempt], begun: list[int] | None, crashed: bool) -> None:
         """`begun` is None when there is no knowing which had begun."""

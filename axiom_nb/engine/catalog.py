@@ -12,6 +12,8 @@ from axiom_nb.model.values import JsonObject
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
 
+_FIRED: set[Kind] = {"schedule", "source"}
+
 
 class Catalog(Part):
     def __init__(self, core: "Core") -> None:
@@ -47,6 +49,12 @@ class Catalog(Part):
         return [asdict(definition) for definition in self.current()]
 
     @command
+    def defined(self, kind: Kind, name: str) -> JsonObject | None:
+        if (found := self.get(kind, name)) is None or found.removed_n:
+            return None
+        return {"content": self.content(found), "paused": found.paused}
+
+    @command
     def workflow_id(self, name: str) -> str:
         """Runs of a removed workflow can still be listed, so an unknown name is passed through."""
         try:
@@ -59,18 +67,20 @@ class Catalog(Part):
         """Each entry has `kind`, `name` and `content`, and may have `file`, `alias` and `enabled`.
 
         All are defined, or none. An entry with `amend` completes the newest revision in place.
+        A source with `cursor` starts afresh from that.
         """
         coming = {e.get("alias") or e["name"]: e["name"] for e in entries if e["kind"] == "workflow"}
         for entry in entries:
             self._resolve_workflows(entry["kind"], entry["content"], coming)
             self._check_alias(entry)
-            if not replace:
+            self._check_firings(entry, entries)
+            if not (replace or entry.get("replace")):
                 self._check_origin(entry, origin)
         warnings = [w for entry in entries for w in self._renames(entry, origin)]
         revisions = [self._store(entry, origin).revision for entry in entries]
         for entry in entries:
             self._follow_own_subscription(entry, entries)
-        if any(entry["kind"] == "schedule" for entry in entries):
+        if any(entry["kind"] in _FIRED for entry in entries):
             warnings += self.core.roster.schedule_warnings()
         return {"revisions": revisions, "warnings": warnings}
 
@@ -115,6 +125,13 @@ class Catalog(Part):
                     "Choose another name, or remove that one."
                 )
 
+    def _check_firings(self, entry: JsonObject, entries: list[JsonObject]) -> None:
+        """Firings and cursors are known by name alone."""
+        for kind in _FIRED - {entry["kind"]} if entry["kind"] in _FIRED else ():
+            name = entry["name"]
+            if self.defined(kind, name) or any((e["kind"], e["name"]) == (kind, name) for e in entries):
+                raise Conflict(f"{name!r} is the name of a {kind}. Give the {entry['kind']} another.")
+
     def _check_origin(self, entry: JsonObject, origin: str | None) -> None:
         old = self.get(entry["kind"], entry["name"])
         if old is None or old.removed_n or old.digest == digest(entry["content"]):
@@ -150,6 +167,8 @@ class Catalog(Part):
             self.core.facts.put("revisions", key, Revision(*key, content, now))
         elif found.removed_n:
             found.origin, found.file = origin, entry.get("file")
+        if kind == "source" and ("cursor" in entry or found.removed_n):
+            self.core.sources.restart(name, entry.get("cursor"))
         found.removed_n = None
         if entry.get("enabled") is not None:
             found.paused = not entry["enabled"]
@@ -173,4 +192,6 @@ class Catalog(Part):
             core.routing.workflow_changed(definition)
         elif definition.kind == "schedule":
             core.schedules.changed(definition)
+        elif definition.kind == "source":
+            core.sources.changed(definition)
         core.roster.reconsider()

@@ -12,6 +12,7 @@ from axiom_nb.engine.catalog import Catalog
 from axiom_nb.engine.cursors import Cursors
 from axiom_nb.engine.event_log import EventLog
 from axiom_nb.engine.facts import Facts
+from axiom_nb.engine.firings import Firings
 from axiom_nb.engine.functions import Functions
 from axiom_nb.engine.part import Part, Reader
 from axiom_nb.engine.reruns import Reruns
@@ -20,6 +21,7 @@ from axiom_nb.engine.routing import Routing
 from axiom_nb.engine.run_cache import RunCache
 from axiom_nb.engine.runs import Runs
 from axiom_nb.engine.schedules import Schedules
+from axiom_nb.engine.sources import Sources
 from axiom_nb.engine.steps import Steps
 from axiom_nb.engine.subjects import Subjects
 from axiom_nb.engine.tasks import Tasks
@@ -80,7 +82,9 @@ class Core:
         self.functions = Functions(self)
         self.roster = Roster(self)
         self.attempts = Attempts(self)
+        self.firings = Firings(self)
         self.schedules = Schedules(self)
+        self.sources = Sources(self)
         self.tokens = Tokens(self)
         self._commands = {
             name: getattr(part, name)
@@ -96,6 +100,7 @@ class Core:
         self.catch_up()
         if fire_due:
             self.timers.fire_due()
+            self.firings.fire_due()
             self.schedules.fire_due()
         self.routing.read_ahead([c.args["events"] for c in commands if c.name == "emit"])
         for command in commands:
@@ -109,9 +114,8 @@ class Core:
         return result
 
     def next_due(self) -> int | None:
-        return min(
-            (t for t in (self.timers.next_due(), self.schedules.next_due()) if t is not None), default=None
-        )
+        times = [part.next_due() for part in (self.timers, self.schedules, self.firings, self.sources)]
+        return min((time for time in times if time is not None), default=None)
 
     def in_progress(self) -> bool:
         """Whether anything will move without an event, a person or time passing."""
@@ -122,7 +126,7 @@ class Core:
         self.cache.shed()
         self.subjects.shed()
         self.event_log.shed()
-        self.schedules.shed()
+        self.firings.shed()
 
     def next_n(self) -> int:
         self.n += 1
@@ -167,6 +171,7 @@ class Core:
         while True:
             self.catch_up()
             self.schedules.fire_backlogs()
+            self.sources.poll_due()
             self.catch_up()
             self.attempts.assign()
             self.functions.assign()
@@ -179,4 +184,4 @@ class Core:
         for run in self.cache.recover():
             self.actions.recover(run, open_attempts)
             self.functions.recover(run)
-        self.schedules.recover(open_attempts)
+        self.firings.recover(open_attempts)

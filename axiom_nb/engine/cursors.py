@@ -20,6 +20,12 @@ class Cursors(Part):
     def cursor(self, name: str) -> JsonObject:
         return self._cursors.get(name) or {"name": name, "value": None, "moves": 0}
 
+    def move(self, name: str, value: Json) -> None:
+        """An execution that is under way can no longer commit."""
+        moved = {"name": name, "value": value, "moves": self.cursor(name)["moves"] + 1}
+        self._cursors[name] = moved | {"moved_at": self.core.now}
+        self.core.facts.put("cursors", name, self._cursors[name])
+
     @command
     def commit_trigger(self, name: str, moves: int, value: Json, events: list[NewEvent]) -> JsonObject:
         """`moves` is how often the cursor had moved when the trigger read it."""
@@ -30,8 +36,7 @@ class Cursors(Part):
                 "was committed. Run it again to go on from the new cursor."
             )
         if value != cursor["value"]:
-            moved = {"name": name, "value": value, "moves": moves + 1, "moved_at": self.core.now}
-            self._cursors[name] = moved
-            self.core.facts.put("cursors", name, moved)
+            self.move(name, value)
+        self.core.sources.succeeded(name)
         self.core.routing.read_ahead([events])
         return self.core.routing.emit(events)

@@ -24,7 +24,7 @@ class Sources(Part):
     def restart(self, name: str, cursor: Json) -> None:
         """Whatever an earlier source of this name had got to no longer counts."""
         self._save(SourceState(name, self.core.now))
-        self.core.cursors.reset(name, cursor)
+        self.core.cursors.move(name, cursor)
 
     def changed(self, definition: Definition) -> None:
         state = self._states[definition.name]

@@ -1,4 +1,4 @@
-"""Definitions: the workflows, actions, subscriptions and schedules of a home."""
+"""Definitions: the workflows, actions, subscriptions, schedules and sources of a home."""
 
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -8,10 +8,10 @@ import orjson
 
 from axiom_nb.model.values import Json, JsonObject
 
-Kind = Literal["workflow", "action", "subscription", "schedule"]
+Kind = Literal["workflow", "action", "subscription", "schedule", "source"]
 FiringOutcome = Literal["started", "completed", "failed", "skipped", "missed"]
 
-KINDS: tuple[Kind, ...] = ("workflow", "action", "subscription", "schedule")
+KINDS: tuple[Kind, ...] = ("workflow", "action", "subscription", "schedule", "source")
 
 
 @dataclass
@@ -52,7 +52,23 @@ class ScheduleState:
 
 
 @dataclass
+class SourceState:
+    name: str
+    # What happened before this is not new.
+    started_at: int
+    next_poll_at: int | None = None
+    last_success_at: int | None = None
+    last_error: str | None = None
+    last_error_at: int | None = None
+    failing: bool = False
+    # Until when the service has asked to be left alone, and how often it has since the last success.
+    not_before: int = 0
+    refusals: int = 0
+
+
+@dataclass
 class Firing:
+    # The name of the schedule or the source.
     schedule: str
     due_at: int
     outcome: FiringOutcome
@@ -63,6 +79,7 @@ class Firing:
     from_backlog: bool = False
     crashes: int = 0
     ended_at: int | None = None
+    kind: Literal["schedule", "source"] = "schedule"
 
 
 def digest(content: Json) -> str:

@@ -134,6 +134,18 @@ class SecretUnreadable(AxiomError):
     """The secrets cannot be decrypted with the key that is at hand."""
 
 
+class SourceError(AxiomError):
+    """What a source reads cannot be reached or understood. A rate limit gives `wait`, in seconds."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class InvalidSignature(AxiomError):
+    """A webhook was not signed with its source's secret."""
+
+
 class HomeError(AxiomError):
     """The home cannot be opened, reached or written."""
 

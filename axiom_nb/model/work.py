@@ -19,7 +19,7 @@ class Job(TypedDict):
 
     id: int
     # The definition to run.
-    kind: Literal["action", "schedule"]
+    kind: Literal["action", "schedule", "source"]
     name: str
     revision: int
     inputs: JsonObject

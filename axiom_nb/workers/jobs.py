@@ -19,6 +19,7 @@ from axiom_nb.workers.library import Library
 from axiom_nb.workers.link import Link, Marks
 from axiom_nb.workers.python import PythonAction
 from axiom_nb.workers.reporter import Reporter
+from axiom_nb.workers.shipped import trigger_notebook
 
 # How many jobs of one definition run at once here, unless its `concurrency` says otherwise.
 _THREADS, _NOTEBOOKS = 32, max(os.cpu_count() or 1, 2)
@@ -74,6 +75,8 @@ class Jobs:
     def _outcome(self, held: _Held) -> Outcome:
         job = held.job
         content = self._library.content(*(key := (job["kind"], job["name"], job["revision"])))
+        if job["kind"] == "source":
+            content = trigger_notebook(content)
         is_python = "code" in content
         self._lanes[key].widen(content.get("concurrency") or (_THREADS if is_python else _NOTEBOOKS))
         if held.stop.is_set() or (is_python and not self._library.can_run(content)):

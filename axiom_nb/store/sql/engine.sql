@@ -12,6 +12,9 @@ SELECT to_json(c) FROM axiom.cursors c;
 -- name: schedule_states
 SELECT to_json(s) FROM axiom.schedule_states s;
 
+-- name: source_states
+SELECT to_json(s) FROM axiom.source_states s;
+
 -- name: open_firings
 SELECT to_json(f) FROM axiom.firings f WHERE outcome = 'started';
 

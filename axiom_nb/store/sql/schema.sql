@@ -29,6 +29,7 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('run_starts', []),
     ('run_states', ['n']),
     ('schedule_states', ['name']),
+    ('source_states', ['name']),
     ('steps', ['n']),
     ('subjects', ['n']),
     ('work_services', ['name']),
@@ -126,7 +127,12 @@ CREATE TABLE axiom.schedule_states (name VARCHAR, next_run_at BIGINT, last_due_a
 
 CREATE TABLE axiom.firings (
     schedule VARCHAR, due_at BIGINT, outcome VARCHAR, started_at BIGINT, run_id VARCHAR, detail VARCHAR,
-    notebook VARCHAR, from_backlog BOOLEAN, crashes INTEGER, ended_at BIGINT
+    notebook VARCHAR, from_backlog BOOLEAN, crashes INTEGER, ended_at BIGINT, kind VARCHAR
+);
+
+CREATE TABLE axiom.source_states (
+    name VARCHAR, started_at BIGINT, next_poll_at BIGINT, last_success_at BIGINT, last_error VARCHAR,
+    last_error_at BIGINT, failing BOOLEAN, not_before BIGINT, refusals INTEGER
 );
 
 -- The replies to attached processes' commands, so one that is sent again applies once.

@@ -81,7 +81,7 @@ FROM axiom.comments;
 
 CREATE OR REPLACE VIEW firings AS
 SELECT f.schedule, make_timestamptz(f.due_at) AS due_at, f.outcome, f.run_id, f.detail, f.notebook, a.log,
-       make_timestamptz(f.started_at) AS started_at, make_timestamptz(f.ended_at) AS ended_at
+       make_timestamptz(f.started_at) AS started_at, make_timestamptz(f.ended_at) AS ended_at, f.kind
 FROM axiom.firings f
 LEFT JOIN (
     SELECT schedule, due_at, arg_max_null(log, n) AS log
@@ -110,6 +110,16 @@ FROM axiom.definitions
 JOIN axiom.revisions USING (kind, name, revision)
 JOIN axiom.schedule_states USING (name)
 WHERE kind = 'schedule' AND removed_n IS NULL;
+
+CREATE OR REPLACE VIEW sources AS
+SELECT name, content->>'type' AS type, NOT paused AS enabled, failing,
+       make_timestamptz(last_success_at) AS last_success_at, last_error,
+       make_timestamptz(last_error_at) AS last_error_at, make_timestamptz(next_poll_at) AS next_poll_at,
+       (content->>'every_us')::BIGINT / 1e6 AS every_seconds, content->'inputs' AS settings
+FROM axiom.definitions
+JOIN axiom.revisions USING (kind, name, revision)
+JOIN axiom.source_states USING (name)
+WHERE kind = 'source' AND removed_n IS NULL;
 
 CREATE OR REPLACE VIEW cursors AS
 SELECT name, value, make_timestamptz(moved_at) AS moved_at
