@@ -170,8 +170,8 @@ import csv, axiom_nb
 with open(path, newline="") as file, axiom_nb.open().trigger("permits") as t:
     rows = list(csv.DictReader(file))
     for row in rows[t.cursor or 0 :]:
-        about = {"ref": row["case:concept:name"], "id": row["concept:instance"], "time": row["time:timestamp"]}
-        t.emit(row["concept:name"], row, **about)
+        ref, id, time = row["case:concept:name"], row["concept:instance"], row["time:timestamp"]
+        t.emit(row["concept:name"], row, ref=ref, id=id, time=time)
     print(len(rows) - (t.cursor or 0), "new")
     t.cursor = len(rows)
 """

@@ -267,5 +267,5 @@ def work():
     meet = "together.wait()\nprint('cell')\ntogether.wait();"
     outcome = run(define + meet, meet, "worker.join()\nimport axiom_nb\naxiom_nb.output(logs=logs)")
     assert outcome["output"] == {"logs": ["printed\nlogged\n0\nprinted\nlogged\n1\n"]}
-    shown = [[output.get("text") for output in cell.outputs] for cell in executed(home, outcome).cells[:2]]
-    assert shown == [["cell\n"], ["cell\n"]]
+    shown = ["".join(output["text"] for output in cell.outputs) for cell in executed(home, outcome).cells[:2]]
+    assert shown == ["cell\n", "cell\n"]

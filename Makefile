@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXTRAS := agent,dask,otel,sql
+
+.PHONY: demo test lint front-end bench pins
+
+demo: .venv/ready
+	$(BIN)/axiom-nb demo
+
+test: .venv/ready
+	$(BIN)/pytest -n auto
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs Node 20. What it builds is committed, so that users need no Node.
+front-end: .venv/ready
+	cd extensions/widgets && npm ci && npm run check && npm run build
+
+bench: .venv/ready
+	$(BIN)/pip install --quiet --group bench
+	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+# Pins the newest versions that pyproject.toml allows.
+pins:
+	rm -rf .venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip
+	$(BIN)/pip install --quiet --editable ".[$(EXTRAS)]" --group dev
+	$(BIN)/pip freeze --exclude-editable > requirements-dev.txt
+
+.venv/ready: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip
+	$(BIN)/pip install --quiet --constraint requirements-dev.txt --editable ".[$(EXTRAS)]" --group dev
+	touch $@
