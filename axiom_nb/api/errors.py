@@ -9,10 +9,25 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from axiom_nb.model.errors import AxiomError, Conflict, HomeError, LimitExceeded, NotFound
+from axiom_nb.model.errors import (
+    AxiomError,
+    Conflict,
+    HomeError,
+    LimitExceeded,
+    NotACandidate,
+    NotFound,
+    SecretUnreadable,
+)
 
 # The first that fits. Any other error is the request's fault: 422.
-_STATUSES = {LimitExceeded: 413, NotFound: 404, Conflict: 409, HomeError: 503}
+_STATUSES = {
+    LimitExceeded: 413,
+    NotACandidate: 403,
+    NotFound: 404,
+    Conflict: 409,
+    HomeError: 503,
+    SecretUnreadable: 503,
+}
 # A message may quote the request, which may be large.
 _MESSAGE_CHARS, _FIELDS = 2000, 50
 
@@ -67,7 +82,7 @@ def explain_errors(app: FastAPI) -> None:
         if error.status_code in (404, 405):
             message = f"There is no route {request.method} {request.scope['path']}."
             message += " /api/v1/openapi.json lists them."
-        kind = HTTPStatus(error.status_code).name.title().replace("_", "")
+        kind = HTTPStatus(error.status_code).phrase.replace(" ", "")
         response = _response(error.status_code, Error(error=kind, message=message))
         response.headers.update(error.headers or {})
         return response

@@ -22,7 +22,7 @@ def _instant(stored: object) -> object:
 
 
 Time = Annotated[datetime, BeforeValidator(_instant)]
-Text = Annotated[str, Field(min_length=1)]
+Text = Annotated[str, Field(min_length=1, max_length=65_536)]
 
 
 class Given(BaseModel):

@@ -8,13 +8,14 @@ from contextlib import suppress
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from fastapi.sse import EventSourceResponse
 
 from axiom_nb.api.access import Ax, admit, routes_for
 from axiom_nb.api.errors import Refused
+from axiom_nb.api.routes.inbox import viewer
 from axiom_nb.client import Axiom
 from axiom_nb.model.errors import HomeError
 from axiom_nb.model.tokens import TokenRole
+from axiom_nb.widgets.view import rows_of
 
 _ROLES: tuple[TokenRole, ...] = ("owner", "person")
 router = routes_for(*_ROLES, tag="changes")
@@ -26,13 +27,17 @@ _SILENCE_S = 15
 _REST = 4
 
 
-@router.get("/changes", response_class=EventSourceResponse)
+class _EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.get("/changes", response_class=_EventStream)
 async def stream_changes(ax: Ax, request: Request) -> StreamingResponse:
     """Server-sent events: a `change` at once, and another soon after each commit. Several may become one.
 
     A person is told only of changes to their own inbox. The stream ends when the token does.
     """
-    return EventSourceResponse(_changes(ax, request), headers={"X-Accel-Buffering": "no"})
+    return _EventStream(_changes(ax, request), headers={"X-Accel-Buffering": "no"})
 
 
 async def _changes(ax: Axiom, request: Request) -> AsyncIterator[bytes]:
@@ -68,4 +73,4 @@ async def _changes(ax: Axiom, request: Request) -> AsyncIterator[bytes]:
 def _look(ax: Axiom, request: Request) -> object:
     """Something that differs from the last look if there is news for the token's holder."""
     token = admit(request, _ROLES)
-    return object() if token.role == "owner" else [task._row for task in ax.inbox(token.name, token.groups)]
+    return object() if token.role == "owner" else rows_of(ax, "inbox_mark", **viewer(token))

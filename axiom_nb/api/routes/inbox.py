@@ -14,6 +14,7 @@ from axiom_nb.client.tokens import Token
 from axiom_nb.model import runs
 from axiom_nb.model.errors import NotFound
 from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets.view import rows_of
 from axiom_nb.workers.values import replace_stored
 
 router = routes_for("owner", "person", tag="inbox")
@@ -77,13 +78,14 @@ class Task(BaseModel):
 
 def viewer(caller: Token) -> JsonObject:
     """Whose inbox the token opens. An owner's opens everybody's."""
-    return {"user": caller.name, "groups": caller.groups} if caller.role == "person" else {}
+    is_person = caller.role == "person"
+    return {"user": caller.name if is_person else None, "groups": caller.groups if is_person else None}
 
 
 def _own(ax: Ax, caller: Caller, id: str) -> client.Task:
     """Another person's task is refused just as one that does not exist is."""
-    for row, *about in ax._read("tasks_like", prefix=id):
-        if row["id"] == id and (not (who := viewer(caller)) or runs.Task(**row).admits(**who)):
+    for row, *about in ax._read("api_tasks", ids=[id]):
+        if caller.role == "owner" or runs.Task(**row).admits(caller.name, caller.groups):
             return client.Task(ax, row, *about)
     raise NotFound(f"There is no task {id!r} for {caller.name}.")
 
@@ -94,9 +96,10 @@ Own = Annotated[client.Task, Depends(_own)]
 @router.get("/inbox")
 def list_tasks(ax: Ax, caller: Caller, paging: Paging) -> Page[Task]:
     """The open tasks, oldest first."""
-    tasks = [task for task in ax.inbox(**viewer(caller)) if task._row["n"] > int(paging.cursor or 0)]
-    tasks.sort(key=lambda task: task._row["n"])
-    return Page[Task].of([_described(task) for task in tasks[: paging.limit + 1]], paging)
+    ids = [row["id"] for row in rows_of(ax, "tasks_after", **viewer(caller), **paging.window)]
+    return Page[Task].of(
+        [_described(client.Task(ax, *row)) for row in ax._read("api_tasks", ids=ids)], paging
+    )
 
 
 @router.get("/inbox/{id}")

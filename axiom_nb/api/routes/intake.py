@@ -10,7 +10,8 @@ from axiom_nb.api.access import Ax, Body, Caller, routes_for
 from axiom_nb.api.errors import Refused
 from axiom_nb.api.shapes import Given, Text
 from axiom_nb.client import Axiom
-from axiom_nb.client.events import EventOptions, _new_event
+from axiom_nb.client.events import EventOptions, _new_event, as_name
+from axiom_nb.model.errors import InvalidSignature, NotFound
 from axiom_nb.model.events import ENGINE_SOURCE, NewEvent
 from axiom_nb.model.values import JsonObject
 
@@ -19,6 +20,8 @@ cloud_events = routes_for("owner", "emitter", "work-service", tag="events")
 webhooks = routes_for(tag="events", credential="signature")
 
 _WORK_ITEMS = "io.casehub.work.workitem."
+# Their sources are stored after this. An event that used it could get a result taken for a repeat.
+_RESULTS = "work-service:"
 
 
 class Emission(Given):
@@ -98,7 +101,15 @@ async def _signed(request: Request) -> None:
 )
 def receive_webhook(ax: Ax, name: str, request: Request, body: Body) -> Counts:
     """A delivery from GitHub. One of a kind that makes no event is acknowledged, and counts as nothing."""
-    return Counts(**ax._receive_github_webhook(name, request.headers, body))
+    try:
+        event = ax._receive_github_webhook(name, request.headers, body)
+    except (NotFound, InvalidSignature):
+        # One answer for both, since anybody can ask, and must not learn which sources there are.
+        raise Refused(
+            401, f"The signature was not made with the webhook_secret of a GitHub source named {name!r}."
+        ) from None
+    duplicate = bool(event and event.duplicate)
+    return Counts(accepted=int(event is not None and not duplicate), duplicates=int(duplicate))
 
 
 def _ordinary(ax: Axiom, event: JsonObject) -> NewEvent:
@@ -111,7 +122,8 @@ def _ordinary(ax: Axiom, event: JsonObject) -> NewEvent:
         actor=event.get("actor"),
         repository=event.get("repository"),
     )
-    return _new_event(ax, event["type"], cloudevents.payload(event), options, event["source"])
+    kind = as_name("An event's type", event["type"], ax)
+    return _new_event(ax, kind, cloudevents.payload(event), options, event["source"])
 
 
 def _require_ordinary(kind: str, source: str) -> None:
@@ -123,5 +135,5 @@ def _require_ordinary(kind: str, source: str) -> None:
 
 
 def _require_outside(source: str) -> None:
-    if source == ENGINE_SOURCE:
+    if source == ENGINE_SOURCE or source.startswith(_RESULTS):
         raise Refused(403, f"The source {source!r} is the engine's own. Choose another.")

@@ -64,3 +64,7 @@ SELECT to_json(l) FROM (
     WHERE event_id = $id AND event_source = $source AND ($cursor::BIGINT IS NULL OR n > $cursor)
     ORDER BY n LIMIT $size
 ) l ORDER BY n;
+
+-- name: api_tasks
+SELECT json_array(t, r.id, r.subject) FROM axiom.tasks t JOIN axiom.run_starts r ON r.n = t.run
+WHERE t.id IN (SELECT unnest($ids::JSON::VARCHAR[])) ORDER BY t.n;

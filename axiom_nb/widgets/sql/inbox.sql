@@ -15,3 +15,10 @@ SELECT id, assignee FROM {open_tasks} ORDER BY step_n LIMIT $size OFFSET $skip;
 -- name: task_contents
 SELECT id, left(title, 300) AS title, left(subject, 300) AS subject, created_at, description, body, shown, form
 FROM tasks WHERE id IN (SELECT unnest($ids::VARCHAR[]));
+
+-- name: tasks_after
+SELECT id FROM {open_tasks} WHERE $cursor::BIGINT IS NULL OR n > $cursor ORDER BY n LIMIT $size;
+
+-- name: inbox_mark
+-- It differs whenever the inbox does.
+SELECT bit_xor(hash(id, status, assignee, votes, claim_due_at))::VARCHAR AS mark FROM {open_tasks};

@@ -1,0 +1,180 @@
+"""What an owner's token can read and do."""
+
+import nbformat
+
+from tests.graphs import act, chain, graph, receive
+from tests.serving import ok, refused
+
+WAITING = graph(*chain(receive("paid", "order.paid")), name="Collect payment")
+
+
+def pages(client, path, **params):
+    page = {"next": None}
+    while True:
+        page = ok(client.get(path, params=params | ({"cursor": page["next"]} if page["next"] else {})))
+        yield page["items"]
+        if not page["next"]:
+            return
+
+
+def test_a_workflow_is_published_and_keeps_its_revisions(owner, ax):
+    assert ok(owner.post("/workflows", json=WAITING))["revision"] == 1
+    assert ok(owner.post("/workflows", json=WAITING))["revision"] == 1
+    assert ok(owner.post("/workflows", json=WAITING | {"description": "Now described"}))["revision"] == 2
+    [listed] = ok(owner.get("/workflows"))["items"]
+    assert (listed["id"], listed["name"], listed["origin"]) == ("flow", "Collect payment", "the HTTP API")
+    assert ok(owner.get("/workflows/Collect payment"))["graph"]["description"] == "Now described"
+    assert [[r["revision"] for r in p] for p in pages(owner, "/workflows/flow/revisions", limit=1)] == [
+        [2],
+        [1],
+    ]
+    assert ok(owner.get("/workflows/flow/revisions/1"))["graph"] == WAITING
+    refused(owner.get("/workflows/flow/revisions/3"), 404, "no revision 3")
+    refused(owner.get("/workflows/flaw"), 404, "Did you mean 'flow'")
+
+    assert ok(owner.post("/workflows/flow/pause"))["paused"]
+    refused(owner.post("/runs", json={"workflow": "flow", "subject": "a"}), 409, "paused")
+    assert not ok(owner.post("/workflows/flow/resume"))["paused"]
+    ok(owner.delete("/workflows/flow"), 204)
+    assert ok(owner.get("/workflows"))["items"] == []
+
+
+def test_a_workflow_that_is_not_valid_is_refused_with_its_problems(owner):
+    error = refused(owner.post("/workflows", json=graph("start nowhere")), 422)
+    assert error["error"] == "InvalidWorkflow"
+    assert "start>nowhere" in [problem["edge_id"] for problem in error["problems"]]
+
+
+def test_a_definition_from_a_script_is_replaced_only_on_request(owner, ax):
+    @ax.workflow
+    def flow(ctx):
+        ctx.publish("done")
+
+    shown = ok(owner.get("/workflows/flow"))
+    assert (shown["style"], shown["graph"]) == ("function", None)
+    refused(owner.post("/workflows", json=WAITING), 409, "replace")
+    assert ok(owner.post("/workflows?replace=true", json=WAITING))["style"] == "graph"
+
+
+def test_a_workflows_schedule_starts_it(owner, ax, clock):
+    ax.define(WAITING)
+    ax.define(WAITING | {"id": "other", "name": "other"})
+    path = "/workflows/flow/triggers/schedules"
+    daily = {"name": "daily/6", "cron": "0 6 * * *", "timezone": "Europe/Paris", "inputs": {"n": 1}}
+    assert ok(owner.post(path, json=daily))["next_run_at"] == "2026-01-05T05:00:00Z"
+    refused(owner.post(path, json=daily | {"cron": "0 0 31 2 *"}), 422, "never")
+    refused(owner.post("/workflows/other/triggers/schedules", json=daily), 409, "starts 'flow'")
+    assert ok(owner.get("/workflows/other/triggers/schedules"))["items"] == []
+    clock.advance("PT5H")
+    [run] = ax.runs()
+    assert (run.context["n"], ok(owner.get(f"/runs/{run.id}"))["schedule"]) == (1, "daily/6")
+    assert not ok(owner.post(path, json=daily | {"enabled": False}))["enabled"]
+    ok(owner.delete(f"{path}/daily%2F6"), 204)
+    assert ok(owner.get(path))["items"] == []
+
+
+def test_runs_are_filtered_by_status_workflow_subject_and_label(owner, ax):
+    ax.define(WAITING)
+    ax.define(graph("start end", id="quick", name="quick"))
+    for workflow, subject, labels in [("flow", "a", ["x", "y"]), ("flow", "b", ["x"]), ("quick", "a", [])]:
+        ok(owner.post("/runs", json={"workflow": workflow, "subject": subject, "labels": labels}), 201)
+
+    def found(**filters):
+        return [
+            f"{run['workflow']} {run['subject']}" for run in ok(owner.get("/runs", params=filters))["items"]
+        ]
+
+    assert found() == found(status=["active", "completed"]) == ["quick a", "flow b", "flow a"]
+    assert found(status="completed") == found(workflow="quick") == ["quick a"]
+    assert found(label="x") == found(workflow="Collect payment") == ["flow b", "flow a"]
+    assert found(label=["x", "y"]) == found(subject="a", status="waiting") == ["flow a"]
+    assert found(subject="c") == []
+    refused(owner.get("/runs?status=done"), 422, "status")
+
+
+def test_paging_neither_skips_nor_repeats_while_runs_are_added(owner, ax):
+    ax.define(WAITING)
+    ids, seen = [ax.start("flow", subject=f"order/{n}").id for n in range(7)], []
+    for page in pages(owner, "/runs", limit=3):
+        seen.append([run["id"] for run in page])
+        ax.start("flow", subject=f"later/{len(seen)}")
+    assert seen == [ids[:3:-1], ids[3:0:-1], ids[:1]]
+
+
+def test_a_run_is_started_once_then_retried_and_cancelled(owner, ax, tmp_path):
+    @ax.action
+    def check(path):
+        return {"text": open(path).read()}
+
+    ax.define(graph(*chain(act("check", inputs={"path": "context.path"}), receive("paid"))))
+    new = {"workflow": "flow", "subject": "a", "inputs": {"path": str(tmp_path / "late")}, "id": "key"}
+    path = f"/runs/{ok(owner.post('/runs', json=new), 201)['id']}"
+    ax.settle()
+    failed = ok(owner.post("/runs", json=new), 201)
+    assert (f"/runs/{failed['id']}", failed["status"]) == (path, "failed")
+    assert ok(owner.get(f"{path}/steps"))["items"][1]["error"]["type"] == "FileNotFoundError"
+
+    (tmp_path / "late").write_text("here")
+    ok(owner.post(f"{path}/retry"))
+    ax.settle()
+    assert ok(owner.get(path))["context"]["text"] == "here"
+    assert refused(owner.post("/runs", json=new | {"id": "other"}), 409)["run_id"] == failed["id"]
+    assert ok(owner.post(f"{path}/cancel", json={"reason": "Not wanted"}))["status"] == "cancelled"
+    assert [page[0]["name"] for page in pages(owner, f"{path}/steps", limit=1)][-1] == "paid"
+    refused(owner.post(f"{path[:14]}/cancel"), 404, "no run")
+
+
+def test_a_subject_is_reached_by_id_or_ref_and_has_a_thread(owner, ax):
+    ax.define(WAITING)
+    ax.start("flow", subject=(ref := "https://example.com/a%2Fb?c#d é"))
+    [subject] = ok(owner.get("/subjects", params={"ref": ref}))["items"]
+    path = "/subjects/https:%2F%2Fexample.com%2Fa%252Fb%3Fc%23d%20%C3%A9"
+    assert ok(owner.get(path)) == ok(owner.get(f"/subjects/{subject['id']}")) == subject
+    assert subject["active"]
+    changed = ok(owner.patch(path, json={"title": "An order", "metadata": {"n": 1}}))
+    assert (changed["title"], changed["metadata"], changed["ref"]) == ("An order", {"n": 1}, ref)
+    for text in ("First", "Second"):
+        ok(owner.post(f"{path}/thread", json={"text": text}), 204)
+    thread = [(c["author"], c["text"]) for page in pages(owner, f"{path}/thread", limit=1) for c in page]
+    assert thread == [("olga", "First"), ("olga", "Second")]
+
+
+def test_action_types_are_described_without_their_code_or_environment(owner, ax, tmp_path):
+    @ax.action
+    def score(amount: float):
+        return {"risky": amount > 54321}
+
+    nbformat.write(nbformat.v4.new_notebook(), path := tmp_path / "report.ipynb")
+    report = {"name": "report", "executionMode": "notebook", "path": str(path), "environment": {"A": "hush"}}
+    assert ok(owner.post("/action-types", json=report))["mode"] == "notebook"
+    listed = owner.get("/action-types")
+    assert [(a["name"], a["mode"]) for a in ok(listed)["items"]] == [
+        ("report", "notebook"),
+        ("score", "python"),
+    ]
+    assert "hush" not in listed.text and "54321" not in listed.text
+    assert [field["name"] for field in ok(owner.get("/action-types/score"))["inputs"]] == ["amount"]
+    ok(owner.delete("/action-types/report"), 204)
+    refused(owner.get("/action-types/report"), 404)
+
+
+def test_a_filter_is_previewed_then_subscribed_and_the_ledger_says_what_followed(owner, ax):
+    ax.define(WAITING)
+    for id, amount in [("small", 5), ("large", 900), ("odd", "lots")]:
+        ax.emit("order.placed", {"amount": amount}, id=id, ref="order/1")
+    filter = "event.payload.amount > 500"
+    preview = ok(owner.post("/subscriptions/preview", json={"filter": filter}))
+    assert [[event["id"] for event in preview[key]] for key in ("matches", "errors")] == [["large"], ["odd"]]
+    refused(owner.post("/subscriptions/preview", json={"filter": "event.payload >"}), 422)
+
+    ok(owner.post("/subscriptions", json={"name": "large", "filter": filter, "start": ["flow"]}))
+    assert [each["name"] for each in ok(owner.get("/subscriptions"))["items"]] == ["dispatch", "large"]
+    event = {"type": "order.placed", "payload": {"amount": 600}, "ref": "order/2", "id": "large"}
+    assert ok(owner.post("/events", json=event)) == {"id": "large", "source": "olga", "duplicate": False}
+    refused(owner.get("/events/large"), 422, "Add ?source=")
+    [entry] = ok(owner.get("/events/large/ledger?source=olga"))["items"]
+    assert (entry["subscription"], entry["outcome"], entry["run_id"]) == ("large", "started", ax.runs()[0].id)
+    assert ok(owner.get("/events/small/ledger"))["items"][0]["outcome"] == "no-match"
+    assert [len(page) for page in pages(owner, "/events", ref="order/1", limit=2)] == [2, 1]
+    ok(owner.delete("/subscriptions/large"), 204)
+    refused(owner.get("/subscriptions/large"), 404)
