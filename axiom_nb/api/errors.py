@@ -45,9 +45,9 @@ class Error(BaseModel):
 
     error: str = Field(description="The kind of error, such as `NotFound` or `InvalidAnswer`.")
     message: str = Field(description="The cause, and what to do about it.")
-    fields: dict[str, str] | None = Field(None, description="The cause for each field at fault.")
-    problems: list[Problem] | None = Field(None, description="Of a workflow that is not valid.")
-    run_id: str | None = Field(None, description="The run that is already active.")
+    fields: dict[str, str] | None = Field(default=None, description="The cause for each field at fault.")
+    problems: list[Problem] | None = Field(default=None, description="Of a workflow that is not valid.")
+    run_id: str | None = Field(default=None, description="The run that is already active.")
 
 
 class Refused(HTTPException):

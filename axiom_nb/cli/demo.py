@@ -39,14 +39,15 @@ def demo(
     if folder and not (folder := folder.expanduser().resolve()).is_dir():
         raise InvalidInput(f"{folder} is not a folder. Name one that holds CSV files.")
     if headless:
-        return _headless(folder, home, as_json)
+        _headless(folder, home, as_json)
+        return
     tour = lay_out(Path("axiom-demo").absolute(), folder)
     os.environ[HOME_VARIABLE] = str(homes.prepare((home or tour.parent / ".axiom").absolute()).folder)
     options = [] if browser else ["--no-browser"]
     options += [f"--port={port}"] if port else []
     options += ["--allow-root"] if os.geteuid() == 0 else []
     os.chdir(tour.parent)
-    return os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", tour.name, *options])
+    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", tour.name, *options])
 
 
 def _headless(folder: Path | None, home: Path | None, as_json: bool) -> None:

@@ -10,6 +10,7 @@ from axiom_nb.api.shapes import Given, Page, Paging, Text, Time
 from axiom_nb.model.errors import NotFound
 from axiom_nb.model.runs import RunStatus
 from axiom_nb.model.steps import StepKind, StepStatus
+from axiom_nb.model.values import JsonObject
 
 router = routes_for("owner", tag="runs")
 
@@ -97,7 +98,8 @@ def list_runs(
 
 @router.post("/runs", status_code=201)
 def start_run(ax: Ax, run: NewRun) -> Run:
-    return get_run(ax, ax.start(**dict(run) | {"event": run.event and dict(run.event)}).id)
+    given: JsonObject = dict(run) | {"event": run.event and dict(run.event)}
+    return get_run(ax, ax.start(**given).id)
 
 
 @router.get("/runs/{id}")

@@ -77,7 +77,7 @@ def _item_changed(name: str, body: JsonObject) -> SourceEvent | None:
         case "issue", "edited":
             edits = body.get("changes", {})
             field = next((field for field in ("title", "body") if field in edits), None)
-            edit = {"change": change(field, edits[field]["from"], item[field])} if field else {}
+            edit: JsonObject = {"change": change(field, edits[field]["from"], item[field])} if field else {}
             return event("updated", "title" if field == "title" else "body", **edit)
         case "issue", "milestoned" | "demilestoned":
             titles = [None, body["milestone"]["title"]]
