@@ -4,6 +4,7 @@ import shutil
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -47,17 +48,17 @@ class Base(ABC):
         """Running actions get a second to finish. What is cut off runs again when the home is next open."""
         if not self._closing.acquire(blocking=False):
             return
-        try:
-            self._complete_definitions()
-        finally:
-            self._changes.close()
-            if self._employment:
-                self._employment.end()
-            self._session.close()
-            for closer in list(self._closers.values()):
-                closer()
+        # Last to first, and each even if Ctrl-C cuts another short.
+        with ExitStack() as rest:
             if self._owns_folder:
-                shutil.rmtree(self._home.folder, ignore_errors=True)
+                rest.callback(shutil.rmtree, self._home.folder, ignore_errors=True)
+            for closer in reversed(list(self._closers.values())):
+                rest.callback(closer)
+            rest.callback(self._session.close)
+            if self._employment:
+                rest.callback(self._employment.end)
+            rest.callback(self._changes.close)
+            self._complete_definitions()
 
     def __enter__(self) -> Self:
         return self

@@ -33,14 +33,17 @@ class Employment:
         self._session.ask("offer", worker=self.worker.id, offer=self.worker.offer())
 
     def end(self) -> None:
-        self.worker.close()
-        self._session.mailbox, heard = None, False
-        farewell = {"worker": self.worker.id, "begun": self._presence.begun(), "crashed": False}
-        with suppress(HomeError), self._session.begin("leave", farewell) as reply:
-            heard = self._session.connected and reply.arrives(
-                None if self._session.hosting else _LEAVING_PATIENCE_S
-            )
-        self._presence.close(heard)
+        heard = False
+        try:
+            self.worker.close()
+            self._session.mailbox = None
+            farewell = {"worker": self.worker.id, "begun": self._presence.begun(), "crashed": False}
+            with suppress(HomeError), self._session.begin("leave", farewell) as reply:
+                heard = self._session.connected and reply.arrives(
+                    None if self._session.hosting else _LEAVING_PATIENCE_S
+                )
+        finally:
+            self._presence.close(heard)
 
 
 def _run_runner(home: Home, id: str, role: Role, place: list[str]) -> str:

@@ -3,7 +3,7 @@
 import inspect
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from axiom_nb.client import entries, origins
@@ -57,6 +57,8 @@ class _Draft:
     settings: JsonObject
     replace: bool
     subscription: JsonObject | None = None
+    # Taken now, since a script has lost its name by the time Python exits.
+    origin: str = field(default_factory=origins.origin)
     # The digest of what has been stored for it so far.
     stored: str | None = None
     warned: bool = False
@@ -183,7 +185,7 @@ class Functions(Defining):
         ]
         if draft.subscription:
             found.append(entry("subscription", draft.name, draft.subscription, found[0]["file"]))
-        self._define(found, draft.replace)
+        self._store(found, draft.origin, draft.replace)
         if draft.stored:
             self._library.forget_contents()
         draft.stored = digest(content)

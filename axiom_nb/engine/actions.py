@@ -85,6 +85,8 @@ class _ActionWork:
 
     def job(self, attempt: Attempt, content: JsonObject) -> Job:
         step, start = self.step, self.run.start
+        if step.status == "blocked":  # As an earlier host left it.
+            self.blocked(None)
         attempt.run, attempt.step_n, attempt.step, attempt.attempt = step.run, step.n, step.name, step.attempt
         job: Job = {
             "id": attempt.n,

@@ -113,13 +113,9 @@ class Functions(Part):
             self.replay(body.run)
 
     def workflow_changed(self, workflow: Definition) -> None:
-        """A run that has drifted has no code that fits it, so it tries each new revision."""
         for body, why in list(self._stuck.values()):
-            run = body.run
-            if run.start.workflow == workflow.name and why == "drift":
-                if is_function(self.core.catalog.content(workflow)):
-                    self.core.reruns.move_to_newest(run)
-                self.replay(run)
+            if body.run.start.workflow == workflow.name and why == "drift":
+                self.replay(body.run)
 
     def worker_left(self, worker: str, crashed: bool = False) -> None:
         for body in [body for body in self._asked.values() if body.worker == worker]:
@@ -204,6 +200,11 @@ class Functions(Part):
         if decision.get("declined"):
             return self.replay(run)
         if why := decision.get("blocked"):
+            if why == "drift" and self._has_newer_code(
+                run
+            ):  # Its own does not fit, so nothing is lost by trying.
+                core.reruns.move_to_newest(run)
+                return self.replay(run)
             self._stuck[control.n] = body, why
             return self._set_blocked(run, decision["reason"])
         body.has_history = True
@@ -221,6 +222,11 @@ class Functions(Part):
         if body.endings:
             return self._wake(body)
         return run.busy.discard(control.n)
+
+    def _has_newer_code(self, run: Run) -> bool:
+        newest = self.core.catalog.get("workflow", run.start.workflow)
+        assert newest is not None
+        return newest.revision > run.state.revision and is_function(self.core.catalog.content(newest))
 
     def _make_moves(self, control: Control, body: _Body, decision: Decision) -> None:
         run, limits, moves = body.run, self.core.limits, decision["moves"]

@@ -23,6 +23,8 @@ class Address:
     # The caller shows the first, and the host the second.
     token: str
     countersign: str
+    # Of the home's folder. A copy of the home has this file too, and must not lead here.
+    inode: int
 
     def __str__(self) -> str:
         return f"process {self.pid} ({self.program})"
@@ -30,9 +32,8 @@ class Address:
 
 def publish(home: Home, port: int) -> Address:
     program = os.environ.get("JPY_SESSION_NAME") or os.path.basename(sys.argv[0] if sys.argv else "")
-    address = Address(
-        port, os.getpid(), program or "python", PROTOCOL, secrets.token_hex(), secrets.token_hex()
-    )
+    token, countersign, inode = secrets.token_hex(), secrets.token_hex(), home.folder.stat().st_ino
+    address = Address(port, os.getpid(), program or "python", PROTOCOL, token, countersign, inode)
     draft = home.host_address.with_suffix(".draft")
     with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
         file.write(orjson.dumps(address))
@@ -45,4 +46,5 @@ def look_up(home: Home) -> Address | None:
         found = orjson.loads(home.host_address.read_bytes())
     except (FileNotFoundError, orjson.JSONDecodeError):
         return None
-    return Address(**{name: found[name] for name in Address.__annotations__})
+    address = Address(**{name: found[name] for name in Address.__annotations__})
+    return address if address.inode == home.folder.stat().st_ino else None

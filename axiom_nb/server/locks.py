@@ -9,13 +9,15 @@ from axiom_nb.server import forks
 
 class Lock:
     def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
+        self._descriptor: int | None = descriptor
 
     def release(self) -> None:
-        forks.forget(self._descriptor)
-        # Said outright, since a child that is between fork and exec still holds the descriptor.
-        fcntl.flock(self._descriptor, fcntl.LOCK_UN)
-        os.close(self._descriptor)
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            forks.forget(descriptor)
+            # Said outright, since a child that is between fork and exec still holds the descriptor.
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+            os.close(descriptor)
 
 
 def try_lock(path: Path, create: bool = True) -> Lock | None:

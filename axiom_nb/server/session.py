@@ -101,8 +101,10 @@ class Session:
 
     def begin(self, name: str, args: JsonObject, receipt: bool = False) -> Reply:
         if self._forked:
-            self._forked = False
-            self._connect()
+            with self._connecting:
+                if self._forked:
+                    self._connect()
+                    self._forked = False
         # What reaches the engine is its own copy, and can be stored, whether hosted or attached.
         reply = Reply(self, name, _copied(args))
         with self._lock:
@@ -196,11 +198,15 @@ class Session:
         try:
             if (self._may_host and not self._may_host()) or not (lock := try_lock(self.home.host_lock)):
                 return None
-            # Imported here, since a process that only attaches needs neither the engine nor DuckDB.
-            from axiom_nb.engine.clock import Clock
-            from axiom_nb.server.host import Host
+            try:
+                # Imported here, since a process that only attaches needs neither the engine nor DuckDB.
+                from axiom_nb.engine.clock import Clock
+                from axiom_nb.server.host import Host
 
-            return Host(self.home, self._clock or Clock(), lock)
+                return Host(self.home, self._clock or Clock(), lock)
+            except BaseException:
+                lock.release()
+                raise
         except OSError as error:
             raise HomeError(f"The home {self.home.folder} cannot be opened: {error}.") from None
 

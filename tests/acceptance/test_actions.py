@@ -253,7 +253,7 @@ def test_a_notebook_that_times_out_is_killed_and_one_that_fails_names_its_cell(a
     ax.notebook_action("slow", path, timeout="PT1M", retry=2)
     run = start(ax, act("slow"))
     pids = started_processes(tmp_path)
-    clock.advance("PT1M")
+    clock.jump("PT1M")
     ax.settle(120)
     assert not alive(pids)
     assert attempts(ax) == [(1, "timed-out"), (2, "failed")]

@@ -28,30 +28,25 @@ def start(ax, body, subject="case", **inputs):
     return run
 
 
-def note(folder, name):
+def note(name):
     """Counts a call where it outlives the process."""
-    with open(f"{folder}/calls", "a") as calls:
+    with open(os.environ["CALLS"], "a") as calls:
         print(name, file=calls)
+    return name
 
 
-def calls(folder):
-    return (folder / "calls").read_text().split() if (folder / "calls").exists() else []
+def noted():
+    return note(axiom_nb.current_step().step)
 
 
 @pytest.fixture
-def steps(ax, tmp_path):
-    """Defines the actions a, b and x, which count their calls."""
-    folder = str(tmp_path)
-
-    def define(name):
-        @ax.action(name=name)
-        def action():
-            note(folder, name)
-            return name
-
+def steps(ax, tmp_path, monkeypatch):
+    """Defines the actions a, b and x, and gives the calls so far."""
+    (calls := tmp_path / "calls").touch()
+    monkeypatch.setenv("CALLS", str(calls))
     for name in "abx":
-        define(name)
-    return lambda: calls(tmp_path)
+        ax.action(noted, name=name)
+    return lambda: calls.read_text().split()
 
 
 def succeeded(step):
@@ -145,11 +140,9 @@ def test_an_event_in_the_batch_that_started_the_run_wakes_a_later_wait_once(ax, 
     assert rows(ax, "select count(*) from ledger where outcome = 'resumed'") == [(1,)]
 
 
-def test_a_replay_sees_the_payload_as_it_was_at_each_point(ax, home, clock, tmp_path):
-    folder = str(tmp_path)
-
+def test_a_replay_sees_the_payload_as_it_was_at_each_point(ax, home, clock, steps):
     def replace(payload):
-        note(folder, "replace")
+        note("replace")
         return {"b": 2}
 
     def flow(ctx):
@@ -164,7 +157,7 @@ def test_a_replay_sees_the_payload_as_it_was_at_each_point(ax, home, clock, tmp_
     with restart(ax, home, clock) as ax:
         emit(ax, "go")
         assert ax.run(run.id).context == {"b": 2, "before": [1, None], "after": {"b": 2}, "ref": "case"}
-    assert calls(tmp_path) == ["replace"]
+    assert steps() == ["replace"]
 
 
 def test_a_replayed_publish_leaves_one_event(ax, home, clock):

@@ -102,6 +102,10 @@ def test_flows_routing_cases(ax, data, index):
     # Flow hands a receiver the bare event; here the same values are its payload.
     document = json.loads(json.dumps(case["workflow"]).replace("event.amount", "event.payload.amount"))
     nodes = {node["id"]: node for node in document["nodes"]}
+    # An action that nobody has defined stays open, as Flow's pending ones do. Each is defined in its turn.
+    for id, each in nodes.items():
+        if each["config"].get("actionType") == "pending":
+            each["config"]["actionType"] = id
     run = start(ax, document, **case["context"])
     for state in case["steps"]:
         resumed = nodes.get(state.get("resume"), {"type": None})
@@ -110,9 +114,7 @@ def test_flows_routing_cases(ax, data, index):
         elif resumed["type"] == "human-task":
             answer(ax, resumed["name"], **state["output"])
         elif resumed["type"] == "action":
-            # An action that nobody has defined stays open, as Flow's pending ones do.
-            returning(ax, pending=state["output"]).settle(30)
-            ax.remove("pending")
+            returning(ax, **{resumed["id"]: state["output"]}).settle(30)
         active = [step.name for step in run.steps if step.ended_at is None]
         assert active == [branch["nodeId"] for branch in state["activeBranches"]]
         assert visited(run) == state["visited"]

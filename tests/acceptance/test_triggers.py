@@ -144,9 +144,9 @@ t.cursor = 1
 def test_a_notebook_that_times_out_is_killed_commits_nothing_and_keeps_its_copy(ax, home, clock, tmp_path):
     path = write_notebook(tmp_path / "slow.ipynb", IN_THE_BLOCK, START_PROCESSES + "time.sleep(170)")
     ax.schedule("hourly", "0 * * * *", notebook=path, timeout="PT10M")
-    clock.advance("PT1H")
+    clock.jump("PT1H")
     pids = started_processes(tmp_path)
-    clock.advance("PT10M")
+    clock.jump("PT10M")
     ax.settle(60)
     [(outcome, detail, copy)] = firings(ax, "outcome, detail, notebook")
     assert (outcome, alive(pids), payloads(ax), cursor(ax)) == ("failed", [], [], None)

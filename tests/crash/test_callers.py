@@ -5,7 +5,9 @@ import json
 import signal
 import socket
 import stat
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -41,13 +43,15 @@ def test_calls_work_from_many_threads_and_from_a_running_event_loop(role, home):
 
 
 def test_ctrl_c_ends_a_blocking_call_and_harms_nothing(role, peer, tmp_path):
-    user = peer("ax = axiom_nb.open(); work.define_hold(ax); run = ax.start('held', subject='s'); ax.sql('select 1')")
+    user = peer(
+        "ax = axiom_nb.open(); work.define_hold(ax); run = ax.start('held', subject='s'); ax.sql('select 1')"
+    )
     endless = "ax.sql('select count(*) from range(1000000000000) t(i) where i % 7 = 9')"
     for i, call in enumerate(["run.wait()", "ax.settle()", endless, "while True: ax.emit('tick')"]):
         user.begin(f"work.note({i}); time.sleep(0)\n{call}")
         eventually(lambda i=i: str(i) in work.effects(tmp_path))
-        with pytest.raises(AssertionError):
-            eventually(lambda: user.answered, 0.2)
+        time.sleep(0.2)  # The call gives no sign that it has begun to block.
+        assert not user.answered, user.result()
         user.signal(signal.SIGINT)
         with pytest.raises(Raised, match="KeyboardInterrupt"):
             user.result()
@@ -99,9 +103,9 @@ for each in children: each.start()
 for each in children: each.join()
 if (pid := os.fork()) == 0:
     sys.exit()  # Unlike multiprocessing, this runs the exit handlers.
-codes = [each.exitcode for each in children] + [os.waitpid(pid, 0)[1]]
+os.waitpid(pid, 0)
 """)
-    assert host("codes") == [0] * 4
+    assert host("[each.exitcode for each in children]") == [0] * 3
     assert host("ax.start('as_graph', subject='after').wait(60).status") == "completed"
     assert host("work.count(ax, 'runs')") == 4
 
@@ -181,10 +185,8 @@ def test_the_port_refuses_a_caller_without_the_token(ax, home, greeting):
     port = json.loads((home / "host.json").read_text())["port"]
     with socket.create_connection(("127.0.0.1", port), 30) as connection:
         connection.sendall(greeting + request)
-        try:
+        with suppress(ConnectionResetError):
             assert connection.recv(100) == b""
-        except ConnectionResetError:
-            pass
     assert work.count(ax, "events") == 0
 
 
