@@ -46,7 +46,7 @@ def test_ctrl_c_ends_a_blocking_call_and_harms_nothing(role, peer, tmp_path):
     user = peer(
         "ax = axiom_nb.open(); work.define_hold(ax); run = ax.start('held', subject='s'); ax.sql('select 1')"
     )
-    endless = "ax.sql('select count(*) from range(1000000000000) t(i) where i % 7 = 9')"
+    endless = "ax.sql('select count(*) from range(1000000000000) t(i) where hash(i) = 9')"
     for i, call in enumerate(["run.wait()", "ax.settle()", endless, "while True: ax.emit('tick')"]):
         user.begin(f"work.note({i}); time.sleep(0)\n{call}")
         eventually(lambda i=i: str(i) in work.effects(tmp_path))
