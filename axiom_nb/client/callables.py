@@ -6,6 +6,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from axiom_nb.code.body import running_body
 from axiom_nb.code.starting import Start
+from axiom_nb.model.errors import Conflict
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -27,13 +28,19 @@ class _Registered(Generic[P, R]):
 
 
 class Action(_Registered[P, R]):
-    """Called inside a workflow it is a durable step. Anywhere else it is the plain function."""
+    """Called inside a workflow it is a durable step. Anywhere else it is the plain function, unless gated."""
 
     _kind = "action"
+
+    def __init__(self, name: str, function: Callable[P, R], gated: bool = False) -> None:
+        super().__init__(name, function)
+        self._gated = gated
 
     def __call__(self, *arguments: P.args, **inputs: P.kwargs) -> R:
         if body := running_body.get():
             return cast(R, Start(body)._call(self.name, arguments, inputs, {}).result())
+        if self._gated:
+            raise unapproved(self.name)
         return self._function(*arguments, **inputs)
 
 
@@ -46,6 +53,13 @@ class Workflow(_Registered[P, R]):
         if not arguments and not keywords:
             raise TypeError(f"A workflow is run by the engine: ax.start({self.name!r}, subject=...).")
         return self._function(*arguments, **keywords)
+
+
+def unapproved(action: str) -> Conflict:
+    return Conflict(
+        f"The action {action!r} has a gate, so it runs only as a step of a workflow, where someone can "
+        "approve it. Call it from a workflow's own function."
+    )
 
 
 def by_name(kind: str, name: str, find: Callable[[str, str], Callable[..., Any]]) -> object:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from axiom_nb.expressions import compile_expression
+from axiom_nb.model.asking import Gate, gate_settings
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.retry import Retry, retry_policy
@@ -29,6 +30,8 @@ class ActionSettings(TypedDict, total=False):
     on_crash: Literal["retry", "fail"] | None
     # Across all runs and processes.
     concurrency: int | None
+    # A person must approve. A reason, or settings such as {"reason": ..., "groups": [...]}.
+    gate: Gate
 
 
 def entry(kind: str, name: object, content: JsonObject, file: Path | None = None, **more: Json) -> JsonObject:
@@ -60,6 +63,7 @@ def action_settings(given: ActionSettings) -> JsonObject:
         "timeout_us": None if timeout is None else positive_duration_us("timeout", timeout),
         "on_crash": on_crash,
         "concurrency": concurrency,
+        "gate": gate_settings(given.get("gate")),
     }
 
 
@@ -148,6 +152,7 @@ def action_document(document: Json, file: Path | None) -> JsonObject:
             "timeout": get("timeoutSeconds"),
             "on_crash": get("onCrash"),
             "concurrency": get("concurrency"),
+            "gate": get("gate"),
         }
     )
     content |= notebook(path, bool(get("live")), get("kernel"), get("environment"), get("preload"))

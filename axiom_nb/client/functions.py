@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from axiom_nb.client import entries, origins
-from axiom_nb.client.callables import Action, P, R, Workflow, by_name
+from axiom_nb.client.callables import Action, P, R, Workflow, by_name, unapproved
 from axiom_nb.client.defining import Defining, IfActive
 from axiom_nb.client.entries import Names, entry
 from axiom_nb.code.context import version_number
@@ -91,7 +91,7 @@ class Functions(Defining):
             content = settings | {"inputs": fields.inputs, "outputs": fields.outputs}
             name = _name(options.get("name"), function)
             self._submit(_Draft("action", name, function, content, options.get("replace", False)))
-            return Action(name, function)
+            return Action(name, function, gated=bool(settings["gate"]))
 
         return decorate if function is None else decorate(function)
 
@@ -205,6 +205,8 @@ class Functions(Defining):
         revision = self._revision_of(kind, name)
         if not revision or "code" not in (content := self._library.content(kind, name, revision)):
             raise unknown(f"Python {kind}", name, (), "Define it again.")
+        if content.get("gate"):
+            raise unapproved(name)
         return self._library.function(content)
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 from axiom_nb.client import origins
 from axiom_nb.client.display import Live, make_widget
 from axiom_nb.client.entries import Names
-from axiom_nb.model.errors import require_names, require_text
+from axiom_nb.model.errors import InvalidInput, require_names, require_text
 from axiom_nb.model.fields import Field
+from axiom_nb.model.limits import Limits
 from axiom_nb.model.runs import TaskStatus
 from axiom_nb.model.times import to_datetime
 from axiom_nb.model.values import JsonObject
@@ -95,7 +96,9 @@ class Task:
         """Raises `InvalidAnswer`, and leaves the task open, if the answers do not fit its form."""
         given = self._ax._encode({} if answers is None else answers, "The answer")
         outcome = None if outcome is None else require_text("outcome", outcome)
-        self._ax._call("answer", id=self.id, answers=given, outcome=outcome, who=_who(by, groups))
+        answer = {"id": self.id, "answers": given, "outcome": outcome, "who": _who(by, groups)}
+        if mapping := self._ax._call("answer", **answer):
+            self._ax._call("answer", **answer, mapped=run_mapping(mapping, self._ax._home.limits))
 
     def approve(self, by: str | None = None, *, groups: Names = None) -> None:
         """Approves a gate or votes for it. Any other task is completed with its form's defaults."""
@@ -129,6 +132,16 @@ class Inbox(Live, list[Task]):
 
     def widget(self) -> Any:
         return make_widget("InboxView", self._ax, **self._viewer)
+
+
+def run_mapping(request: JsonObject, limits: Limits) -> JsonObject:
+    """Runs the output mapping that the engine asked for. The engine faults the task on an `error`."""
+    from axiom_nb.expressions.mappings import mapped
+
+    try:
+        return {"values": mapped(request["program"], request["value"], limits)}
+    except InvalidInput as error:
+        return {"error": str(error)}
 
 
 def _who(by: str | None, groups: Names) -> JsonObject:

@@ -8,10 +8,10 @@ from random import Random
 from typing import Any, NoReturn, Unpack, overload
 from uuid import UUID
 
+from axiom_nb.code.asking import AskOptions
 from axiom_nb.code.body import Body
 from axiom_nb.code.handles import Match, Step
 from axiom_nb.code.starting import (
-    AskOptions,
     ExecuteOptions,
     Inputs,
     Model,

@@ -26,6 +26,10 @@ class Form:
         elif form is not None:
             raise InvalidInput(f"A form is a pydantic model or a dict such as {{'ok': bool}}, not {form!r}.")
 
+    def can_hold(self, name: str) -> bool:
+        """A dict can take any key beside the form's own. An instance cannot."""
+        return self._model is None or bool(self._types) or name in self._model.model_fields
+
     def spec(self) -> JsonObject:
         if self._model is None:
             return {
@@ -37,6 +41,13 @@ class Form:
         fields = [_field(name, part, schema) for name, part in schema.get("properties", {}).items()]
         return {"form": fields, "schema": schema}
 
+    def accepts(self, answers: JsonObject) -> bool:
+        try:
+            self.read(answers)
+        except ValueError:
+            return False
+        return True
+
     def read(self, answers: JsonObject) -> Any:
         """Raises `ValueError` if one of the model's own validators refuses what the schema allowed."""
         if self._model is None:
@@ -46,7 +57,7 @@ class Form:
         answer = self._model.model_validate(dict.fromkeys(fields) | given)
         if not self._types:
             return answer
-        return {name: getattr(answer, f"field_{index}") for index, name in enumerate(self._types)}
+        return answers | {name: getattr(answer, f"field_{index}") for index, name in enumerate(self._types)}
 
 
 def _model_of(types: Mapping[str, Any]) -> Any:

@@ -4,7 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from axiom_nb.model.errors import StepCancelled, StepFailed, StepTimeout
+from axiom_nb.model.errors import (
+    GateExpired,
+    GateRejected,
+    StepCancelled,
+    StepFailed,
+    StepTimeout,
+    TaskRejected,
+)
 from axiom_nb.model.steps import Failure
 from axiom_nb.model.values import Json
 
@@ -15,6 +22,9 @@ T_co = TypeVar("T_co", covariant=True)
 Combinator = Literal["all_match", "any_match", "none_match"]
 
 _UNREAD: Any = object()
+_ERRORS = {
+    kind.__name__: kind for kind in (StepTimeout, StepCancelled, TaskRejected, GateRejected, GateExpired)
+}
 
 
 class Step(Generic[T_co]):
@@ -54,8 +64,7 @@ class Step(Generic[T_co]):
         if not self.done or self._status == "completed":
             return None
         cause = self._failure or {"type": "StepCancelled", "message": f"{self._name!r} was cancelled."}
-        kind = {"StepTimeout": StepTimeout, "StepCancelled": StepCancelled}.get(cause["type"], StepFailed)
-        return kind(self._name, cause["type"], cause["message"])
+        return _ERRORS.get(cause["type"], StepFailed)(self._name, cause["type"], cause["message"])
 
     def result(self) -> T_co:
         """Waits for the step to end, and returns its value or raises `StepFailed`."""

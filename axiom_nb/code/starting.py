@@ -1,13 +1,14 @@
 """`ctx.start`: each primitive, as a call that opens its step and returns at once."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
+from axiom_nb.code.asking import AskOptions, ask
 from axiom_nb.code.body import Body
-from axiom_nb.code.forms import Form
 from axiom_nb.code.handles import Combination, Combinator, Match, Step
 from axiom_nb.code.views import Event
 from axiom_nb.expressions import as_key, compile_expression
+from axiom_nb.model.asking import Gate, gate_settings
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_options, require_text
 from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.steps import Scope
@@ -30,6 +31,8 @@ class ExecuteOptions(TypedDict, total=False):
     timeout: Duration | None
     # Also merges the result into the payload.
     merge: bool
+    # It is met as well as the action's own.
+    gate: Gate
 
 
 class WaitOptions(TypedDict, total=False):
@@ -40,19 +43,6 @@ class WaitOptions(TypedDict, total=False):
     scope: Scope | None
     # "run-start", "none" or a duration.
     lookback: Duration | None
-    timeout: Duration | None
-    name: str | None
-
-
-class AskOptions(TypedDict, total=False):
-    groups: str | Iterable[str] | None
-    users: str | Iterable[str] | None
-    excluded: str | Iterable[str] | None
-    description: str | None
-    # Markdown.
-    body: str | None
-    # Shown beside the form.
-    values: Mapping[str, Any] | None
     timeout: Duration | None
     name: str | None
 
@@ -108,28 +98,7 @@ class Start:
     def ask(self, title: str, *, form: Any = None, **options: Unpack[AskOptions]) -> Step[Any]:
         """Puts a task in the inbox. The answer has the form's shape."""
         require_options("ask", options, AskOptions)
-        body, shape = self._body, Form(form)
-        name = body.name(options.get("name"), "ask")
-
-        def describe() -> tuple[str, Json, Json]:
-            spec = {"title": require_text("A task's title", title), **shape.spec(), **_timeout(options)}
-            spec |= {key: require_names(key, options.get(key)) for key in ("groups", "users", "excluded")}
-            spec |= {key: text and str(text) for key in ("description", "body") if (text := options.get(key))}
-            shown = body.around.encode(dict(options.get("values") or {}), f"The values of {name!r}")
-            return title, body.around.encode(spec, f"The task {name!r}"), shown
-
-        def read(answers: Json) -> Any:
-            try:
-                return shape.read(body.around.decode(answers))
-            except ValueError as error:
-                # A model's own validators are user code, which the engine could not run on the answer.
-                again = options.copy()
-                again.update(
-                    {"name": f"{name} (again)", "description": f"The last answer was refused: {error}"}
-                )
-                return self.ask(title, form=form, **again).result()
-
-        return body.open("task", name, describe, read)
+        return ask(self._body, title, form, options)
 
     def modify_payload(self, fn: PayloadChange, *, name: str | None = None) -> Step[dict[str, Any]]:
         """Applies `fn` to a copy of the payload, once. Its result replaces the payload."""
@@ -184,6 +153,8 @@ class Start:
             spec: JsonObject = {"action": action, **_timeout(options)}
             if (retry := options.get("retry")) is not None:
                 spec["retry"] = retry_policy(retry)
+            if gate := gate_settings(options.get("gate")):
+                spec["gate"] = around.encode(gate, f"The gate of {name!r}")
             if arguments:
                 spec["arguments"] = around.encode(list(arguments), f"The arguments of {name!r}")
             return name, spec, around.encode(inputs, f"The input of {name!r}") if inputs else {}

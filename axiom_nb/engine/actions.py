@@ -16,8 +16,9 @@ from axiom_nb.model.work import Job, Outcome
 
 class Actions(Part):
     def open(self, run: Run, step: Step) -> None:
-        self.set_status(run, step, "running")
-        self.core.attempts.request(_ActionWork(self, run, step))
+        if not self.core.gates.holds(run, step):
+            self.set_status(run, step, "running")
+            self.core.attempts.request(_ActionWork(self, run, step))
 
     def closed(self, run: Run, step: Step) -> None:
         run.busy.discard(step.n)
@@ -124,7 +125,7 @@ class _ActionWork:
         if error:
             attempt.outcome, attempt.error = "failed", error
             self.actions.attempt_failed(self.run, step, attempt, error)
-        else:
+        elif not self.actions.core.gates.withholds(self.run, step, attempt.revision, output):
             self.actions.core.steps.end(self.run, step, "completed", output)
 
     def lost(self, attempt: Attempt, begun: bool) -> None:

@@ -88,6 +88,11 @@ class Attempts(Part):
             self.core.send(attempt.worker, "stop", attempt.n)
         return attempt
 
+    def queued(self, name: LaneName) -> list[Work]:
+        """What no worker has been given yet."""
+        lane = self._lanes.get(name)
+        return list({**lane.ready, **lane.blocked}.values()) if lane else []
+
     def reconsider(self) -> None:
         for name, lane in self._lanes.items():
             lane.ready.update(lane.blocked)

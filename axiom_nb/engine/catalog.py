@@ -190,6 +190,8 @@ class Catalog(Part):
         elif definition.kind == "workflow":
             core.functions.workflow_changed(definition)
             core.routing.workflow_changed(definition)
+        elif definition.kind == "action":
+            core.gates.action_changed(definition)
         elif definition.kind == "schedule":
             core.schedules.changed(definition)
         elif definition.kind == "source":

@@ -7,6 +7,7 @@ from random import Random
 from typing import Any
 
 from axiom_nb.engine.actions import Actions
+from axiom_nb.engine.answers import Answers
 from axiom_nb.engine.attempts import Attempts
 from axiom_nb.engine.catalog import Catalog
 from axiom_nb.engine.cursors import Cursors
@@ -14,6 +15,8 @@ from axiom_nb.engine.event_log import EventLog
 from axiom_nb.engine.facts import Facts
 from axiom_nb.engine.firings import Firings
 from axiom_nb.engine.functions import Functions
+from axiom_nb.engine.gates import Gates
+from axiom_nb.engine.outbox import Outbox
 from axiom_nb.engine.part import Part, Reader
 from axiom_nb.engine.reruns import Reruns
 from axiom_nb.engine.roster import Roster
@@ -28,6 +31,7 @@ from axiom_nb.engine.tasks import Tasks
 from axiom_nb.engine.timers import Timers
 from axiom_nb.engine.tokens import Tokens
 from axiom_nb.engine.waits import Waits
+from axiom_nb.engine.work_results import WorkResults
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.values import Json, JsonObject
@@ -78,6 +82,10 @@ class Core:
         self.timers = Timers(self)
         self.waits = Waits(self)
         self.tasks = Tasks(self)
+        self.answers = Answers(self)
+        self.gates = Gates(self)
+        self.outbox = Outbox(self)
+        self.work_results = WorkResults(self)
         self.actions = Actions(self)
         self.functions = Functions(self)
         self.roster = Roster(self)
@@ -114,12 +122,13 @@ class Core:
         return result
 
     def next_due(self) -> int | None:
-        times = [part.next_due() for part in (self.timers, self.schedules, self.firings, self.sources)]
+        parts = self.timers, self.schedules, self.firings, self.sources, self.outbox
+        times = [part.next_due() for part in parts]
         return min((time for time in times if time is not None), default=None)
 
     def in_progress(self) -> bool:
         """Whether anything will move without an event, a person or time passing."""
-        return self.attempts.in_progress() or self.functions.in_progress() or self.roster.in_progress()
+        return any(part.in_progress() for part in (self.attempts, self.functions, self.roster, self.outbox))
 
     def shed(self) -> None:
         """Forgets what can be read back. Everything committed must have been folded."""
@@ -175,6 +184,7 @@ class Core:
             self.catch_up()
             self.attempts.assign()
             self.functions.assign()
+            self.outbox.assign()
             self.runs.update_statuses()
             if not self._agenda:
                 return
@@ -184,4 +194,5 @@ class Core:
         for run in self.cache.recover():
             self.actions.recover(run, open_attempts)
             self.functions.recover(run)
+            self.outbox.recover(run)
         self.firings.recover(open_attempts)

@@ -58,7 +58,8 @@ class Functions(Part):
 
     def step_ended(self, run: RunControl, step: Step) -> None:
         body = self._body(_run_of(run))
-        if step.kind in ("task", "wait") or (step.kind == "timer" and step.spec["duration_us"] > 0):
+        slept = step.kind == "timer" and step.spec["duration_us"] > 0
+        if slept or step.kind in ("task", "wait") or step.gating:
             body.moves = 0
         body.endings.append(ending(step))
         if run.n not in self._stuck:

@@ -83,13 +83,15 @@ class Steps(Part):
             core.actions.closed(run, step)
         elif step.kind == "wait":
             core.waits.closed(run, step)
-        elif step.kind == "task":
-            core.tasks.closed(run, step)
+        if task := run.tasks.get(step.n):
+            core.tasks.end(run, task, "cancelled")
 
     def save(self, step: Step) -> None:
         self.core.facts.put("steps", step.n, step)
 
     def timer_fired(self, run: Run, step: Step) -> None:
+        if task := run.tasks.get(step.n):
+            return self.core.tasks.timer_fired(run, task)
         if step.kind == "action":
             return self.core.actions.timer_fired(run, step)
         if self.core.now > step.started_at and step.spec.get("duration_us", 1) > 0:
@@ -110,12 +112,12 @@ class Steps(Part):
             return core.actions.open(run, step)
         if step.kind == "publish":
             return self._publish(run, step)
+        if step.kind == "task":
+            return core.tasks.open(run, step, step.spec, step.input or {})
         if (length := step.spec.get("duration_us", step.spec.get("timeout_us"))) is not None:
             core.timers.set(step, core.now + max(length, 0))
         if step.kind == "wait":
             core.waits.open(run, step)
-        elif step.kind == "task":
-            core.tasks.open(run, step)
         elif step.kind == "group":
             step.status = "running"
         return None

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from axiom_nb.expressions import as_key, as_text, compile_expression, compile_template
 from axiom_nb.graph.document import Edge, Node, blank
 from axiom_nb.graph.problems import listed, shown
 from axiom_nb.graph.retries import read_retry
+from axiom_nb.model.asking import gate_settings, node_settings
+from axiom_nb.model.conflicts import resolved
 from axiom_nb.model.errors import AxiomError, ExpressionError, InvalidInput
 from axiom_nb.model.fields import Field, missing, renamed
 from axiom_nb.model.limits import Limits
@@ -187,6 +189,8 @@ class Action(_WithFields):
             spec["timeout_us"] = self.timeout_us
         if retry := self.config.get("retry") or self._defaults.get("retry"):
             spec["retry"] = read_retry(retry)
+        if gate := gate_settings(self.config.get("gate")):
+            spec["gate"] = gate
         return spec
 
     def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
@@ -202,28 +206,25 @@ class Task(_WithFields):
         body = self.config.get("body")
         return (lambda variables: None) if body is None else compile_template(body, self._limits)
 
+    @cached_property
+    def _settings(self) -> JsonObject:
+        return node_settings(self.config) | ({"timeout_edge": True} if self.timeout_edge else {})
+
     def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
         title = ""
         with suppress(ExpressionError):
             title = as_text(self._formula(self.config.get("title"), "title")(variables))
-        spec: TaskSpec = {
+        spec = {
             "title": self.title if blank(title) else title,
             "form": self._outputs,
             "description": self.config.get("description"),
             "body": self._body(variables),
-            "groups": self._names("candidateGroups"),
-            "users": self._names("candidateUsers"),
-            "excluded": self._names("excludedUsers"),
         }
-        if self.timeout_us:
-            spec["timeout_us"] = self.timeout_us
-        return spec, self._inputs(variables)
+        return cast(TaskSpec, spec | self._settings), self._inputs(variables)
 
-    def _names(self, key: str) -> list[str]:
-        names = self.config.get(key) or []
-        return [
-            name.strip() for name in (names.split(",") if isinstance(names, str) else names) if name.strip()
-        ]
+    def writes(self, output: Json, variables: JsonObject) -> JsonObject:
+        values = output if "mapping" in self._settings else renamed(output, self._outputs)
+        return resolved(values, variables["context"], self._settings.get("conflict"))
 
 
 class Timer(Work):

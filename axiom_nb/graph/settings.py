@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from axiom_nb.expressions import compile_template
 from axiom_nb.graph.document import Node, blank
+from axiom_nb.graph.people import check_gate, check_task_settings
 from axiom_nb.graph.problems import Report, shown
 from axiom_nb.graph.retries import check_retry
 from axiom_nb.model.errors import InvalidInput, LimitExceeded
@@ -13,14 +14,6 @@ from axiom_nb.model.values import JsonObject
 
 _WITH_EVENT = ("context", "event")
 _VALUE_TYPES = {"string": (str,), "number": (int, float), "boolean": (bool,), "object": (dict, list)}
-# Ignoring one of these would let through work that its author meant to hold back.
-_UNSUPPORTED = {
-    "action": ("gate",),
-    "human-task": (
-        *("gate", "quorum", "outputMapping", "conflict"),
-        *("delivery", "outcomes", "claimTimeout", "escalateTo"),
-    ),
-}
 
 
 def check_settings(node: Node, report: Report, in_region: bool) -> None:
@@ -29,9 +22,7 @@ def check_settings(node: Node, report: Report, in_region: bool) -> None:
         report.warn("MISSING_NODE_NAME", "The node has no name, so its id is shown instead.")
     if config.get("retry") is not None and node.type != "action":
         report.warn("RETRY_ON_NON_ACTION_NODE", "Only actions are retried, so this policy is ignored.")
-    for key in _UNSUPPORTED.get(node.type, ()):
-        if config.get(key) is not None:
-            report.error("UNSUPPORTED_SETTING", f"This version of Axiom NB cannot apply {key!r}. Remove it.")
+    check_gate(node.type, config, report)
     if node.type == "start" and not in_region:
         _expect(config, "inputs", "MISSING_START_INPUTS", report)
     if check := _CHECKS.get(node.type):
@@ -78,7 +69,7 @@ def _task(config: JsonObject, report: Report) -> None:
         raise report.placed(error) from None
     _input_map(config, "inputs", "EMPTY_TASK_INPUT_EXPRESSION", report)
     _outputs(config, report)
-    _positive(config, "timeout", "INVALID_TASK_TIMEOUT", report)
+    check_task_settings(config, report)
 
 
 def _wait(config: JsonObject, report: Report) -> None:

@@ -41,7 +41,7 @@ class Turn:
         node, error = cast(Work, self._plan[path.node]), step.error
         path.step = None
         # A step that failed as it opened has waited for nothing.
-        if node.parks and (not error or error["type"] in ("StepTimeout", "TaskRejected")):
+        if step.gating or (node.parks and (not error or error["type"].startswith(("StepTimeout", "Task")))):
             self.tree.rest(path)
         if error is None:
             path.phase, path.output = "leave", step.output

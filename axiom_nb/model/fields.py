@@ -35,7 +35,7 @@ def missing(values: JsonObject, fields: Sequence[Field]) -> list[str]:
     return [field["name"] for field in fields if field.get("required") and values.get(field["name"]) is None]
 
 
-def checked_answers(answers: Json, form: Sequence[Field]) -> JsonObject:
+def checked_answers(answers: Json, form: Sequence[Field], only_these: bool) -> JsonObject:
     """The answers converted to the form's types, with defaults filled in. The error names each bad field."""
     if not isinstance(answers, Mapping):
         names = ", ".join(field["name"] for field in form) or "none"
@@ -50,7 +50,7 @@ def checked_answers(answers: Json, form: Sequence[Field]) -> JsonObject:
         else:
             if value is not None or name in checked:
                 checked[name] = value
-    if form:
+    if only_these:
         declared = [field["name"] for field in form]
         stray = f"is not in the form, which has {', '.join(declared)}"
         faults |= {name: stray for name in answers if name not in declared}
@@ -58,6 +58,17 @@ def checked_answers(answers: Json, form: Sequence[Field]) -> JsonObject:
         causes = "; ".join(f"{name!r} {fault}" for name, fault in faults.items())
         raise InvalidAnswer(f"The answer was refused and the task is still open: {causes}.", faults)
     return checked
+
+
+def check_schema(answers: JsonObject, schema: JsonObject) -> None:
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+
+    given = {name: value for name, value in answers.items() if value is not None}
+    errors = Draft202012Validator(schema, registry=Registry()).iter_errors(given)
+    if faults := {str(error.path[0]): error.message for error in errors if error.path}:
+        causes = "; ".join(f"{name!r}: {fault}" for name, fault in faults.items())
+        raise InvalidAnswer(f"The answer was refused and the task is still open: {causes}.", faults)
 
 
 def _converted(value: Json, field: Field) -> Json:

@@ -33,21 +33,23 @@ class ActionSpec(TypedDict, total=False):
     # These two override the action's own.
     retry: RetryPolicy
     timeout_us: int
+    # It is met as well as the action's own.
+    gate: dict[str, Json]
 
 
 class TaskSpec(TypedDict, total=False):
-    """The step's input is the values to show; its output is the checked answers, by field name."""
+    """The step's input is the values to show; its output is the checked answers, by field name.
+
+    It also has the settings that `model.asking` reads. A mapping or a quorum makes the output instead.
+    """
 
     title: Required[str]
     form: Required[list[Field]]
     description: str | None
     body: str | None
-    groups: list[str]
-    users: list[str]
-    excluded: list[str]
     # A JSON Schema that the answers must also satisfy.
     schema: dict[str, Json]
-    timeout_us: int
+    timeout_edge: bool
 
 
 class TimerSpec(TypedDict):
@@ -110,3 +112,5 @@ class Step:
     ended_n: int | None = None
     # The event that a wait consumed.
     event: int | None = None
+    # For a gated action: the `revision` shown, how many gates have `passed`, and a withheld `output`.
+    gating: dict[str, Json] | None = None

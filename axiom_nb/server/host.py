@@ -6,12 +6,14 @@ from contextlib import ExitStack
 
 from axiom_nb.engine.clock import Clock
 from axiom_nb.engine.core import Command, Core
+from axiom_nb.engine.outbox import COURIER
 from axiom_nb.engine.watchers import CHANGED
 from axiom_nb.engine.writer import Staff, Writer
 from axiom_nb.model import parameters
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json
+from axiom_nb.server.courier import Courier
 from axiom_nb.server.endpoint import Mailbox, Request
 from axiom_nb.server.listener import Listener
 from axiom_nb.server.locks import Lock
@@ -34,8 +36,11 @@ class Host:
             parts.callback(lock.release)
             home.host_address.unlink(missing_ok=True)
             self._staffing = staffing = Staffing(home)
+            staffing.joined(COURIER, (courier := Courier(home)).take)
             self._writer = writer = Writer(home, clock, Staff(staffing.deliver, staffing.roll_call))
             parts.callback(writer.close)
+            courier.start(writer.submit)
+            parts.callback(courier.close)
             threading.Thread(
                 target=staffing.watch, args=[writer.submit], name="axiom-staff", daemon=True
             ).start()

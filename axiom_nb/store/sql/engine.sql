@@ -62,6 +62,15 @@ SELECT to_json(s) FROM axiom.steps s WHERE run = $run ORDER BY n;
 -- name: task
 SELECT to_json(t) FROM axiom.tasks t WHERE id = $id;
 
+-- name: task_of_item
+SELECT to_json(task) FROM axiom.outbox WHERE caller_ref = $ref;
+
+-- name: pending_items
+SELECT to_json(i) FROM axiom.outbox i WHERE status = 'pending' ORDER BY n;
+
+-- name: work_service
+SELECT to_json(s) FROM axiom.work_services s;
+
 -- name: subjects
 SELECT to_json(s) FROM axiom.subjects s WHERE ref IN (SELECT unnest($refs::JSON::VARCHAR[]));
 

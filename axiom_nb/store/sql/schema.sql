@@ -87,7 +87,7 @@ CREATE TABLE axiom.memory (run BIGINT, key VARCHAR, value JSON);
 CREATE TABLE axiom.steps (
     n BIGINT, run BIGINT, name VARCHAR, kind VARCHAR, title VARCHAR, status VARCHAR, spec JSON, place JSON,
     input JSON, started_at BIGINT, output JSON, error JSON, attempt INTEGER, crashes INTEGER,
-    due_at BIGINT, ended_at BIGINT, ended_n BIGINT, event BIGINT
+    due_at BIGINT, ended_at BIGINT, ended_n BIGINT, event BIGINT, gating JSON
 );
 
 CREATE TABLE axiom.attempts (

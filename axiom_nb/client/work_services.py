@@ -1,0 +1,57 @@
+"""The part of the facade that deals with a work service: where tasks go, and the results that come back."""
+
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from axiom_nb.client import origins
+from axiom_nb.client.base import Base
+from axiom_nb.client.secrets import Secrets
+from axiom_nb.client.tasks import run_mapping
+from axiom_nb.model.casehub import read_result
+from axiom_nb.model.errors import InvalidInput, require_text
+
+_OWN_SECRET = "work-service"
+# A batch is sent again from each result that has a mapping, so it is kept short.
+_BATCH = 100
+
+
+class WorkServices(Base):
+    def work_service(self, url: str, *, tenant: str = "default", secret: str | None = None) -> None:
+        """Sets where tasks and gates with the delivery `cloudevents` are posted.
+
+        `secret` names one of `ax.secrets`, which is sent as a bearer token.
+        """
+        url, tenant = _address(url), self._encode(require_text("tenant", tenant), "The tenant")
+        if secret is not None and secret not in (secrets := Secrets(self._home)):
+            secrets.set(_OWN_SECRET, secret)
+            secret = _OWN_SECRET
+            advice = "To keep a token out of your notebook, store it with ax.secrets.set and give its name."
+            origins.warn([f"No secret has that name, so it was stored as the token {secret!r}. {advice}"])
+        self._call("set_work_service", url=url, tenant=tenant, secret=secret)
+
+    def _receive_work_events(self, cloudevents: Iterable[object]) -> dict[str, int]:
+        """Applies structured CloudEvents that an authenticated work service sent. The ledger says how.
+
+        If one is no work-item event at all, or is past a limit, none is applied.
+        """
+        results = [self._encode(read_result(event), "A work service's event") for event in cloudevents]
+        done = accepted = 0
+        while done < len(results):
+            reply = self._call("work_results", results=results[done : done + _BATCH])
+            done, accepted = done + reply["done"], accepted + reply["accepted"]
+            if reply["mapping"]:
+                results[done]["mapped"] = run_mapping(reply["mapping"], self._home.limits)
+        return {"accepted": accepted, "duplicates": len(results) - accepted}
+
+
+def _address(url: str) -> str:
+    try:
+        parts = urlsplit(require_text("A work service's url", url).strip())
+        fits = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        fits = False
+    if not fits or not url.strip().isprintable():
+        raise InvalidInput("A work service's url is an http or https address, as in https://host/events.")
+    if parts.username or parts.password:
+        raise InvalidInput("A password in the url would be stored in the clear. Give a token as secret=.")
+    return parts.geturl()
