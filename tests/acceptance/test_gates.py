@@ -6,7 +6,15 @@ from threading import Barrier
 import pytest
 
 import axiom_nb
-from axiom_nb import Conflict, GateExpired, GateRejected, InvalidAnswer, InvalidInput, NotACandidate, TaskClosed
+from axiom_nb import (
+    Conflict,
+    GateExpired,
+    GateRejected,
+    InvalidAnswer,
+    InvalidInput,
+    NotACandidate,
+    TaskClosed,
+)
 from tests.acceptance.graph_runs import latest, left_open, restart, rows, start
 from tests.graphs import act, chain, end, graph, on_error, on_timeout, task
 
@@ -303,7 +311,10 @@ def test_expiry_counts_against_a_quorum_task(ax, clock):
     ax.inbox()[0].approve(by="ann")
     clock.advance("PT1H")
     assert (run.status, run.context["shipped"]) == ("completed", False)
-    assert run.context["tally"] == {"approved": False, "votes": [{"by": "ann", "vote": "approve", "reason": None}]}
+    assert run.context["tally"] == {
+        "approved": False,
+        "votes": [{"by": "ann", "vote": "approve", "reason": None}],
+    }
 
 
 def test_an_expired_quorum_task_takes_its_timeout_edge(ax, clock):

@@ -5,10 +5,8 @@ from datetime import timedelta
 
 import pytest
 from pydantic import BaseModel, field_validator
-from typer.testing import CliRunner
 
 from axiom_nb import Conflict, InvalidAnswer, InvalidInput, NotACandidate, TaskClosed, TaskRejected
-from axiom_nb.cli import app
 from tests.acceptance.graph_runs import latest, left_open, restart, rows, start
 from tests.graphs import act, chain, default, edge, end, graph, on_error, on_timeout, region, task
 
@@ -245,7 +243,9 @@ def test_each_key_is_written_by_the_conflict_strategy(asking, strategy, old, wri
 def test_a_conflict_is_judged_by_the_variables_of_the_tasks_own_iteration(ax):
     ask = task("ask", conflict="FAIL", title="context.item")
     collect = {"contextKey": "notes", "expression": "context.note"}
-    run = start(ax, graph(*chain(region("each", *chain(ask), forEach="['a', 'b']", concurrency=2, collect=collect))))
+    run = start(
+        ax, graph(*chain(region("each", *chain(ask), forEach="['a', 'b']", concurrency=2, collect=collect)))
+    )
     for opened in ax.inbox():
         opened.complete({"note": opened.title})
     assert run.wait(30).context["notes"] == ["a", "b"]
@@ -256,13 +256,24 @@ def test_a_conflict_is_judged_by_the_variables_of_the_tasks_own_iteration(ax):
 
 def test_opening_escalation_and_expiry_are_events_and_a_notice_causes_none(ax, clock):
     ax.define(graph(*chain(task("notice")), id="notice", name="notice"))
-    ax.subscribe("notices", on=[f"axiom.task.{what}" for what in ("opened", "escalated", "expired")], start="notice")
-    gate = {"reason": "Pay?", "groups": "clerks", "claim_timeout": 60, "escalate_to": "managers", "timeout": 120}
+    ax.subscribe(
+        "notices", on=[f"axiom.task.{what}" for what in ("opened", "escalated", "expired")], start="notice"
+    )
+    gate = {
+        "reason": "Pay?",
+        "groups": "clerks",
+        "claim_timeout": 60,
+        "escalate_to": "managers",
+        "timeout": 120,
+    }
     ax.action(lambda: None, name="pay", gate=gate)
     run = start(ax, graph(*chain(act("pay"))))
     [opened] = [each for each in ax.inbox() if each.kind == "gate"]
     clock.advance(120)
-    events = [(kind, json.loads(payload)) for kind, payload in rows(ax, "select type, payload from events order by n")]
+    events = [
+        (kind, json.loads(payload))
+        for kind, payload in rows(ax, "select type, payload from events order by n")
+    ]
     assert [(kind, payload["groups"]) for kind, payload in events] == [
         ("axiom.task.opened", ["clerks"]),
         ("axiom.task.escalated", ["managers"]),
