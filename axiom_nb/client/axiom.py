@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from axiom_nb.client.display import make_widget
 from axiom_nb.client.entries import Names, name_of
 from axiom_nb.client.events import as_name
 from axiom_nb.client.functions import Functions
@@ -125,6 +126,10 @@ class Axiom(Functions, Sources, Previewing, Admitting, WorkServices):
         return Result(
             self._ask("sql", query=require_text("A query", query), params=parameters.packed(params))
         )
+
+    def dashboard(self, view: str | None = None) -> Any:
+        """Every view in one widget, or only the one that is named, such as "events"."""
+        return make_widget("DashboardView", self, view)
 
     def _ref(self, subject: object) -> str:
         return subject.ref if isinstance(subject, Subject) else as_name("A subject's ref", subject, self)

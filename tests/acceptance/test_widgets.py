@@ -321,6 +321,16 @@ def test_the_list_follows_its_filter_as_runs_change(ax):
 # All of them.
 
 
+def test_the_dashboard_opens_on_the_runs_and_a_named_view_stands_alone(ax):
+    started(ax, *chain(task("ask")))
+    whole, alone = ax.dashboard(), ax.dashboard("inbox")
+    assert (page(whole)["view"], shown(whole)["total"]) == ("runs", 1)
+    assert {tab["kind"]: tab["badge"] for tab in whole._snapshot["state"]["tabs"]}["inbox"] == 1
+    assert (page(alone)["view"], alone._snapshot["state"]["tabs"]) == ("inbox", [])
+    with pytest.raises(axiom_nb.AxiomError, match="inbox"):
+        ax.dashboard("inbx")
+
+
 def test_each_handle_displays_as_a_widget_and_as_an_escaped_table(ax):
     run = started(ax, *chain(task("ask", title=f"'{MARKUP}'")), subject=MARKUP)
     for handle in (run, ax.runs(), ax.inbox(), ax.subject(MARKUP)):
