@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from axiom_nb.client.actions import Actions
 from axiom_nb.client.display import make_widget
 from axiom_nb.client.entries import Names, name_of
 from axiom_nb.client.events import as_name
@@ -21,7 +22,7 @@ from axiom_nb.model.errors import InvalidInput, Timeout, require_choice, require
 from axiom_nb.model.times import Duration
 
 
-class Axiom(Functions, Sources, Previewing, Admitting, WorkServices):
+class Axiom(Functions, Actions, Sources, Previewing, Admitting, WorkServices):
     """A home, as `axiom_nb.open()` returns it. Every call works from any thread, and is on disk on return."""
 
     def start(

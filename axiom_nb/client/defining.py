@@ -1,13 +1,13 @@
-"""The part of the facade that defines graphs, notebook actions, subscriptions and schedules."""
+"""The part of the facade that defines graphs, subscriptions and schedules."""
 
 import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from axiom_nb.client import entries, origins
+from axiom_nb.client import action_types, entries, origins
 from axiom_nb.client.base import Base
 from axiom_nb.client.display import Table
 from axiom_nb.client.documents import Document, read_document
@@ -17,7 +17,6 @@ from axiom_nb.model.errors import (
     DefinitionConflict,
     InvalidInput,
     require_choice,
-    require_options,
     require_text,
     unknown,
 )
@@ -50,28 +49,6 @@ class Defining(Base):
         """Publishes a graph from a path or a dict. Unchanged content makes no new revision."""
         limits = self._home.limits
         return self._define([entries.graph(*read_document(workflow, limits), limits)], replace)[0]
-
-    def notebook_action(
-        self,
-        name: str,
-        path: str | os.PathLike[str],
-        *,
-        preload: Names = None,
-        live: bool = False,
-        kernel: str | None = None,
-        environment: Mapping[str, object] | None = None,
-        replace: bool = False,
-        **settings: Unpack[entries.ActionSettings],
-    ) -> Defined:
-        """An action that runs the notebook as it is now, or with `live=True` as it is each time."""
-        require_options("ax.notebook_action", settings, entries.ActionSettings)
-        content = entries.action_settings(settings)
-        content |= entries.notebook(path, live, kernel, environment, preload)
-        return self._define([entry("action", name, content)], replace)[0]
-
-    def define_action(self, action: Document, *, replace: bool = False) -> Defined:
-        """An action type from JSON."""
-        return self._define([entries.action_document(*read_document(action, self._home.limits))], replace)[0]
 
     def subscribe(
         self,
@@ -190,7 +167,7 @@ class Defining(Base):
                 if isinstance(document, dict) and "routing" in document:
                     found.append(entries.subscription_document(document, file, limits))
                 elif isinstance(document, dict) and "executionMode" in document:
-                    found.append(entries.action_document(document, file))
+                    found.append(action_types.action_document(document, file))
                 else:
                     found.append(entries.graph(document, file, limits))
             except InvalidInput as error:
@@ -208,6 +185,9 @@ class Defining(Base):
         return self._store(found, origins.origin(), replace)
 
     def _store(self, found: list[JsonObject], origin: str | None, replace: bool) -> list[Defined]:
+        for each in found:
+            if each["kind"] == "action":
+                action_types.require_known_price(each["content"], self._home)
         try:
             reply = self._session.call("define", entries=found, origin=origin, replace=bool(replace))
         except DefinitionConflict as conflict:

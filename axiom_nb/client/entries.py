@@ -10,6 +10,7 @@ from axiom_nb.expressions import compile_expression
 from axiom_nb.model.asking import Gate, gate_settings
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.limits import Limits
+from axiom_nb.model.rates import Rate, rate_limit
 from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.times import Duration, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject
@@ -32,6 +33,7 @@ class ActionSettings(TypedDict, total=False):
     concurrency: int | None
     # A person must approve. A reason, or settings such as {"reason": ..., "groups": [...]}.
     gate: Gate
+    rate: Rate | None
 
 
 def entry(kind: str, name: object, content: JsonObject, file: Path | None = None, **more: Json) -> JsonObject:
@@ -64,6 +66,7 @@ def action_settings(given: ActionSettings) -> JsonObject:
         "on_crash": on_crash,
         "concurrency": concurrency,
         "gate": gate_settings(given.get("gate")),
+        "rate": None if (rate := given.get("rate")) is None else rate_limit(rate),
     }
 
 
@@ -136,28 +139,6 @@ def subscription_document(document: Json, file: Path | None, limits: Limits) -> 
     filter, if_active = document.get("filterExpression"), document.get("ifActive") or "skip"
     content = subscription(document.get("on"), filter, start, len(start) < len(rules), if_active, limits)
     return entry("subscription", document.get("name"), content, file, enabled=_enabled(document))
-
-
-def action_document(document: Json, file: Path | None) -> JsonObject:
-    get = _object(document, "An action type").get
-    if get("executionMode") != "notebook":
-        raise InvalidInput(
-            f"The action {get('name')!r} has the executionMode {get('executionMode')!r}. From JSON it must "
-            "be 'notebook'; a Python action is defined with @ax.action."
-        )
-    path = (file.parent if file else Path()) / require_text("An action type's 'path'", get("path"))
-    content = action_settings(
-        {
-            "retry": get("retry"),
-            "timeout": get("timeoutSeconds"),
-            "on_crash": get("onCrash"),
-            "concurrency": get("concurrency"),
-            "gate": get("gate"),
-        }
-    )
-    content |= notebook(path, bool(get("live")), get("kernel"), get("environment"), get("preload"))
-    content |= {key: get(key) for key in ("description", "inputs", "outputs", "labels")}
-    return entry("action", get("name"), content, file)
 
 
 def _object(document: Json, what: str) -> JsonObject:

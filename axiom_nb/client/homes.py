@@ -2,14 +2,13 @@
 
 import os
 import tempfile
-import tomllib
-from dataclasses import asdict
 from pathlib import Path
 
-from axiom_nb.model.errors import HomeError, unknown
+from axiom_nb.model.errors import HomeError
 from axiom_nb.model.home import Home
-from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
+from axiom_nb.model.limits import Limits
 from axiom_nb.model.work import HOME_VARIABLE
+from axiom_nb.workers.settings import read_settings
 
 Place = str | os.PathLike[str]
 
@@ -38,7 +37,7 @@ def prepare(folder: Path) -> Home:
         raise HomeError(
             f"{folder} cannot be a home: {error.strerror}. Name a folder that you can write to."
         ) from None
-    return Home(folder, _limits(Home(folder).settings))
+    return Home(folder, _limits(Home(folder)))
 
 
 def in_memory() -> Home:
@@ -46,23 +45,8 @@ def in_memory() -> Home:
     return Home(Path(tempfile.mkdtemp(prefix="axiom-")).resolve(), in_memory=True)
 
 
-def _limits(file: Path) -> Limits:
-    try:
-        settings = tomllib.loads(file.read_text("utf-8-sig"))
-    except FileNotFoundError:
-        return DEFAULT_LIMITS
-    except (OSError, ValueError) as error:
-        raise HomeError(f"{file} cannot be read: {error}.") from None
-    limits = settings.pop("limits", {})
-    if settings or not isinstance(limits, dict):
-        raise HomeError(f"{file} can hold only a [limits] section, not {next(iter(settings), 'limits')!r}.")
-    for name, value in limits.items():
-        if name not in (known := asdict(DEFAULT_LIMITS)):
-            raise HomeError(
-                f"{file}: {unknown('limit', name, known, 'The limits are ' + ', '.join(known) + '.')}"
-            )
-        if type(value) is not int or value < 1:
-            raise HomeError(f"{file}: the limit {name} must be a whole number above zero, not {value!r}.")
-    if limits.get("json_depth", 0) > _DEEPEST_JSON:
-        raise HomeError(f"{file}: the limit json_depth can be raised to {_DEEPEST_JSON} at most.")
-    return Limits(**limits)
+def _limits(home: Home) -> Limits:
+    limits = Limits(**read_settings(home)["limits"])
+    if limits.json_depth > _DEEPEST_JSON:
+        raise HomeError(f"{home.settings}: the limit json_depth can be raised to {_DEEPEST_JSON} at most.")
+    return limits

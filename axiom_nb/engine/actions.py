@@ -56,12 +56,15 @@ class Actions(Part):
         self.core.steps.save(step)
         self.core.runs.touch(run)
 
-    def attempt_failed(self, run: Run, step: Step, attempt: Attempt, error: Failure) -> None:
+    def attempt_failed(
+        self, run: Run, step: Step, attempt: Attempt, error: Failure, least_gap_us: int = 0
+    ) -> None:
         core, policy = self.core, self.setting(step, attempt, "retry")
         if policy and step.attempt < policy["max_attempts"]:
             step.error, step.crashes = error, 0
             self.set_status(run, step, "waiting")
-            core.timers.set(step, core.now + gap_us(policy, step.attempt, core.random.random()))
+            gap = gap_us(policy, step.attempt, core.random.random())
+            core.timers.set(step, core.now + max(gap, least_gap_us))
         else:
             core.steps.end(run, step, "failed", error=error)
 
@@ -124,7 +127,10 @@ class _ActionWork:
                 error = {"type": "MissingOutput", "message": message}
         if error:
             attempt.outcome, attempt.error = "failed", error
-            self.actions.attempt_failed(self.run, step, attempt, error)
+            if outcome.get("final"):
+                self.actions.core.steps.end(self.run, step, "failed", error=error)
+            else:
+                self.actions.attempt_failed(self.run, step, attempt, error, outcome.get("retry_after_us", 0))
         elif not self.actions.core.gates.withholds(self.run, step, attempt.revision, output):
             self.actions.core.steps.end(self.run, step, "completed", output)
 

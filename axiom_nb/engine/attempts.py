@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from axiom_nb.engine.part import Part, command
 from axiom_nb.engine.roster import Blocked, Worker
+from axiom_nb.engine.tools import Tools, most_particular, tools_of
 from axiom_nb.model.attempts import Attempt, AttemptOutcome
 from axiom_nb.model.errors import unknown
 from axiom_nb.model.values import JsonObject
@@ -99,7 +100,9 @@ class Attempts(Part):
             self._to_assign[name] = None
 
     def in_progress(self) -> bool:
-        return bool(self.under_way()) or any(lane.ready for lane in self._lanes.values())
+        return bool(self.under_way()) or any(
+            lane.ready and not self.core.rates.holds_back(name) for name, lane in self._lanes.items()
+        )
 
     def under_way(self) -> list[tuple[Attempt, LaneName]]:
         """A thread may ignore being told to stop, so only processes are waited for after that."""
@@ -205,9 +208,15 @@ class Attempts(Part):
         if definition.paused and kind == "action":
             reason = f"The action {title!r} is paused. ax.resume({title!r}) lets it run."
             return self._block(lane, list(lane.ready.values()), reason)
+        tools = tools_of(core.catalog, content) if content.get("mode") == "agent" else {}
+        if isinstance(tools, Blocked):
+            return self._block(lane, list(lane.ready.values()), tools.reason)
+        needs = (tools and most_particular(core.catalog, tools)) or (definition, content)
         room = min(content.get("concurrency") or _WINDOW, _WINDOW) - len(lane.running)
+        if rate := content.get("rate"):
+            room = min(room, core.rates.room(name, definition.revision, rate))
         while lane.ready:
-            found = core.roster.worker_for(definition, content, min(room, len(lane.ready)))
+            found = core.roster.worker_for(*needs, min(room, len(lane.ready)))
             if isinstance(found, Blocked):
                 return self._block(lane, list(lane.ready.values()), found.reason)
             if lane.blocked:
@@ -216,17 +225,24 @@ class Attempts(Part):
             if found is None or room <= 0:
                 break
             for _ in range(1 if found.offer["role"] == "solo" else min(room, len(lane.ready))):
-                self._give(lane, found, definition.revision, content)
+                self._give(lane, found, definition.revision, content, tools)
                 room -= 1
+        if rate and lane.ready:
+            core.rates.wait_for_room(name, rate)
         return None
 
-    def _give(self, lane: _Lane, worker: Worker, revision: int, content: JsonObject) -> None:
+    def _give(self, lane: _Lane, worker: Worker, revision: int, content: JsonObject, tools: Tools) -> None:
         core = self.core
         key, work = lane.ready.popitem(last=False)
         attempt = lane.running[key] = Attempt(core.next_n(), worker.id, revision, 1, core.now)
         self._running[attempt.n] = attempt, work
         worker.jobs.add(attempt.n)
-        core.send(worker.id, "job", work.job(attempt, content))
+        job = work.job(attempt, content)
+        if tools:
+            job["tools"] = {name: tool.revision if tool else None for name, tool in tools.items()}
+        if content.get("rate"):
+            core.rates.count(work.lane)
+        core.send(worker.id, "job", job)
         self._save(attempt)
 
     def _block(self, lane: _Lane, works: list[Work], reason: str) -> None:

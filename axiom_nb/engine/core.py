@@ -18,6 +18,7 @@ from axiom_nb.engine.functions import Functions
 from axiom_nb.engine.gates import Gates
 from axiom_nb.engine.outbox import Outbox
 from axiom_nb.engine.part import Part, Reader
+from axiom_nb.engine.rates import Rates
 from axiom_nb.engine.reruns import Reruns
 from axiom_nb.engine.roster import Roster
 from axiom_nb.engine.routing import Routing
@@ -89,6 +90,7 @@ class Core:
         self.actions = Actions(self)
         self.functions = Functions(self)
         self.roster = Roster(self)
+        self.rates = Rates(self)
         self.attempts = Attempts(self)
         self.firings = Firings(self)
         self.schedules = Schedules(self)
@@ -108,6 +110,7 @@ class Core:
         self.catch_up()
         if fire_due:
             self.timers.fire_due()
+            self.rates.fire_due()
             self.firings.fire_due()
             self.schedules.fire_due()
         self.routing.read_ahead([c.args["events"] for c in commands if c.name == "emit"])
@@ -122,7 +125,7 @@ class Core:
         return result
 
     def next_due(self) -> int | None:
-        parts = self.timers, self.schedules, self.firings, self.sources, self.outbox
+        parts = self.timers, self.rates, self.schedules, self.firings, self.sources, self.outbox
         times = [part.next_due() for part in parts]
         return min((time for time in times if time is not None), default=None)
 

@@ -132,7 +132,7 @@ class Roster(Part):
         if not users:
             return Blocked(_NOBODY_EXECUTES)
         if "code" not in content:
-            # A notebook needs nothing from its worker, so the one likeliest to stay is best.
+            # Such a job needs nothing from its worker, so the one likeliest to stay is best.
             return min(users, key=lambda worker: (worker.offer["role"] == "kernel", len(worker.jobs)))
         return self._for_stored_source(definition, content, wanted, users[-1])
 

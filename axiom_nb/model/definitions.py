@@ -8,10 +8,10 @@ import orjson
 
 from axiom_nb.model.values import Json, JsonObject
 
-Kind = Literal["workflow", "action", "subscription", "schedule", "source"]
+Kind = Literal["workflow", "action", "toolset", "subscription", "schedule", "source"]
 FiringOutcome = Literal["started", "completed", "failed", "skipped", "missed"]
 
-KINDS: tuple[Kind, ...] = ("workflow", "action", "subscription", "schedule", "source")
+KINDS: tuple[Kind, ...] = ("workflow", "action", "toolset", "subscription", "schedule", "source")
 
 
 @dataclass

@@ -36,6 +36,8 @@ class Job(TypedDict):
     subject_id: NotRequired[str]
     # Positional arguments, when a function workflow called the action like a function.
     arguments: NotRequired[list[Json]]
+    # For an agent: the revision of each action that it may call. An engine's own tools have none.
+    tools: NotRequired[dict[str, int | None]]
     # For a trigger notebook: name, dueAt and date.
     schedule: NotRequired[JsonObject]
 
@@ -56,6 +58,9 @@ class Outcome(TypedDict, total=False):
 
     output: Json
     error: Failure
+    # With `error`: another attempt would go no better; or it must wait at least this long.
+    final: bool
+    retry_after_us: int
     # The process that ran it died, so it may run again without using up a retry.
     crashed: bool
     # The worker turned out not to be able to run it, and did not begin.

@@ -2,29 +2,23 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from axiom_nb.model.errors import HomeError
 from axiom_nb.model.failures import raised
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.model.values import JsonObject
 from axiom_nb.model.work import Job, Outcome
 from axiom_nb.workers import secrets
 from axiom_nb.workers.lane import Lane
 from axiom_nb.workers.library import Library
 from axiom_nb.workers.link import Link, Marks
-from axiom_nb.workers.python import PythonAction
+from axiom_nb.workers.modes import run_job
 from axiom_nb.workers.reporter import Reporter
 from axiom_nb.workers.shipped import trigger_notebook
 
 # How many jobs of one definition run at once here, unless its `concurrency` says otherwise.
 _THREADS, _NOTEBOOKS = 32, max(os.cpu_count() or 1, 2)
-
-_python_action = lru_cache(maxsize=1024)(PythonAction)
 
 
 @dataclass(slots=True, eq=False)
@@ -78,29 +72,14 @@ class Jobs:
         if job["kind"] == "source":
             content = trigger_notebook(content)
         is_python = "code" in content
-        self._lanes[key].widen(content.get("concurrency") or (_THREADS if is_python else _NOTEBOOKS))
+        self._lanes[key].widen(content.get("concurrency") or (_NOTEBOOKS if "path" in content else _THREADS))
         if held.stop.is_set() or (is_python and not self._library.can_run(content)):
             return {"declined": True}
         held.slot = self._marks.mark(job["id"], durably=job.get("once", False))
         if job["timed"]:
             self.reporter.began(job["id"])
-        if is_python:
-            return self._run_python(held, content)
-        return self._run_notebook(held, content)
-
-    def _run_python(self, held: _Held, content: JsonObject) -> Outcome:
-        environment = secrets.resolved(self._home, content["environment"])
-        action = _python_action(self._library.function(content))
-        if content["executor"] != "process":
-            return action.run(held.job, self._home, held.stop, environment)
-        with _variables(environment):
-            return action.run(held.job, self._home, held.stop)
-
-    def _run_notebook(self, held: _Held, content: JsonObject) -> Outcome:
-        from axiom_nb.workers.notebook import run_notebook
-
-        held.has_process = True
-        return run_notebook(held.job, content, self._home, held.stop)
+        held.has_process = not is_python
+        return run_job(job, content, self._home, held.stop, self._library)
 
     def _committed(self, job: int) -> None:
         if held := self.held.pop(job, None):
@@ -110,16 +89,3 @@ class Jobs:
         if (slot := held.slot) is not None:
             held.slot = None
             self._marks.unmark(slot)
-
-
-@contextmanager
-def _variables(environment: dict[str, str]) -> Iterator[None]:
-    """Only for a job that has the process to itself."""
-    before = {name: os.environ[name] for name in environment if name in os.environ}
-    os.environ.update(environment)
-    try:
-        yield
-    finally:
-        for name in environment:
-            os.environ.pop(name, None)
-        os.environ.update(before)

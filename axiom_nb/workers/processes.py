@@ -33,6 +33,10 @@ def kill_descendants(pid: int) -> None:
 def kill_tree(leader: int) -> None:
     """Kills a process that leads its group, with its descendants and the rest of the group."""
     kill_descendants(leader)
+    kill_group(leader)
+
+
+def kill_group(leader: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
 

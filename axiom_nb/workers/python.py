@@ -49,14 +49,14 @@ class PythonAction:
             log.write(f"The input {name!r} was dropped: {job['name']!r} has no parameter for it.\n")
         result = self._function(*arguments, **keywords)
         if isinstance(result, CoroutineType):
-            task = _run_to_end(result, stop)
+            task = run_to_end(result, stop)
             if task.cancelled() and stop.is_set():
                 return {"error": stopped()}
             result = task.result()
         return {"output": encode(result, "The output", home)}
 
 
-def _run_to_end(coroutine: Coroutine[Any, Any, Any], stop: StopFlag) -> Any:
+def run_to_end(coroutine: Coroutine[Any, Any, Any], stop: StopFlag) -> Any:
     """The finished task. It has a loop of its own, so one that blocks holds up no other action."""
     import asyncio
 

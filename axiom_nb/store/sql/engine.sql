@@ -39,6 +39,10 @@ SELECT json_array(due_at, n, run) FROM axiom.steps WHERE ended_at IS NULL AND du
 -- name: open_attempts
 SELECT to_json(a) FROM axiom.attempts a WHERE outcome IS NULL ORDER BY n;
 
+-- name: attempt_times
+SELECT to_json(a.queued_at) FROM axiom.attempts a JOIN axiom.steps s ON s.n = a.step_n
+WHERE a.queued_at > $since AND (s.spec->>'action') = $action ORDER BY a.queued_at DESC LIMIT $most;
+
 -- name: runs
 WITH wanted AS (SELECT unnest($runs::JSON::BIGINT[]) AS run)
 SELECT json_array('run', a, b, context) FROM axiom.run_starts a

@@ -1,0 +1,142 @@
+"""An agent's turns with its model, through pydantic-ai."""
+
+from typing import Any
+
+from pydantic_ai import Agent, ModelRetry, StructuredDict, TextOutput, Tool, UsageLimits
+from pydantic_ai.exceptions import AgentRunError, ModelHTTPError, ToolRetryError, UserError
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models.wrapper import WrapperModel
+
+from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.times import LONGEST_US, SECOND_US
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.work import Usage
+from axiom_nb.workers.agent.models import Choice, chosen
+from axiom_nb.workers.agent.tools import Tools
+from axiom_nb.workers.call import Call, Failed
+from axiom_nb.workers.declared import checked_outputs, json_schema
+from axiom_nb.workers.printed import last_object
+from axiom_nb.workers.secrets import resolved
+from axiom_nb.workers.settings import read_settings
+
+_DEFAULT_MAX_STEPS = 50
+# How often a model is told of a result or a tool call that cannot be used, before the attempt fails.
+_CORRECTIONS = 3
+
+
+def converse(call: Call, prompt: str, tools: Tools) -> Json:
+    defaults = read_settings(call.home)["agent"]
+    environment = resolved(call.home, defaults.get("environment")) | call.environment
+    if (choice := chosen(call.content, defaults, environment)) is None:
+        raise InvalidInput(
+            f"The agent {call.job['name']!r} names no model. Give it one, or set model under [agent] in "
+            f"{call.home.settings}."
+        )
+    if call.content["max_budget_usd"]:
+        choice.require_price()
+    try:
+        agent = Agent(
+            _Metered(choice.connected(environment), call, choice),
+            output_type=_output_type(call),
+            tools=[_tool(tools, name) for name in tools.actions],
+            retries=_CORRECTIONS,
+            name=call.job["name"],
+        )
+        agent.output_validator(lambda output: _checked(call, output))
+        return call.until_stopped(_run(agent, prompt))
+    except (UserError, ImportError) as error:
+        raise Failed(
+            "AgentError", f"The model {choice.model!r} cannot be used: {error}", final=True
+        ) from None
+    except AgentRunError as error:
+        raise _failed(choice, error) from None
+
+
+def _failed(choice: Choice, error: AgentRunError) -> Failed:
+    where = f" at {choice.base_url}" if choice.base_url else ""
+    cause = f" ({error.__cause__})" if isinstance(error.__cause__, ModelRetry | ToolRetryError) else ""
+    message = f"The model {choice.model!r}{where} failed: {error.message}{cause}"
+    if not isinstance(error, ModelHTTPError):
+        return Failed("AgentError", message)
+    final = error.status_code < 500 and error.status_code not in (408, 429)
+    wait_us = round(min((error.retry_after or 0) * SECOND_US, LONGEST_US))
+    return Failed("AgentError", message, final=final, retry_after_us=wait_us)
+
+
+async def _run(agent: Agent[None, Any], prompt: str) -> Json:
+    async with agent:
+        return (await agent.run(prompt, usage_limits=UsageLimits(request_limit=None))).output
+
+
+class _Metered(WrapperModel):
+    """Counts and logs each request, and keeps the action's limits."""
+
+    def __init__(self, model: Any, call: Call, choice: Choice) -> None:
+        super().__init__(model)
+        self._call, self._choice = call, choice
+        self._requests = self._input_tokens = self._output_tokens = 0
+        self._cost_usd: float | None = 0.0
+
+    async def request(self, *arguments: Any, **keywords: Any) -> ModelResponse:
+        if self._requests >= (most := self._call.content["max_steps"] or _DEFAULT_MAX_STEPS):
+            raise Failed("StepLimit", f"The agent had no result after its limit of {most} steps.", final=True)
+        response = await super().request(*arguments, **keywords)
+        self._record(response)
+        if budget := self._call.content["max_budget_usd"]:
+            if self._cost_usd is None or not response.usage.input_tokens:
+                message = "The model's server does not say what it used, so the budget cannot be kept."
+                raise Failed("BudgetExceeded", message, final=True)
+            if self._cost_usd > budget:
+                message = f"The agent had spent ${self._cost_usd:.4g}, past its budget of ${budget:g}."
+                raise Failed("BudgetExceeded", message, final=True)
+        return response
+
+    def _record(self, response: ModelResponse) -> None:
+        cost = self._choice.cost_usd(response.usage)
+        self._requests += 1
+        self._input_tokens += response.usage.input_tokens
+        self._output_tokens += response.usage.output_tokens
+        self._cost_usd = None if cost is None or self._cost_usd is None else self._cost_usd + cost
+        self._call.usage[:] = [
+            Usage(
+                model=self._choice.model,
+                requests=self._requests,
+                input_tokens=self._input_tokens,
+                output_tokens=self._output_tokens,
+                cost_usd=self._cost_usd,
+            )
+        ]
+        for part in response.parts:
+            if isinstance(part, TextPart):
+                self._call.log.write(f"model: {part.content}\n")
+            elif isinstance(part, ToolCallPart):
+                self._call.log.write(f"model: {part.tool_name}({part.args_as_json_str()})\n")
+
+
+def _output_type(call: Call) -> Any:
+    if not (fields := call.content["outputs"]):
+        return str
+    result = StructuredDict(json_schema(fields), name="result")
+    # Small models often write the object where they were to call the tool that takes it.
+    return [result, TextOutput(_written_object)]
+
+
+def _written_object(text: str) -> JsonObject:
+    if (found := last_object(text)) is None:
+        raise ModelRetry(f"The reply {text[:200]!r} holds no result. Give it by calling final_result.")
+    return found
+
+
+def _checked(call: Call, output: Json) -> Json:
+    try:
+        return checked_outputs(call.job["name"], output, call.content["outputs"])
+    except Failed as fault:
+        raise ModelRetry(str(fault)) from None
+
+
+def _tool(tools: Tools, name: str) -> Tool[None]:
+    async def use(**inputs: Json) -> str:
+        return await tools.use(name, inputs)
+
+    description, schema = tools.describe(name)
+    return Tool.from_schema(use, name=name, description=description, json_schema=schema, sequential=True)
