@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from axiom_nb.model.times import SECOND_US, instant_us
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.sources.items import SourceEvent
+from axiom_nb.sources.items import SourceEvent, change
 
 _NO_COMMIT = "0" * 40
 
@@ -106,6 +106,11 @@ def comment(raw: JsonObject) -> JsonObject:
 
 def review(raw: JsonObject) -> JsonObject:
     return comment(raw) | {"state": raw["state"].lower()}
+
+
+def milestone_change(action: str, milestone: JsonObject) -> JsonObject:
+    titles = [None, milestone["title"]]
+    return change("milestone", *(titles if action == "milestoned" else reversed(titles)))
 
 
 def person(raw: Json) -> JsonObject | None:

@@ -80,9 +80,7 @@ def _item_changed(name: str, body: JsonObject) -> SourceEvent | None:
             edit: JsonObject = {"change": change(field, edits[field]["from"], item[field])} if field else {}
             return event("updated", "title" if field == "title" else "body", **edit)
         case "issue", "milestoned" | "demilestoned":
-            titles = [None, body["milestone"]["title"]]
-            edit = change("milestone", *(titles if action == "milestoned" else reversed(titles)))
-            return event("updated", action, change=edit)
+            return event("updated", action, change=events.milestone_change(action, body["milestone"]))
     return None
 
 

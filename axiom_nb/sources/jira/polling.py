@@ -1,0 +1,130 @@
+"""What is new in Jira projects. A search finds the issues, and each one's history says what happened."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from axiom_nb.model.definitions import digest
+from axiom_nb.model.times import instant_us
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.sources.items import SourceEvent, change
+from axiom_nb.sources.jira import events
+from axiom_nb.sources.jira.api import Jira
+from axiom_nb.sources.polling import Trigger
+from axiom_nb.sources.window import Happening, Window, emit_in_order, new_events
+
+# Cloud's search gives no more of an issue's history than this.
+_HISTORY_IN_SEARCH = 40
+_FIELD_NAMES = {"summary": "title", "description": "body"}
+
+
+def poll(
+    t: Trigger, jira: Jira, projects: Iterable[str], since: str | None = None, overlap: float = 3600
+) -> None:
+    """`since` is where a project begins that the cursor does not have yet. By default that is now."""
+    cursors, found = {}, list[SourceEvent]()
+    for project in projects:
+        with jira.reading(project):
+            # Cloud's search finds nothing, with no error, in a project that the account may not see.
+            jira.get(f"{jira.api}/project/{project}")
+            began_us, window = jira.now_us, Window.of((t.cursor or {}).get(project, {}), since, jira.now_us)
+            found += filter(None, new_events(t, _Reading(jira, project, window).happenings()))
+        cursors[project] = window.after(began_us, overlap)
+    emit_in_order(t, found)
+    t.cursor = cursors
+
+
+class _Reading:
+    def __init__(self, jira: Jira, project: str, window: Window) -> None:
+        self._jira, self._project, self._window = jira, project, window
+        self._done: dict[str, bool] = {}
+
+    def happenings(self) -> Iterator[Happening]:
+        # JQL reads a date in the account's zone, but a bare number as milliseconds since 1970 UTC.
+        # An update cannot change the order of keys, and so moves no issue to a page that has been read.
+        jql = f'project = "{self._project}" AND updated >= {self._window.start_us // 1000} ORDER BY key ASC'
+        for raw in self._jira.search(jql, fields=events.FIELDS, expand="changelog"):
+            fields = raw["fields"]
+            self._done[fields["status"]["id"]] = events.is_done(fields["status"])
+            if self._window.holds(at := fields["created"]):
+                yield self._happening(raw, "created", [], at, fields.get("creator") or fields.get("reporter"))
+            for entry in sorted(self._history(raw), key=lambda entry: int(entry["id"])):
+                for item in entry["items"] if self._window.holds(at := entry["created"]) else ():
+                    for what, which, more in self._changes(item):
+                        id = [entry["id"], item["field"], which]
+                        yield self._happening(raw, what, id, at, entry.get("author"), **more)
+            for comment in self._comments(raw):
+                yield from self._commented(raw, comment)
+
+    def _history(self, raw: JsonObject) -> Iterable[JsonObject]:
+        log, jira = raw["changelog"], self._jira
+        entries: list[JsonObject] = log["histories"]
+        if jira.is_cloud and (len(entries) < log["total"] or len(entries) >= _HISTORY_IN_SEARCH):
+            return jira.every(f"{jira.api}/issue/{raw['id']}/changelog", "values")
+        return entries
+
+    def _comments(self, raw: JsonObject) -> Iterable[JsonObject]:
+        given, jira = raw["fields"].get("comment"), self._jira
+        if given and len(given["comments"]) >= given["total"]:
+            return list(given["comments"])
+        return jira.every(f"{jira.api}/issue/{raw['id']}/comment", "comments")
+
+    def _commented(self, issue: JsonObject, raw: JsonObject) -> Iterator[Happening]:
+        created, updated = raw["created"], raw.get("updated") or raw["created"]
+        happening = partial(
+            self._happening, issue, comment=events.comment(self._jira.site, issue["key"], raw)
+        )
+        if self._window.holds(created):
+            yield happening("comment.created", [raw["id"]], created, raw.get("author"))
+        if self._window.holds(updated) and instant_us(updated) > instant_us(created):
+            yield happening(
+                "comment.updated", [raw["id"], instant_us(updated)], updated, raw.get("updateAuthor")
+            )
+
+    def _changes(self, item: JsonObject) -> Iterator[tuple[str, str, JsonObject]]:
+        """What one line of the history stands for: each type, what tells it apart, and its payload."""
+        field, before, after = str(item["field"]), item.get("fromString"), item.get("toString")
+        edit = {"change": change(_FIELD_NAMES.get(field, field), before, after)}
+        if field == "labels":
+            old, new = set((before or "").split()), set((after or "").split())
+            for label in sorted(old ^ new):
+                yield "labeled" if label in new else "unlabeled", label, {"label": label}
+        elif field == "assignee":
+            for what, login, name in (
+                ("unassigned", item.get("from"), before),
+                ("assigned", item.get("to"), after),
+            ):
+                if login:
+                    raw = {"accountId" if self._jira.is_cloud else "name": login, "displayName": name}
+                    yield what, login, {"assignee": events.person(self._jira.site, raw)}
+        elif field == "status" and (done := self._is_done(item["to"])) != self._is_done(item["from"]):
+            yield "closed" if done else "reopened", "", edit
+        else:
+            # One edit may have several lines for a field, such as one for each component.
+            yield "updated", digest([item.get("from") or before, item.get("to") or after])[:12], edit
+
+    def _is_done(self, status: str | None) -> bool:
+        if status and status not in self._done:
+            found = self._jira.find(f"{self._jira.api}/status/{status}")
+            self._done[status] = bool(found and events.is_done(found))
+        return bool(status and self._done[status])
+
+    def _happening(
+        self, raw: JsonObject, what: str, which: list[object], at: str, by: Json, **more: Json
+    ) -> Happening:
+        """Its id has the issue's number, which stays when the issue moves to another project."""
+        site, id = self._jira.site, ":".join(map(str, [f"issue.{what}", raw["id"], *which]))
+
+        def event() -> SourceEvent:
+            actor = events.person(site, by)
+            return SourceEvent(
+                type=f"issue.{what}",
+                payload={"issue": events.issue(site, raw), **more},
+                id=id,
+                source="jira",
+                ref=events.ref(site, raw["key"]),
+                time=events.in_utc(at),
+                actor=actor["login"] if actor else None,
+                repository=self._project,
+            )
+
+        return Happening(id, event)

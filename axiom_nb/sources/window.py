@@ -1,0 +1,58 @@
+"""The stretch of time that a poll of a service reads. They overlap, and ids keep events from repeating."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from axiom_nb.model.times import SECOND_US, instant_us, to_iso
+from axiom_nb.model.values import JsonObject
+from axiom_nb.sources.items import SourceEvent
+from axiom_nb.sources.polling import Trigger
+
+
+class Happening(NamedTuple):
+    id: str
+    # Called only if it is new, since it may take a request. None if what it is about cannot be found.
+    event: Callable[[], SourceEvent | None]
+
+
+@dataclass
+class Window:
+    # Nothing from before this is ever new.
+    since_us: int
+    start_us: int
+    # When the poll before this one began.
+    last_poll_us: int
+
+    @classmethod
+    def of(cls, cursor: JsonObject, since: str | None, now_us: int) -> "Window":
+        if cursor:
+            return cls(*(instant_us(cursor[key]) for key in ("since", "start", "polledAt")))
+        # GitHub rounds its times down to the second.
+        first = (instant_us(since) if since else now_us) // SECOND_US * SECOND_US
+        return cls(first, first, first)
+
+    def holds(self, at: str | None) -> bool:
+        return bool(at and instant_us(at) >= self.start_us)
+
+    def after(self, began_us: int, overlap_s: float) -> JsonObject:
+        """The next cursor. It goes back to the poll before, since an item may dodge one by changing page."""
+        start = max(self.start_us, min(self.last_poll_us, began_us) - round(overlap_s * SECOND_US))
+        return {"since": to_iso(self.since_us), "start": to_iso(start), "polledAt": to_iso(began_us)}
+
+
+def new_events(t: Trigger, happenings: Iterable[Happening]) -> list[SourceEvent | None]:
+    by_id = {happening.id: happening for happening in happenings}
+    stored = t._stored(list(by_id)) if by_id else set()
+    return [happening.event() for id, happening in by_id.items() if id not in stored]
+
+
+def emit_in_order(t: Trigger, events: Iterable[SourceEvent]) -> None:
+    """Oldest first, and within one instant an item's creation first. Their source is the trigger."""
+
+    def place(event: SourceEvent) -> tuple[int, bool]:
+        return instant_us(event["time"]), event["type"] not in ("issue.created", "pr.created")
+
+    for event in sorted(events, key=place):
+        arguments: JsonObject = event | {"source": None}
+        t.emit(**arguments)
