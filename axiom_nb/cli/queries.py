@@ -2,6 +2,7 @@
 
 from axiom_nb.cli.app import HomeOption, JsonOption, app, existing
 from axiom_nb.cli.printing import print_json, print_table, say
+from axiom_nb.client.sources import SourceStatus
 from axiom_nb.server import address, presence
 
 _COUNTS = """
@@ -14,23 +15,22 @@ _COUNTS = """
 
 @app.command()
 def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
-    """Say who hosts and executes, and count what the home holds."""
+    """Say who hosts and executes, count what the home holds, and show how each source is doing."""
     with existing(home) as ax:
         host = None if ax._session.hosting else address.look_up(ax._home)
         workers = sorted(w for w in presence.present(ax._home) if presence.departure(ax._home, w) is None)
         runs = dict(ax.sql("SELECT status, count(*) FROM runs GROUP BY ALL ORDER BY ALL").fetchall())
         [counts] = ax.sql(_COUNTS).records()
+        sources = ax.sources()
         folder = None if ax._home.in_memory else ax.home
     if as_json:
-        return print_json(
-            {"home": folder, "host_pid": host and host.pid, "workers": workers, "runs": runs, **counts}
-        )
+        processes = {"host_pid": host and host.pid, "workers": workers}
+        return print_json({"home": folder, **processes, "runs": runs, **counts, "sources": sources})
     say(f"Home: {folder or 'none'}\nHost: {host or 'none'}")
     say(f"Executing: {', '.join(workers) or 'nobody, so steps wait for `axiom-nb serve`'}")
     say(f"Runs: {', '.join(f'{count:,} {name}' for name, count in runs.items()) or 'none'}")
-    return say(
-        "\n".join(f"{name.replace('_', ' ').capitalize()}: {count:,}" for name, count in counts.items())
-    )
+    lines = [f"{name.replace('_', ' ').capitalize()}: {count:,}" for name, count in counts.items()]
+    return say("\n".join([*lines, *map(_about_source, sources)]))
 
 
 @app.command()
@@ -42,3 +42,12 @@ def sql(query: str, home: HomeOption = None, as_json: JsonOption = False) -> Non
         print_json(result.records())
     else:
         print_table(result.columns, result.fetchall())
+
+
+def _about_source(source: SourceStatus) -> str:
+    state = "paused, " if not source.enabled else "failing, " if source.failing else ""
+    success = f"{at:%Y-%m-%d %H:%M:%SZ}" if (at := source.last_success_at) else "never"
+    line = f"Source {source.name} ({source.type}): {state}last success {success}"
+    if at := source.last_error_at:
+        line += f"\n  Last error {at:%Y-%m-%d %H:%M:%SZ}: {source.last_error}"
+    return line

@@ -12,6 +12,7 @@ from axiom_nb.client.base import Base
 from axiom_nb.client.display import Table
 from axiom_nb.client.documents import Document, read_document
 from axiom_nb.client.entries import Names, entry
+from axiom_nb.client.near_misses import near_misses
 from axiom_nb.model.definitions import KINDS, Kind
 from axiom_nb.model.errors import (
     DefinitionConflict,
@@ -197,7 +198,7 @@ class Defining(Base):
             ):
                 raise
             reply = self._session.call("define", entries=found, origin=origin, replace=True)
-        origins.warn(reply["warnings"])
+        origins.warn([*reply["warnings"], *near_misses(found, self._session)])
         return [
             Defined(kind=e["kind"], name=e["name"], revision=n)
             for e, n in zip(found, reply["revisions"], strict=True)

@@ -1,13 +1,17 @@
 """The part of the facade that defines sources, and takes their webhooks."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
 from axiom_nb.client import origins
 from axiom_nb.client.defining import Defined, Defining
+from axiom_nb.client.display import Table
 from axiom_nb.client.entries import entry
 from axiom_nb.client.events import Emitted, Emitting
+from axiom_nb.client.results import Result
+from axiom_nb.model import parameters
 from axiom_nb.model.errors import (
     Conflict,
     InvalidInput,
@@ -16,12 +20,25 @@ from axiom_nb.model.errors import (
     SourceError,
     require_text,
 )
+from axiom_nb.model.records import Record
 from axiom_nb.model.times import SECOND_US, Duration, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.workers import secrets
 
 # When one of these settings changes, what the source has seen so far says nothing about what is new.
 _STARTS_AFRESH = ("since", "path", "key", "existing")
+
+
+class SourceStatus(Record):
+    name: str
+    type: str
+    enabled: bool
+    # Whether its latest poll failed. The last error stays when a later poll succeeds.
+    failing: bool
+    last_success_at: datetime | None
+    last_error: str | None
+    last_error_at: datetime | None
+    next_poll_at: datetime | None
 
 
 class Sources(Defining, Emitting):
@@ -45,6 +62,12 @@ class Sources(Defining, Emitting):
         given = {"name": name, "every": every, "secret": secret, "webhook_secret": webhook_secret}
         found = self._source_entries(type, given | settings | {"timeout": timeout}, enabled, None)
         return self._define(found, replace)[0]
+
+    def sources(self) -> Table[SourceStatus]:
+        """Every source, with its last success and its last error."""
+        query = f"SELECT {', '.join(SourceStatus.__annotations__)} FROM sources ORDER BY name"
+        rows = Result(self._ask("sql", query=query, params=parameters.packed(None))).records()
+        return Table(map(SourceStatus, rows))
 
     def _receive_github_webhook(self, source: str, headers: Mapping[str, str], body: bytes) -> Emitted | None:
         """None means that it was genuine, and stands for no event of this source.

@@ -69,3 +69,6 @@ FROM axiom.run_starts JOIN axiom.run_states USING (n) JOIN axiom.contexts ON run
 WHERE workflow = $workflow AND subject = $subject AND ended_at IS NOT NULL
   AND ($status::VARCHAR IS NULL OR status = $status)
 ORDER BY ended_at DESC, n DESC LIMIT 1;
+
+-- name: has_event_of_type
+SELECT 'true' FROM axiom.events WHERE type = $type LIMIT 1;

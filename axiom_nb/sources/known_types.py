@@ -1,0 +1,56 @@
+"""The types of event that Axiom NB emits itself, and which of them a near miss was meant to be."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_OF_ITEMS = "created closed reopened assigned unassigned labeled unlabeled comment.created"
+_GROUPS = {
+    "issue": f"{_OF_ITEMS} updated comment.updated comment.deleted",
+    "pr": f"{_OF_ITEMS} merged synchronize review_requested review.submitted review.updated "
+    "review.dismissed review.comment.created",
+    "branch": "created deleted",
+    "tag": "created",
+    "release": "published",
+    "file": "arrived",
+    "row": "added",
+    "axiom": "run.failed run.blocked firing.failed firing.missed firing.skipped task.opened task.escalated "
+    "task.expired",
+}
+TYPES = {"push", *(f"{group}.{what}" for group, whats in _GROUPS.items() for what in whats.split())}
+
+# What GitHub and Jira call the same things.
+_THEIR_WORDS = {
+    r"^(jira|github)\.": "",
+    r"^pull\.?requests?\b": "pr",
+    r"\bopened$": "created",
+    r"\bedited$": "updated",
+    r"\bcommented$": "comment.created",
+    r"\bresolved$": "closed",
+}
+_ALIKE = 0.8
+
+
+def meant_by(type: str) -> str | None:
+    """None for a known type, and for one that is unlike them all."""
+    if type in TYPES:
+        return None
+    spelled = ".".join(re.findall(r"[^\W_]+", type.lower()))
+    spelled = spelled if spelled.startswith("axiom.") else _in_our_words(spelled)
+    # Part by part, since a long ending in common makes `task.created` look like `tag.created`.
+    group, _, what = spelled.partition(".")
+    if group == "push" and not what:
+        return group
+    if (group := _nearest(group, _GROUPS)) and (what := _nearest(what, _GROUPS[group].split())):
+        return f"{group}.{what}"
+    return None
+
+
+def _in_our_words(type: str) -> str:
+    for theirs, ours in _THEIR_WORDS.items():
+        type = re.sub(theirs, ours, type)
+    return type
+
+
+def _nearest(word: str, words: Iterable[str]) -> str:
+    return next(iter(get_close_matches(word, list(words), n=1, cutoff=_ALIKE)), "")
