@@ -6,13 +6,16 @@ from fastapi import FastAPI
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from axiom_nb.api import page
 from axiom_nb.api.errors import explain_errors
 from axiom_nb.api.routes import ROUTERS
 from axiom_nb.client import Axiom
 
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
+        # Markdown aligns a table's columns by an attribute.
+        "style-src-attr 'unsafe-inline'; "
         "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",
@@ -51,6 +54,8 @@ class App(FastAPI):
         explain_errors(self)
         for router in ROUTERS:
             self.include_router(router, prefix="/api/v1")
+        for router in (page.shell, page.contents):
+            self.include_router(router, include_in_schema=False)
         self.add_middleware(_Envelope)
 
     def openapi(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import secrets
 from datetime import datetime
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from axiom_nb.client import origins
 from axiom_nb.client.base import Base
@@ -34,9 +34,11 @@ class NewToken:
         self._token = token
         self.id, self.secret = token.id, secret
 
-    def link(self, url: str) -> str:
-        """The inbox page of the server that is reached at `url`. Browsers never send what follows `#`."""
-        return f"{page_address(url, self._token.role)}#token={self.secret}"
+    def link(self, url: str, task: object = None) -> str:
+        """The inbox page of the server that is reached at `url`, open at `task` (or its id) if given."""
+        at = {} if task is None else {"task": require_text("A task's id", getattr(task, "id", task))}
+        # Browsers never send what follows `#`, so no proxy's log holds the secret.
+        return f"{page_address(url, self._token.role)}#{urlencode({'token': self.secret} | at)}"
 
     def __repr__(self) -> str:
         return f"<Token {self.id} for {self._token.name!r}, {self._token.role}>"

@@ -1,23 +1,30 @@
-"""The open tasks and their forms."""
+"""The open tasks and gates, and what it takes to answer them."""
 
 import json
 from collections.abc import Iterable
+from itertools import islice
 from typing import TYPE_CHECKING
 
+from axiom_nb.client import origins
+from axiom_nb.model.errors import NotFound
 from axiom_nb.model.fields import Field
+from axiom_nb.model.limits import MIB
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.widgets.attachments import Attachment, separated
 from axiom_nb.widgets.text import VALUE_CHARS, as_text, clipped, entries, html_table, markdown_html, utc
 from axiom_nb.widgets.view import PagedView, captions, rows_of
 
 if TYPE_CHECKING:
-    from axiom_nb.client import Axiom
+    from axiom_nb.client import Axiom, Task
 
 _CONTROLS = {"number": "number", "integer": "number", "boolean": "boolean", "object": "json"}
+_FILES = 50
+_PART_BYTES = 2 * MIB
 
 
 class InboxPage(PagedView):
     kind, label = "inbox", "Inbox"
-    commands = ("turn", "complete", "reject")
+    commands = ("turn", "claim", "release", "complete", "approve", "reject", "preview", "read")
     size = 8
 
     def __init__(self, ax: "Axiom", user: str | None = None, groups: Iterable[str] | None = None) -> None:
@@ -31,11 +38,32 @@ class InboxPage(PagedView):
     def badge(cls, ax: "Axiom") -> int:
         return int(rows_of(ax, "count_tasks", user=None, groups=None)[0]["total"])
 
+    def claim(self, task_id: str) -> None:
+        self.ax.task(task_id).claim(by=self._user, groups=self._groups)
+
+    def release(self, task_id: str) -> None:
+        self.ax.task(task_id).release(by=self._user, groups=self._groups)
+
+    def approve(self, task_id: str) -> None:
+        self.ax.task(task_id).approve(by=self._user, groups=self._groups)
+
     def complete(self, task_id: str, answers: Json) -> None:
         self.ax.task(task_id).complete(answers, by=self._user, groups=self._groups)
 
     def reject(self, task_id: str, reason: str) -> None:
         self.ax.task(task_id).reject(reason, by=self._user, groups=self._groups)
+
+    def preview(self, task_id: str, digest: str) -> JsonObject:
+        return attachment(self.ax.task(task_id), digest).preview()
+
+    def read(self, task_id: str, digest: str, start: int) -> str:
+        """A file travels in parts, since a kernel's messages are bounded."""
+        return attachment(self.ax.task(task_id), digest).part(start, _PART_BYTES)
+
+    def position(self, task_id: str) -> int:
+        """How many of the listed tasks come before that one. None do if it is not listed."""
+        [found] = self.query("task_position", user=self._user, groups=self._groups, id=task_id)
+        return int(found["earlier"])
 
     def state(self) -> JsonObject:
         who = {"user": self._user, "groups": self._groups}
@@ -44,9 +72,14 @@ class InboxPage(PagedView):
         tasks = self.query("task_page", **who, size=self.size, skip=page["offset"])
         known = self._contents
         if new := [task["id"] for task in tasks if task["id"] not in known]:
-            known = known | {row["id"]: _contents(row) for row in self.query("task_contents", ids=new)}
+            known = known | {row["id"]: self._content(row) for row in self.query("task_contents", ids=new)}
         self._contents = {task["id"]: known[task["id"]] for task in tasks}
-        return page | {"rows": [known[task["id"]] | task for task in tasks], "filters": captions(**who)}
+        return page | {
+            "rows": [known[task["id"]] | task | {"votes": _votes(task["votes"])} for task in tasks],
+            "filters": captions(**who),
+            "me": self._user or origins.login(),
+            "is_owner": self._user is None and self._groups is None,
+        }
 
     def html(self, state: JsonObject) -> str:
         rows = (
@@ -55,14 +88,38 @@ class InboxPage(PagedView):
         caption = " · ".join([f"Open tasks: {state['total']:,}", *state["filters"]])
         return html_table(caption, ["Task", "Subject", "Since", "Id"], rows, state["total"])
 
+    def _content(self, task: JsonObject) -> JsonObject:
+        values, files = separated(json.loads(task["shown"]), self.ax._home)
+        return {
+            key: task[key] for key in ("title", "subject", "kind", "priority", "created_at", "due_at")
+        } | {
+            "description": clipped(task["description"] or "", VALUE_CHARS),
+            "body_html": markdown_html(task["body"]),
+            "values": entries(values),
+            "files": [file.listed | {"name": clipped(file.name)} for file in islice(files.values(), _FILES)],
+            "more_files": max(len(files) - _FILES, 0),
+            "form": _form(json.loads(task["form"]), task["outcomes"]),
+            "quorum": json.loads(task["quorum"] or "null"),
+        }
 
-def _contents(task: JsonObject) -> JsonObject:
-    return {key: task[key] for key in ("title", "subject", "created_at")} | {
-        "description": clipped(task["description"] or "", VALUE_CHARS),
-        "body_html": markdown_html(task["body"]),
-        "values": entries(json.loads(task["shown"])),
-        "form": [_field(field) for field in json.loads(task["form"])],
-    }
+
+def attachment(task: "Task", digest: str) -> Attachment:
+    if not (found := separated(task._row["shown"], task._ax._home)[1].get(digest)):
+        raise NotFound(f"The task {task.title!r} has no file with the digest {digest!r}.")
+    return found
+
+
+def _votes(stored: str) -> list[JsonObject]:
+    return [vote | {"reason": clipped(vote["reason"] or "")} for vote in json.loads(stored)]
+
+
+def _form(form: list[Field], outcomes: list[str]) -> list[JsonObject]:
+    """The engine takes the chosen outcome as the field `outcome`, whether or not the form has one."""
+    if not outcomes:
+        return [_field(field) for field in form]
+    own = next((f for f in form if f["name"] == "outcome"), Field(name="outcome", label="Outcome"))
+    choice = _field({**own, "required": True, "options": [{"value": outcome} for outcome in outcomes]})
+    return [*(_field(field) for field in form if field is not own), choice | {"control": "choice"}]
 
 
 def _field(field: Field) -> JsonObject:

@@ -17,7 +17,7 @@ ROLES = {
     r"POST /api/v1/sources/x/webhook": set(),
 }
 # The inbox page's own files, which hold no data. A browser cannot send a token for them.
-OPEN = {"GET /inbox", "GET /inbox/page.js", "GET /inbox/page.css"}
+OPEN = {"GET /": 307, "GET /inbox": 200, "GET /inbox/page.js": 200, "GET /inbox/page.css": 200}
 ROUTES = [
     f"{method} {re.sub('{.*?}', 'x', route.path)}"
     for route in iter_route_contexts(App().routes)
@@ -41,14 +41,14 @@ def test_no_route_opens_without_a_valid_token(server, ax, clock):
     assert len(ROUTES) > 45
     for client in (nobody, guessing, revoked, expired):
         statuses = {route: status(server, client, route) for route in ROUTES}
-        assert statuses == {route: 200 if route in OPEN else 401 for route in ROUTES}
+        assert statuses == {route: OPEN.get(route, 401) for route in ROUTES}
     assert commits(ax) == before
 
 
 def test_each_role_opens_its_own_routes_and_no_other(server):
     for role in TOKEN_ROLES:
         client = server.client(role, "somebody")
-        for route in set(ROUTES) - OPEN:
+        for route in ROUTES - OPEN.keys():
             allowed = next(
                 (roles for pattern, roles in ROLES.items() if re.fullmatch(pattern, route)), {"owner"}
             )

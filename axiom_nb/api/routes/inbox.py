@@ -1,6 +1,5 @@
 """Tasks and gates. A person reaches only their own, and the token says who answers."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from fastapi import Depends
@@ -14,8 +13,9 @@ from axiom_nb.client.tokens import Token
 from axiom_nb.model import runs
 from axiom_nb.model.errors import NotFound
 from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets.attachments import separated
+from axiom_nb.widgets.inbox import attachment
 from axiom_nb.widgets.view import rows_of
-from axiom_nb.workers.values import replace_stored
 
 router = routes_for("owner", "person", tag="inbox")
 
@@ -49,6 +49,12 @@ class Vote(BaseModel):
     at: Time
 
 
+class Gate(BaseModel):
+    action: str
+    revision: int = Field(description="An approval is for this revision of the action.")
+    when: Literal["before", "after"] = Field(description="Its values are the action's inputs, or its output.")
+
+
 class Task(BaseModel):
     id: str
     kind: Literal["task", "gate"]
@@ -65,6 +71,7 @@ class Task(BaseModel):
     priority: str | None
     groups: list[str]
     users: list[str]
+    gate: Gate | None
     quorum: Quorum | None
     votes: list[Vote]
     assignee: str | None = Field(description="Who claimed it or answered it.")
@@ -73,6 +80,7 @@ class Task(BaseModel):
     reason: str | None
     created_at: Time
     due_at: Time | None
+    claim_due_at: Time | None = Field(description="When it escalates, unless it is claimed.")
     ended_at: Time | None
 
 
@@ -151,9 +159,8 @@ def reject_task(task: Own, caller: Caller, rejection: Rejection) -> Task:
 )
 def download_file(task: Own, digest: str) -> FileResponse:
     """One of the task's `files`, always as a download. A table comes as Parquet."""
-    if not (found := _attached(task).get(digest)):
-        raise NotFound(f"The task {task.title!r} has no file with the digest {digest!r}.")
-    return FileResponse(found[0], filename=found[1].name, media_type=_BYTES)
+    found = attachment(task, digest)
+    return FileResponse(found.path, filename=found.name, media_type=_BYTES)
 
 
 def _as(caller: Token) -> JsonObject:
@@ -161,18 +168,7 @@ def _as(caller: Token) -> JsonObject:
     return {"by": caller.name, "groups": caller.groups if caller.role == "person" else None}
 
 
-def _attached(task: client.Task) -> dict[str, tuple[Path, Attachment]]:
-    found = {}
-
-    def note(marker: JsonObject, path: Path) -> None:
-        digest, name = marker["digest"], marker["name"] if marker["$axiom"] == "file" else "table.parquet"
-        found[digest] = path, Attachment(digest=digest, name=name, bytes=path.stat().st_size)
-
-    replace_stored(task._row["shown"], task._ax._home, note)
-    return found
-
-
 def _described(task: client.Task) -> JsonObject:
-    files = [attachment for _, attachment in _attached(task).values()]
+    files = [file.listed for file in separated(task._row["shown"], task._ax._home)[1].values()]
     about = {"kind": task.kind, "run_id": task.run_id, "subject": task.subject}
     return task._row | about | {"values": task._row["shown"], "files": files}

@@ -86,7 +86,7 @@ def receive_cloudevents(ax: Ax, caller: Caller, request: Request, body: Body) ->
         if not event["type"].startswith(_WORK_ITEMS):
             raise Refused(403, f"A work service sends only {_WORK_ITEMS}* events, not {event['type']!r}.")
         _require_outside(event["source"])
-    return Counts(**ax._receive_work_events(received))  # type: ignore[attr-defined, unused-ignore]
+    return Counts(**ax._receive_work_events(received))
 
 
 async def _signed(request: Request) -> None:

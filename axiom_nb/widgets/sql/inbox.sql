@@ -10,10 +10,14 @@ SELECT * FROM tasks WHERE ended_at IS NULL AND (
 SELECT count(*) AS total FROM {open_tasks};
 
 -- name: task_page
-SELECT id, assignee FROM {open_tasks} ORDER BY step_n LIMIT $size OFFSET $skip;
+SELECT id, status, assignee, votes, claim_due_at FROM {open_tasks} ORDER BY n LIMIT $size OFFSET $skip;
+
+-- name: task_position
+SELECT count(*) AS earlier FROM {open_tasks} WHERE n < (SELECT n FROM {open_tasks} WHERE id = $id);
 
 -- name: task_contents
-SELECT id, left(title, 300) AS title, left(subject, 300) AS subject, created_at, description, body, shown, form
+SELECT id, left(title, 300) AS title, left(subject, 300) AS subject, kind, left(priority, 30) AS priority,
+       created_at, due_at, description, body, shown, form, outcomes, quorum
 FROM tasks WHERE id IN (SELECT unnest($ids::VARCHAR[]));
 
 -- name: tasks_after

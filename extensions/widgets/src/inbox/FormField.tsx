@@ -44,6 +44,7 @@ function Control({ field, value, fault, onChange, id }: Props & { id: string }) 
   };
   switch (field.control) {
     case "boolean":
+    case "choice":
       return (
         <div className="ax-row ax-choices" role="radiogroup" aria-labelledby={`${id}-label`}>
           {field.options.map(([option, label]) => (

@@ -1,34 +1,57 @@
-import { type KeyboardEvent, useRef, useState } from "react";
+import { useLayoutEffect, useRef, useState } from "react";
 import { counted } from "../shared/format";
-import { Button, Empty, Header, Pager, Time } from "../shared/parts";
+import { Button, Empty, Header, Pager } from "../shared/parts";
 import type { Send, ViewProps } from "../shared/view";
+import { Actions } from "./Actions";
 import type { Draft, InboxState, Task } from "./state";
+import { TaskList } from "./TaskList";
 import { TaskPanel } from "./TaskPanel";
 import "./inbox.css";
 
 const BLANK: Draft = { answers: new Map(), reason: null };
 
+interface Notice {
+  words: string;
+  status: "completed" | "waiting";
+  /** The task that was just answered here. */
+  answered?: string;
+}
+
 export function Inbox({ state, send }: ViewProps<InboxState>) {
-  const [chosen, choose] = useState<Task | null>(null);
+  const { rows } = state;
+  const [chosen, choose] = useState(rows.find((row) => row.id === state.linked));
   const [drafts, setDrafts] = useState<Record<string, Draft>>({});
+  const [sending, setSending] = useState(false);
+  const [notice, setNotice] = useState<Notice | null>(
+    state.linked && !chosen
+      ? { words: "The task that this link is for is no longer waiting for you.", status: "waiting" }
+      : null,
+  );
   const section = useRef<HTMLElement>(null);
 
-  // A task with something typed into it stays in view when it leaves the list.
-  const listed = state.rows.find((row) => row.id === chosen?.id);
-  const unlisted = !listed && chosen && drafts[chosen.id] ? chosen : null;
-  const task = listed ?? unlisted ?? state.rows[0];
+  // A task that leaves the list stays in view if something was typed into it, or if another would take
+  // its place and so get the click that was meant for it.
+  const listed = rows.find((row) => row.id === chosen?.id);
+  const stays = chosen && chosen.id !== notice?.answered && (drafts[chosen.id] || rows.length > 0);
+  const task = listed ?? (stays ? chosen : rows[0]);
+  const hasLeft = task && !rows.includes(task) && !sending;
+  useLayoutEffect(() => choose(task), [task]);
 
-  const edit = (task: Task, draft: Draft) => {
+  const command: Send = async (...given) => {
+    setSending(true);
+    return send(...given).finally(() => setSending(false));
+  };
+  const show = (task?: Task) => {
     choose(task);
-    setDrafts((all) => ({ ...all, [task.id]: draft }));
+    setNotice(null);
   };
-  const finish = (task: Task) => {
+  const turn: Send = (...given) => command(...given).finally(() => show());
+  const leave = (task: Task, verb?: string) => {
     setDrafts(({ [task.id]: _, ...others }) => others);
+    if (verb) setNotice({ words: `You ${verb} “${task.title}”.`, status: "completed", answered: task.id });
+    else show();
     section.current?.focus({ preventScroll: true });
-  };
-  const turn: Send = (...command) => {
-    choose(null);
-    return send(...command);
+    section.current?.firstElementChild?.scrollIntoView({ block: "nearest" });
   };
 
   const facts = [counted(state.total, "open task"), ...state.filters].map((fact) => (
@@ -39,26 +62,37 @@ export function Inbox({ state, send }: ViewProps<InboxState>) {
       <Header title="Inbox" facts={facts}>
         <Pager page={state} send={turn} />
       </Header>
+      <div role="status">
+        {notice && (
+          <div className="ax-notice" data-status={notice.status}>
+            {notice.words}
+          </div>
+        )}
+      </div>
       {task ? (
         <div className="ax-inbox-panes">
-          <TaskList tasks={state.rows} current={task} choose={choose} />
+          <TaskList tasks={rows} current={task} viewer={state} choose={show} />
           <div className="ax-grow">
-            {unlisted && (
+            {hasLeft && (
               <div className="ax-notice ax-row" data-status="waiting" role="status">
                 <span className="ax-grow">
                   This task has left the list. It may have been answered elsewhere.
                 </span>
-                <Button onClick={() => finish(task)}>Discard my answer</Button>
+                <Button onClick={() => leave(task)}>
+                  {drafts[task.id] ? "Discard my answer" : "Show the next"}
+                </Button>
               </div>
             )}
-            <TaskPanel
-              key={task.id}
-              task={task}
-              draft={drafts[task.id] ?? BLANK}
-              onEdit={(draft) => edit(task, draft)}
-              onDone={() => finish(task)}
-              send={send}
-            />
+            <TaskPanel key={task.id} task={task}>
+              <Actions
+                task={task}
+                viewer={state}
+                draft={drafts[task.id] ?? BLANK}
+                onEdit={(draft) => setDrafts((all) => ({ ...all, [task.id]: draft }))}
+                onDone={(verb) => leave(task, verb)}
+                send={command}
+              />
+            </TaskPanel>
           </div>
         </div>
       ) : (
@@ -67,46 +101,5 @@ export function Inbox({ state, send }: ViewProps<InboxState>) {
         </Empty>
       )}
     </section>
-  );
-}
-
-function TaskList({
-  tasks,
-  current,
-  choose,
-}: {
-  tasks: Task[];
-  current: Task;
-  choose: (task: Task) => void;
-}) {
-  const tabStop = tasks.includes(current) ? current : tasks[0];
-  const moveByArrow = (event: KeyboardEvent<HTMLElement>, index: number) => {
-    const to = { ArrowDown: index + 1, ArrowUp: index - 1, Home: 0, End: tasks.length - 1 }[event.key] ?? -1;
-    const task = tasks[to];
-    if (!task) return;
-    event.preventDefault();
-    choose(task);
-    event.currentTarget.parentElement?.querySelectorAll("button")[to]?.focus();
-  };
-  return (
-    <div className="ax-tasks" role="listbox" aria-label="Open tasks, oldest first">
-      {tasks.map((task, index) => (
-        <button
-          key={task.id}
-          type="button"
-          role="option"
-          aria-selected={task === current}
-          tabIndex={task === tabStop ? 0 : -1}
-          onClick={() => choose(task)}
-          onKeyDown={(event) => moveByArrow(event, index)}
-        >
-          <div className="ax-clip">{task.title}</div>
-          <div className="ax-clip ax-facts">
-            <span>{task.subject}</span>
-            <Time iso={task.created_at} />
-          </div>
-        </button>
-      ))}
-    </div>
   );
 }

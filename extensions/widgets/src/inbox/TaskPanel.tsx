@@ -1,20 +1,11 @@
-import { useEffect, useRef } from "react";
-import { Alert, Button, Form, Submit, Time, ValueList } from "../shared/parts";
-import { useCommand } from "../shared/useCommand";
-import type { Send } from "../shared/view";
-import { FormField } from "./FormField";
-import type { Draft, Field, Task } from "./state";
+import type { ReactNode } from "react";
+import { counted } from "../shared/format";
+import { Time, ValueList } from "../shared/parts";
+import { Files } from "./Files";
+import { approvals, type Task } from "./state";
 
-interface Props {
-  task: Task;
-  draft: Draft;
-  onEdit: (draft: Draft) => void;
-  onDone: () => void;
-  send: Send;
-}
-
-export function TaskPanel(props: Props) {
-  const { task, draft } = props;
+/** All that there is to read about a task, above the means to answer it. */
+export function TaskPanel({ task, children }: { task: Task; children: ReactNode }) {
   return (
     <article className="ax-task">
       <div>
@@ -22,83 +13,67 @@ export function TaskPanel(props: Props) {
         <div className="ax-facts">
           <span>{task.subject}</span>
           <Time iso={task.created_at} />
+          {task.priority && <span>priority {task.priority}</span>}
           {task.assignee && <span>claimed by {task.assignee}</span>}
+          {task.status === "delegated" && <span>sent to the work service</span>}
         </div>
       </div>
+      <Deadlines task={task} />
       {task.description && <div className="ax-description">{task.description}</div>}
       {/* biome-ignore lint/security/noDangerouslySetInnerHtml: see Task.body_html */}
       {task.body_html && <div className="ax-markdown" dangerouslySetInnerHTML={{ __html: task.body_html }} />}
       <ValueList values={task.values} />
-      {draft.reason === null ? <AnswerForm {...props} /> : <RejectForm {...props} />}
+      <Files task={task} />
+      <Votes task={task} />
+      {children}
     </article>
   );
 }
 
-function AnswerForm({ task, draft, onEdit, onDone, send }: Props) {
-  const { run, busy, refusal } = useCommand(send);
-  const fields = useRef<HTMLDivElement>(null);
-  const faults = new Map(Object.entries(refusal?.fields ?? {}));
-  const typed = (field: Field) => draft.answers.get(field.name) ?? field.initial;
-
-  useEffect(() => {
-    if (refusal) fields.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus();
-  }, [refusal]);
-
-  const submit = async () => {
-    // A field left blank is no answer, unless it was cleared of its default.
-    const given = task.form.filter((field) => typed(field) || field.initial);
-    const answers = Object.fromEntries(given.map((field) => [field.name, typed(field)]));
-    if (await run("complete", { task_id: task.id, answers })) onDone();
-  };
+function Deadlines({ task }: { task: Task }) {
+  const claimBy = task.status === "open" && task.claim_due_at;
+  if (!task.due_at && !claimBy) return null;
   return (
-    <Form className="ax-form" onSubmit={submit}>
-      <div className="ax-fields" ref={fields}>
-        {task.form.map((field) => (
-          <FormField
-            key={field.name}
-            field={field}
-            value={typed(field)}
-            fault={faults.get(field.name)}
-            onChange={(value) => onEdit({ ...draft, answers: new Map(draft.answers).set(field.name, value) })}
-          />
-        ))}
-      </div>
-      {!task.form.some((field) => faults.has(field.name)) && <Alert message={refusal?.message} />}
-      <div className="ax-row">
-        <Submit busy={busy}>{task.form.length ? "Submit" : "Complete"}</Submit>
-        <Button onClick={() => onEdit({ ...draft, reason: "" })}>Reject…</Button>
-      </div>
-    </Form>
+    <div className="ax-notice" data-status="waiting">
+      {claimBy && (
+        <div>
+          Escalates <Time iso={claimBy} /> unless it is claimed
+        </div>
+      )}
+      {task.due_at && (
+        <div>
+          Expires <Time iso={task.due_at} />
+        </div>
+      )}
+    </div>
   );
 }
 
-function RejectForm({ task, draft, onEdit, onDone, send }: Props) {
-  const { run, busy, refusal } = useCommand(send);
-  const input = useRef<HTMLInputElement>(null);
-  const reason = draft.reason ?? "";
-  useEffect(() => input.current?.focus(), []);
-
-  const submit = async () => {
-    if (reason.trim() && (await run("reject", { task_id: task.id, reason }))) onDone();
-  };
+function Votes({ task }: { task: Task }) {
+  if (!task.quorum) return null;
+  const { required, of } = task.quorum;
+  const inFavour = approvals(task);
+  const toReject = of - required + 1 - (task.votes.length - inFavour);
   return (
-    <Form className="ax-form" onSubmit={submit}>
-      <label className="ax-field">
-        <span className="ax-label">Reason for rejecting</span>
-        <input
-          className="ax-input"
-          ref={input}
-          value={reason}
-          onChange={(event) => onEdit({ ...draft, reason: event.currentTarget.value })}
-        />
-      </label>
-      <Alert message={refusal?.message} />
+    <section className="ax-votes" aria-label="Votes">
       <div className="ax-row">
-        <Submit busy={busy || !reason.trim()} tone="danger">
-          Reject task
-        </Submit>
-        <Button onClick={() => onEdit({ ...draft, reason: null })}>Back</Button>
+        <progress max={required} value={inFavour} aria-label="Approvals" />
+        <strong>
+          {inFavour} of {counted(required, "approval")}
+        </strong>
       </div>
-    </Form>
+      <div className="ax-muted">
+        Up to {counted(of, "vote")}. It is rejected after {toReject} more against.
+      </div>
+      {task.votes.map(({ by, vote, reason, at }, index) => (
+        <div key={by ?? index} data-status={vote === "approve" ? "completed" : "rejected"}>
+          <span className="ax-status">{vote === "approve" ? "approved" : "rejected"}</span>{" "}
+          {[by, reason].filter(Boolean).join(": ")}{" "}
+          <span className="ax-muted">
+            <Time iso={at} />
+          </span>
+        </div>
+      ))}
+    </section>
   );
 }

@@ -1,0 +1,117 @@
+import type { InboxState } from "../inbox/state";
+import type { Snapshot, Transport } from "../shared/transport";
+import type { Refusal } from "../shared/view";
+
+const UNREACHABLE = "The server cannot be reached.";
+const RETRY_MS = 2000;
+// The server speaks every 15 s, so a stream that is silent for this long is dead, as after a change of network.
+const PATIENCE_MS = 40_000;
+
+class Refused extends Error {
+  constructor(
+    readonly status: number,
+    readonly refusal: Refusal,
+  ) {
+    super(refusal.message);
+  }
+}
+
+/** The inbox's commands as requests to the HTTP API. The other end is axiom_nb/api/page.py. */
+export function overHttp(token: string, linked: string | null): Transport {
+  let listener = (_: Snapshot) => {};
+  let state: InboxState | null = null;
+  let place: Record<string, string> = linked ? { task: linked } : {};
+  let isShutOut = false;
+  let loading = Promise.resolve();
+
+  async function call(path: string, options: RequestInit = {}) {
+    const headers = {
+      Authorization: `Bearer ${encodeURIComponent(token)}`,
+      "Content-Type": "application/json",
+    };
+    const response = await fetch(path, { ...options, headers });
+    // An error that is not JSON is a proxy's, and counts as not getting through.
+    if (!response.ok) throw new Refused(response.status, await response.json());
+    return response;
+  }
+
+  function fail(error: unknown) {
+    isShutOut ||= error instanceof Refused && [401, 403].includes(error.status);
+    const problem = error instanceof Refused ? error.message : `${UNREACHABLE} Trying again…`;
+    listener({ view: "inbox", state: isShutOut ? null : state, problem });
+  }
+
+  async function load() {
+    const asked = place;
+    const path = `inbox/state?${new URLSearchParams(asked)}`;
+    const loaded: InboxState = await (await call(path, { signal: AbortSignal.timeout(PATIENCE_MS) })).json();
+    if (place === asked) place = { offset: `${loaded.offset}` };
+    state = { ...loaded, linked };
+    listener({ view: "inbox", state, problem: "" });
+  }
+
+  /** One at a time, so that an older state never replaces a newer one. */
+  function refresh() {
+    loading = loading.then(load, load);
+    return loading;
+  }
+
+  async function listen() {
+    const ending = new AbortController();
+    const end = () => ending.abort();
+    let silence = setTimeout(end, PATIENCE_MS);
+    // A browser opens only six connections to a server, so a hidden tab gives up its own.
+    document.addEventListener("visibilitychange", end, { signal: ending.signal });
+    try {
+      // A proxy that holds the stream back must not keep the page empty.
+      await refresh();
+      const { body } = await call("api/v1/changes", { signal: ending.signal });
+      const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+      for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
+        clearTimeout(silence);
+        silence = setTimeout(end, PATIENCE_MS);
+        if (part.value.trim() !== ": still here") await refresh();
+      }
+    } catch (error) {
+      if (!ending.signal.aborted) fail(error);
+    }
+    clearTimeout(silence);
+    end();
+  }
+
+  async function follow() {
+    while (!isShutOut) {
+      if (!document.hidden) await listen();
+      await new Promise((resume) => setTimeout(resume, document.hidden ? RETRY_MS / 10 : RETRY_MS));
+    }
+  }
+
+  async function perform(command: string, { task_id, digest, ...args }: Record<string, unknown>) {
+    if (command === "preview") return (await call(`inbox/tasks/${task_id}/files/${digest}`)).json();
+    if (command === "read") return (await call(`api/v1/inbox/${task_id}/files/${digest}`)).blob();
+    try {
+      if (command === "turn") place = { offset: `${args.offset}` };
+      else await call(`api/v1/inbox/${task_id}/${command}`, { method: "POST", body: JSON.stringify(args) });
+    } finally {
+      await refresh().catch(fail);
+    }
+  }
+
+  return {
+    subscribe(given) {
+      listener = given;
+      follow();
+      return () => {
+        isShutOut = true;
+      };
+    },
+    request: (command, args = {}) =>
+      perform(command, args).then(
+        (result) => ({ refusal: null, result }),
+        (error) => ({
+          refusal: error instanceof Refused ? error.refusal : { message: `${UNREACHABLE} Try again.` },
+          result: null,
+        }),
+      ),
+  };
+}
