@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from axiom_nb import File
 from tests.graphs import act, chain, graph, join, receive, region, split, task
 
 MARKUP = "<img src=x onerror=window.injected=1><b>bold</b>"
@@ -180,3 +181,24 @@ def test_a_functions_concurrent_steps_stand_side_by_side(notebook, ax):
     )
     assert first["x"] + first["width"] < left["x"] == pytest.approx(right["x"], abs=10)
     assert abs(left["y"] - right["y"]) > left["height"]
+
+
+def test_a_gates_output_is_opened_downloaded_and_approved_in_a_notebook(notebook, ax, tmp_path):
+    (path := tmp_path / "report.txt").write_text("A line of the report\n" * 150_000)
+
+    @ax.action(gate={"when": "after"})
+    def report():
+        return {"report": File(path)}
+
+    ax.define(graph(*chain(act("report"))))
+    run, inbox = ax.start("flow", subject="order/1"), notebook.run("ax.inbox()")
+    button(inbox, "Open").click()
+    expect(inbox.get_by_label("report.txt")).to_contain_text("A line of the report")
+    with notebook.page.expect_download() as download:
+        button(inbox, "Download").click()
+    assert download.value.path().read_bytes() == path.read_bytes()
+    button(inbox, "Claim").press("Enter")
+    expect(inbox).to_contain_text("claimed by")
+    button(inbox, "Approve").press("Enter")
+    expect(inbox).to_contain_text("Nothing is waiting")
+    assert run.context["report"].name == "report.txt"

@@ -125,9 +125,10 @@ def claim_task(task: Own, caller: Caller) -> Task:
 
 
 @router.post("/inbox/{id}/release")
-def release_task(task: Own, caller: Caller) -> Task:
+def release_task(ax: Ax, task: Own, caller: Caller) -> Task:
     """A person gives up their own claim. An owner can end anybody's."""
-    task.release(**(_as(caller) if caller.role == "person" else {}))
+    who = {"name": caller.name, "groups": caller.groups, "named": caller.role == "person"}
+    ax._call("release", id=task.id, who=who)
     return get_task(task)
 
 
