@@ -52,7 +52,7 @@ function FileRow({ task, file }: { task: Task; file: Attachment }) {
     <li>
       <div className="ax-row">
         <span className="ax-grow">
-          {file.name} <span className="ax-muted">{size(file.bytes)}</span>
+          {file.name} <span className="ax-muted ax-clip">{size(file.bytes)}</span>
         </span>
         <Button onClick={toggle}>{preview ? "Close" : "Open"}</Button>
         <Button onClick={download}>{saving ? "Downloading…" : "Download"}</Button>

@@ -76,8 +76,8 @@ function Control({ field, value, fault, onChange, id }: Props & { id: string }) 
       return <textarea {...shared} rows={3} />;
     case "json":
       return <textarea {...shared} rows={3} placeholder="A JSON object or list" />;
+    // No keypad for numbers: on iOS it has no minus sign, and in many countries no point.
     case "number":
-      return <input {...shared} inputMode="decimal" autoComplete="off" />;
     case "text":
       return <input {...shared} autoComplete="off" />;
   }
