@@ -61,7 +61,8 @@ def button(page, name):
 
 def fits_the_phone(page):
     return page.evaluate(
-        "[...document.querySelectorAll('button, input, h4, dd')].every(e => e.getBoundingClientRect().right <= 360)"
+        "[...document.querySelectorAll('button, input, h4, dd')]"
+        ".every((each) => each.getBoundingClientRect().right <= 360)"
     )
 
 
@@ -99,7 +100,7 @@ def test_markup_in_a_title_a_body_and_values_shows_as_text(ax, visit, tmp_path):
     ask = task(
         "ask",
         description=MARKUP,
-        body=f"*Look*: {MARKUP} ![picture](http://127.0.0.1/picture.png) [link](javascript:window.injected=1)",
+        body=f"*Look*: {MARKUP} ![picture](http://127.0.0.1/a.png) [link](javascript:window.injected=1)",
         inputs={MARKUP: "context.text", "file": "context.file", "table": "context.table"},
         outputs=[{"name": "x", "label": MARKUP, "description": MARKUP}],
         outcomes=[MARKUP],
