@@ -3,14 +3,11 @@
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from axiom_nb.client import origins
 from axiom_nb.client.base import Base
-from axiom_nb.client.secrets import Secrets
 from axiom_nb.client.tasks import run_mapping
 from axiom_nb.model.casehub import read_result
-from axiom_nb.model.errors import InvalidInput, require_text
+from axiom_nb.model.errors import InvalidInput, NotFound, require_text
 
-_OWN_SECRET = "work-service"
 # A batch is sent again from each result that has a mapping, so it is kept short.
 _BATCH = 100
 
@@ -22,11 +19,13 @@ class WorkServices(Base):
         `secret` names one of `ax.secrets`, which is sent as a bearer token.
         """
         url, tenant = _address(url), self._encode(require_text("tenant", tenant), "The tenant")
-        if secret is not None and secret not in (secrets := Secrets(self._home)):
-            secrets.set(_OWN_SECRET, secret)
-            secret = _OWN_SECRET
-            advice = "To keep a token out of your notebook, store it with ax.secrets.set and give its name."
-            origins.warn([f"No secret has that name, so it was stored as the token {secret!r}. {advice}"])
+        if secret is not None and secret not in self.secrets:
+            # What was given may be the token itself, so it is not repeated.
+            known = ", ".join(self.secrets.names()) or "none yet"
+            raise NotFound(
+                f"secret= is the name of one of the home's secrets ({known}), and this is none of them. "
+                "Store the token with ax.secrets.set(name, token), and give that name."
+            )
         self._call("set_work_service", url=url, tenant=tenant, secret=secret)
 
     def _receive_work_events(self, cloudevents: Iterable[object]) -> dict[str, int]:

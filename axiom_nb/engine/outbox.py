@@ -46,6 +46,9 @@ class Outbox(Part):
     def posted(self, ref: str, error: str | None) -> None:
         if (item := self._in_flight.pop(ref, None)) is None:
             return
+        if error != item.error and item.status == "pending":
+            _, task = self.core.tasks.still_open(self.core.tasks.task(item.task))
+            self.core.tasks.note(task, "undelivered" if error else "delivered", None, error)
         item.attempts, item.error = item.attempts + 1, error
         if error is None:
             self._pending.pop(ref, None)
