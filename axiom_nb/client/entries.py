@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from axiom_nb.expressions import compile_expression
-from axiom_nb.model.asking import Gate, gate_settings
+from axiom_nb.model.asking import Gate, action_gate
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.rates import Rate, rate_limit
@@ -65,7 +65,7 @@ def action_settings(given: ActionSettings) -> JsonObject:
         "timeout_us": None if timeout is None else positive_duration_us("timeout", timeout),
         "on_crash": on_crash,
         "concurrency": concurrency,
-        "gate": gate_settings(given.get("gate")),
+        "gate": action_gate(given.get("gate")),
         "rate": None if (rate := given.get("rate")) is None else rate_limit(rate),
     }
 

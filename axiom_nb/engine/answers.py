@@ -120,7 +120,7 @@ class Answers(Part):
         approvals = sum(vote["vote"] == "approve" for vote in task.votes)
         if approvals >= quorum["required"]:
             self._decide(run, task, "completed")
-        elif len(task.votes) - approvals > quorum["of"] - quorum["required"]:
+        elif len(task.votes) - approvals > quorum["of"] - quorum["required"] or _all_have_voted(task):
             lapsed = all(vote["by"] is None for vote in task.votes if vote["vote"] == "reject")
             self._decide(run, task, "expired" if lapsed and answer.verdict == "expired" else "rejected")
 
@@ -157,6 +157,13 @@ def _checked(task: Task, spec: JsonObject, answer: Answer) -> JsonObject:
     if schema := spec.get("schema"):
         check_schema(values, schema)
     return values
+
+
+def _all_have_voted(task: Task) -> bool:
+    """Possible with fewer named voters than places. Nobody is left then who could decide it."""
+    if task.groups or not task.users or (task.escalate_to and task.claim_due_at):
+        return False
+    return set(task.users) <= {*task.excluded, *(vote["by"] for vote in task.votes)}
 
 
 def as_vote(task: Task, answer: Answer) -> Answer:

@@ -178,7 +178,7 @@ class Tasks(Part):
         details = {"taskId": task.id, "taskTitle": task.title, "taskKind": task.kind}
         self.core.routing.notify_about(
             run, f"axiom.task.{what}", **details, groups=task.groups, users=task.users,
-            priority=task.priority, dueAt=task.due_at and to_iso(task.due_at),
+            excluded=task.excluded, priority=task.priority, dueAt=task.due_at and to_iso(task.due_at),
         )  # fmt: skip
 
 

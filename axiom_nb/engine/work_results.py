@@ -7,13 +7,11 @@ from typing import cast
 
 from axiom_nb.engine.answers import AlreadyVoted, Answer, MappingNeeded, Verdict
 from axiom_nb.engine.part import Part, command
-from axiom_nb.model.casehub import PREFIX, VERDICTS, Result
+from axiom_nb.model.casehub import PREFIX, RESULTS, VERDICTS, Result
 from axiom_nb.model.errors import InvalidAnswer, NotACandidate, TaskClosed
 from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.values import Json, JsonObject
 
-# Ids are unique by source, so without this an ordinary event could get a result taken for a repeat.
-_SOURCE = "work-service:"
 # A service that answers every item under one name would otherwise be sent new ones for ever.
 _MOST_REISSUES = 100
 
@@ -28,7 +26,7 @@ class WorkResults(Part):
         log, accepted = self.core.event_log, 0
         log.read_ahead(result["id"] for result in results)
         for index, result in enumerate(results):
-            if not log.has_seen(_SOURCE + result["source"], result["id"]):
+            if not log.has_seen(RESULTS + result["source"], result["id"]):
                 try:
                     self._take(result)
                 except MappingNeeded as needed:
@@ -44,7 +42,7 @@ class WorkResults(Part):
         else:
             outcome, detail = found
         event = core.routing.make(
-            {"source": _SOURCE + result["source"], "type": result["type"], "id": result["id"]}
+            {"source": RESULTS + result["source"], "type": result["type"], "id": result["id"]}
             | {"payload": result["data"] or {}, "time": result["time"], "actor": result.get("by")}  # type: ignore[arg-type]
         )
         event.n, event.ref = core.next_n(), run.start.subject if run else None

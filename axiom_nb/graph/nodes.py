@@ -7,6 +7,7 @@ from typing import ClassVar, cast
 
 from axiom_nb.expressions import as_key, as_text, compile_expression, compile_template
 from axiom_nb.graph.document import Edge, Node, blank
+from axiom_nb.graph.people import with_people
 from axiom_nb.graph.problems import listed, shown
 from axiom_nb.graph.retries import read_retry
 from axiom_nb.model.asking import gate_settings, node_settings
@@ -194,7 +195,10 @@ class Action(_WithFields):
         return spec
 
     def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
-        return self._spec, self._inputs(variables)
+        spec = self._spec
+        if "gate" in spec:
+            spec = {**spec, "gate": with_people(spec["gate"], variables, self._limits)}
+        return spec, self._inputs(variables)
 
 
 class Task(_WithFields):
@@ -220,7 +224,8 @@ class Task(_WithFields):
             "description": self.config.get("description"),
             "body": self._body(variables),
         }
-        return cast(TaskSpec, spec | self._settings), self._inputs(variables)
+        spec |= with_people(self._settings, variables, self._limits)
+        return cast(TaskSpec, spec), self._inputs(variables)
 
     def writes(self, output: Json, variables: JsonObject) -> JsonObject:
         values = output if "mapping" in self._settings else renamed(output, self._outputs)

@@ -13,11 +13,17 @@ from axiom_nb.model.values import Json, JsonObject
 
 PRIORITIES = ("low", "medium", "high", "urgent")
 MOST_VOTERS = 100
+PEOPLE = ("groups", "users", "excluded")
 
 Gate = str | bool | Mapping[str, Any] | None
 # Takes a validation code and a message.
 Refuse = Callable[[str, str], None]
 _Reader = Callable[[str, Any], Json]
+
+
+def is_computed(name: str) -> bool:
+    """Whether a name in a graph is an expression."""
+    return name.startswith("${") and name.endswith("}")
 
 
 def _names(what: str, value: object) -> list[str]:
@@ -123,14 +129,14 @@ def _raise(code: str, message: str) -> None:
 def node_settings(config: JsonObject, refuse: Refuse = _raise) -> JsonObject:
     """The part of a task's spec that a graph's node sets."""
     spec = _read({setting.json: setting for setting in _TASK}, config, refuse)
-    _check_together(spec, bool(config.get("outputs")), refuse)
+    check_together(spec, bool(config.get("outputs")), refuse)
     return spec
 
 
 def ask_settings(options: Mapping[str, Any], has_form: bool) -> JsonObject:
     """The part of a task's spec that the keywords of `ctx.ask` set."""
     spec = _read({setting.python: setting for setting in _TASK}, options, _raise)
-    _check_together(spec, has_form, _raise)
+    check_together(spec, has_form)
     return spec
 
 
@@ -145,7 +151,17 @@ def gate_settings(gate: object) -> JsonObject | None:
     for key in given:  # A misspelt restriction would otherwise open the gate to everybody.
         require_choice("A gate's setting", key, settings)
     spec = {"when": "before"} | _read(settings, given, _raise)
-    _check_together(spec, False, _raise)
+    check_together(spec)
+    return spec
+
+
+def action_gate(gate: object) -> JsonObject | None:
+    """An action's own gate, which sees no run's context."""
+    spec = gate_settings(gate)
+    if name := next((name for key in PEOPLE for name in (spec or {}).get(key, ()) if "${" in name), None):
+        raise InvalidInput(
+            f"An action's own gate takes plain names. Put {name} in a gate on the graph's node."
+        )
     return spec
 
 
@@ -169,7 +185,7 @@ def _split(names: object) -> object:
     return [name for name in names if str(name).strip()] if isinstance(names, list) else names
 
 
-def _check_together(spec: JsonObject, has_form: bool, refuse: Refuse) -> None:
+def check_together(spec: JsonObject, has_form: bool = False, refuse: Refuse = _raise) -> None:
     if "escalate_to" in spec and "claim_timeout_us" not in spec:
         refuse("INVALID_ESCALATION", "Nothing escalates without a claim timeout. Set one, as in 'PT4H'.")
     if quorum := spec.get("quorum"):
@@ -178,10 +194,10 @@ def _check_together(spec: JsonObject, has_form: bool, refuse: Refuse) -> None:
             refuse("INVALID_QUORUM", message)
         voters = set(spec.get("users", ())) - set(spec.get("excluded", ()))
         closed = spec.get("users") and not spec.get("groups") and "escalate_to" not in spec
-        if closed and len(voters) < quorum["required"]:
+        if closed and not any(map(is_computed, voters)) and len(voters) < quorum["required"]:
             message = f"The quorum needs {quorum['required']} approvals, and only {len(voters)} may vote."
             refuse("INVALID_QUORUM", message)
     if spec.get("delivery") == "cloudevents":
         names: Iterable[str] = (*spec.get("groups", ()), *spec.get("users", ()))
-        if name := next((name for name in names if "," in name), None):
+        if name := next((name for name in names if "," in name and not is_computed(name)), None):
             refuse(_CANDIDATES, f"The work service would read {name!r} as two names. Leave out the comma.")

@@ -14,6 +14,8 @@ from axiom_nb.model.times import SECOND_US, instant_us, to_datetime, to_iso
 from axiom_nb.model.values import Json, JsonObject
 
 PREFIX = "io.casehub.work.workitem."
+# A result's source is stored after this. Ids are unique by source, so no other event can pass for a result.
+RESULTS = "work-service:"
 # What each type of event does to a task. Any other only adds to its history.
 VERDICTS = {
     "completed": "completed",

@@ -1,6 +1,8 @@
 """Gates and quorums, for graphs and functions."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import product
 from threading import Barrier
 
 import pytest
@@ -231,6 +233,14 @@ def test_cancelling_a_run_withdraws_its_gate(ax):
     assert (gate.status, paid, left_open(ax)) == ("cancelled", [], [])
 
 
+def test_a_gate_on_a_node_keeps_out_whoever_asked(ax):
+    paying(ax)
+    start(ax, graph(*chain(act("pay", gate={"excludedUsers": "${context.requester}"}))), requester="ann")
+    assert (len(ax.inbox("ann")), len(ax.inbox("bob"))) == (0, 1)
+    with pytest.raises(InvalidInput, match="plain names"):
+        paying(ax, gate={"excludedUsers": "${context.requester}"})
+
+
 @pytest.mark.parametrize(
     "gate", [{"group": "finance"}, {"when": "during"}, {"quorum": (3, 2)}, {"timeout": 0}, 7, " "], ids=repr
 )
@@ -322,6 +332,27 @@ def test_an_expired_quorum_task_takes_its_timeout_edge(ax, clock):
     run = start(ax, graph(*chain(vote), end("late"), on_timeout("vote", "late")))
     clock.advance("PT1H")
     assert (run.status, run.steps[-1].name) == ("completed", "late")
+
+
+def test_a_quorum_is_rejected_once_nobody_is_left_to_vote(ax):
+    people = {"candidateUsers": ["ann", "bob", "cyd"], "excludedUsers": ["cyd"]}
+    run = start(ax, graph(*chain(task("vote", quorum=TWO_OF_THREE, **people))))
+    ax.inbox()[0].approve(by="ann")
+    ax.inbox()[0].reject("No", by="bob")
+    assert run.wait(30).context["approved"] is False
+
+
+def test_every_small_quorum_is_decided_by_the_first_vote_that_settles_it():
+    with axiom_nb.open(":memory:") as ax:
+        for of in (1, 2, 3):
+            for required, ballots in product(range(1, of + 1), product([True, False], repeat=of)):
+                run = start(ax, graph(*chain(task("vote", quorum={"required": required, "of": of}))))
+                [vote], cast = ax.inbox(), []
+                while cast.count(True) < required and cast.count(False) <= of - required:
+                    assert vote.status == "open"
+                    cast.append(ballots[len(cast)])
+                    (vote.approve if cast[-1] else partial(vote.reject, "No"))(by=f"voter {len(cast)}")
+                assert (run.status, run.context["approved"]) == ("completed", sum(ballots) >= required)
 
 
 def test_a_quorum_with_a_form_is_refused(ax):

@@ -5,8 +5,10 @@ from datetime import timedelta
 
 import pytest
 from pydantic import BaseModel, field_validator
+from typer.testing import CliRunner
 
 from axiom_nb import Conflict, InvalidAnswer, InvalidInput, NotACandidate, TaskClosed, TaskRejected
+from axiom_nb.cli.app import app
 from tests.acceptance.graph_runs import latest, left_open, restart, rows, start
 from tests.graphs import act, chain, default, edge, end, graph, on_error, on_timeout, region, task
 
@@ -77,6 +79,21 @@ def test_only_candidates_who_are_not_excluded_may_claim_or_answer(ax, asking):
     assert ax.inbox("cyd") == ax.inbox("ann", "finance") == [opened]
     opened.approve(by="cyd", groups=[])
     assert (opened.status, opened.assignee) == ("completed", "cyd")
+
+
+def test_a_graph_computes_names_and_fails_the_step_if_that_gives_none(ax, clock):
+    people = {"candidateUsers": ["ann", "${context.team}"], "escalateTo": {"users": ["${context.boss}"]}}
+    flow = graph(*chain(task("ask", claimTimeout="PT1H", **people)))
+    start(ax, flow, team=["bob", "ann"], boss="max")
+    [opened] = ax.inbox()
+    assert opened.users == ["ann", "bob"]
+    clock.advance("PT1H")
+    assert opened.users == ["max"]
+    for team in (None, [], [7]):
+        assert (
+            "${context.team} must give a name"
+            in start(ax, flow, "other", team=team, boss="max").failure_reason
+        )
 
 
 def test_a_claim_keeps_others_out_until_it_is_released(asking):
@@ -282,3 +299,30 @@ def test_opening_escalation_and_expiry_are_events_and_a_notice_causes_none(ax, c
     about = {"runId": run.id, "subject": "case", "taskId": opened.id, "taskTitle": "Pay?", "taskKind": "gate"}
     assert all(about.items() <= payload.items() for _, payload in events)
     assert len(ax.runs(workflow="notice")) == 3
+
+
+# The command line.
+
+
+def test_the_commands_claim_choose_an_outcome_and_vote(ax, home):
+    ax.action(lambda: None, name="pay", gate={"reason": "Pay?", "quorum": (2, 3)})
+    start(ax, graph(*chain(task("Review", outputs=OK, outcomes=["ship", "hold"]), act("pay"))))
+    [review] = ax.inbox()
+    ax.close()
+
+    def command(*words):
+        done = CliRunner().invoke(app, [*words, "--home", str(home)], catch_exceptions=False)
+        return done.stdout.strip()
+
+    assert "ok=<boolean> --outcome <ship|hold>" in command("inbox")
+    assert command("answer", review.id[:8], "--claim", "--by", "ann") == "Review: claimed by ann"
+    assert command("answer", review.id, "--release") == "Review: open"
+    assert command("answer", review.id, "ok=yes", "--outcome", "ship") == "Review: completed"
+    [gate] = json.loads(command("inbox", "--json"))
+    assert (gate["kind"], gate["quorum"]) == ("gate", {"required": 2, "of": 3})
+    for words in ([], ["ok=no"], ["--approve", "--reject", "No"]):
+        with pytest.raises(InvalidInput, match="--approve"):
+            command("answer", gate["id"], *words)
+    assert command("answer", gate["id"], "--approve", "--by", "ann") == "Pay?: open, 1 of 2 approvals"
+    assert command("answer", gate["id"], "--reject", "No", "--by", "bob").endswith("1 against")
+    assert command("answer", gate["id"], "--approve", "--by", "cyd").startswith("Pay?: approved")

@@ -226,6 +226,8 @@ ERRORS = [
     ("INVALID_TASK_OUTCOMES", "a", around(task("a", outcomes=[1]))),
     ("INVALID_TASK_ROUTING", "a", around(task("a", templateId="invoice"))),
     ("INVALID_OUTPUT_MAPPING", "a", around(task("a", outputMapping="{a: "))),
+    ("INVALID_TASK_CANDIDATES", "a", around(task("a", excludedUsers=["${context.}"]))),
+    ("INVALID_TASK_CANDIDATES", "a", around(act("a", gate={"candidateGroups": "team-${context.team}"}))),
     ("INVALID_CONFLICT", "a", around(task("a", conflict="MERGE"))),
     ("INVALID_DELIVERY", "a", around(task("a", delivery="mail"))),
     ("MIXED_FORK_EDGES", "start", around(A, default("start", "end"))),
