@@ -1,0 +1,105 @@
+"""The `axiom-nb` command, in processes of its own, beside a home that this process hosts or on its own."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import axiom_nb
+from tests.acceptance.graph_runs import returning, start
+from tests.graphs import act, chain, graph, task
+
+COMMAND = [sys.executable, "-m", "axiom_nb.cli"]
+ASKING = graph(*chain(task("check", outputs=[{"name": "ok", "type": "boolean", "required": True}])))
+
+
+@pytest.fixture
+def cli(home):
+    def call(*words, fails=False):
+        done = subprocess.run([*COMMAND, *map(str, words), "--home", home], capture_output=True, text=True)
+        assert bool(done.returncode) == fails, done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stderr if fails else json.loads(done.stdout) if "--json" in words else done.stdout
+
+    return call
+
+
+def test_a_workflow_goes_from_its_file_to_an_answer_with_no_other_process(cli, tmp_path):
+    (file := tmp_path / "asking.flow.json").write_text(json.dumps(ASKING))
+    assert "errors 0" in cli("validate", file)
+    cli("apply", file)
+    id = cli("start", "flow", "--subject", "order/1", "--input", "amount=900", "--json")["id"]
+    [open_task] = cli("inbox", "--json")
+    assert "ok" in cli("answer", open_task["id"][:8], "ok=perhaps", fails=True)
+    cli("answer", open_task["id"][:8], "ok=true", "--by", "ada")
+    run = cli("show", id[:8], "--json")
+    assert (run["status"], run["context"]["amount"], run["context"]["ok"]) == ("completed", 900, True)
+    assert cli("sql", "select assignee from tasks", "--json") == [{"assignee": "ada"}]
+
+
+def test_commands_work_beside_a_host(cli, ax, tmp_path):
+    ax.define(ASKING)
+    ax.subscribe("orders", on="placed", start="flow")
+    ax.schedule("daily", "0 6 * * *", workflow="flow")
+    cli("emit", "placed", "amount=5", "--ref", "007")
+    (file := tmp_path / "orders.csv").write_text("kind;order\nplaced;008\nplaced;009\n")
+    assert cli("ingest", file, "--type", "kind", "--ref", "order") == "2 accepted, 0 duplicates\n"
+    cli("cancel", ax.runs(subject="008")[0].id)
+    assert [run["subject"] for run in cli("runs", "--status", "active", "--json")] == ["009", "007"]
+    assert "0 6 * * *" in cli("schedules")
+    status = cli("status", "--json")
+    assert (status["host_pid"], status["runs"]) == (os.getpid(), {"cancelled": 1, "waiting": 2})
+
+
+def test_a_failed_run_is_retried_by_the_process_that_executes(cli, ax):
+    run = start(returning(ax, work=ValueError("no rows")), graph(*chain(act("work"))))
+    assert "ValueError: no rows" in cli("show", run.id)
+    returning(ax, work=1)
+    cli("retry", run.id)
+    assert run.wait(60).status == "completed"
+
+
+def works():
+    return {"pid": os.getpid()}
+
+
+def test_only_serve_executes_steps_and_it_stops_cleanly(cli, home):
+    with axiom_nb.open(home, execute=False) as ax:
+        ax.action(works)
+        ax.define(graph(*chain(act("works"))))
+    started = cli("start", "flow", "--subject", "case", "--json")
+    assert "axiom-nb serve" in started["blocked_reason"]
+    with subprocess.Popen(
+        [*COMMAND, "serve", "--port", "0", "--home", home], stdout=subprocess.PIPE
+    ) as serve:
+        try:
+            assert b"http://127.0.0.1:" in serve.stdout.readline()
+            with axiom_nb.open(home, execute=False) as ax:
+                ax.settle(60)
+                assert ax.run(started["id"]).wait(60).context["pid"] != os.getpid()
+        finally:
+            serve.send_signal(signal.SIGTERM)
+        assert serve.wait(60) == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["validate", "absent.json"], "absent.json"),
+        (["emit", "placed", "{amount: 5}"], "not JSON"),
+        (["show", "nothing"], "no run 'nothing'"),
+        (["sql", "delete from runs"], "SELECT"),
+        (["runs", "--status", "faild"], "'failed'"),
+    ],
+)
+def test_an_error_is_one_message_that_names_the_cause(cli, ax, words, cause):
+    message = cli(*words, fails=True)
+    assert message.startswith("Error: ") and cause in message
+
+
+def test_looking_makes_no_home(cli, home):
+    assert cli("runs", "--json") == []
+    assert not home.exists()
