@@ -8,6 +8,7 @@ from axiom_nb.client.display import make_widget
 from axiom_nb.client.entries import Names, name_of
 from axiom_nb.client.events import as_name
 from axiom_nb.client.functions import Functions
+from axiom_nb.client.past import Past
 from axiom_nb.client.previews import Previewing
 from axiom_nb.client.results import Result
 from axiom_nb.client.run_list import Runs
@@ -22,7 +23,7 @@ from axiom_nb.model.errors import InvalidInput, Timeout, require_choice, require
 from axiom_nb.model.times import Duration
 
 
-class Axiom(Functions, Actions, Sources, Previewing, Admitting, WorkServices):
+class Axiom(Functions, Actions, Sources, Previewing, Admitting, WorkServices, Past):
     """A home, as `axiom_nb.open()` returns it. Every call works from any thread, and is on disk on return."""
 
     def start(

@@ -110,7 +110,7 @@ class Functions(Defining):
         types = require_names("on", options.get("on"))
 
         def decorate(function: Any) -> Any:
-            _require_body(function := _plain(function, "workflow"))
+            require_body(function := _plain(function, "workflow"))
             name = _name(options.get("name"), function)
             draft = _Draft("workflow", name, function, settings, options.get("replace", False))
             if types:
@@ -223,7 +223,7 @@ def _name(given: str | None, function: Function) -> str:
     return name
 
 
-def _require_body(function: Function) -> None:
+def require_body(function: Function) -> None:
     name = getattr(function, "__name__", "workflow")
     if (
         inspect.iscoroutinefunction(function)

@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from axiom_nb.model.errors import AxiomError
+
 _ROWS_SHOWN = 20
 _local = threading.local()
 
@@ -36,6 +38,13 @@ class Result:
     def df(self) -> Any:
         """A pandas DataFrame."""
         return _as_relation(self._table).df()
+
+    def pl(self) -> Any:
+        """A Polars DataFrame."""
+        try:
+            return _as_relation(self._table).pl()
+        except ImportError:
+            raise AxiomError("Polars is not installed. Run `pip install polars`, or use df().") from None
 
     def arrow(self) -> Any:
         """A pyarrow Table."""

@@ -22,7 +22,6 @@ class Actions(Part):
 
     def closed(self, run: Run, step: Step) -> None:
         run.busy.discard(step.n)
-        run.blocks.pop(step.n, None)
         self.core.attempts.withdraw(("action", step.spec["action"]), step.n, "cancelled")
 
     def recover(self, run: Run, open_attempts: OpenAttempts) -> None:

@@ -113,6 +113,9 @@ class Attempts(Part):
         content = self.core.catalog.revision(*name, attempt.revision)
         return "code" not in content or content["executor"] == "process"
 
+    def running(self, n: int) -> Attempt | None:
+        return self._running[n][0] if n in self._running else None
+
     def workers(self) -> set[str]:
         return {attempt.worker for attempt, _ in self._running.values()}
 

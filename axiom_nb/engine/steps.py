@@ -73,6 +73,7 @@ class Steps(Part):
     ) -> None:
         core = self.core
         del run.steps[step.n]
+        run.blocks.pop(step.n, None)
         if step.due_at is not None:
             core.timers.clear(step)
         step.status, step.output, step.error = status, output, error

@@ -31,6 +31,11 @@ Probe = Callable[[Core], bool]
 _Item = tuple[Command, Respond] | Probe | None
 
 
+def as_reply(value: Json) -> Json:
+    """A copy, since a reply may be a piece of the core's own state."""
+    return value if value is None or isinstance(value, AxiomError) else orjson.loads(orjson.dumps(value))
+
+
 @dataclass
 class Staff:
     """How the writer reaches workers. Both are called on its thread, and must not block."""
@@ -133,10 +138,7 @@ class Writer:
         for worker, messages in result.messages.items():
             self._staff.deliver(worker, messages)
         for respond, reply in zip(responds, result.replies, strict=False):
-            # A copy, since a reply may be a piece of the core's own state.
-            respond(
-                reply if reply is None or isinstance(reply, AxiomError) else orjson.loads(orjson.dumps(reply))
-            )
+            respond(as_reply(reply))
         responds.clear()
         if result.halted:
             self.watchers.tell(result.halted)

@@ -18,6 +18,8 @@ class Limits:
     moves: int = 10_000
     event_chain: int = 100
     log_bytes: int = MIB
+    # What one query returns.
+    result_bytes: int = 1024 * MIB
     # One HTTP request: its body, and the events in a batch.
     request_bytes: int = 16 * MIB
     request_events: int = 5000

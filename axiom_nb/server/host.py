@@ -9,14 +9,12 @@ from axiom_nb.engine.core import Command, Core
 from axiom_nb.engine.outbox import COURIER
 from axiom_nb.engine.watchers import CHANGED
 from axiom_nb.engine.writer import Staff, Writer
-from axiom_nb.model import parameters
-from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.home import Home
-from axiom_nb.model.values import Json
 from axiom_nb.server.courier import Courier
 from axiom_nb.server.endpoint import Mailbox, Request
 from axiom_nb.server.listener import Listener
 from axiom_nb.server.locks import Lock
+from axiom_nb.server.reading import Reading
 from axiom_nb.server.staffing import Staffing
 
 
@@ -25,8 +23,7 @@ class Host:
 
     def __init__(self, home: Home, clock: Clock, lock: Lock) -> None:
         self._services: dict[str, Callable[..., None]] = {
-            "read": self._read,
-            "sql": self._sql,
+            **Reading(home, lambda: self._writer.store, clock._now_us).services,
             "settle": self._settle,
             "halt": self._halt,
             "change": self._change,
@@ -66,19 +63,6 @@ class Host:
     def close(self) -> None:
         self._parts.close()
 
-    def _read(self, request: Request, query: str, params: Json, fold: bool = True) -> None:
-        def read() -> Json:
-            if fold:
-                self._writer.store.fold()
-            return self._writer.store.read(query, **params)
-
-        self._aside(request, read)
-
-    def _sql(self, request: Request, query: str, params: Json) -> None:
-        self._aside(
-            request, lambda: self._writer.store.query(query, parameters.unpacked(params), request.abandoned)
-        )
-
     def _settle(self, request: Request) -> None:
         def probe(core: Core) -> bool:
             if quiet := self._writer.is_quiet(core):
@@ -102,17 +86,3 @@ class Host:
 
     def _watched_by(self, request: Request) -> Hashable:
         return request.args["id"] if request.name == "halt" else CHANGED
-
-    def _aside(self, request: Request, work: Callable[[], Json]) -> None:
-        """On a thread of its own, where neither a long query nor Ctrl-C can harm the engine."""
-
-        def run() -> None:
-            try:
-                reply = work()
-            except AxiomError as error:
-                reply = error
-            except Exception as error:
-                reply = HomeError(f"The home could not be read: {error!r}")
-            request.respond(reply)
-
-        threading.Thread(target=run, name="axiom-reader", daemon=True).start()

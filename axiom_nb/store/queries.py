@@ -1,54 +1,52 @@
-"""Users' own SQL, which may only read."""
+"""Queries that may take long: each sees one moment of the home, and can be stopped."""
 
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import duckdb
-import orjson
 
 from axiom_nb.model.errors import QueryError
+from axiom_nb.model.limits import Limits
+from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
-from axiom_nb.store.fold import transaction
 
-# A SELECT can call table functions that checkpoint, change settings or run other SQL. These only read.
-_READERS = ("range", "generate_series", "unnest", "repeat", "json_each", "json_tree", "pg_timezone_names")
-_READER_PREFIXES = ("duckdb_", "pragma_")
+BATCH_ROWS = 122_880
+_INTERRUPT_AGAIN_S = 0.02
 
 
-def run_query(cursor: duckdb.DuckDBPyConnection, query: str, params: Json) -> bytes:
-    """The result as an Arrow stream."""
-    import pyarrow
+@contextmanager
+def interrupting(cursor: duckdb.DuckDBPyConnection, stop: StopFlag) -> Iterator[None]:
+    """DuckDB forgets an interrupt that comes between two statements, so it is sent until the block ends."""
+    over, sending = threading.Event(), threading.Lock()
+
+    def insist() -> None:
+        while not over.is_set():
+            with sending, suppress(duckdb.Error):
+                if not over.is_set():  # The cursor goes on to serve others.
+                    cursor.interrupt()
+            over.wait(_INTERRUPT_AGAIN_S)
 
     try:
-        _require_read_only(cursor, query)
-        with transaction(cursor, "TRANSACTION READ ONLY"):
-            table = cursor.sql(query, params=params).to_arrow_table()
-    except duckdb.Error as error:
-        raise QueryError(str(error)) from None
+        with stop.calling(lambda: threading.Thread(target=insist, daemon=True).start()):
+            yield
+    finally:
+        with sending:
+            over.set()
+
+
+def arrow_stream(cursor: duckdb.DuckDBPyConnection, query: str, params: Json, limits: Limits) -> bytes:
+    import pyarrow
+
     sink = pyarrow.BufferOutputStream()
-    with pyarrow.ipc.new_stream(sink, table.schema) as stream:
-        stream.write_table(table)
+    try:
+        batches = cursor.sql(query, params=params).to_arrow_reader(BATCH_ROWS)
+        with pyarrow.ipc.new_stream(sink, batches.schema) as stream:
+            for batch in batches:
+                stream.write_batch(batch)
+                if sink.tell() > limits.result_bytes:
+                    what = f"The result, without a LIMIT or a GROUP BY, is {sink.tell():,} bytes or more"
+                    raise limits.exceeded("result_bytes", what)
+    except (OSError, pyarrow.ArrowException) as error:  # How an error in a later batch arrives.
+        raise QueryError(str(error)) from None
     return bytes(sink.getvalue())
-
-
-def _require_read_only(cursor: duckdb.DuckDBPyConnection, query: str) -> None:
-    kinds = [statement.type.name for statement in cursor.extract_statements(query)]
-    if kinds != ["SELECT"]:
-        raise QueryError(
-            f"History is read-only, so a query is one SELECT; this is {' and '.join(kinds) or 'empty'}."
-        )
-    [(tree,)] = cursor.execute("SELECT json_serialize_sql(?::VARCHAR)", [query]).fetchall()
-    for name in _table_functions(orjson.loads(tree)):
-        if name not in _READERS and not name.startswith(_READER_PREFIXES):
-            raise QueryError(f"A query reads the home's views and nothing else, so it cannot call {name}().")
-
-
-def _table_functions(tree: Json) -> Iterator[str]:
-    nodes = [tree]
-    while nodes:
-        node = nodes.pop()
-        if isinstance(node, dict):
-            if node.get("type") == "TABLE_FUNCTION":
-                yield node["function"]["function_name"].lower()
-            nodes.extend(node.values())
-        elif isinstance(node, list):
-            nodes.extend(node)

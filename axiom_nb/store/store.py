@@ -9,15 +9,17 @@ from pathlib import Path
 import duckdb
 import orjson
 
-from axiom_nb.model.errors import HomeError
+from axiom_nb.model.errors import HomeError, QueryError
+from axiom_nb.model.limits import Limits
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
 from axiom_nb.store import formats
-from axiom_nb.store.fold import Fold
-from axiom_nb.store.queries import run_query
+from axiom_nb.store.fold import Fold, transaction
+from axiom_nb.store.guard import require_read_only
+from axiom_nb.store.queries import arrow_stream, interrupting
 from axiom_nb.store.statements import named
 
-_READS = named("engine.sql", "client.sql", "api.sql")
+_READS = named("engine.sql", "client.sql", "api.sql", "backtests.sql")
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.2.0",
     "autoinstall_known_extensions": False,
@@ -89,11 +91,26 @@ class Store:
             rows = cursor.execute(self._parsed[query], bound).fetchall()
         return [orjson.loads(row) for (row,) in rows]
 
-    def query(self, query: str, params: Json, stop: StopFlag) -> bytes:
+    def query(self, query: str, params: Json, stop: StopFlag, limits: Limits) -> bytes:
         """A user's query, over every commit so far, as an Arrow stream."""
+        with self.snapshot(stop) as cursor:
+            try:
+                require_read_only(cursor, query)
+                return arrow_stream(cursor, query, params, limits)
+            except duckdb.Error as error:
+                raise QueryError(str(error)) from None
+
+    @contextmanager
+    def snapshot(self, stop: StopFlag) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A cursor that sees every commit so far and none that follows its first read."""
         self.fold()
-        with self._failures("could not be read"), self._cursor() as cursor, stop.calling(cursor.interrupt):
-            return run_query(cursor, query, params)
+        with (
+            self._failures("could not be read"),
+            self._cursor() as cursor,
+            transaction(cursor, "TRANSACTION READ ONLY"),
+            interrupting(cursor, stop),
+        ):
+            yield cursor
 
     def close(self) -> None:
         with self._tail:

@@ -56,9 +56,15 @@ class _Surroundings:
 
 class Bodies:
     def __init__(
-        self, home: Home, link: Link, library: Library, decided: Callable[[list[Decision]], None]
+        self,
+        home: Home,
+        link: Link,
+        library: Library,
+        decided: Callable[[list[Decision]], None],
+        most_parked: int = _PARKED,
     ) -> None:
         self._link, self._library, self._decided = link, library, decided
+        self._most_parked = most_parked
         self._around = _Surroundings(home, link, library)
         self._parked: OrderedDict[int, Body] = OrderedDict()
         # A turn to take, the number of a run to forget, or None to stop.
@@ -77,7 +83,7 @@ class Bodies:
                     self._forget(run)
             if turns := [turn for turn in batch if isinstance(turn, dict)]:
                 self._decided(self._take_all(turns))
-            while len(self._parked) > _PARKED:
+            while len(self._parked) > self._most_parked:
                 self._forget(next(iter(self._parked)))
         for run in list(self._parked):
             self._forget(run)

@@ -1,0 +1,180 @@
+"""What a backtest is to do, checked: its definitions, and its events in the order of their times."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any, cast
+
+from axiom_nb.client import entries, origins
+from axiom_nb.client.callables import Workflow
+from axiom_nb.client.documents import read_document
+from axiom_nb.client.events import Columns
+from axiom_nb.client.functions import require_body
+from axiom_nb.client.past import BacktestOptions
+from axiom_nb.client.results import Result
+from axiom_nb.model.definitions import is_function
+from axiom_nb.model.errors import InvalidInput, require_names, require_options, require_text, unknown
+from axiom_nb.model.events import NewEvent
+from axiom_nb.model.times import instant_us, to_iso
+from axiom_nb.model.values import JsonObject
+from axiom_nb.sources.files import read_events
+from axiom_nb.workers.library import Function
+
+if TYPE_CHECKING:
+    from axiom_nb.client import Axiom
+
+# Stands for the digest of a function that is given as itself.
+_GIVEN = "given"
+_STARTERS = ("workflow", "subscription", "schedule", "source")
+
+
+@dataclass
+class Plan:
+    workflow: str
+    entries: list[JsonObject]
+    functions: dict[str, Function]
+    events: list[NewEvent]
+    until: int | None
+    stubs: dict[str, object]
+    live: set[str]
+
+
+def make_plan(ax: "Axiom", workflow: object, events: Any, options: BacktestOptions) -> Plan:
+    require_options("ax.backtest", options, BacktestOptions)
+    ax._complete_definitions()
+    defined = [
+        entries.entry(row["kind"], row["name"], content, alias=row["alias"])
+        for row, content in ax._read("definitions")
+        if not row["removed_n"]
+    ]
+    own, functions = _workflow(ax, workflow, options.get("revision"), defined)
+    subscriptions = _subscriptions(ax, own["name"], options, defined)
+    # Whatever runs here runs in this process.
+    others = [
+        e | {"content": e["content"] | {"executor": None}} for e in defined if e["kind"] not in _STARTERS
+    ]
+    live = _live(ax, options.get("live"), others)
+    if not isinstance(stubs := options.get("stubs") or {}, Mapping):
+        raise InvalidInput(f"stubs is a dict from actions or steps to results, not {type(stubs).__name__}.")
+    stubs = {require_text("Each key of stubs", entries.name_of(key)): stub for key, stub in stubs.items()}
+    if both := live & stubs.keys():
+        raise InvalidInput(f"{both.pop()!r} is in both stubs= and live=. Choose one.")
+    until = None if (moment := options.get("until")) is None else instant_us(moment)
+    chosen = _events(ax, own["name"], events, options, until)
+    _warn_if_idle(subscriptions, chosen)
+    return Plan(own["name"], [*others, own, *subscriptions], functions, chosen, until, stubs, live)
+
+
+def _workflow(
+    ax: "Axiom", workflow: Any, revision: int | None, defined: list[JsonObject]
+) -> tuple[JsonObject, dict[str, Function]]:
+    known = {name: e for e in defined if e["kind"] == "workflow" for name in (e["name"], e["alias"]) if name}
+    name = entries.name_of(workflow)
+    if callable(workflow) and revision is None:
+        function = workflow._function if isinstance(workflow, Workflow) else workflow
+        require_body(function)
+        name = name if isinstance(name, str) else getattr(function, "__name__", "workflow")
+        namesake = known[name]["content"] if name in known and is_function(known[name]["content"]) else {}
+        content = {"version": namesake.get("version", "0.0.1"), "labels": namesake.get("labels", [])}
+        return entries.entry("workflow", name, content | {"code": _GIVEN}), {_GIVEN: function}
+    if isinstance(name, str) and name in known:
+        entry = known[name] if revision is None else _revision(ax, known[name], revision)
+        _require_runnable(ax, entry)
+        return entry, {}
+    if isinstance(name, str) and not name.lower().endswith(".json") and not os.path.isfile(name):
+        raise unknown("workflow", name, known, "Give a workflow's name, a function, a dict or a JSON file.")
+    if revision is not None:
+        raise InvalidInput("revision= is for a workflow that the home has, given by its name.")
+    return entries.graph(*read_document(workflow, ax._home.limits), ax._home.limits), {}
+
+
+def _revision(ax: "Axiom", entry: JsonObject, revision: int) -> JsonObject:
+    query = "SELECT revision FROM revisions WHERE kind = 'workflow' AND name = ? ORDER BY ALL"
+    if type(revision) is not int or revision not in (
+        stored := [n for (n,) in ax.sql(query, [entry["name"]])]
+    ):
+        raise InvalidInput(
+            f"{entry['name']!r} has no revision {revision!r}. The `revisions` view lists them."
+        )
+    return entry | {"content": ax._library.content("workflow", entry["name"], stored[revision - 1])}
+
+
+def _require_runnable(ax: "Axiom", entry: JsonObject) -> None:
+    content = entry["content"]
+    if "code" in content and content["code"] not in ax._library.live and not content["source"]["available"]:
+        raise InvalidInput(
+            f"The {entry['kind']} {entry['name']!r} runs only in the process that defined it. "
+            f"{content['source']['why_not']} Run the backtest there."
+        )
+
+
+def _subscriptions(
+    ax: "Axiom", workflow: str, options: BacktestOptions, defined: list[JsonObject]
+) -> list[JsonObject]:
+    """The home's own for this workflow, as far as the options do not overrule them."""
+    own = {
+        e["name"]: e["content"]
+        for e in defined
+        if e["kind"] == "subscription" and workflow in e["content"]["start"]
+    }
+    if (on := options.get("on")) is not None:
+        if not require_names("on", on):
+            raise InvalidInput("on= needs at least one event type.")
+        policy = next((content["if_active"] for content in own.values()), "skip")
+        own = {"backtest": {"on": on, "filter": None, "if_active": policy}}
+    if not own:
+        raise InvalidInput(f"No subscription starts {workflow!r}. Say which type of event does, with on=.")
+    found = []
+    for name, content in own.items():
+        filter, policy = (
+            options.get("filter", content["filter"]),
+            options.get("if_active") or content["if_active"],
+        )
+        checked = entries.subscription(content["on"], filter, workflow, False, policy, ax._home.limits)
+        # The backtest has a `dispatch` of its own, which offers every event to waits.
+        found.append(entries.entry("subscription", "backtest" if name == "dispatch" else name, checked))
+    return found
+
+
+def _live(ax: "Axiom", live: Any, defined: list[JsonObject]) -> set[str]:
+    actions = {e["name"]: e for e in defined if e["kind"] == "action"}
+    several = live if isinstance(live, list | tuple | set) else [] if live is None else [live]
+    for name in (names := require_names("live", [entries.name_of(each) for each in several])):
+        if name not in actions:
+            raise unknown("action", name, actions, "live= names actions that the home has.")
+        _require_runnable(ax, actions[name])
+    return set(names)
+
+
+def _events(
+    ax: "Axiom", workflow: str, events: Any, options: BacktestOptions, until: int | None
+) -> list[NewEvent]:
+    if events is None:
+        events = ax.sql("FROM events")
+    if isinstance(events, Result) and {"n", "received_at"} <= set(events.columns):
+        events = events.arrow().sort_by("n")  # Events of one instant keep the order in which they came.
+    columns = cast(Columns, {key: value for key, value in options.items() if key in Columns.__annotations__})
+    read = read_events(events, limits=ax._home.limits, **columns)
+    for number, event in enumerate(read, 1):
+        if event["time"] is None:
+            raise InvalidInput(
+                f"Event {number:,} has no time, and a backtest's clock follows the events' own. Give each "
+                "one, and name the column that holds them with time=."
+            )
+    # What the workflow itself published, it publishes again.
+    read = sorted((event for event in read if event["source"] != f"workflow/{workflow}"), key=time_of)
+    if until is not None and read and until < time_of(read[0]):
+        raise InvalidInput(f"until is before the first event, which is at {to_iso(time_of(read[0]))}.")
+    return [event for event in read if until is None or time_of(event) <= until]
+
+
+def time_of(event: NewEvent) -> int:
+    return cast(int, event["time"])
+
+
+def _warn_if_idle(subscriptions: list[JsonObject], events: list[NewEvent]) -> None:
+    kinds, wanted = {event["type"] for event in events}, [s["content"]["on"] for s in subscriptions]
+    if all(on and not kinds.intersection(on) for on in wanted):
+        advice = "".join(f" Did you mean {kind!r}?" for kind in get_close_matches(wanted[0][0], kinds, n=1))
+        origins.warn([f"No event has the type {wanted[0][0]!r}, so no run starts.{advice}"])

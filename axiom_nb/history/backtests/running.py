@@ -1,0 +1,85 @@
+"""Carries out a plan."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import orjson
+
+from axiom_nb.history.backtests.plan import Plan, time_of
+from axiom_nb.history.backtests.recordings import Recordings
+from axiom_nb.history.backtests.script import Script
+from axiom_nb.history.backtests.simulation import Simulation
+from axiom_nb.history.backtests.stand_ins import StandIns
+from axiom_nb.history.backtests.user_code import WORKER, UserCode
+from axiom_nb.model.events import NewEvent
+from axiom_nb.model.home import Home
+from axiom_nb.model.runs import Subject
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.model.values import Json
+from axiom_nb.workers import values
+from axiom_nb.workers.library import here
+
+if TYPE_CHECKING:
+    from axiom_nb.client import Axiom
+
+
+def simulate(ax: "Axiom", plan: Plan, scratch: Home, stop: StopFlag) -> Simulation:
+    """`scratch` takes the tables, files and notebooks that the backtest makes."""
+    events = plan.events
+    sim = Simulation(scratch.limits, time_of(events[0]) if events else plan.until or 0, stop)
+    refs = list({ref for event in events if (ref := event.get("ref"))})
+    borrow = partial(_borrow, ax._home, scratch)
+    scratch.secrets.symlink_to(ax._home.secrets)
+    with closing(UserCode(sim, scratch, ax._library, plan.functions)) as code:
+        recordings = Recordings(ax, plan.workflow, refs)
+        script = Script(sim, code, recordings, plan.stubs, plan.live, borrow, horizon=sim.core.now)
+        sim.observer = StandIns(script)
+        functions = [e["content"]["code"] for e in plan.entries if "code" in e["content"]]
+        offer = {"functions": functions, "place": here(), "role": "process"}
+        sim.command("join", worker=WORKER, offer=offer, holding=[])
+        sim.command("define", entries=plan.entries, origin=None, replace=True)
+        sim.command("set_work_service", url="backtest:", tenant="backtest", secret=None)
+        sim.core.routing.read_ahead([events])
+        introduce = _introducer(ax, sim, refs)
+        for event in events:
+            sim.run_until(time_of(event))
+            introduce(event)
+            borrow(event["payload"])
+            sim.command("emit", events=[event])
+        sim.run_until(sim.core.now if plan.until is None else plan.until)
+        while plan.until is None and script.horizon > sim.core.now:
+            sim.run_until(script.horizon)
+    sim.fold()
+    sim.core.shed()
+    return sim
+
+
+def _introducer(ax: "Axiom", sim: Simulation, refs: list[str]) -> Callable[[NewEvent], None]:
+    """An event about an unknown subject reaches every graph's wait, so the home's subjects are known here.
+
+    An event that the home stored before it knew the subject does not make it known.
+    """
+    subjects = {row["ref"]: row for row in ax._read("subjects", refs=refs)}
+    strays = {(source, id) for source, id in ax._read("stray_events", refs=list(subjects))}
+
+    def introduce(event: NewEvent) -> None:
+        if (ref := event.get("ref")) in subjects and (event["source"], event.get("id")) not in strays:
+            row = subjects.pop(ref)
+            if not sim.core.subjects.find(row["ref"]):
+                sim.core.subjects.save(Subject(**row | {"n": sim.core.next_n()}))
+
+    return introduce
+
+
+def _borrow(home: Home, scratch: Home, value: Json) -> None:
+    def link(marker: Json, path: Path) -> None:
+        scratch.files.mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            os.symlink(path, scratch.files / path.name)
+
+    if values.MARKER.encode() in orjson.dumps(value):
+        values.replace_stored(value, home, link)
