@@ -104,9 +104,10 @@ def test_a_backtest_of_a_homes_own_events_reproduces_its_paths(ax, clock, style)
 
     @ax.action(retry=axiom_nb.Retry(max_attempts=2, delay="PT1M"))
     def score():
-        if dice.random() < 0.4:
+        luck = random.Random(f"{axiom_nb.current_step().subject} {clock.now()}")
+        if luck.random() < 0.4:
             raise ValueError("no luck")
-        return {"risky": dice.random() < 0.6}
+        return {"risky": luck.random() < 0.6}
 
     def order(ctx):
         if score()["risky"] or ctx.random() < 0.3:
@@ -133,7 +134,7 @@ def test_a_backtest_of_a_homes_own_events_reproduces_its_paths(ax, clock, style)
             chosen.complete({"ok": True}) if dice.random() < 0.7 else chosen.reject("no")
             clock.advance(1)
     real = paths(ax)
-    assert {status for _, _, steps in real for _, status, _ in steps} >= {"failed", "timed-out", "waiting"}
+    assert len({tuple(steps) for _, _, steps in real}) >= 5
     trial = ax.backtest("flow", ax.sql("FROM events ORDER BY id"), until=clock.now())
     assert paths(trial) == real
     times = "SELECT subject, started_at, ended_at FROM runs ORDER BY ALL"

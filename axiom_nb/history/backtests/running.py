@@ -34,6 +34,7 @@ def simulate(ax: "Axiom", plan: Plan, scratch: Home, stop: StopFlag) -> Simulati
     refs = list({ref for event in events if (ref := event.get("ref"))})
     borrow = partial(_borrow, ax._home, scratch)
     scratch.secrets.symlink_to(ax._home.secrets)
+    scratch.settings.symlink_to(ax._home.settings)
     with closing(UserCode(sim, scratch, ax._library, plan.functions)) as code:
         recordings = Recordings(ax, plan.workflow, refs)
         script = Script(sim, code, recordings, plan.stubs, plan.live, borrow, horizon=sim.core.now)
