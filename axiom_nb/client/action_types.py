@@ -173,9 +173,8 @@ def _own(mode: Json, get: Callable[[str], Json], file: Path | None) -> JsonObjec
             return agent(require_text("promptTemplate", get("promptTemplate")), *map(get, options))
         case "notebook":
             path = (file.parent if file else Path()) / require_text("An action type's 'path'", get("path"))
-            return entries.notebook(
-                path, bool(get("live")), get("kernel"), get("environment"), get("preload")
-            )
+            own = entries.notebook(path, bool(get("live")), get("kernel"), get("environment"), get("preload"))
+            return own | entries.executor(get("executor"), get("resources"), ["dask"])
     raise InvalidInput(
         f"The action {get('name')!r} has the executionMode {mode!r}. From JSON it must be 'script', 'http', "
         "'agent' or 'notebook'; a Python action is defined with @ax.action."

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from axiom_nb.client import action_types, entries
 from axiom_nb.client.action_types import Declaration
 from axiom_nb.client.defining import Defined, Defining
 from axiom_nb.client.documents import Document, read_document
 from axiom_nb.client.entries import Names, entry
-from axiom_nb.model.errors import require_options
+from axiom_nb.model.errors import Conflict, InvalidInput, require_options
 from axiom_nb.model.values import JsonObject
 
 
@@ -22,11 +22,14 @@ class Actions(Defining):
         preload: Names = None,
         live: bool = False,
         kernel: str | None = None,
+        executor: Literal["dask"] | None = None,
+        resources: Mapping[str, float] | None = None,
         replace: bool = False,
         **options: Unpack[Declaration],
     ) -> Defined:
         """An action that runs the notebook as it is now, or with `live=True` as it is each time."""
         own = entries.notebook(path, live, kernel, options.get("environment"), preload)
+        own |= entries.executor(executor, resources, ["dask"])
         return self._declare("notebook", name, own, options, replace)
 
     def script_action(
@@ -80,6 +83,20 @@ class Actions(Defining):
         """An action type, or a toolset, from JSON."""
         found = action_types.action_document(*read_document(action, self._home.limits))
         return self._define([found], replace)[0]
+
+    def use_dask(self, scheduler: Any) -> None:
+        """Sends actions with `executor="dask"` to that scheduler: its address, or a client or a cluster."""
+        address = (
+            getattr(scheduler, "scheduler_address", None)
+            or getattr(getattr(scheduler, "scheduler", None), "address", None)
+            or scheduler
+        )
+        if not isinstance(address, str) or not address.strip():
+            raise InvalidInput(f"use_dask takes an address, an open client or a cluster, not {scheduler!r}.")
+        if self._employment is None:
+            raise Conflict("This process executes nothing. Call use_dask where the home is open to execute.")
+        self._employment.worker.use_dask(address, getattr(scheduler, "security", None))
+        self._offer()
 
     def _declare(self, mode: str, name: str, own: JsonObject, options: Declaration, replace: bool) -> Defined:
         require_options(f"ax.{mode}_action", options, Declaration)

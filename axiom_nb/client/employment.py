@@ -13,6 +13,7 @@ from axiom_nb.model.work import HOME_VARIABLE, JOB_VARIABLE, Role
 from axiom_nb.server import Session
 from axiom_nb.server.presence import Presence
 from axiom_nb.workers.library import Library
+from axiom_nb.workers.settings import read_settings
 from axiom_nb.workers.worker import Worker
 
 _LEAVING_PATIENCE_S = 2
@@ -27,6 +28,8 @@ class Employment:
         self.worker = Worker(id, role, home, session, self._presence, library, partial(_run_runner, home))
         session.mailbox = self.worker.receive
         self.worker.join()
+        if role in ("process", "kernel") and (address := read_settings(home)["dask"].get("address")):
+            self.worker.use_dask(address, wait=False)
         self.offer()
 
     def offer(self) -> None:

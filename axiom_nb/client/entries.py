@@ -1,5 +1,6 @@
 """Checks what users give as definitions, and makes the entries that the engine's catalog takes."""
 
+import math
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -68,6 +69,25 @@ def action_settings(given: ActionSettings) -> JsonObject:
         "gate": action_gate(given.get("gate")),
         "rate": None if (rate := given.get("rate")) is None else rate_limit(rate),
     }
+
+
+def executor(name: str | None, resources: Mapping[str, float] | None, choices: list[str]) -> JsonObject:
+    if name is not None:
+        require_choice("executor", name, choices)
+    if name != "dask":
+        if resources:
+            raise InvalidInput("resources are those of Dask workers, so they need executor='dask'.")
+        return {"executor": name}
+    if resources is None and (dask := sys.modules.get("dask")):
+        resources = dask.get_annotations().get("resources")
+    if not isinstance(resources := resources or {}, Mapping) or not all(
+        isinstance(key, str) and type(amount) in (int, float) and 0 < amount < math.inf
+        for key, amount in resources.items()
+    ):
+        raise InvalidInput(
+            f"resources maps names to amounts above zero, as in {{'GPU': 1}}, not {resources!r}."
+        )
+    return {"executor": name, "resources": dict(resources)}
 
 
 def variables(environment: Mapping[str, object] | None) -> dict[str, str]:

@@ -32,7 +32,9 @@ _END_OF_SCRIPT_S = 1.0
 class ActionOptions(entries.ActionSettings, total=False):
     name: str | None
     # "process" runs its stored source in a process that outlives this one.
-    executor: Literal["process"] | None
+    executor: Literal["process", "dask"] | None
+    # What it takes of a Dask worker, such as {"GPU": 1}.
+    resources: Mapping[str, float] | None
     environment: Mapping[str, object] | None
     replace: bool
 
@@ -81,9 +83,8 @@ class Functions(Defining):
     def action(self, function: Any = None, /, **options: Unpack[ActionOptions]) -> Any:
         """Makes a function an action, which a workflow runs as a durable step."""
         require_options("ax.action", options, ActionOptions)
-        if (executor := options.get("executor")) is not None:
-            require_choice("executor", executor, ["process"])
-        settings = entries.action_settings(options) | {"executor": executor}
+        settings = entries.action_settings(options)
+        settings |= entries.executor(options.get("executor"), options.get("resources"), ["process", "dask"])
         settings["environment"] = entries.variables(options.get("environment"))
 
         def decorate(function: Any) -> Any:
@@ -172,6 +173,8 @@ class Functions(Defining):
         trouble = None if source["unbound"] else source["why_not"]
         if trouble and draft.settings.get("executor"):
             raise InvalidInput(f"{draft.name!r} cannot run in another process. {trouble}")
+        if draft.settings.get("executor") == "dask" and ["home", ""] in source["references"].values():
+            raise InvalidInput(f"{draft.name!r} uses the home's handle, which a Dask worker cannot reach.")
         code = digest([draft.kind, draft.name, source])
         content = draft.settings | {"code": code, "source": source, "place": here()}
         # A run must stay on its helpers and constants as they are now. An action always takes the newest.

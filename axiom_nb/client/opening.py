@@ -14,6 +14,7 @@ from axiom_nb.model.errors import AxiomWarning, Conflict
 from axiom_nb.model.home import Home
 from axiom_nb.model.work import JOB_VARIABLE
 from axiom_nb.server import Session
+from axiom_nb.workers.current import on_dask_worker
 
 if TYPE_CHECKING:
     from axiom_nb.engine.clock import Clock
@@ -30,6 +31,8 @@ def open(
     `":memory:"` stores nothing. With `execute=False` this process runs no action or schedule; that is the
     default inside a notebook that the engine runs.
     """
+    if home is None and on_dask_worker():
+        raise Conflict("An action on a Dask worker cannot open the home. Return what the run should act on.")
     with _lock:
         if home == homes.IN_MEMORY:
             ax = register(homes.in_memory(), clock)

@@ -111,7 +111,7 @@ class Attempts(Part):
 
     def in_own_process(self, attempt: Attempt, name: LaneName) -> bool:
         content = self.core.catalog.revision(*name, attempt.revision)
-        return "code" not in content or content["executor"] == "process"
+        return "code" not in content or content["executor"] is not None
 
     def running(self, n: int) -> Attempt | None:
         return self._running[n][0] if n in self._running else None

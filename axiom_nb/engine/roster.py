@@ -15,6 +15,7 @@ _SOLOS_PER_PLACE = 8
 _NOBODY_EXECUTES = (
     "No process that executes has the home open. Open it in a notebook, or run `axiom-nb serve`."
 )
+_NO_DASK = "Call ax.use_dask(address), or set address under [dask] in the home's settings.toml."
 
 
 @dataclass
@@ -112,7 +113,7 @@ class Roster(Part):
     def worker_for(self, definition: Definition, content: JsonObject, wanted: int) -> Worker | Blocked | None:
         """None means that one is on its way. `wanted` is how many jobs could start now."""
         users = [worker for worker in reversed(self.workers.values()) if not worker.on_demand]
-        if "code" in content and content.get("executor") != "process":
+        if "code" in content and not content.get("executor"):
             for worker in users:
                 if content["code"] in worker.offer["functions"]:
                     return worker
@@ -131,7 +132,12 @@ class Roster(Part):
             )
         if not users:
             return Blocked(_NOBODY_EXECUTES)
-        if "code" not in content:
+        if on_dask := content.get("executor") == "dask":
+            given = [worker for worker in users if "dask" in worker.offer]
+            if not (users := [worker for worker in given if worker.offer["dask"] is None]):
+                why = f"{given[0].offer['dask']} The run goes on once it answers." if given else _NO_DASK
+                return Blocked(f"The action {definition.name!r} runs on Dask. {why}")
+        if on_dask or "code" not in content:
             # Such a job needs nothing from its worker, so the one likeliest to stay is best.
             return min(users, key=lambda worker: (worker.offer["role"] == "kernel", len(worker.jobs)))
         return self._for_stored_source(definition, content, wanted, users[-1])

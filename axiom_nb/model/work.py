@@ -38,6 +38,8 @@ class Job(TypedDict):
     arguments: NotRequired[list[Json]]
     # For an agent: the revision of each action that it may call. An engine's own tools have none.
     tools: NotRequired[dict[str, int | None]]
+    # Set on a Dask worker, from where the home cannot be reached.
+    remote: NotRequired[bool]
     # For a trigger notebook: name, dueAt and date.
     schedule: NotRequired[JsonObject]
 
@@ -80,3 +82,5 @@ class Offer(TypedDict):
     # The interpreter and the folder in which it can run stored source.
     place: list[str]
     role: Role
+    # If it has been given a Dask scheduler: None while it is connected, else why it is not.
+    dask: NotRequired[str | None]

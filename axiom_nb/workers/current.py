@@ -89,6 +89,10 @@ def in_action() -> bool:
     return (running_step.get() or _notebook_step()) is not None
 
 
+def on_dask_worker() -> bool:
+    return (step := running_step.get() or _notebook_step()) is not None and "remote" in step._job
+
+
 def _notebook_step() -> CurrentStep | None:
     text = os.environ.get(JOB_VARIABLE)
     if not text or (job := orjson.loads(text))["kind"] != "action":

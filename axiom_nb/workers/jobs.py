@@ -8,8 +8,10 @@ from axiom_nb.model.errors import HomeError
 from axiom_nb.model.failures import raised
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
+from axiom_nb.model.values import JsonObject
 from axiom_nb.model.work import Job, Outcome
 from axiom_nb.workers import secrets
+from axiom_nb.workers.dask.cluster import Cluster
 from axiom_nb.workers.lane import Lane
 from axiom_nb.workers.library import Library
 from axiom_nb.workers.link import Link, Marks
@@ -18,7 +20,7 @@ from axiom_nb.workers.reporter import Reporter
 from axiom_nb.workers.shipped import trigger_notebook
 
 # How many jobs of one definition run at once here, unless its `concurrency` says otherwise.
-_THREADS, _NOTEBOOKS = 32, max(os.cpu_count() or 1, 2)
+_THREADS, _NOTEBOOKS, _ON_DASK = 32, max(os.cpu_count() or 1, 2), 512
 
 
 @dataclass(slots=True, eq=False)
@@ -27,11 +29,14 @@ class _Held:
     stop: StopFlag = field(default_factory=StopFlag)
     slot: int | None = None
     has_process: bool = False
+    # From when its time counts: on Dask, once a worker has room for it.
+    began_ns: int = 0
 
 
 class Jobs:
     def __init__(self, worker: str, home: Home, link: Link, marks: Marks, library: Library) -> None:
-        self._home, self._marks, self._library = home, marks, library
+        self._home, self._link, self._marks, self._library = home, link, marks, library
+        self.cluster: Cluster | None = None
         self._lanes: dict[tuple[str, str, int], Lane[_Held]] = {}
         self.held: dict[int, _Held] = {}
         self.running: set[_Held] = set()
@@ -52,7 +57,7 @@ class Jobs:
     def _run(self, held: _Held) -> None:
         self.running.add(held)
         if self.accepting:
-            started = time.perf_counter_ns()
+            held.began_ns = time.perf_counter_ns()
             try:
                 outcome = self._outcome(held)
             except HomeError:
@@ -63,7 +68,7 @@ class Jobs:
             if self.reporting:
                 if not held.job.get("once"):  # A crash from here on is none of this job's doing.
                     self._unmark(held)
-                self.reporter.ended(held.job["id"], (time.perf_counter_ns() - started) // 1000, outcome)
+                self.reporter.ended(held.job["id"], (time.perf_counter_ns() - held.began_ns) // 1000, outcome)
         self.running.discard(held)
 
     def _outcome(self, held: _Held) -> Outcome:
@@ -71,15 +76,30 @@ class Jobs:
         content = self._library.content(*(key := (job["kind"], job["name"], job["revision"])))
         if job["kind"] == "source":
             content = trigger_notebook(content)
-        is_python = "code" in content
-        self._lanes[key].widen(content.get("concurrency") or (_NOTEBOOKS if "path" in content else _THREADS))
-        if held.stop.is_set() or (is_python and not self._library.can_run(content)):
+        is_python, on_dask = "code" in content, content.get("executor") == "dask"
+        width = _ON_DASK if on_dask else _NOTEBOOKS if "path" in content else _THREADS
+        self._lanes[key].widen(content.get("concurrency") or width)
+        if held.stop.is_set() or (is_python and not on_dask and not self._library.can_run(content)):
             return {"declined": True}
-        held.slot = self._marks.mark(job["id"], durably=job.get("once", False))
-        if job["timed"]:
-            self.reporter.began(job["id"])
-        held.has_process = not is_python
+        held.has_process = on_dask or not is_python
+        if on_dask:
+            return self._run_on_dask(held, content)
+        self._begin(held)
         return run_job(job, content, self._home, held.stop, self._library)
+
+    def _begin(self, held: _Held) -> None:
+        held.began_ns = time.perf_counter_ns()
+        held.slot = self._marks.mark(held.job["id"], durably=held.job.get("once", False))
+        if held.job["timed"]:
+            self.reporter.began(held.job["id"])
+
+    def _run_on_dask(self, held: _Held, content: JsonObject) -> Outcome:
+        from axiom_nb.workers.dask.parcel import packed
+        from axiom_nb.workers.dask.trip import Trip
+
+        assert self.cluster is not None
+        parcel = packed(held.job, content, self._home, self._link)
+        return Trip(self.cluster, parcel, self._home, held.stop).run(lambda: self._begin(held))
 
     def _committed(self, job: int) -> None:
         if held := self.held.pop(job, None):

@@ -25,6 +25,13 @@ _python_action = lru_cache(maxsize=1024)(PythonAction)
 def run_job(job: Job, content: JsonObject, home: Home, stop: StopFlag, library: Library) -> Outcome:
     if "code" in content:
         return _run_python(job, content, home, stop, library)
+    return run_declared(job, content, home, stop, library)
+
+
+def run_declared(
+    job: Job, content: JsonObject, home: Home, stop: StopFlag, library: Library | None
+) -> Outcome:
+    """Any but a Python action. Only an agent needs the library, for its tools."""
     call, is_notebook = Call(job.copy(), content, home, stop, Log(home.limits.log_bytes)), "path" in content
     outcome: Outcome = {}
     try:
@@ -51,7 +58,7 @@ def run_job(job: Job, content: JsonObject, home: Home, stop: StopFlag, library: 
     return outcome if is_notebook else outcome | {"log": call.log.text(), "usage": call.usage}
 
 
-def _output(call: Call, library: Library) -> Json:
+def _output(call: Call, library: Library | None) -> Json:
     match call.content["mode"]:
         case "script":
             from axiom_nb.workers.script import run_script
@@ -63,6 +70,7 @@ def _output(call: Call, library: Library) -> Json:
             return send_request(call)
     from axiom_nb.workers.agent import run_agent
 
+    assert library is not None
     return run_agent(call, library, run_job)
 
 

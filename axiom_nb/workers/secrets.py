@@ -71,6 +71,11 @@ def resolved(home: Home, variables: Mapping[str, str] | None) -> dict[str, str]:
     }
 
 
+def forget(folder: Path) -> None:
+    """For a temporary home that is going."""
+    _seen.pop(folder, None)
+
+
 def mask_of(home: Home) -> Mask:
     """Hides every secret of the home. Every job asks, so it costs one look at the file."""
     try:

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -106,6 +106,15 @@ def replace_stored(value: Json, home: Home, replacement: Callable[[JsonObject, P
     return {key: replace_stored(item, home, replacement) for key, item in value.items()}
 
 
+def stored_in(value: Json, home: Home) -> Iterator[tuple[JsonObject, Path]]:
+    """Each marker, and where the home has its content or would have."""
+    if isinstance(value, dict) and MARKER in value and (path := _stored_path(value, home)):
+        yield value, path
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from stored_in(item, home)
+
+
 def _stored_path(marker: JsonObject, home: Home) -> Path | None:
     match marker:
         case {"$axiom": "pandas" | "series" | "arrow" as kind, "digest": str(digest)}:
@@ -166,7 +175,7 @@ def _store_file(home: Home, file: File) -> JsonObject:
                 f"The file {name!r} holds a secret, which must not be copied into the home."
             )
         source.seek(0)
-        return _keep(home, marker, partial(shutil.copyfileobj, source))
+        return keep(home, marker, partial(shutil.copyfileobj, source))
 
 
 def _store_table(home: Home, kind: str, value: Any) -> JsonObject:
@@ -177,7 +186,7 @@ def _store_table(home: Home, kind: str, value: Any) -> JsonObject:
         table = value if kind == "arrow" else pyarrow.Table.from_pandas(value)
         if not (mask := mask_of(home)).is_in_table(table):
             marker = {MARKER: kind, "digest": "", "rows": len(value)}
-            return _keep(home, marker, partial(write_table, mask.table(table)))
+            return keep(home, marker, partial(write_table, mask.table(table)))
     except (pyarrow.ArrowException, ValueError, TypeError, OverflowError) as error:
         causes = "; ".join(map(str, error.args))
         raise UnstorableValue(
@@ -186,7 +195,7 @@ def _store_table(home: Home, kind: str, value: Any) -> JsonObject:
     raise UnstorableValue("The table holds a secret outside its columns of text, where it cannot be masked.")
 
 
-def _keep(home: Home, marker: JsonObject, write: Callable[[Any], object]) -> JsonObject:
+def keep(home: Home, marker: JsonObject, write: Callable[[Any], object]) -> JsonObject:
     """Puts what `write` writes under its digest, whole or not at all, and returns the finished marker."""
     home.files.mkdir(parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=home.files, prefix=".draft-")

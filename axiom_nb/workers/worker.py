@@ -9,6 +9,7 @@ from axiom_nb.model.turns import Decision, Turn
 from axiom_nb.model.values import Json
 from axiom_nb.model.work import Offer, Role
 from axiom_nb.workers.bodies import Bodies
+from axiom_nb.workers.dask.cluster import Cluster
 from axiom_nb.workers.jobs import Jobs
 from axiom_nb.workers.library import Library, here
 from axiom_nb.workers.link import Link, Marks, ignore
@@ -54,11 +55,26 @@ class Worker:
         for kind, *content in messages:
             self._handlers[kind](*content)
         if self._place != here():
-            self._link.post("offer", {"worker": self.id, "offer": self.offer()}, ignore)
+            self._offer_again()
 
     def offer(self) -> Offer:
         self._place = here()
-        return {"functions": list(self._library.live), "place": self._place, "role": self._role}
+        offer: Offer = {"functions": list(self._library.live), "place": self._place, "role": self._role}
+        if cluster := self.jobs.cluster:
+            offer["dask"] = cluster.trouble
+        return offer
+
+    def use_dask(self, address: str, security: object = None, wait: bool = True) -> None:
+        """Without `wait`, a scheduler that is not there is no error."""
+        if (old := self.jobs.cluster) and old.address == address and old.client:
+            return
+        cluster = Cluster(address, security, self._offer_again)
+        if wait:
+            cluster.connect()
+        if old:
+            old.retired = True
+        self.jobs.cluster = cluster
+        cluster.keep_connected()
 
     def join(self, respond: Callable[[Json], None] = ignore) -> None:
         self._link.post(
@@ -79,6 +95,11 @@ class Worker:
         _wait(
             lambda: not jobs.reporter.busy and not any(h.has_process for h in list(jobs.running)), _CLEAN_UP_S
         )
+        if jobs.cluster:
+            jobs.cluster.close()
+
+    def _offer_again(self) -> None:
+        self._link.post("offer", {"worker": self.id, "offer": self.offer()}, ignore)
 
     def _turn(self, turn: Turn) -> None:
         if (bodies := self._bodies.get(turn["workflow"])) is None:
