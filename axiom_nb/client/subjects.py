@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from axiom_nb.client import origins
 from axiom_nb.client.display import Live, Table, make_widget
 from axiom_nb.client.run_list import Runs
+from axiom_nb.model import folders
 from axiom_nb.model.errors import InvalidInput, require_choice, require_text
 from axiom_nb.model.plain import to_plain
 from axiom_nb.model.records import Record
@@ -79,6 +80,11 @@ class Subject(Live):
         """Its own folder, made on first use."""
         (folder := self._ax._home.workspace(self.id)).mkdir(parents=True, exist_ok=True)
         return folder
+
+    @property
+    def disk_bytes(self) -> int:
+        """The size of the files in its workspace, measured now."""
+        return folders.size_bytes(self._ax._home.workspace(self.id))
 
     def comment(self, text: str, by: str | None = None) -> None:
         text = to_plain(require_text("A comment", text), "The comment", self._ax._home.limits)

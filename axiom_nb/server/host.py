@@ -16,6 +16,7 @@ from axiom_nb.server.listener import Listener
 from axiom_nb.server.locks import Lock
 from axiom_nb.server.reading import Reading
 from axiom_nb.server.staffing import Staffing
+from axiom_nb.server.sweeper import Sweeper
 
 
 class Host:
@@ -38,6 +39,7 @@ class Host:
             parts.callback(writer.close)
             courier.start(writer.submit)
             parts.callback(courier.close)
+            parts.callback(Sweeper(home, clock, writer).close)
             threading.Thread(
                 target=staffing.watch, args=[writer.submit], name="axiom-staff", daemon=True
             ).start()

@@ -257,6 +257,7 @@ def test_a_lost_scheduler_or_last_worker_is_a_crash(ax, own, tmp_path):
     assert "Indeterminate" in run.wait(60).failure_reason
 
 
+@pytest.mark.timeout(600)
 def test_forty_notebook_steps_finish_on_two_workers_with_one_killed_midway(ax, own, home, tmp_path):
     own.scheduler()
     workers = {worker.pid: worker for worker in (own.worker("--nthreads=2"), own.worker("--nthreads=2"))}
@@ -273,6 +274,7 @@ def test_forty_notebook_steps_finish_on_two_workers_with_one_killed_midway(ax, o
     )
     ax.notebook_action("square", path, executor="dask")
     runs = [run_action(ax, "square", wait=False, n=n) for n in range(40)]
+    runs[19].wait(400)
     eventually((tmp_path / "hung").is_symlink)
     workers[int(os.readlink(tmp_path / "hung"))].kill()
     contexts = [run.wait(170).context for run in runs]

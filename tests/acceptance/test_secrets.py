@@ -1,5 +1,7 @@
 import base64
 import json
+import subprocess
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -164,3 +166,17 @@ def test_a_trigger_notebook_gets_a_secret(ax, clock, tmp_path):
     ax.settle(120)
     assert ax.sql("select outcome, log from firings").fetchall() == [("completed", f"*** {len(VALUE)}\n")]
     assert not files_holding(ax.home, CORE)
+
+
+def test_the_secret_command_reads_standard_input_and_never_its_own_words(ax):
+    def secret(*words, given=""):
+        command = [sys.executable, "-m", "axiom_nb.cli", "secret", *words, "--home", ax.home]
+        return subprocess.run(command, input=given, capture_output=True, text=True)
+
+    assert secret("set", "KEY", given="two\nlines\n").returncode == 0
+    ax.action(lambda: axiom_nb.current_step().secret("KEY") == "two\nlines", name="same")
+    assert run_action(ax, "same").context["same"] is True
+    refused = secret("set", "OTHER", "in-plain-sight")
+    assert refused.returncode == 1 and "in-plain-sight" not in refused.stderr
+    assert secret("delete", "TOKEN").returncode == 0
+    assert json.loads(secret("list", "--json").stdout) == [{"name": "KEY"}]

@@ -81,6 +81,11 @@ SELECT to_json(s) FROM axiom.subjects s WHERE ref IN (SELECT unnest($refs::JSON:
 -- name: subject
 SELECT to_json(s) FROM axiom.subjects s WHERE ref = $ref;
 
+-- name: subjects_in_use
+SELECT to_json(id) FROM axiom.subjects WHERE ref IN (
+    SELECT subject FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE ended_at IS NULL OR ended_at > $since
+);
+
 -- name: seen_events
 SELECT json_array(source, id) FROM axiom.events WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[]));
 
