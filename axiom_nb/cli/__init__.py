@@ -4,12 +4,24 @@ import os
 import sys
 import warnings
 
-from axiom_nb.cli import definitions, demo, events, people, queries, runs, secrets, serve, tokens
+from axiom_nb.cli import definitions, demo, events, people, queries, runs, secrets, serve, tokens, upkeep
 from axiom_nb.cli.app import app
 from axiom_nb.cli.printing import note
 from axiom_nb.model.errors import AxiomError
 
-__all__ = ["definitions", "demo", "events", "main", "people", "queries", "runs", "secrets", "serve", "tokens"]
+__all__ = [
+    "definitions",
+    "demo",
+    "events",
+    "main",
+    "people",
+    "queries",
+    "runs",
+    "secrets",
+    "serve",
+    "tokens",
+    "upkeep",
+]
 
 
 def main() -> None:

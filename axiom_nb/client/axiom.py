@@ -17,13 +17,14 @@ from axiom_nb.client.sources import Sources
 from axiom_nb.client.subjects import Subject
 from axiom_nb.client.tasks import Inbox, Task
 from axiom_nb.client.tokens import Admitting
+from axiom_nb.client.upkeep import Keeping
 from axiom_nb.client.work_services import WorkServices
 from axiom_nb.model import parameters, runs
 from axiom_nb.model.errors import InvalidInput, Timeout, require_choice, require_names, require_text, unknown
 from axiom_nb.model.times import Duration
 
 
-class Axiom(Functions, Actions, Sources, Previewing, Admitting, WorkServices, Past):
+class Axiom(Functions, Actions, Sources, Previewing, Admitting, WorkServices, Past, Keeping):
     """A home, as `axiom_nb.open()` returns it. Every call works from any thread, and is on disk on return."""
 
     def start(

@@ -63,6 +63,10 @@ class Runs(Live, Sequence[Run]):
         """
         return self._ax.sql(query, self._filters).df().drop(columns="n")
 
+    def delete(self, *, dry_run: bool = False) -> int:
+        """Removes those that have ended, with their notebooks and tables, for good. Returns how many."""
+        return int(self._ax._ask("delete_runs", filters=self._filters, dry_run=bool(dry_run)))
+
     def widget(self) -> Any:
         return make_widget("RunList", self._ax, **self._filters)
 

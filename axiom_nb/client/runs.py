@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from axiom_nb.client.display import Live, make_widget
-from axiom_nb.model.errors import RunBlocked, Timeout, require_text
+from axiom_nb.model.errors import NotFound, RunBlocked, Timeout, require_text
 from axiom_nb.model.runs import ENDED, RunStatus
 from axiom_nb.model.steps import Failure, StepKind, StepStatus
 from axiom_nb.model.times import SECOND_US, Duration, duration_us, to_datetime
@@ -161,7 +161,10 @@ class Run(Live):
         return hash(self.id)
 
     def __repr__(self) -> str:
-        status = "" if self._ax._closing.locked() else f" {self.status}"
+        try:
+            status = "" if self._ax._closing.locked() else f" {self.status}"
+        except NotFound:
+            status = " deleted"
         return f"<Run {self.id[:8]} {self.title!r}{status}>"
 
     def _is_final(self) -> bool:
@@ -178,6 +181,8 @@ class Run(Live):
     def _stored(self, query: str, **params: object) -> list[Any]:
         """A run that the engine does not hold has no change that is still to be folded."""
         rows: list[Any] = self._ax._ask("read", query=query, params=params, fold=False)
+        if not rows:
+            raise NotFound(f"The run {self.id} has been deleted.")
         return rows
 
     def _text(self, field: str) -> str | None:

@@ -17,6 +17,7 @@ from axiom_nb.server.locks import Lock
 from axiom_nb.server.reading import Reading
 from axiom_nb.server.staffing import Staffing
 from axiom_nb.server.sweeper import Sweeper
+from axiom_nb.server.upkeep import Upkeep
 
 
 class Host:
@@ -24,7 +25,7 @@ class Host:
 
     def __init__(self, home: Home, clock: Clock, lock: Lock) -> None:
         self._services: dict[str, Callable[..., None]] = {
-            **Reading(home, lambda: self._writer.store, clock._now_us).services,
+            **Reading(home, lambda: self._writer.store).services,
             "settle": self._settle,
             "halt": self._halt,
             "change": self._change,
@@ -44,6 +45,8 @@ class Host:
                 target=staffing.watch, args=[writer.submit], name="axiom-staff", daemon=True
             ).start()
             parts.callback(staffing.close)
+            self._services |= (upkeep := Upkeep(home, writer, clock)).services
+            parts.callback(upkeep.close)
             parts.callback(Listener(home, self, staffing.disconnected).close)
             self._parts = parts.pop_all()
 

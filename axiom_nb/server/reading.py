@@ -12,8 +12,8 @@ from axiom_nb.store import Store
 
 
 class Reading:
-    def __init__(self, home: Home, store: Callable[[], Store], now: Callable[[], int]) -> None:
-        self._limits, self._store, self._now = home.limits, store, now
+    def __init__(self, home: Home, store: Callable[[], Store]) -> None:
+        self._limits, self._store = home.limits, store
         self.services: dict[str, Callable[..., None]] = {
             "read": self._read,
             "sql": self._sql,

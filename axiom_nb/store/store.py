@@ -12,14 +12,14 @@ import orjson
 from axiom_nb.model.errors import HomeError, QueryError
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.model.values import Json
-from axiom_nb.store import formats
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.store import formats, removals
 from axiom_nb.store.fold import Fold, transaction
 from axiom_nb.store.guard import require_read_only
-from axiom_nb.store.queries import arrow_stream, interrupting
+from axiom_nb.store.queries import BATCH_ROWS, arrow_stream, interrupting
 from axiom_nb.store.statements import named
 
-_READS = named("engine.sql", "client.sql", "api.sql", "backtests.sql")
+_READS = named("engine.sql", "client.sql", "api.sql", "backtests.sql", "upkeep.sql")
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.2.0",
     "autoinstall_known_extensions": False,
@@ -111,6 +111,29 @@ class Store:
             interrupting(cursor, stop),
         ):
             yield cursor
+
+    def remove(self, what: str, params: JsonObject) -> int:
+        """For the thread that appends, so that no commit is about rows that have gone."""
+        self.fold()
+        with self._folding, self._failures("could not be written"):
+            return removals.remove(self._appender, what, params)
+
+    def checkpoint(self) -> None:
+        """Frees the space of removed rows. For the thread that appends, likewise."""
+        self.fold()
+        # A long query can be in the way, and then a later checkpoint does it.
+        with self._folding, self._failures("could not be written"), suppress(duckdb.TransactionException):
+            self._appender.execute("CHECKPOINT")
+
+    def copy_to(self, path: Path, stop: StopFlag) -> None:
+        """Row by row, since copying the file would need the engine to stand still, and lose its lock."""
+        with self.snapshot(stop) as cursor, _connect(path) as copy:
+            formats.prepare(copy, str(path))
+            for (table,) in copy.execute("SELECT table_name FROM duckdb_tables()").fetchall():
+                copy.execute(f"DELETE FROM axiom.{table}")
+                copy.register("rows", cursor.sql(f"FROM axiom.{table}").to_arrow_reader(BATCH_ROWS))
+                copy.execute(f"INSERT INTO axiom.{table} BY NAME FROM rows")
+            copy.execute("CHECKPOINT")
 
     def close(self) -> None:
         with self._tail:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from axiom_nb.model.errors import HomeError, unknown
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import DEFAULT_LIMITS
+from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import Json, JsonObject
 
 # What a value must be, in words and as a test.
@@ -28,6 +29,7 @@ _VARIABLES: _Rule = (
     lambda v: isinstance(v, dict) and all(isinstance(text, str) for text in v.values()),
 )
 _COUNT: _Rule = "a whole number above zero", lambda v: type(v) is int and v > 0
+_DAYS: _Rule = "a number above zero", lambda v: type(v) in (int, float) and 0 < v < 1e5
 
 _SECTIONS: dict[str, dict[str, _Rule]] = {
     "limits": dict.fromkeys(asdict(DEFAULT_LIMITS), _COUNT),
@@ -43,7 +45,8 @@ _SECTIONS: dict[str, dict[str, _Rule]] = {
         "environment": _VARIABLES,
     },
     "dask": {"address": _TEXT},
-    "workspaces": {"idle_days": ("a number above zero", lambda v: type(v) in (int, float) and 0 < v < 1e5)},
+    "workspaces": {"idle_days": _DAYS},
+    "history": {"keep_days": _DAYS},
 }
 
 
@@ -65,6 +68,12 @@ def read_settings(home: Home) -> dict[str, JsonObject]:
                 raise HomeError(f"{file}: each engine is a section [engines.NAME] that has a command.")
             _check(home, "limit" if section == "limits" else f"[{section}] setting", each, _SECTIONS[section])
     return {section: settings.get(section, {}) for section in _SECTIONS}
+
+
+def kept_us(home: Home) -> int | None:
+    """How long ended runs are kept, if not for ever."""
+    days = read_settings(home)["history"].get("keep_days")
+    return days and round(days * 86_400 * SECOND_US)
 
 
 def _check(home: Home, what: str, table: JsonObject, rules: dict[str, _Rule]) -> None:

@@ -87,7 +87,8 @@ SELECT to_json(id) FROM axiom.subjects WHERE ref IN (
 );
 
 -- name: seen_events
-SELECT json_array(source, id) FROM axiom.events WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[]));
+SELECT json_array(source, id) FROM (SELECT source, id FROM axiom.events UNION ALL FROM axiom.pruned_events)
+WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[]));
 
 -- name: event
 SELECT to_json(e) FROM axiom.events e WHERE n = $n;

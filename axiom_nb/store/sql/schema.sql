@@ -23,6 +23,7 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('ledger', []),
     ('memory', ['run', 'key']),
     ('outbox', ['n']),
+    ('prunings', []),
     ('queued', ['n']),
     ('receipts', []),
     ('revisions', ['kind', 'name', 'revision']),
@@ -50,6 +51,11 @@ CREATE TABLE axiom.events (
     actor VARCHAR, repository VARCHAR, received_at BIGINT, depth INTEGER, trace_id VARCHAR,
     dispatched BOOLEAN, known BOOLEAN
 );
+
+-- All that is left of a pruned event, so that it never counts as new.
+CREATE TABLE axiom.pruned_events (source VARCHAR, id VARCHAR);
+
+CREATE TABLE axiom.prunings (pruned_at BIGINT, runs BIGINT, events BIGINT, polls BIGINT, files BIGINT);
 
 CREATE TABLE axiom.ledger (
     n BIGINT, event BIGINT, subscription VARCHAR, outcome VARCHAR, run_id VARCHAR, detail VARCHAR,

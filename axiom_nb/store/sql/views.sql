@@ -121,6 +121,10 @@ JOIN axiom.revisions USING (kind, name, revision)
 JOIN axiom.source_states USING (name)
 WHERE kind = 'source' AND removed_n IS NULL;
 
+CREATE OR REPLACE VIEW prunings AS
+SELECT make_timestamptz(pruned_at) AS pruned_at, runs, events, polls, files
+FROM axiom.prunings;
+
 CREATE OR REPLACE VIEW cursors AS
 SELECT name, value, make_timestamptz(moved_at) AS moved_at
 FROM axiom.cursors;

@@ -1,0 +1,67 @@
+"""A copy of a running home, which is itself a home."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from axiom_nb.model.errors import HomeError, InvalidInput
+from axiom_nb.model.home import Home
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.store import Store
+
+
+def back_up(home: Home, store: Store, folder: Path, stop: StopFlag) -> None:
+    """The database first: a file is stored before any row names it, so the copy lacks none."""
+    if any(folder.is_relative_to(part) for part in (home.files, home.notebooks, home.workspaces)):
+        raise InvalidInput(f"{folder} is inside what would be copied. Name a folder outside the home.")
+    with new_folder(folder) as draft:
+        store.copy_to(Home(draft).database, stop)
+        (draft / ".gitignore").write_text("*\n")
+        for part in (home.settings, home.secrets, home.files, home.notebooks, home.workspaces):
+            _copy(part.resolve(), draft / part.name, stop)
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A private folder to fill, which gets its name only once all of it is on disk."""
+    draft = None
+    try:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InvalidInput(f"{folder} exists already, and is never overwritten. Name a new folder.")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix=f".{folder.name}-", suffix=".partial", dir=folder.parent))
+        yield draft
+        for path in (*draft.rglob("*"), draft):
+            _sync(path)
+        draft.replace(folder)
+        _sync(folder.parent)
+    except OSError as error:
+        raise HomeError(f"{folder} could not be written: {error}.") from None
+    finally:
+        if draft:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _copy(source: Path, target: Path, stop: StopFlag) -> None:
+    """Links stay links. What an action deletes meanwhile is left out, and so are pipes and sockets."""
+    if stop.is_set():
+        raise HomeError("The backup was stopped, and nothing of it is left.")
+    with suppress(FileNotFoundError):
+        if source.is_symlink() or source.is_file():
+            shutil.copy2(source, target, follow_symlinks=False)
+        elif source.is_dir():
+            target.mkdir()
+            for child in source.iterdir():
+                _copy(child, target / child.name, stop)
+
+
+def _sync(path: Path) -> None:
+    if not path.is_symlink():
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
