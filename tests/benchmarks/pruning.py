@@ -1,4 +1,4 @@
-"""Whether a home's size levels off as it is filled and pruned: `python -m tests.benchmarks.pruning [RUNS]`."""
+"""Whether a home's size levels off: `python -m tests.benchmarks.pruning [RUNS] [ROUNDS_KEPT]`."""
 
 import sys
 import tempfile
@@ -10,7 +10,7 @@ from axiom_nb.testing import ManualClock
 from tests.graphs import chain, graph, receive, wait
 
 
-def sizes(folder, runs, rounds=20):
+def sizes(folder, runs, kept, rounds=20):
     """The database's bytes after each round. Every run has a new subject and two events with UUIDs."""
     clock, dice = ManualClock(), Random(0)
     with axiom_nb.open(folder, clock=clock) as ax:
@@ -28,14 +28,13 @@ def sizes(folder, runs, rounds=20):
                 for n in range(runs)
             )
             clock.advance("P1D")
-            # The last three rounds are kept.
-            assert ax.prune("P3DT12H").runs == (runs if round >= 3 else 0)
+            assert ax.prune((kept + 0.5) * 86_400).runs == (runs if round >= kept else 0)
             yield sum(path.stat().st_size for path in ax.home.glob("history.duckdb*") if path.is_file())
 
 
-def main(runs=5000):
+def main(runs=3000, kept=3):
     with tempfile.TemporaryDirectory() as folder:
-        found = list(sizes(folder, runs))
+        found = list(sizes(folder, runs, kept))
     print(f"MiB after each round of {runs:,} runs: {' '.join(f'{size / 2**20:.1f}' for size in found)}")
     print(f"Last: {found[-1] / found[4]:.2f} times the fifth. Largest: {max(found) / found[4]:.2f}.")
 
