@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING
 
 from axiom_nb.model.errors import AxiomError, Conflict, require_choice
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.widgets.events import EventPage, EventsPage, FiringsPage
+from axiom_nb.widgets.files import FilePage
 from axiom_nb.widgets.inbox import InboxPage
 from axiom_nb.widgets.run import RunView
 from axiom_nb.widgets.runs import RunsPage
+from axiom_nb.widgets.subjects import SubjectsPage
+from axiom_nb.widgets.subscription import SubscriptionPage
 from axiom_nb.widgets.timeline import TimelinePage
 from axiom_nb.widgets.view import View
 
@@ -19,11 +23,17 @@ if TYPE_CHECKING:
 TABS: list[type[View]] = [
     RunsPage,
     InboxPage,
+    SubjectsPage,
+    EventsPage,
 ]
 # What a link can lead to, made as `Page(ax, **args)`.
 PAGES: list[type[View]] = [
     RunView,
     TimelinePage,
+    EventPage,
+    FiringsPage,
+    SubscriptionPage,
+    FilePage,
 ]
 _TRAIL = 20
 

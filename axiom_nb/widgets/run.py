@@ -1,14 +1,17 @@
-"""One run: its heading, its drawing and the step that is selected."""
+"""One run: its heading, its drawing, its details and the step that is selected."""
 
 import json
 from typing import TYPE_CHECKING
 
 from axiom_nb.model.definitions import is_function
-from axiom_nb.model.errors import unknown
+from axiom_nb.model.errors import require_choice, unknown
+from axiom_nb.model.times import to_iso
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.function_drawing import FunctionDrawing
+from axiom_nb.widgets.events import shown_event
+from axiom_nb.widgets.files import shown_value
+from axiom_nb.widgets.function_drawing import STEPS, FunctionDrawing
 from axiom_nb.widgets.graph_drawing import GraphDrawing
-from axiom_nb.widgets.text import VALUE_CHARS, clipped, html_table, parsed, pretty, utc
+from axiom_nb.widgets.text import VALUE_CHARS, clipped, html_table, utc
 from axiom_nb.widgets.view import View
 
 if TYPE_CHECKING:
@@ -16,30 +19,44 @@ if TYPE_CHECKING:
 
 _REASONS = 4
 _TABLE_ROWS = 50
+_PARTS = ("steps", "inputs", "event", "context")
 
 
 class RunView(View):
     kind, label = "run", "Run"
-    commands = ("select", "cancel", "retry")
+    commands = ("select", "show", "cancel", "retry", "upgrade", "fork")
 
     def __init__(self, ax: "Axiom", run_id: str) -> None:
         self._run = ax.run(run_id)
         super().__init__(ax, self._run.id)
         self._selected: tuple[str, int | None] | None = None
+        self._part = _PARTS[0]
         self._drawing: tuple[int, GraphDrawing | FunctionDrawing] | None = None
 
     def select(self, node: str | None, visit: int | None = None) -> None:
         """With no visit named, the newest one is shown, whichever that comes to be."""
         self._selected = None if node is None else (node, visit)
 
+    def show(self, part: str) -> None:
+        """What stands under the drawing."""
+        require_choice("A run's part", part, _PARTS)
+        self._part = part
+
     def cancel(self) -> None:
         self._run.cancel()
 
-    def retry(self) -> None:
-        self._run.retry()
+    def retry(self, upgrade: bool = False) -> None:
+        self._run.retry(upgrade)
+
+    def upgrade(self) -> None:
+        self._run.upgrade()
+
+    def fork(self, step: str, upgrade: bool = False) -> str:
+        """Gives the new run's id."""
+        return self._run.fork(step, upgrade=upgrade).id
 
     def state(self) -> JsonObject:
-        if not (found := self.query("runs", ids=[self._run.id])):
+        if not (found := self.query("run", run=self._run.id)):
             raise unknown("run", self._run.id, (), "It has been deleted.")
         [run] = found
         reason = run.pop("reason")
@@ -47,6 +64,7 @@ class RunView(View):
         return {
             "run": run | {"reasons": reasons},
             "selected": self._selected and {"node": self._selected[0], "visit": self._visit(*self._selected)},
+            "part": {"name": self._part} | self._shown_part(run),
             **self._drawing_of(run).draw(self.query),
         }
 
@@ -68,6 +86,17 @@ class RunView(View):
             self._drawing = run["revision"], drawing
         return self._drawing[1]
 
+    def _shown_part(self, run: JsonObject) -> JsonObject:
+        if self._part == "steps":
+            steps = self.query("latest_steps", run=run["id"], size=STEPS)
+            # Open steps reach to the present, which the page knows unless the home has a clock of its own.
+            clock = self.ax._clock
+            return {"steps": steps, "now": to_iso(clock._now_us()) if clock and not run["ended_at"] else None}
+        if self._part == "event":
+            return {"event": run["event"] and shown_event(self.ax, run["event"])}
+        rows = self.query(f"run_{self._part}", run=run["id"], chars=VALUE_CHARS)
+        return {"value": shown_value(self.ax, rows[0]["value"]) if rows else None}
+
     def _waits(self) -> list[str]:
         steps = self.query("waiting_steps", run=self._run.id, size=_REASONS)
         more = steps[0]["total"] - len(steps) if steps else 0
@@ -76,8 +105,8 @@ class RunView(View):
     def _visit(self, node: str, number: int | None) -> JsonObject | None:
         for visit in self.query("visit", run=self._run.id, name=node, number=number, chars=VALUE_CHARS):
             return visit | {
-                "input": pretty(parsed(visit["input"])),
-                "output": pretty(parsed(visit["output"])),
+                "input": shown_value(self.ax, visit["input"]),
+                "output": shown_value(self.ax, visit["output"]),
                 "error": visit["error"] and clipped(visit["error"], VALUE_CHARS),
                 "attempts": self.query("attempts", step=visit["n"]),
             }

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from axiom_nb.model.runs import ACTIVE, ENDED
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.widgets.text import html_table, utc
 from axiom_nb.widgets.view import PagedView, captions
@@ -12,20 +13,35 @@ if TYPE_CHECKING:
 
 class RunsPage(PagedView):
     kind, label = "runs", "Runs"
-    commands = ("turn",)
+    commands = ("turn", "filter")
     size = 15
 
     def __init__(self, ax: "Axiom", **filters: Json) -> None:
         super().__init__(ax, filters)
-        self._filters = filters
+        self._filters: JsonObject = {"search": ""}
+        self.filter(**filters)
+
+    def filter(self, **changes: Json) -> None:
+        """Takes the filters of `ax.runs`, and `search`: a part of a run's title or subject, or its id."""
+        wanted = self._filters | changes
+        search = wanted.pop("search").strip()
+        self._filters = self.ax.runs(**wanted)._filters | {"search": search}
+        self.turn(0)
 
     def state(self) -> JsonObject:
-        runs = self.ax.runs(**self._filters)
-        page = self.page(len(runs))
-        ids = [run.id for run in runs[page["offset"] : page["offset"] + self.size]]
-        return page | {"rows": self.query("runs", ids=ids), "filters": captions(**self._filters)}
+        others = {name: value for name, value in self._filters.items() if name != "status"}
+        counts = dict.fromkeys([*ACTIVE, *ENDED], 0)
+        counts |= {row["status"]: row["runs"] for row in self.query("runs_by_status", **others)}
+        page = self.page(sum(counts[status] for status in set(self._filters["status"] or counts)))
+        [choices] = self.query("run_filter_choices")
+        return page | {
+            "rows": self.query("run_page", **self._filters, size=self.size, skip=page["offset"]),
+            "filters": self._filters,
+            "counts": counts,
+            "choices": choices,
+        }
 
     def html(self, state: JsonObject) -> str:
         rows = ([run["status"], run["title"], utc(run["started_at"]), run["id"]] for run in state["rows"])
-        caption = " · ".join([f"Runs: {state['total']:,}", *state["filters"]])
+        caption = " · ".join([f"Runs: {state['total']:,}", *captions(**state["filters"])])
         return html_table(caption, ["Status", "Run", "Started", "Id"], rows, state["total"])

@@ -1,48 +1,68 @@
-"""A subject and what has happened to it."""
+"""A subject: what has happened to it, its thread and its workspace."""
 
 from typing import TYPE_CHECKING
 
+from axiom_nb.model.errors import require_choice, unknown
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.text import VALUE_CHARS, clipped, entries, html_table, parsed, utc
+from axiom_nb.widgets.files import MOST_FILES, files_under
+from axiom_nb.widgets.text import VALUE_CHARS, clipped, entries, html_table, markdown_html, parsed, utc
 from axiom_nb.widgets.view import PagedView
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
 
+_PARTS = ("timeline", "thread", "files")
+
 
 class TimelinePage(PagedView):
     kind, label = "subject", "Subject"
-    commands = ("turn", "comment")
+    commands = ("turn", "show", "comment")
     size = 25
 
     def __init__(self, ax: "Axiom", ref: str) -> None:
         super().__init__(ax, ref)
-        self._subject, self._ref = ax.subject(ref), ref
+        self._subject, self._ref, self._part = ax.subject(ref), ref, _PARTS[0]
+
+    def show(self, part: str) -> None:
+        require_choice("A subject's part", part, _PARTS)
+        self._part = part
+        self.turn(0)
 
     def comment(self, text: str) -> None:
         self._subject.comment(text)
         self.turn(0)
 
     def state(self) -> JsonObject:
-        [subject] = self.query("subject", ref=self._ref, chars=VALUE_CHARS)
-        page = self.page(subject.pop("total"))
-        rows = self.query(
-            "timeline_page", ref=self._ref, chars=VALUE_CHARS, size=self.size, skip=page["offset"]
-        )
-        return page | {
-            "subject": subject | {"metadata": entries(parsed(subject["metadata"]))},
-            "rows": [
-                row
-                | {"values": entries(parsed(row["values"])), "text": clipped(row["text"] or "", VALUE_CHARS)}
-                for row in rows
-            ],
-        }
+        if not (found := self.query("subject", ref=self._ref, chars=VALUE_CHARS)):
+            raise unknown("subject", self._ref, (), "It has been deleted.")
+        [subject] = found
+        subject["metadata"] = entries(parsed(subject["metadata"]))
+        subject["body_html"] = markdown_html(subject.pop("body"))
+        page = self._files() if self._part == "files" else self._entries()
+        return page | {"subject": subject, "part": self._part}
 
     def html(self, state: JsonObject) -> str:
         subject = state["subject"]
+        caption = f"{subject['title']} · {subject['ref']} · {'active' if subject['active'] else 'idle'}"
+        if state["part"] == "files":
+            files = ([file["name"], file["bytes"]] for file in state["rows"])
+            return html_table(caption, ["File", "Bytes"], files, state["total"])
         rows = (
             [utc(row["time"]), row["kind"], row["title"] or row["text"], row["status"], row["actor"]]
             for row in state["rows"]
         )
-        caption = f"{subject['title']} · {subject['ref']} · {'active' if subject['active'] else 'idle'}"
         return html_table(caption, ["Time", "Kind", "What", "Status", "By"], rows, state["total"])
+
+    def _entries(self) -> JsonObject:
+        page = self.paged(
+            "timeline_entries", ref=self._ref, chars=VALUE_CHARS, only_comments=self._part == "thread"
+        )
+        for row in page["rows"]:
+            row |= {"values": entries(parsed(row["values"])), "text": clipped(row["text"] or "", VALUE_CHARS)}
+        return page
+
+    def _files(self) -> JsonObject:
+        # Not `subject.workspace`, which would make the folder.
+        files = files_under(self.ax._home.workspace(self._subject.id), self.ax.home)
+        page = self.page(len(files))
+        return page | {"rows": files[page["offset"] :][: self.size], "partial": len(files) == MOST_FILES}

@@ -56,12 +56,19 @@ class PagedView(View):
     _offset = 0
 
     def turn(self, offset: int) -> None:
-        self._offset = max(offset, 0)
+        self._offset = max(int(offset), 0)
 
     def page(self, total: int) -> JsonObject:
         """Where the page stands. One that is past the end, as rows go away, becomes the last."""
         self._offset = min(self._offset, max(total - 1, 0)) // self.size * self.size
         return {"offset": self._offset, "size": self.size, "total": total}
+
+    def paged(self, query: str, **params: Json) -> JsonObject:
+        """The page, with its `rows` of a named query that ends in ORDER BY."""
+        text = _QUERIES[query].rstrip(";")
+        [count] = _rows(self.ax, f"SELECT count(*) AS total FROM ({text})", params)
+        page = self.page(count["total"])
+        return page | {"rows": _rows(self.ax, f"{text} LIMIT {self.size} OFFSET {page['offset']}", params)}
 
 
 def captions(**filters: Json) -> list[str]:
@@ -75,7 +82,11 @@ def captions(**filters: Json) -> list[str]:
 
 def rows_of(ax: "Axiom", query: str, **params: Json) -> list[JsonObject]:
     """The rows of a query that is named in sql/."""
+    return _rows(ax, _QUERIES[query], params)
+
+
+def _rows(ax: "Axiom", text: str, params: JsonObject) -> list[JsonObject]:
     return [
         {name: value.isoformat() if isinstance(value, datetime) else value for name, value in row.items()}
-        for row in ax.sql(_QUERIES[query], params).records()
+        for row in ax.sql(text, params or None).records()
     ]

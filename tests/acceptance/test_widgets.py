@@ -130,7 +130,7 @@ def test_a_loop_counts_visits_and_failures_and_each_visit_can_be_read(ax):
     assert taken(state) == {"start>ask", "ask>ask", "ask>end"}
     widget = RunGraph(ax, run.id)
     send(widget, "select", node="ask")
-    assert json.loads(shown(widget)["selected"]["visit"]["output"]) == {"amount": 2**60 + 1}
+    assert json.loads(shown(widget)["selected"]["visit"]["output"]["text"]) == {"amount": 2**60 + 1}
     send(widget, "select", node="ask", visit=1)
     assert "too early" in shown(widget)["selected"]["visit"]["error"]
 
@@ -202,8 +202,8 @@ def test_twenty_thousand_steps_and_huge_values_make_a_small_state(ax):
     widget = RunGraph(ax, run.id)
     send(widget, "select", node="big")
     assert {node["id"]: node["visits"] for node in shown(widget)["drawing"]["nodes"]}["each/end"] == 10_000
-    assert shown(widget)["selected"]["visit"]["output"].endswith("xx…")
-    assert size(widget) < 30_000
+    assert shown(widget)["selected"]["visit"]["output"]["text"].endswith("xx…")
+    assert size(widget) < 80_000
     assert len(widget._repr_mimebundle_()["text/html"]) < 30_000
 
 

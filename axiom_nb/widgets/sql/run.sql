@@ -1,9 +1,18 @@
 -- One run. Rows are bounded by a page or a graph's size, and what is read often is cut by `left`.
 
--- name: runs
-SELECT id, left(title, 300) AS title, left(workflow, 300) AS workflow, revision, left(subject, 300) AS subject,
-       status, left(coalesce(failure_reason, blocked_reason), 2000) AS reason, started_at, ended_at
-FROM runs WHERE id IN (SELECT unnest($ids::VARCHAR[])) ORDER BY n DESC;
+-- name: run
+SELECT id, left(title, 300) AS title, workflow, revision, subject, status, (labels::VARCHAR[])[:20] AS labels,
+       left(coalesce(failure_reason, blocked_reason), 2000) AS reason, schedule, event,
+       make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at,
+       forked_from->>'id' AS forked_from,
+       (SELECT d.revision FROM definitions d WHERE kind = 'workflow' AND name = workflow) AS newest_revision
+FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE id = $run;
+
+-- name: run_inputs
+SELECT left(inputs::VARCHAR, $chars + 1) AS value FROM runs WHERE id = $run;
+
+-- name: run_context
+SELECT left(context::VARCHAR, $chars + 1) AS value FROM runs WHERE id = $run;
 
 -- name: revision
 SELECT content FROM revisions
@@ -20,7 +29,8 @@ WHERE s.run_id = $run AND s.status = 'waiting' ORDER BY s.n LIMIT $size;
 -- name: latest_steps
 -- Open steps come before the newest ended ones.
 FROM (
-    SELECT name, left(title, 300) AS title, kind, status, started_at, n, ended_n, count(*) OVER () AS total,
+    SELECT name, left(title, 300) AS title, kind, status, attempt, started_at, ended_at, n, ended_n,
+           count(*) OVER () AS total, row_number() OVER (PARTITION BY name ORDER BY n) AS number,
            count(*) OVER namesakes AS visits,
            count(*) FILTER (status IN ('failed', 'timed-out')) OVER namesakes AS failures
     FROM steps WHERE run_id = $run WINDOW namesakes AS (PARTITION BY name)
@@ -79,11 +89,12 @@ WHERE run_id = $run GROUP BY split, edge, node, status
 ORDER BY status IN ('running', 'waiting', 'blocked', 'failed') DESC, edge, node, status LIMIT 60;
 
 -- name: visit
-SELECT number, n, status, started_at, ended_at,
+SELECT number, visits, n, left(title, 300) AS title, kind, status, started_at, ended_at,
        left(input::VARCHAR, $chars + 1) AS input, left(output::VARCHAR, $chars + 1) AS output,
        left((error->>'type') || ': ' || (error->>'message') || coalesce(E'\n\n' || (error->>'traceback'), ''), $chars + 1) AS error
 FROM steps JOIN (
-    SELECT n, row_number() OVER (ORDER BY n) AS number FROM steps WHERE run_id = $run AND name = $name
+    SELECT n, row_number() OVER (ORDER BY n) AS number, count(*) OVER () AS visits
+    FROM steps WHERE run_id = $run AND name = $name
     QUALIFY number = coalesce($number::BIGINT, number) ORDER BY n DESC LIMIT 1
 ) USING (n);
 

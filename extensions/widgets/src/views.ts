@@ -1,13 +1,25 @@
+import { EventPage } from "./events/EventPage";
+import { Events } from "./events/Events";
+import { Firings } from "./events/Firings";
+import { Subscription } from "./events/Subscription";
+import { FilePage } from "./files/FilePage";
 import { Inbox } from "./inbox/Inbox";
 import { RunView } from "./run/RunView";
 import { RunList } from "./runs/RunList";
 import type { AnyView } from "./shared/view";
+import { SubjectList } from "./subjects/SubjectList";
 import { Timeline } from "./timeline/Timeline";
 
 /** The component for each `kind` of View in axiom_nb/widgets. */
 export const VIEWS: Record<string, AnyView> = {
+  event: EventPage,
+  events: Events,
+  file: FilePage,
+  firings: Firings,
   inbox: Inbox,
   run: RunView,
   runs: RunList,
   subject: Timeline,
+  subjects: SubjectList,
+  subscription: Subscription,
 };

@@ -1,12 +1,23 @@
-import { useState } from "react";
+import { EventDetails } from "../events/EventPage";
+import { Block } from "../files/values";
+import { Confirmed } from "../shared/controls";
 import { elapsed } from "../shared/format";
-import { Alert, Button, Empty, Header, Status, Time } from "../shared/parts";
+import { Link } from "../shared/host";
+import { Alert, Button, Empty, Header, Status, Tabs, Time } from "../shared/parts";
 import { useCommand } from "../shared/useCommand";
 import type { ViewProps } from "../shared/view";
 import { Canvas } from "./Canvas";
 import { StepPanel } from "./StepPanel";
-import { type Branch, isOpen, type RunState } from "./state";
+import { type Branch, isOpen, isOutdated, type RunState } from "./state";
+import { TimeChart } from "./TimeChart";
 import "./run.css";
+
+const PARTS = [
+  { kind: "steps", label: "Steps" },
+  { kind: "inputs", label: "Inputs" },
+  { kind: "event", label: "Trigger" },
+  { kind: "context", label: "Context" },
+];
 
 export function RunView({ state, send }: ViewProps<RunState>) {
   const { run, drawing, branches, selected } = state;
@@ -20,56 +31,113 @@ export function RunView({ state, send }: ViewProps<RunState>) {
           {run.reasons.join("\n")}
         </div>
       )}
-      {drawing.nodes.length > 0 ? (
-        <Canvas drawing={drawing} chosen={selected?.node} choose={choose} />
-      ) : (
-        <Empty title="No steps">
-          {isOpen(run.status) ? "They appear here as the run takes them." : "The run took none."}
-        </Empty>
-      )}
+      {drawing.nodes.length > 0 && <Canvas drawing={drawing} chosen={selected?.node} choose={choose} />}
       {drawing.note && <div className="ax-strip ax-muted">{drawing.note}</div>}
       {branches.length > 0 && <Branches branches={branches} />}
-      {node && <StepPanel node={node} visit={selected?.visit ?? null} send={send} />}
+      <div className="ax-details">
+        <div>
+          <Tabs
+            label="Parts"
+            tabs={PARTS}
+            current={state.part.name}
+            choose={(part) => send("show", { part })}
+          />
+          <ShownPart state={state} send={send} />
+        </div>
+        {selected && (
+          <StepPanel
+            key={selected.node}
+            run={run}
+            name={selected.node}
+            title={node?.title}
+            visit={selected.visit}
+            send={send}
+          />
+        )}
+      </div>
     </section>
   );
 }
 
 function RunHeader({ state: run, send }: ViewProps<RunState["run"]>) {
-  const command = useCommand(send);
-  const [confirming, setConfirming] = useState(false);
-  const cancel = async () => {
-    await command.run("cancel");
-    setConfirming(false);
-  };
+  const { run: command, busy, refusal } = useCommand(send);
   const facts = (
     <>
       <span>
         {run.workflow}, revision {run.revision}
       </span>
-      <span>{run.subject}</span>
+      <span>
+        <Link to="subject" args={{ ref: run.subject }}>
+          {run.subject}
+        </Link>
+      </span>
       <Time iso={run.started_at} />
       {run.ended_at && <span>took {elapsed(run.started_at, run.ended_at)}</span>}
+      {run.labels.length > 0 && <span>{run.labels.join(", ")}</span>}
+      {run.forked_from && (
+        <span>
+          forked from{" "}
+          <Link to="run" args={{ run_id: run.forked_from }}>
+            {run.forked_from.slice(0, 8)}
+          </Link>
+        </span>
+      )}
     </>
   );
+  const offer = (label: string, ...sent: Parameters<typeof command>) => (
+    <Button disabled={busy} onClick={() => command(...sent)}>
+      {label}
+    </Button>
+  );
+  const newest = `revision ${run.newest_revision}`;
   return (
     <>
       <Header title={run.title} status={run.status} facts={facts}>
-        {isOpen(run.status) && confirming && (
-          <Button tone="danger" disabled={command.busy} onClick={cancel}>
-            Cancel this run
-          </Button>
-        )}
+        {isOpen(run.status) && isOutdated(run) && offer(`Move to ${newest}`, "upgrade")}
         {isOpen(run.status) && (
-          <Button onClick={() => setConfirming(!confirming)}>{confirming ? "Keep it" : "Cancel…"}</Button>
+          <Confirmed label="Cancel…" confirm="Cancel this run" busy={busy} act={() => command("cancel")} />
         )}
-        {run.status === "failed" && (
-          <Button disabled={command.busy} onClick={() => command.run("retry")}>
-            Retry
-          </Button>
-        )}
+        {run.status === "failed" && offer("Retry", "retry")}
+        {run.status === "failed" &&
+          isOutdated(run) &&
+          offer(`Retry on ${newest}`, "retry", { upgrade: true })}
       </Header>
-      <Alert message={command.refusal?.message} />
+      <Alert message={refusal?.message} />
     </>
+  );
+}
+
+function ShownPart({ state: { run, part, selected }, send }: ViewProps<RunState>) {
+  if (part.name === "steps") {
+    return part.steps.length > 0 ? (
+      <TimeChart {...part} selected={selected} send={send} />
+    ) : (
+      <Empty title="No steps">
+        {isOpen(run.status) ? "They appear here as the run takes them." : "The run took none."}
+      </Empty>
+    );
+  }
+  if (part.name !== "event") {
+    const name = part.name === "inputs" ? "Inputs" : "Context";
+    return part.value ? (
+      <div className="ax-padded">
+        <Block name={name} {...part.value} />
+      </div>
+    ) : (
+      <Empty title={`No ${part.name}`}>
+        {part.name === "inputs" ? "The run was started with none." : "Nothing has been put in it."}
+      </Empty>
+    );
+  }
+  if (part.event) return <EventDetails event={part.event} linked />;
+  return run.schedule ? (
+    <Empty title="Started by a schedule">
+      <Link to="firings" args={{ name: run.schedule }}>
+        {run.schedule}
+      </Link>
+    </Empty>
+  ) : (
+    <Empty title="Started by hand">No event or schedule started this run.</Empty>
   );
 }
 

@@ -1,20 +1,33 @@
+import { useContext, useState } from "react";
+import { Block } from "../files/values";
 import { elapsed } from "../shared/format";
-import { Button, Status, Time } from "../shared/parts";
+import { Link, Navigation, useRequest } from "../shared/host";
+import { Alert, Button, Status, Time } from "../shared/parts";
 import type { Send } from "../shared/view";
-import type { Attempt, RunNode, Visit } from "./state";
+import { type Attempt, isOpen, isOutdated, type RunState, type Visit } from "./state";
 
-export function StepPanel({ node, visit, send }: { node: RunNode; visit: Visit | null; send: Send }) {
-  const show = (visit: number) => send("select", { node: node.id, visit });
+type Run = RunState["run"];
+
+export function StepPanel(props: {
+  run: Run;
+  name: string;
+  title?: string;
+  visit: Visit | null;
+  send: Send;
+}) {
+  const { run, name, visit, send } = props;
+  const title = props.title ?? visit?.title ?? name;
+  const show = (visit: number) => send("select", { node: name, visit });
   return (
     <section className="ax-strip ax-step" aria-label="Step">
       <div className="ax-row">
-        <h4 className="ax-title">{node.title}</h4>
+        <h4 className="ax-title">{title}</h4>
         {visit && <Status status={visit.status} />}
         <div className="ax-facts ax-grow">{visit ? <Span {...visit} /> : "The run has not been here."}</div>
-        {visit && node.visits > 1 && (
+        {visit && visit.visits > 1 && (
           <div className="ax-row ax-pager">
             <span className="ax-muted">
-              Visit {visit.number.toLocaleString()} of {node.visits.toLocaleString()}
+              Visit {visit.number.toLocaleString()} of {visit.visits.toLocaleString()}
             </span>
             <Button
               label="Previous visit"
@@ -25,7 +38,7 @@ export function StepPanel({ node, visit, send }: { node: RunNode; visit: Visit |
             </Button>
             <Button
               label="Next visit"
-              disabled={visit.number >= node.visits}
+              disabled={visit.number >= visit.visits}
               onClick={() => show(visit.number + 1)}
             >
               ›
@@ -40,19 +53,50 @@ export function StepPanel({ node, visit, send }: { node: RunNode; visit: Visit |
         <>
           <Block name="Error" text={visit.error} status="failed" />
           <div className="ax-blocks">
-            <Block name="Input" text={visit.input} />
-            <Block name="Output" text={visit.output} />
+            <Block name="Input" {...visit.input} />
+            <Block name="Output" {...visit.output} />
           </div>
           {visit.attempts.map((attempt) => (
-            <AttemptRow key={`${attempt.attempt} ${attempt.started_at}`} attempt={attempt} />
+            <AttemptRow key={`${attempt.attempt} ${attempt.started_at}`} title={title} attempt={attempt} />
           ))}
+          {!isOpen(run.status) && visit.number === visit.visits && <Fork run={run} step={name} />}
         </>
       )}
     </section>
   );
 }
 
-function AttemptRow({ attempt }: { attempt: Attempt }) {
+function Fork({ run, step }: { run: Run; step: string }) {
+  const request = useRequest();
+  const open = useContext(Navigation);
+  const [busy, setBusy] = useState(false);
+  const [refusal, setRefusal] = useState<string>();
+  const fork = async (upgrade: boolean) => {
+    setBusy(true);
+    const { refusal, result } = await request("fork", { step, upgrade });
+    setBusy(false);
+    setRefusal(refusal?.message);
+    if (!refusal) open?.("run", { run_id: result });
+  };
+  return (
+    <>
+      <div className="ax-row">
+        <Button disabled={busy} onClick={() => fork(false)}>
+          Fork from here
+        </Button>
+        {isOutdated(run) && (
+          <Button disabled={busy} onClick={() => fork(true)}>
+            Fork on revision {run.newest_revision}
+          </Button>
+        )}
+        <span className="ax-muted">A new run keeps earlier results and does the rest again.</span>
+      </div>
+      <Alert message={refusal} />
+    </>
+  );
+}
+
+function AttemptRow({ title, attempt }: { title: string; attempt: Attempt }) {
   return (
     <div className="ax-attempt">
       <div className="ax-row">
@@ -64,7 +108,16 @@ function AttemptRow({ attempt }: { attempt: Attempt }) {
         </div>
       </div>
       {attempt.error && <div className="ax-clip ax-muted">{attempt.error}</div>}
-      <Block name="Executed notebook" text={attempt.notebook} />
+      {attempt.notebook && (
+        <div>
+          <Link
+            to="file"
+            args={{ path: attempt.notebook, name: `${title}, attempt ${attempt.attempt}.ipynb` }}
+          >
+            Executed notebook
+          </Link>
+        </div>
+      )}
       <Block name="Log" text={attempt.log} />
     </div>
   );
@@ -77,13 +130,4 @@ function Span({ started_at, ended_at }: Pick<Attempt, "started_at" | "ended_at">
       {started_at && ended_at && <span>took {elapsed(started_at, ended_at)}</span>}
     </>
   );
-}
-
-function Block({ name, text, status }: { name: string; text: string | null; status?: string }) {
-  return text ? (
-    <figure className="ax-block" aria-label={name}>
-      <figcaption className="ax-muted">{name}</figcaption>
-      <pre data-status={status}>{text}</pre>
-    </figure>
-  ) : null;
 }

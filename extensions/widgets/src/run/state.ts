@@ -1,3 +1,6 @@
+import type { StoredEvent } from "../events/EventPage";
+import type { Value } from "../files/values";
+
 export interface RunNode {
   id: string;
   /** The region that holds it. */
@@ -45,14 +48,37 @@ export interface Attempt {
 export interface Visit {
   /** From 1. */
   number: number;
+  visits: number;
+  title: string;
   status: string;
   started_at: string;
   ended_at: string | null;
-  input: string | null;
-  output: string | null;
+  input: Value | null;
+  output: Value | null;
   error: string | null;
   attempts: Attempt[];
 }
+
+export interface Step {
+  n: number;
+  name: string;
+  /** Which visit to that name it is. */
+  number: number;
+  title: string;
+  kind: string;
+  status: string;
+  attempt: number;
+  started_at: string;
+  ended_at: string | null;
+  /** How many steps the run has. */
+  total: number;
+}
+
+export type Part =
+  /** `now` is given where the home has a clock of its own. */
+  | { name: "steps"; steps: Step[]; now: string | null }
+  | { name: "event"; event: StoredEvent | null }
+  | { name: "inputs" | "context"; value: Value | null };
 
 export interface Branch {
   split: string;
@@ -68,6 +94,11 @@ export interface RunState {
     title: string;
     workflow: string;
     revision: number;
+    /** Null once the workflow has been removed. */
+    newest_revision: number | null;
+    labels: string[];
+    schedule: string | null;
+    forked_from: string | null;
     subject: string;
     status: string;
     started_at: string;
@@ -76,12 +107,15 @@ export interface RunState {
     reasons: string[];
   };
   drawing: Drawing;
+  part: Part;
   branches: Branch[];
   selected: { node: string; visit: Visit | null } | null;
 }
 
 export const isOpen = (status: string | null) =>
   status === "running" || status === "waiting" || status === "blocked";
+
+export const isOutdated = (run: RunState["run"]) => (run.newest_revision ?? 0) > run.revision;
 
 const TYPE_NAMES: Record<string, string> = { "human-task": "task", "receive-event": "event" };
 

@@ -1,5 +1,8 @@
+import { Chip, Search, Select, Toggle } from "../shared/controls";
 import { counted, elapsed } from "../shared/format";
-import { Empty, Header, Pager, Status, Time } from "../shared/parts";
+import { Link } from "../shared/host";
+import { Empty, Header, Pager, Status } from "../shared/parts";
+import { Narrow, Table, When, Wide } from "../shared/Table";
 import type { Page, ViewProps } from "../shared/view";
 import "./runs.css";
 
@@ -9,44 +12,113 @@ interface Row {
   workflow: string;
   subject: string;
   status: string;
+  labels: string[];
   reason: string | null;
   started_at: string;
   ended_at: string | null;
 }
 
-export type RunListState = Page<Row> & { filters: string[] };
+interface Filters {
+  status: string[] | null;
+  workflow: string | null;
+  subject: string | null;
+  labels: string[] | null;
+  search: string;
+}
+
+export type RunListState = Page<Row> & {
+  filters: Filters;
+  /** By status, of the runs that pass the other filters. */
+  counts: Record<string, number>;
+  choices: { workflows: string[]; labels: string[] };
+};
 
 export function RunList({ state, send }: ViewProps<RunListState>) {
-  const facts = [counted(state.total, "run"), ...state.filters].map((fact) => <span key={fact}>{fact}</span>);
+  const filtered = Object.values(state.filters).some(Boolean);
   return (
     <section aria-label="Runs">
-      <Header title="Runs" facts={facts}>
+      <Header title="Runs" facts={counted(state.total, filtered ? "matching run" : "run")}>
         <Pager page={state} send={send} />
       </Header>
-      {state.total === 0 ? (
-        <Empty title={state.filters.length ? "No run matches these filters" : "No runs yet"}>
+      {(filtered || state.total > 0) && <FilterBar state={state} send={send} />}
+      {state.total > 0 ? (
+        <Table columns={["Status", "Run", "Subject", "Started", "Took", "Id"]}>
+          {state.rows.map((run) => (
+            <RunRow key={run.id} run={run} />
+          ))}
+        </Table>
+      ) : filtered ? (
+        <Empty title="No run matches these filters">Take one away to see more.</Empty>
+      ) : (
+        <Empty title="No runs yet">
           Start one with <code>ax.start(workflow, subject=…)</code>, or emit an event that a workflow
           subscribes to.
         </Empty>
-      ) : (
-        <div className="ax-scroll">
-          <table className="ax-table ax-runs">
-            <thead>
-              <tr>
-                {["Status", "Run", "Started", "Took", "Id"].map((name) => (
-                  <th key={name}>{name}</th>
-                ))}
-              </tr>
-            </thead>
-            <tbody>
-              {state.rows.map((run) => (
-                <RunRow key={run.id} run={run} />
-              ))}
-            </tbody>
-          </table>
-        </div>
       )}
     </section>
+  );
+}
+
+const toggled = (list: string[], item: string) =>
+  list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
+
+function FilterBar({ state: { filters, counts, choices }, send }: ViewProps<RunListState>) {
+  const filter = (changes: Partial<Filters>) => send("filter", changes);
+  const statuses = filters.status ?? [];
+  const labels = filters.labels ?? [];
+  const otherLabels = choices.labels.filter((label) => !labels.includes(label));
+  return (
+    <div className="ax-filters ax-stack">
+      <div className="ax-wrap">
+        <Search
+          label="Search titles, subjects and ids"
+          value={filters.search}
+          search={(search) => filter({ search })}
+        />
+        <Select
+          label="Workflow"
+          none="All workflows"
+          value={filters.workflow ?? ""}
+          options={choices.workflows}
+          choose={(workflow) => filter({ workflow: workflow || null })}
+        />
+        {otherLabels.length > 0 && (
+          <Select
+            key={labels.length}
+            label="Label"
+            none="Label…"
+            value=""
+            options={otherLabels}
+            choose={(label) => filter({ labels: [...labels, label] })}
+          />
+        )}
+      </div>
+      <div className="ax-wrap">
+        {Object.entries(counts).map(([status, count]) => (
+          <Toggle
+            key={status}
+            status={status}
+            on={statuses.includes(status)}
+            toggle={() => filter({ status: toggled(statuses, status) })}
+          >
+            {status}{" "}
+            <span className="ax-count" data-none={count === 0}>
+              {count.toLocaleString()}
+            </span>
+          </Toggle>
+        ))}
+        {filters.subject && (
+          <Chip text={`subject: ${filters.subject}`} remove={() => filter({ subject: null })} />
+        )}
+        {labels.map((label) => (
+          <Chip
+            key={label}
+            text={`label: ${label}`}
+            remove={() => filter({ labels: toggled(labels, label) })}
+          />
+        ))}
+      </div>
+    </div>
   );
 }
 
@@ -56,19 +128,22 @@ function RunRow({ run }: { run: Row }) {
       <td>
         <Status status={run.status} />
       </td>
-      <td className="ax-runs-title">
-        <div className="ax-clip" title={`${run.title}\nWorkflow: ${run.workflow}\nSubject: ${run.subject}`}>
+      <Wide note={run.reason}>
+        <Link to="run" args={{ run_id: run.id }} title={`${run.title}\nWorkflow: ${run.workflow}`}>
           {run.title}
-        </div>
-        {run.reason && (
-          <div className="ax-clip ax-muted" title={run.reason}>
-            {run.reason}
-          </div>
-        )}
-      </td>
-      <td className="ax-muted">
-        <Time iso={run.started_at} />
-      </td>
+        </Link>
+        {run.labels.map((label) => (
+          <span key={label} className="ax-tag">
+            {label}
+          </span>
+        ))}
+      </Wide>
+      <Narrow title={run.subject}>
+        <Link to="subject" args={{ ref: run.subject }}>
+          {run.subject}
+        </Link>
+      </Narrow>
+      <When iso={run.started_at} />
       <td className="ax-muted">{elapsed(run.started_at, run.ended_at)}</td>
       <td>
         <code className="ax-runs-id ax-clip" title={`Click to select ${run.id}`}>

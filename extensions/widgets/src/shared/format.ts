@@ -11,11 +11,17 @@ const UNITS = [
   ["s", 1000],
 ] as const;
 
-export function elapsed(from: string | null, to: string | null) {
-  if (!from || !to) return "";
-  const ms = Date.parse(to) - Date.parse(from);
+export const elapsed = (from: string | null, to: string | null) =>
+  from && to ? duration(Date.parse(to) - Date.parse(from)) : "";
+
+export function duration(ms: number) {
   const [unit, length] = UNITS.find(([, length]) => ms >= length) ?? ["ms", 1];
   return `${Number((ms / length).toFixed(1))} ${unit}`;
+}
+
+export function bytes(count: number) {
+  const power = Math.min(Math.floor(Math.log10(count || 1) / 3), 4);
+  return `${Number((count / 1000 ** power).toFixed(1))} ${["bytes", "kB", "MB", "GB", "TB"][power]}`;
 }
 
 export const randomId = () => `ax-${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;

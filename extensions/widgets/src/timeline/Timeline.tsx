@@ -1,5 +1,9 @@
 import { useState } from "react";
-import { Alert, Empty, Form, Header, Pager, Status, Submit, Time, ValueList } from "../shared/parts";
+import { FileLink, Markdown, type StoredFile } from "../files/values";
+import { bytes, counted } from "../shared/format";
+import { Link } from "../shared/host";
+import { Alert, Empty, Form, Header, Pager, Status, Submit, Tabs, Time, ValueList } from "../shared/parts";
+import { Table, When, Wide } from "../shared/Table";
 import { useCommand } from "../shared/useCommand";
 import type { Page, Send, Values, ViewProps } from "../shared/view";
 import "./timeline.css";
@@ -14,11 +18,29 @@ interface Entry {
   text: string | null;
   /** A payload or an answer. */
   values: Values;
+  run_id: string | null;
+  event: number | null;
 }
 
-export type TimelineState = Page<Entry> & {
-  subject: { ref: string; title: string; type: string | null; active: boolean; metadata: Values };
-};
+type WorkspaceFile = StoredFile & { changed_at: string };
+
+interface Subject {
+  ref: string;
+  title: string;
+  type: string | null;
+  repository: string | null;
+  active: boolean;
+  body_html: string;
+  metadata: Values;
+  comments: number;
+  runs: number;
+}
+
+export type TimelineState = { subject: Subject } & (
+  | (Page<Entry> & { part: "timeline" | "thread" })
+  /** `partial` says that the workspace holds more. */
+  | (Page<WorkspaceFile> & { part: "files"; partial: boolean })
+);
 
 export function Timeline({ state, send }: ViewProps<TimelineState>) {
   const { subject } = state;
@@ -26,31 +48,80 @@ export function Timeline({ state, send }: ViewProps<TimelineState>) {
     <>
       <code>{subject.ref}</code>
       {subject.type && <span>{subject.type}</span>}
+      {subject.repository && <span>{subject.repository}</span>}
+      <span>
+        <Link to="runs" args={{ subject: subject.ref }}>
+          {counted(subject.runs, "run")}
+        </Link>
+      </span>
     </>
   );
+  const parts = [
+    { kind: "timeline", label: "Timeline" },
+    { kind: "thread", label: "Thread", badge: subject.comments },
+    { kind: "files", label: "Files" },
+  ];
   return (
     <section aria-label="Subject">
       <Header title={subject.title} status={subject.active ? "active" : "idle"} facts={facts}>
         <Pager page={state} send={send} />
       </Header>
-      {subject.metadata.length > 0 && (
-        <div className="ax-metadata">
+      {(subject.body_html || subject.metadata.length > 0) && (
+        <div className="ax-metadata ax-stack">
+          {subject.body_html && <Markdown html={subject.body_html} />}
           <ValueList values={subject.metadata} />
         </div>
       )}
-      <CommentBox send={send} />
-      {state.total === 0 ? (
-        <Empty title="Nothing has happened yet">
-          Emit an event with this ref, start a run on it, or leave a comment.
-        </Empty>
-      ) : (
-        <ol className="ax-timeline" aria-label="Timeline, newest first">
-          {state.rows.map((entry) => (
-            <TimelineEntry key={entry.key} entry={entry} />
-          ))}
-        </ol>
-      )}
+      <Tabs label="Parts" tabs={parts} current={state.part} choose={(part) => send("show", { part })} />
+      <div hidden={state.part === "files"}>
+        <CommentBox send={send} />
+      </div>
+      {state.part === "files" ? <Workspace {...state} /> : <Entries {...state} />}
     </section>
+  );
+}
+
+function Entries({ rows, part }: { rows: Entry[]; part: string }) {
+  if (rows.length > 0) {
+    return (
+      <ol className="ax-timeline" aria-label="Timeline, newest first">
+        {rows.map((entry) => (
+          <TimelineEntry key={entry.key} entry={entry} />
+        ))}
+      </ol>
+    );
+  }
+  return part === "thread" ? (
+    <Empty title="No comments">
+      Leave one above, or from code with <code>ax.subject(ref).comment(text)</code>.
+    </Empty>
+  ) : (
+    <Empty title="Nothing has happened yet">
+      Emit an event with this ref, start a run on it, or leave a comment.
+    </Empty>
+  );
+}
+
+function Workspace({ rows, partial }: { rows: WorkspaceFile[]; partial: boolean }) {
+  return rows.length === 0 ? (
+    <Empty title="The workspace is empty">
+      Files appear here when an action writes to <code>axiom_nb.current_step().workspace</code>.
+    </Empty>
+  ) : (
+    <>
+      <Table columns={["File", "Size", "Changed"]}>
+        {rows.map((file) => (
+          <tr key={file.path}>
+            <Wide>
+              <FileLink {...file} />
+            </Wide>
+            <td className="ax-muted">{bytes(file.bytes)}</td>
+            <When iso={file.changed_at} />
+          </tr>
+        ))}
+      </Table>
+      {partial && <div className="ax-strip ax-muted">Only the files nearest its top are listed.</div>}
+    </>
   );
 }
 
@@ -60,7 +131,19 @@ function TimelineEntry({ entry }: { entry: Entry }) {
       <span className="ax-kind ax-muted">{entry.kind}</span>
       <div className="ax-entry ax-grow">
         <div className="ax-row">
-          {entry.title && <strong className="ax-clip">{entry.title}</strong>}
+          {entry.title && (
+            <strong className="ax-clip">
+              {entry.run_id ? (
+                <Link to="run" args={{ run_id: entry.run_id }}>
+                  {entry.title}
+                </Link>
+              ) : (
+                <Link to="event" args={{ n: entry.event }}>
+                  {entry.title}
+                </Link>
+              )}
+            </strong>
+          )}
           {entry.status && <Status status={entry.status} />}
           <span className="ax-grow ax-clip ax-muted">{entry.actor && `by ${entry.actor}`}</span>
           <Time iso={entry.time} />
