@@ -2,8 +2,6 @@
 
 import gc
 import json
-import threading
-import time
 import weakref
 
 import ipywidgets
@@ -17,7 +15,6 @@ from tests.graphs import (
     chain,
     default,
     edge,
-    graph,
     join,
     on_error,
     on_timeout,
@@ -26,53 +23,9 @@ from tests.graphs import (
     split,
     task,
 )
+from tests.widgets import MARKUP, eventually, page, present, pushed, send, shown, started
 
-MARKUP = "<img src=x onerror=alert(1)>"
 AMOUNT = {"name": "amount", "type": "number", "required": True}
-
-
-def started(ax, *parts, subject="order/1", **settings):
-    ax.define(graph(*parts))
-    run = ax.start("flow", subject=subject, **settings)
-    ax.settle()
-    return run
-
-
-def page(widget):
-    return widget._snapshot["state"]["page"]
-
-
-def shown(widget):
-    return page(widget)["state"]
-
-
-def send(widget, command, **args):
-    """Gives the refusal, or None."""
-    replies, within = [], {"page": page(widget)["key"], "command": command, "args": args}
-    widget.send = replies.append
-    widget._handle_custom_msg({"id": "1", "command": "within", "args": within}, [])
-    [reply] = replies
-    return reply["refusal"]
-
-
-def present(widget, presence, view="a"):
-    widget._handle_custom_msg({"output": view, "presence": presence}, [])
-
-
-def pushed(widget, arrived):
-    """Waits for a state for which `arrived` holds, asking for none."""
-    changed = threading.Event()
-    widget.observe(lambda _: changed.set(), "_snapshot")
-    while not arrived(shown(widget)):
-        assert changed.wait(30)
-        changed.clear()
-
-
-def eventually(holds):
-    deadline = time.monotonic() + 30
-    while not holds() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return holds()
 
 
 def drawn(ax, run):
