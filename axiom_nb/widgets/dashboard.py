@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from axiom_nb.model.errors import AxiomError, Conflict, require_choice
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.widgets.actions import ActionPage, ActionsPage
 from axiom_nb.widgets.events import EventPage, EventsPage, FiringsPage
 from axiom_nb.widgets.files import FilePage
 from axiom_nb.widgets.inbox import InboxPage
@@ -24,6 +25,7 @@ TABS: list[type[View]] = [
     RunsPage,
     InboxPage,
     SubjectsPage,
+    ActionsPage,
     EventsPage,
 ]
 # What a link can lead to, made as `Page(ax, **args)`.
@@ -33,6 +35,7 @@ PAGES: list[type[View]] = [
     EventPage,
     FiringsPage,
     SubscriptionPage,
+    ActionPage,
     FilePage,
 ]
 _TRAIL = 20

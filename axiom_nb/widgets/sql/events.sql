@@ -51,8 +51,11 @@ FROM schedules LEFT JOIN {last_firings} USING (name) ORDER BY name;
 
 -- name: sources
 SELECT name, 'source' AS kind, NOT enabled AS paused,
-       coalesce(printf('every %g s', every_seconds), 'not polled') AS timing, type AS does, next_poll_at AS next_at,
-       last_outcome, last_at, if(failing, left(last_error, 2000), NULL) AS error
+       CASE WHEN every_seconds IS NULL THEN 'not polled'
+            WHEN every_seconds % 3600 = 0 THEN printf('every %g h', every_seconds / 3600)
+            WHEN every_seconds % 60 = 0 THEN printf('every %g min', every_seconds / 60)
+            ELSE printf('every %g s', every_seconds) END AS timing,
+       type AS does, next_poll_at AS next_at, last_outcome, last_at, if(failing, left(last_error, 2000), NULL) AS error
 FROM sources LEFT JOIN {last_firings} USING (name) ORDER BY name;
 
 -- name: schedule_or_source

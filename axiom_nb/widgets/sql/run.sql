@@ -2,7 +2,7 @@
 
 -- name: run
 SELECT id, left(title, 300) AS title, workflow, revision, subject, status, (labels::VARCHAR[])[:20] AS labels,
-       left(coalesce(failure_reason, blocked_reason), 2000) AS reason, schedule, event,
+       left(coalesce(failure_reason, blocked_reason), 8000) AS reason, schedule, event,
        make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at,
        forked_from->>'id' AS forked_from,
        (SELECT d.revision FROM definitions d WHERE kind = 'workflow' AND name = workflow) AS newest_revision

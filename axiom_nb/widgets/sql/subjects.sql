@@ -20,7 +20,8 @@ UNION ALL
 SELECT 'run', started_at, n, workflow || ' started', if(ended_at IS NULL, status, NULL), NULL, blocked_reason, NULL, id
 FROM runs WHERE subject = $ref
 UNION ALL
-SELECT 'run', r.ended_at, coalesce(max(s.ended_n), r.n) + 0.5, workflow || ' ended', r.status, NULL, failure_reason, NULL, r.id
+SELECT 'run', r.ended_at, coalesce(max(s.ended_n), r.n) + 0.5, workflow || ' ended', r.status, NULL,
+       split_part(failure_reason, E'\n', 1), NULL, r.id
 FROM runs r LEFT JOIN steps s ON s.run_id = r.id WHERE subject = $ref AND r.ended_at IS NOT NULL
 GROUP BY r.n, r.id, r.ended_at, workflow, r.status, failure_reason
 UNION ALL

@@ -1,3 +1,5 @@
+import { ActionList } from "./actions/ActionList";
+import { ActionPage } from "./actions/ActionPage";
 import { EventPage } from "./events/EventPage";
 import { Events } from "./events/Events";
 import { Firings } from "./events/Firings";
@@ -12,6 +14,8 @@ import { Timeline } from "./timeline/Timeline";
 
 /** The component for each `kind` of View in axiom_nb/widgets. */
 export const VIEWS: Record<string, AnyView> = {
+  action: ActionPage,
+  actions: ActionList,
   event: EventPage,
   events: Events,
   file: FilePage,

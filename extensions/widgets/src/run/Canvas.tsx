@@ -70,7 +70,8 @@ function Flow({ drawing, chosen, choose, width }: Props & { width: number }) {
         nodeTypes={nodeTypes}
         edgeTypes={edgeTypes}
         viewport={viewport}
-        onMove={(event, to) => event && setMoved(to)}
+        // A click is a move too, by nothing.
+        onMove={(event, to) => event && (to.x !== viewport.x || to.y !== viewport.y) && setMoved(to)}
         minZoom={0.05}
         nodesDraggable={false}
         nodesFocusable={false}

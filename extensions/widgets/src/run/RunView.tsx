@@ -26,11 +26,7 @@ export function RunView({ state, send }: ViewProps<RunState>) {
   return (
     <section aria-label="Run">
       <RunHeader state={run} send={send} />
-      {run.reasons.length > 0 && (
-        <div className="ax-notice" data-status={run.status}>
-          {run.reasons.join("\n")}
-        </div>
-      )}
+      {run.reasons.length > 0 && <Reasons {...run} />}
       {drawing.nodes.length > 0 && <Canvas drawing={drawing} chosen={selected?.node} choose={choose} />}
       {drawing.note && <div className="ax-strip ax-muted">{drawing.note}</div>}
       {branches.length > 0 && <Branches branches={branches} />}
@@ -104,6 +100,22 @@ function RunHeader({ state: run, send }: ViewProps<RunState["run"]>) {
       </Header>
       <Alert message={refusal?.message} />
     </>
+  );
+}
+
+function Reasons({ reasons, status }: RunState["run"]) {
+  const [reason, traceback] = reasons.join("\n").split(/\n\n(?=Traceback )(.*)/s);
+  return (
+    <div className="ax-notice" data-status={status}>
+      {traceback ? (
+        <details>
+          <summary>{reason}</summary>
+          <pre>{traceback}</pre>
+        </details>
+      ) : (
+        reason
+      )}
+    </div>
   );
 }
 

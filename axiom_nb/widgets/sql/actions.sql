@@ -1,0 +1,13 @@
+-- name: actions
+SELECT name, revision, paused, coalesce(content->>'mode', 'python') AS mode, defined_at,
+       left(content->>'description', 300) AS description,
+       left(array_to_string(content->>'$.inputs[*].name', ', '), 300) AS inputs,
+       left(array_to_string(content->>'$.outputs[*].name', ', '), 300) AS outputs
+FROM definitions JOIN revisions USING (kind, name, revision)
+WHERE kind = 'action' AND contains(lower(name), lower($search)) ORDER BY name;
+
+-- name: latest_uses
+SELECT s.n, r.id AS run_id, left(r.title, 300) AS title, status, left(error->>'message', 300) AS error,
+       make_timestamptz(s.started_at) AS started_at, make_timestamptz(ended_at) AS ended_at
+FROM (FROM axiom.steps WHERE kind = 'action' AND (spec->>'action') = $name ORDER BY n DESC LIMIT 5) s
+JOIN axiom.run_starts r ON r.n = s.run ORDER BY s.n DESC;

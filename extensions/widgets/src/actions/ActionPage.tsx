@@ -1,0 +1,71 @@
+import { Block } from "../files/values";
+import { type Definition, DefinitionHeader } from "../shared/definition";
+import { elapsed } from "../shared/format";
+import { Link } from "../shared/host";
+import { Status, ValueList } from "../shared/parts";
+import { Table, When, Wide } from "../shared/Table";
+import type { Values, ViewProps } from "../shared/view";
+import { ActionForm } from "./ActionForm";
+
+interface Use {
+  n: number;
+  run_id: string;
+  title: string;
+  status: string;
+  error: string | null;
+  started_at: string;
+  ended_at: string | null;
+}
+
+interface ActionState {
+  definition: Definition | null;
+  gated: boolean;
+  /** Of a Python action, which cannot be edited here. */
+  function: { source: string; settings: Values } | null;
+  uses: Use[];
+}
+
+export function ActionPage({ state, send }: ViewProps<ActionState>) {
+  const { definition, uses } = state;
+  return (
+    <section aria-label="Action type">
+      <DefinitionHeader noun="action type" definition={definition} send={send} />
+      {state.gated && (
+        <div className="ax-notice" data-status="waiting">
+          It has a gate: a person must approve each use.
+        </div>
+      )}
+      {state.function ? (
+        <div className="ax-stack ax-padded">
+          <Block name="Source" text={state.function.source} />
+          <ValueList values={state.function.settings} />
+          <div className="ax-muted">
+            To change a Python action, edit its function and run that cell or script again.
+          </div>
+        </div>
+      ) : (
+        <ActionForm revision={definition?.revision ?? null} />
+      )}
+      {uses.length > 0 && (
+        <div className="ax-ruled">
+          <Table columns={["Latest uses", "Run", "Started", "Took"]}>
+            {uses.map((use) => (
+              <tr key={use.n}>
+                <td>
+                  <Status status={use.status} />
+                </td>
+                <Wide note={use.error}>
+                  <Link to="run" args={{ run_id: use.run_id }}>
+                    {use.title}
+                  </Link>
+                </Wide>
+                <When iso={use.started_at} />
+                <td className="ax-muted">{elapsed(use.started_at, use.ended_at)}</td>
+              </tr>
+            ))}
+          </Table>
+        </div>
+      )}
+    </section>
+  );
+}

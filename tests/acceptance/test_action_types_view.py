@@ -1,0 +1,90 @@
+"""Listing and editing action types in the dashboard."""
+
+import json
+
+import nbformat
+import pytest
+
+from tests.graphs import act, chain
+from tests.widgets import after, follow, result, send, shown, started
+
+FIELDS = [{"name": "id", "type": "integer", "defaultValue": 2**60 + 1, "label": "Id"}, {"name": "any"}]
+RETRY = {"maxAttempts": 4, "delay": "PT0.5S", "backoff": "exponential", "maxDelay": 60, "jitter": True}
+COMMON = {
+    "name": "work",
+    "description": "Two\nlines",
+    "inputs": FIELDS,
+    "timeoutSeconds": 1.5,
+    "retry": RETRY,
+    "rate": "10/minute",
+    "concurrency": 2,
+    "onCrash": "fail",
+    "labels": ["eu"],
+    "environment": {"TOKEN": "hunter2"},
+    "gate": {"reason": "It costs money", "groups": ["finance"]},
+}
+MODES = {
+    "script": {"scriptTemplate": "echo {{inputs.id}}\n"},
+    "http": {
+        "url": "https://example.org/{{inputs.id}}",
+        "headers": {"A": "b"},
+        "query": {"q": 1},
+        "body": {},
+    },
+    "agent": {"promptTemplate": "Say hi", "model": "test", "allowedTools": ["@all"], "maxSteps": 3},
+    "notebook": {"path": "work.ipynb", "preload": ["json"], "live": True, "kernel": "python3"},
+}
+
+
+def content(ax):
+    [(text,)] = ax.sql("select content from revisions where name = 'work' order by revision desc limit 1")
+    return json.loads(text)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_an_edit_changes_nothing_but_what_was_edited(ax, mode, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    nbformat.write(nbformat.v4.new_notebook(), "work.ipynb")
+    ax.define_action(COMMON | MODES[mode] | {"executionMode": mode})
+    before, widget = content(ax), ax.dashboard("actions")
+    assert [(row["mode"], row["inputs"]) for row in shown(widget)["rows"]] == [(mode, "id, any")]
+    assert "hunter2" not in json.dumps(follow(widget, "action", name="work"))
+    draft = result(widget, "form")
+    draft["form"]["texts"]["description"] = "New"
+    draft["form"]["inputs"][0]["required"] = True
+    assert after(widget, "save", **draft)["definition"]["revision"] == 2
+    assert content(ax) == before | {
+        "description": "New",
+        "inputs": [FIELDS[0] | {"required": True}, FIELDS[1]],
+    }
+
+
+def test_a_new_action_type_is_checked_and_unblocks_the_run_that_lacked_it(ax):
+    run = started(ax, *chain(act("work")))
+    follow(widget := ax.dashboard(), "action")
+    draft = result(widget, "form") | {"name": "work"}
+    form = draft["form"]
+    assert "scriptTemplate" in send(widget, "save", **draft)["message"]
+    form["texts"]["scriptTemplate"] = """echo '{"done": true}'"""
+    for wrong, cause in [
+        ({"others": "{retry: 3}"}, "line 1, column 2"),
+        ({"others": "[]"}, "a JSON object"),
+        ({"texts": form["texts"] | {"timeoutSeconds": "soon"}}, "'soon' is not a duration"),
+        ({"outputs": [{"name": "", "type": "any", "required": False, "stored": ""}]}, "name of each"),
+    ]:
+        assert cause in send(widget, "save", **draft | {"form": form | wrong})["message"]
+    assert run.status == "blocked"
+    assert result(widget, "save", **draft) is None
+    assert run.wait(30).context["done"] is True
+    assert [use["run_id"] for use in after(widget, "pause", paused=True)["uses"]] == [run.id]
+
+
+def test_a_python_action_shows_its_source_and_is_not_edited(ax):
+    @ax.action(retry=2, environment={"TOKEN": "hunter2"})
+    def work(amount: float):
+        return amount * 2
+
+    function = follow(widget := ax.dashboard(), "action", name="work")["function"]
+    assert "return amount * 2" in function["source"]
+    assert dict(function["settings"]) == {"environment": "TOKEN", "retry": '{"maxAttempts": 2}'}
+    assert "Python function" in send(widget, "save", **result(widget, "form"))["message"]
