@@ -79,11 +79,11 @@ class Task:
 
     def claim(self, by: str | None = None, *, groups: Names = None) -> None:
         """Keeps others from answering it."""
-        self._ax._call("claim", id=self.id, who=_who(by, groups))
+        self._ax._call("claim", id=self.id, who=self._who(by, groups))
 
     def release(self, by: str | None = None, *, groups: Names = None) -> None:
         """With `by`, only whoever claimed it may. Without, the home's owner releases anybody's claim."""
-        self._ax._call("release", id=self.id, who=_who(by, groups))
+        self._ax._call("release", id=self.id, who=self._who(by, groups))
 
     def complete(
         self,
@@ -95,8 +95,8 @@ class Task:
     ) -> None:
         """Raises `InvalidAnswer`, and leaves the task open, if the answers do not fit its form."""
         given = self._ax._encode({} if answers is None else answers, "The answer")
-        outcome = None if outcome is None else require_text("outcome", outcome)
-        answer = {"id": self.id, "answers": given, "outcome": outcome, "who": _who(by, groups)}
+        outcome = None if outcome is None else self._text("outcome", outcome)
+        answer = {"id": self.id, "answers": given, "outcome": outcome, "who": self._who(by, groups)}
         if mapping := self._ax._call("answer", **answer):
             self._ax._call("answer", **answer, mapped=run_mapping(mapping, self._ax._home.limits))
 
@@ -106,7 +106,7 @@ class Task:
 
     def reject(self, reason: str, by: str | None = None, *, groups: Names = None) -> None:
         """Fails the step as `TaskRejected` or `GateRejected`. With a quorum it is one vote against."""
-        self._ax._call("reject", id=self.id, reason=require_text("reason", reason), who=_who(by, groups))
+        self._ax._call("reject", id=self.id, reason=self._text("reason", reason), who=self._who(by, groups))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Task) and other.id == self.id
@@ -116,6 +116,16 @@ class Task:
 
     def __repr__(self) -> str:
         return f"<Task {self.id[:8]} {self.title!r} on {self.subject!r}>"
+
+    def _who(self, by: str | None, groups: Names) -> JsonObject:
+        return {
+            "name": origins.login() if by is None else self._text("by", by),
+            "groups": None if groups is None else require_names("groups", groups),
+            "named": by is not None or groups is not None,
+        }
+
+    def _text(self, what: str, given: object) -> str:
+        return str(self._ax._encode(require_text(what, given), what))
 
     def _current(self) -> JsonObject:
         if self._row["ended_at"] is None:
@@ -142,11 +152,3 @@ def run_mapping(request: JsonObject, limits: Limits) -> JsonObject:
         return {"values": mapped(request["program"], request["value"], limits)}
     except InvalidInput as error:
         return {"error": str(error)}
-
-
-def _who(by: str | None, groups: Names) -> JsonObject:
-    return {
-        "name": origins.login() if by is None else require_text("by", by),
-        "groups": None if groups is None else require_names("groups", groups),
-        "named": by is not None or groups is not None,
-    }

@@ -5,8 +5,9 @@ from urllib.parse import urlsplit
 
 from axiom_nb.client.base import Base
 from axiom_nb.client.tasks import run_mapping
-from axiom_nb.model.casehub import read_result
+from axiom_nb.model.casehub import Result, read_result
 from axiom_nb.model.errors import InvalidInput, NotFound, require_text
+from axiom_nb.model.values import JsonObject
 
 # A batch is sent again from each result that has a mapping, so it is kept short.
 _BATCH = 100
@@ -33,7 +34,7 @@ class WorkServices(Base):
 
         If one is no work-item event at all, or is past a limit, none is applied.
         """
-        results = [self._encode(read_result(event), "A work service's event") for event in cloudevents]
+        results = [self._storable(read_result(event)) for event in cloudevents]
         done = accepted = 0
         while done < len(results):
             reply = self._call("work_results", results=results[done : done + _BATCH])
@@ -41,6 +42,11 @@ class WorkServices(Base):
             if reply["mapping"]:
                 results[done]["mapped"] = run_mapping(reply["mapping"], self._home.limits)
         return {"accepted": accepted, "duplicates": len(results) - accepted}
+
+    def _storable(self, result: Result) -> JsonObject:
+        # Apart, since the data holds the resolution too, and a limit should count it once.
+        resolution = self._encode(result.pop("resolution", None), "A work service's resolution")
+        return {**self._encode(result, "A work service's event"), "resolution": resolution}
 
 
 def _address(url: str) -> str:

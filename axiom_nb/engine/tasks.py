@@ -91,6 +91,10 @@ class Tasks(Part):
             for task in run.tasks.values():
                 self.keep(run, task)
 
+    def read_ahead(self, caller_refs: list[str]) -> None:
+        if wanted := [ref for ref in caller_refs if ref not in self._by_item]:
+            self.core.cache.read_ahead(self.core.reader.read("runs_of_items", refs=wanted))
+
     def of_item(self, caller_ref: str) -> Task | None:
         if task := self._by_item.get(caller_ref):
             return task
@@ -105,8 +109,8 @@ class Tasks(Part):
 
     def require_candidate(self, task: Task, name: str, groups: list[str] | None) -> None:
         if not task.admits(name, groups):
-            why = "is excluded from it" if name in task.excluded else f"is not among {_candidates(task)}"
-            raise NotACandidate(f"The {task.kind} {task.title!r} is not for {name}, who {why}.")
+            why = ", who is excluded from it" if name in task.excluded else f", only for {_candidates(task)}"
+            raise NotACandidate(f"The {task.kind} {task.title!r} is not for {name}{why}.")
 
     @command
     def task(self, id: str) -> Task:

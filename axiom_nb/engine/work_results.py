@@ -7,7 +7,7 @@ from typing import cast
 
 from axiom_nb.engine.answers import AlreadyVoted, Answer, MappingNeeded, Verdict
 from axiom_nb.engine.part import Part, command
-from axiom_nb.model.casehub import PREFIX, RESULTS, VERDICTS, Result
+from axiom_nb.model.casehub import PREFIX, RESULTS, TEXT_CHARACTERS, VERDICTS, Result
 from axiom_nb.model.errors import InvalidAnswer, NotACandidate, TaskClosed
 from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.values import Json, JsonObject
@@ -25,6 +25,7 @@ class WorkResults(Part):
         """Applies them in order. It stops before one whose mapping has yet to be run, and asks for that."""
         log, accepted = self.core.event_log, 0
         log.read_ahead(result["id"] for result in results)
+        self.core.tasks.read_ahead([result["caller_ref"] for result in results if "caller_ref" in result])
         for index, result in enumerate(results):
             if not log.has_seen(RESULTS + result["source"], result["id"]):
                 try:
@@ -79,9 +80,9 @@ class WorkResults(Part):
             self._check_actor(task, answer)
             core.answers.apply(run, task, answer)
         except (InvalidAnswer, NotACandidate, AlreadyVoted) as refusal:
-            core.tasks.note(task, "refused", answer.by, str(refusal)[:2000])
+            core.tasks.note(task, "refused", answer.by, cause := str(refusal)[:TEXT_CHARACTERS])
             outcome = "skipped" if isinstance(refusal, AlreadyVoted) else "failed"
-            return outcome, f"{refusal} {self._reissue(run, task, ref)}" if task.quorum else str(refusal)
+            return outcome, f"{cause} {self._reissue(run, task, ref)}" if task.quorum else cause
         task.items = task.items | {ref: False}
         return "resumed", f"The {task.kind} {task.title!r} " + (
             f"is {task.status}." if task.ended_at else "has one more vote."

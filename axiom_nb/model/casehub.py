@@ -30,8 +30,10 @@ VERDICTS = {
 _HOUR_US = 3600 * SECOND_US
 _ROUTING = ("scope", "template_id", "payload_type", "resolution_type", "scores", "experiences")
 _CALLER_REF = re.compile(r"case:([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/(?:pi:.+|gate:([0-9]+))")
-_TEXTS = ("callerRef", "actorId", "actor", "assigneeId", "outcome", "detail", "rationale")
-_REASON_CHARACTERS = 2000
+_ACTORS = ("actorId", "actor", "assigneeId")
+_TEXTS = ("callerRef", *_ACTORS, "outcome", "detail", "rationale")
+# Names and reasons go into a task's row, which is written whole at each change.
+TEXT_CHARACTERS = 2000
 
 
 @dataclass
@@ -147,9 +149,9 @@ def read_result(event: object) -> Result:
     resolution = _parsed(data.get("resolution"))
     reason = data.get("detail") or data.get("rationale") or (isinstance(resolution, str) and resolution)
     result["caller_ref"], result["resolution"] = data["callerRef"], resolution
-    result["by"] = data.get("actorId") or data.get("actor") or data.get("assigneeId") or None
+    result["by"] = next((name for key in _ACTORS if (name := (data.get(key) or "").strip())), None)
     result["outcome"] = data.get("outcome") or None
-    result["reason"] = reason[:_REASON_CHARACTERS] if reason else None
+    result["reason"] = reason[:TEXT_CHARACTERS] if reason else None
     return result
 
 
@@ -158,6 +160,8 @@ def _fault(data: Json) -> str | None:
         return "Its data is not a JSON object."
     if wrong := [name for name in _TEXTS if not isinstance(data.get(name), str | None)]:
         return f"Its {wrong[0]} is not text."
+    if long := [name for name in _ACTORS if len(data.get(name) or "") > TEXT_CHARACTERS]:
+        return f"Its {long[0]} is longer than {TEXT_CHARACTERS:,} characters."
     if not _CALLER_REF.fullmatch(data.get("callerRef") or ""):
         return "Its callerRef is neither case:UUID/pi:ID nor case:UUID/gate:NUMBER."
     return None

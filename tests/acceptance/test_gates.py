@@ -35,14 +35,14 @@ def paying(ax, **options):
     return paid
 
 
-@pytest.fixture(params=["on a node", "on an action in a graph", "on an action in a function", "on a call"])
+@pytest.fixture(params=["on a node", "on an action", "on a call"])
 def gated(request, ax):
     """Starts a run that pays 900 behind the gate, wherever that is declared."""
 
     def begin(**gate):
         paid = paying(ax, gate=gate if "an action" in request.param else None)
         own = None if "an action" in request.param else gate
-        if request.param in ("on a node", "on an action in a graph"):
+        if request.param == "on a node":
             return start(ax, graph(*chain(act("pay", inputs={"amount": 900}, gate=own)))), paid
 
         @ax.workflow

@@ -58,6 +58,15 @@ def test_an_invalid_answer_changes_neither_the_task_nor_the_context(ax, asking):
     assert (rows(ax, "from tasks"), run.context) == before
 
 
+def test_a_reason_or_a_name_that_cannot_be_stored_is_refused(ax):
+    start(ax, graph(*chain(task("ask"))))
+    [opened] = ax.inbox()
+    for reason, by in (("x" * 5_000_000, "ann"), ("\ud800", "ann"), ("No", "\ud800"), (" ", "ann")):
+        with pytest.raises(InvalidInput):
+            opened.reject(reason, by)
+    assert opened.status == "open"
+
+
 def test_an_answer_sent_twice_leaves_the_second_visit_open(ax):
     again = edge("ask", "ask", "!context.ok")
     run = start(ax, graph(task("ask", outputs=OK), "start ask", again, default("ask", "end")))

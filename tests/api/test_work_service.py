@@ -213,6 +213,7 @@ def test_another_tenant_a_bad_reference_or_bad_data_is_only_recorded(ax, service
         (result(item, "completed", callerRef=f"case:{TEMPLATE}/pi:{opened.id}"), "no-match", "callerRef"),
         (result(item, "completed", callerRef=f"case:{opened.run_id}/gate:x"), "failed", "callerRef"),
         (result(item, "completed", actor=["ann"]), "failed", "actor"),
+        (result(item, "assigned", actor="a" * 2001), "failed", "longer than"),
         (result(item, "completed") | {"data": [1]}, "failed", "data"),
     ]:
         entry = send(event)

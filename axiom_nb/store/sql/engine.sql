@@ -69,6 +69,10 @@ SELECT to_json(t) FROM axiom.tasks t WHERE id = $id;
 -- name: task_of_item
 SELECT to_json(task) FROM axiom.outbox WHERE caller_ref = $ref;
 
+-- name: runs_of_items
+SELECT to_json(t.run) FROM axiom.outbox i JOIN axiom.tasks t ON t.id = i.task
+WHERE caller_ref IN (SELECT unnest($refs::JSON::VARCHAR[]));
+
 -- name: pending_items
 SELECT to_json(i) FROM axiom.outbox i WHERE status = 'pending' ORDER BY n;
 
