@@ -209,6 +209,15 @@ def test_a_gate_shows_arguments_under_their_names(ax):
     assert ax.inbox()[0].values == {"to": "acme", "amount": 900, "note": "rent"}
 
 
+def test_an_action_from_json_has_its_gate(ax, tmp_path):
+    script = {"executionMode": "script", "scriptTemplate": f"touch '{tmp_path}/paid'"}
+    ax.define_action({"name": "pay", "gate": {"reason": "Pay?"}, **script})
+    run = start(ax, graph(*chain(act("pay"))))
+    assert not (tmp_path / "paid").exists()
+    ax.inbox()[0].approve()
+    assert (run.wait(30).status, (tmp_path / "paid").exists()) == ("completed", True)
+
+
 def test_a_gated_function_raises_outside_a_workflow_and_inside_another_action(ax):
     @ax.action(gate=True)
     def pay():
@@ -220,6 +229,7 @@ def test_a_gated_function_raises_outside_a_workflow_and_inside_another_action(ax
 
     with pytest.raises(Conflict, match="'pay' has a gate"):
         pay()
+    assert pay.__wrapped__() == "paid"
     assert "'pay' has a gate" in start(ax, graph(*chain(act("sneak")))).failure_reason
 
 
@@ -241,12 +251,10 @@ def test_a_gate_on_a_node_keeps_out_whoever_asked(ax):
         paying(ax, gate={"excludedUsers": "${context.requester}"})
 
 
-@pytest.mark.parametrize(
-    "gate", [{"group": "finance"}, {"when": "during"}, {"quorum": (3, 2)}, {"timeout": 0}, 7, " "], ids=repr
-)
-def test_a_bad_gate_is_refused_when_it_is_defined(ax, gate):
-    with pytest.raises(InvalidInput):
-        paying(ax, gate=gate)
+def test_a_bad_gate_is_refused_when_it_is_defined(ax):
+    for gate in [{"group": "finance"}, {"when": "during"}, {"quorum": (3, 2)}, {"timeout": 0}, 7, " "]:
+        with pytest.raises(InvalidInput):
+            paying(ax, gate=gate)
 
 
 # Quorums.

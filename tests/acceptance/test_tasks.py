@@ -206,22 +206,19 @@ def test_a_mapping_makes_the_object_from_the_converted_answer(asking):
     assert (run.wait(30).context["review"], "ok" in run.context) == ({"refused": True}, False)
 
 
-@pytest.mark.parametrize(
-    ("program", "cause"),
-    [
+def test_a_mapping_error_faults_the_task(ax):
+    for program, cause in [
         (".ok + 1", "cannot be added"),
         (".ok", "it gave true"),
         ("{a: 1}, {b: 2}", "several values"),
         ("empty", "nothing"),
-    ],
-)
-def test_a_mapping_error_faults_the_task(ax, program, cause):
-    ask = task("ask", outputs=OK, outputMapping=program)
-    run = start(ax, graph(*chain(ask), end("mend"), on_error("ask", "mend", "TaskFaulted")))
-    [opened] = ax.inbox()
-    opened.complete({"ok": True})
-    assert (opened.status, run.wait(30).steps[-1].name, "ok" in run.context) == ("faulted", "mend", False)
-    assert cause in opened.reason
+    ]:
+        ask = task("ask", outputs=OK, outputMapping=program)
+        run = start(ax, graph(*chain(ask), end("mend"), on_error("ask", "mend", "TaskFaulted")))
+        [opened] = ax.inbox()
+        opened.complete({"ok": True})
+        assert (opened.status, run.wait(30).steps[-1].name, "ok" in run.context) == ("faulted", "mend", False)
+        assert cause in opened.reason
 
 
 def test_a_mapping_sees_no_environment_and_no_file(ax, monkeypatch, tmp_path):
@@ -249,21 +246,18 @@ def test_fail_writes_neither_key_when_the_second_conflicts(asking):
     assert "'second'" in run.failure_reason
 
 
-@pytest.mark.parametrize(
-    ("strategy", "old", "written"),
-    [
+def test_each_key_is_written_by_the_conflict_strategy(asking):
+    for strategy, old, written in [
         ("DEEP_MERGE", {"a": 1, "l": [1]}, {"a": 1, "b": 2, "l": [2]}),
         ("DEEP_MERGE", "text", {"b": 2, "l": [2]}),
         ("LAST_WRITER_WINS", {"a": 1}, {"b": 2, "l": [2]}),
         ("FIRST_WRITER_WINS", {"a": 1}, {"a": 1}),
         ("FIRST_WRITER_WINS", None, {"b": 2, "l": [2]}),
         ("FAIL", None, {"b": 2, "l": [2]}),
-    ],
-)
-def test_each_key_is_written_by_the_conflict_strategy(asking, strategy, old, written):
-    run, opened = asking({"doc": old}, conflict=strategy)
-    opened.complete({"doc": {"b": 2, "l": [2]}, "fresh": 1})
-    assert (run.wait(30).context["doc"], run.context["fresh"]) == (written, 1)
+    ]:
+        run, opened = asking({"doc": old}, conflict=strategy)
+        opened.complete({"doc": {"b": 2, "l": [2]}, "fresh": 1})
+        assert (run.wait(30).context["doc"], run.context["fresh"]) == (written, 1)
 
 
 def test_a_conflict_is_judged_by_the_variables_of_the_tasks_own_iteration(ax):

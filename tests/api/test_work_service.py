@@ -172,12 +172,10 @@ def test_a_run_is_blocked_until_a_work_service_is_set(ax, process, monkeypatch):
     assert (run.status, len(process.items)) == ("waiting", 1)
 
 
-@pytest.mark.parametrize(
-    "url", ["", "127.0.0.1/events", "ftp://127.0.0.1", "http://", "http://a:b@127.0.0.1"]
-)
-def test_a_bad_address_is_refused(ax, url):
-    with pytest.raises(InvalidInput, match="url"):
-        ax.work_service(url)
+def test_a_bad_address_is_refused(ax):
+    for url in ["", "127.0.0.1/events", "ftp://127.0.0.1", "http://", "http://a:b@127.0.0.1"]:
+        with pytest.raises(InvalidInput, match="url"):
+            ax.work_service(url)
 
 
 def test_a_secret_is_given_by_name_and_a_value_is_not_repeated(ax, process):
@@ -239,9 +237,8 @@ def test_expiry_with_a_plain_text_resolution_takes_the_timeout_edge(ax, service,
     assert (opened.status, opened.reason, run.steps[-1].name) == ("expired", "Deadline passed {sic", "late")
 
 
-@pytest.mark.parametrize(
-    ("kind", "of_task", "of_gate"),
-    [
+def test_the_type_of_the_event_decides(ax, service, send):
+    for kind, of_task, of_gate in [
         ("completed", ("completed", None), ("completed", None)),
         ("rejected", ("rejected", "TaskRejected"), ("rejected", "GateRejected")),
         ("cancelled", ("cancelled", "TaskCancelled"), ("rejected", "GateRejected")),
@@ -250,16 +247,14 @@ def test_expiry_with_a_plain_text_resolution_takes_the_timeout_edge(ax, service,
         ("faulted", ("faulted", "TaskFaulted"), ("expired", "GateExpired")),
         ("escalated", ("faulted", "TaskFaulted"), ("expired", "GateExpired")),
         ("assigned", ("delegated", None), ("delegated", None)),
-    ],
-)
-def test_the_type_of_the_event_decides(ax, service, send, kind, of_task, of_gate):
-    for begin, step, expected in ((delegate, "ask", of_task), (delegate_gate, "pay", of_gate)):
-        run, opened = begin(ax, step)
-        send(result(service.items[-1], kind, actor="ann", detail="Because", status="COMPLETED"))
-        error = latest(run, step).error
-        assert (opened.status, error and error["type"]) == expected
-        assert (opened.history[-1]["by"], opened.history[-1]["detail"]) == ("ann", "Because")
-        assert ("paid" in run.context) == ((step, kind) == ("pay", "completed"))
+    ]:
+        for begin, step, expected in ((delegate, "ask", of_task), (delegate_gate, "pay", of_gate)):
+            run, opened = begin(ax, step)
+            send(result(service.items[-1], kind, actor="ann", detail="Because", status="COMPLETED"))
+            error = latest(run, step).error
+            assert (opened.status, error and error["type"]) == expected
+            assert (opened.history[-1]["by"], opened.history[-1]["detail"]) == ("ann", "Because")
+            assert ("paid" in run.context) == ((step, kind) == ("pay", "completed"))
 
 
 def test_a_decision_is_attributed_to_the_first_of_three_fields(ax, service, send):
