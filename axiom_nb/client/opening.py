@@ -7,9 +7,9 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from axiom_nb.client import homes
+from axiom_nb.client import homes, origins
 from axiom_nb.client.axiom import Axiom
-from axiom_nb.client.origins import in_kernel
+from axiom_nb.client.magic import register_magic
 from axiom_nb.model.errors import AxiomWarning, Conflict
 from axiom_nb.model.home import Home
 from axiom_nb.model.work import JOB_VARIABLE
@@ -43,13 +43,15 @@ def open(
         else:
             ax = register(homes.prepare(folder), clock)
         if JOB_VARIABLE not in os.environ if execute is None else execute:
-            ax._execute("kernel" if in_kernel() else "process")
+            ax._execute("kernel" if origins.in_kernel() else "process")
         return ax
 
 
 def register(home: Home, clock: "Clock | None", session: Session | None = None) -> Axiom:
     ax = _handles[home.folder] = Axiom(session or Session(home, clock), clock)
     ax._on_close(lambda: _handles.pop(home.folder, None))
+    if shell := origins.shell():
+        register_magic(shell, lambda: list(_handles.values()))
     if clock is not None and not ax._session.hosting:
         message = f"Another process hosts {home.folder}, so its clock is used until this one takes over."
         warnings.warn(message, AxiomWarning, stacklevel=3)

@@ -1,5 +1,7 @@
 """Creates a home's database, and brings an older one up to date."""
 
+import tomllib
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -22,10 +24,20 @@ def prepare(cursor: duckdb.DuckDBPyConnection, where: str, migrations: Path = MI
             cursor.execute("INSERT INTO axiom.format VALUES (?)", [newest])
     else:
         _migrate(cursor, _stored_format(cursor, where, newest), newest, steps)
-    views = (SQL / "views.sql").read_text("utf-8")
-    if tables.get("format") != (stamp := sha256(views.encode()).hexdigest()):
+    views, comments = ((SQL / name).read_text("utf-8") for name in ("views.sql", "comments.toml"))
+    if tables.get("format") != (stamp := sha256(f"{views}{comments}".encode()).hexdigest()):
         with transaction(cursor):
-            cursor.execute(f"{views}; COMMENT ON TABLE axiom.format IS '{stamp}'")
+            cursor.execute(f"{views}; {_commenting(comments)}; COMMENT ON TABLE axiom.format IS '{stamp}'")
+
+
+@cache
+def _commenting(comments: str) -> str:
+    def statement(view: str, column: str, text: str) -> str:
+        what = f"VIEW {view}" if column == "_" else f'COLUMN {view}."{column}"'
+        return f"COMMENT ON {what} IS $comment${text}$comment$"
+
+    views = tomllib.loads(comments)
+    return ";".join(statement(view, *entry) for view, texts in views.items() for entry in texts.items())
 
 
 def _stored_format(cursor: duckdb.DuckDBPyConnection, where: str, newest: int) -> int:

@@ -14,7 +14,7 @@ from axiom_nb.model.limits import Limits
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.store import formats, removals
-from axiom_nb.store.fold import Fold, transaction
+from axiom_nb.store.fold import Fold
 from axiom_nb.store.guard import require_read_only
 from axiom_nb.store.queries import BATCH_ROWS, arrow_stream, interrupting
 from axiom_nb.store.statements import named
@@ -104,12 +104,13 @@ class Store:
     def snapshot(self, stop: StopFlag) -> Iterator[duckdb.DuckDBPyConnection]:
         """A cursor that sees every commit so far and none that follows its first read."""
         self.fold()
+        # It is closed afterwards, since a result that was left half read keeps its transaction open.
         with (
             self._failures("could not be read"),
-            self._cursor() as cursor,
-            transaction(cursor, "TRANSACTION READ ONLY"),
+            self._cursor(reused=False) as cursor,
             interrupting(cursor, stop),
         ):
+            cursor.execute("BEGIN TRANSACTION READ ONLY")
             yield cursor
 
     def remove(self, what: str, params: JsonObject) -> int:
@@ -141,7 +142,8 @@ class Store:
         # DuckDB refuses to close under a query, and misses an interrupt that comes between two statements.
         while busy := list(self._busy_cursors):
             for cursor in busy:
-                cursor.interrupt()
+                with suppress(duckdb.Error):  # It has just been closed.
+                    cursor.interrupt()
             time.sleep(0.002)
         with suppress(HomeError):  # The next host folds what is left.
             self.fold()
@@ -149,17 +151,21 @@ class Store:
             self._connection.close()
 
     @contextmanager
-    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+    def _cursor(self, reused: bool = True) -> Iterator[duckdb.DuckDBPyConnection]:
         with self._tail:
             if self._closed:
                 raise HomeError(f"{self._where} has been closed.")
-            cursor = self._idle_cursors.pop() if self._idle_cursors else self._connection.cursor()
+            cursor = self._idle_cursors.pop() if reused and self._idle_cursors else self._connection.cursor()
             self._busy_cursors.add(cursor)
         try:
             yield cursor
         finally:
-            self._busy_cursors.discard(cursor)
-            self._idle_cursors.append(cursor)
+            with self._tail:
+                self._busy_cursors.discard(cursor)
+                if reused:
+                    self._idle_cursors.append(cursor)
+                else:
+                    cursor.close()
 
     @contextmanager
     def _failures(self, what_happened: str) -> Iterator[None]:

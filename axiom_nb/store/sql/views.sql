@@ -1,4 +1,5 @@
 -- What users query. Views hold no data, so they are replaced whenever this file changes.
+-- Each view and column needs a line in comments.toml.
 
 CREATE OR REPLACE VIEW runs AS
 SELECT id, workflow, revision, version, subject, status, title, labels, inputs, context, failure_reason,
