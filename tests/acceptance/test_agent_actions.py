@@ -124,6 +124,13 @@ def test_a_result_that_does_not_fit_is_corrected_and_may_be_written_as_text(ax, 
     model.replies = [calls("final_result", score="high"), says('Here:\n```json\n{"score": 4}\n```')]
     assert run_action(ax, "ask").context["score"] == 4
     assert "'score' must be a number" in asked(model)["messages"][-1]["content"]
+
+
+def test_a_model_that_answers_in_prose_is_then_held_to_the_schema(ax, model):
+    ax.agent_action("ask", "Rate it.", outputs={"score": int})
+    model.replies = [says("Four, I think."), says('{"score": 4}')]
+    assert run_action(ax, "ask").context["score"] == 4
+    assert asked(model)["response_format"]["json_schema"]["schema"]["required"] == ["score"]
     model.replies = [says("I would rather not.")]
     assert "I would rather not." in run_action(ax, "ask").failure_reason
 

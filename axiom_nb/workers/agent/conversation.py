@@ -1,15 +1,18 @@
 """An agent's turns with its model, through pydantic-ai."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
-from pydantic_ai import Agent, ModelRetry, StructuredDict, TextOutput, Tool, UsageLimits
-from pydantic_ai.exceptions import AgentRunError, ModelHTTPError, ToolRetryError, UserError
+from pydantic_ai import Agent, ModelRetry, NativeOutput, StructuredDict, Tool, UsageLimits
+from pydantic_ai.exceptions import AgentRunError, ModelHTTPError, UnexpectedModelBehavior, UserError
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models import Model
 from pydantic_ai.models.wrapper import WrapperModel
 
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.times import LONGEST_US, SECOND_US
-from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.values import Json
 from axiom_nb.model.work import Usage
 from axiom_nb.workers.agent.models import Choice, chosen
 from axiom_nb.workers.agent.tools import Tools
@@ -22,6 +25,8 @@ from axiom_nb.workers.settings import read_settings
 _DEFAULT_MAX_STEPS = 50
 # How often a model is told of a result or a tool call that cannot be used, before the attempt fails.
 _CORRECTIONS = 3
+# The limits are kept by `_Metered`, across both of an attempt's runs.
+_NO_LIMITS = UsageLimits(request_limit=None)
 
 
 def converse(call: Call, prompt: str, tools: Tools) -> Json:
@@ -35,15 +40,8 @@ def converse(call: Call, prompt: str, tools: Tools) -> Json:
     if call.content["max_budget_usd"]:
         choice.require_price()
     try:
-        agent = Agent(
-            _Metered(choice.connected(environment), call, choice),
-            output_type=_output_type(call),
-            tools=[_tool(tools, name) for name in tools.actions],
-            retries=_CORRECTIONS,
-            name=call.job["name"],
-        )
-        agent.output_validator(lambda output: _checked(call, output))
-        return call.until_stopped(_run(agent, prompt))
+        model = _Metered(choice.connected(environment), call, choice)
+        return call.until_stopped(_result(call, model, prompt, tools, is_compatible=bool(choice.base_url)))
     except (UserError, ImportError) as error:
         raise Failed(
             "AgentError", f"The model {choice.model!r} cannot be used: {error}", final=True
@@ -54,7 +52,7 @@ def converse(call: Call, prompt: str, tools: Tools) -> Json:
 
 def _failed(choice: Choice, error: AgentRunError) -> Failed:
     where = f" at {choice.base_url}" if choice.base_url else ""
-    cause = f" ({error.__cause__})" if isinstance(error.__cause__, ModelRetry | ToolRetryError) else ""
+    cause = f" ({error.__cause__})" if isinstance(error, UnexpectedModelBehavior) and error.__cause__ else ""
     message = f"The model {choice.model!r}{where} failed: {error.message}{cause}"
     if not isinstance(error, ModelHTTPError):
         return Failed("AgentError", message)
@@ -63,9 +61,36 @@ def _failed(choice: Choice, error: AgentRunError) -> Failed:
     return Failed("AgentError", message, final=final, retry_after_us=wait_us)
 
 
-async def _run(agent: Agent[None, Any], prompt: str) -> Json:
-    async with agent:
-        return (await agent.run(prompt, usage_limits=UsageLimits(request_limit=None))).output
+async def _result(call: Call, model: Model, prompt: str, tools: Tools, is_compatible: bool) -> Json:
+    fields = call.content["outputs"]
+    result: Any = StructuredDict(schema := json_schema(fields), name="result")
+    offered = [_tool(tools, name) for name in tools.actions]
+    async with (agent := _agent(call, model, [result, str] if fields else str, offered)):
+        first = await agent.run(prompt, usage_limits=_NO_LIMITS)
+        if not fields or not isinstance(first.output, str):
+            return first.output
+        with suppress(Failed):
+            if (written := last_object(first.output)) is not None:
+                return checked_outputs(call.job["name"], written, fields)
+        # Many small models cannot call tools at all, but their servers can hold them to a schema.
+        strict = _agent(call, model, NativeOutput(result) if is_compatible else result, [])
+        demand = f"Give your result as one JSON object that fits this JSON Schema:\n{json.dumps(schema)}"
+        return (
+            await strict.run(demand, message_history=first.all_messages(), usage_limits=_NO_LIMITS)
+        ).output
+
+
+def _agent(call: Call, model: Model, output_type: Any, tools: list[Tool[None]]) -> Agent[None, Any]:
+    def checked(output: Json) -> Json:
+        try:
+            fields = [] if isinstance(output, str) else call.content["outputs"]
+            return checked_outputs(call.job["name"], output, fields)
+        except Failed as fault:
+            raise ModelRetry(str(fault)) from None
+
+    agent = Agent(model, output_type=output_type, tools=tools, retries=_CORRECTIONS, name=call.job["name"])
+    agent.output_validator(checked)
+    return agent
 
 
 class _Metered(WrapperModel):
@@ -111,27 +136,6 @@ class _Metered(WrapperModel):
                 self._call.log.write(f"model: {part.content}\n")
             elif isinstance(part, ToolCallPart):
                 self._call.log.write(f"model: {part.tool_name}({part.args_as_json_str()})\n")
-
-
-def _output_type(call: Call) -> Any:
-    if not (fields := call.content["outputs"]):
-        return str
-    result = StructuredDict(json_schema(fields), name="result")
-    # Small models often write the object where they were to call the tool that takes it.
-    return [result, TextOutput(_written_object)]
-
-
-def _written_object(text: str) -> JsonObject:
-    if (found := last_object(text)) is None:
-        raise ModelRetry(f"The reply {text[:200]!r} holds no result. Give it by calling final_result.")
-    return found
-
-
-def _checked(call: Call, output: Json) -> Json:
-    try:
-        return checked_outputs(call.job["name"], output, call.content["outputs"])
-    except Failed as fault:
-        raise ModelRetry(str(fault)) from None
 
 
 def _tool(tools: Tools, name: str) -> Tool[None]:
