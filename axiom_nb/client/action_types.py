@@ -19,6 +19,7 @@ from axiom_nb.model.plain import to_plain
 from axiom_nb.model.retry import Retry
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.workers.call import PLACEHOLDER
+from axiom_nb.workers.secrets import REFERENCE
 from axiom_nb.workers.settings import is_price, read_settings
 
 # Fields as Axiom's JSON lists them, names with their types as in {"ok": bool}, or a pydantic model.
@@ -55,6 +56,9 @@ def declared(mode: str, given: Declaration, own: JsonObject) -> JsonObject:
     for name in _inputs_used(own) if names and mode != "notebook" else ():
         if name not in names:
             raise InvalidInput(f"{{{{inputs.{name}}}}}: {unknown('input', name, names, 'Declare it.')}")
+    for name in names if mode != "notebook" else ():
+        if re.search(rf"(?<!\$)\{{\{{ *{re.escape(name)} *\}}\}}", str(own)):
+            origins.warn([f"{{{{{name}}}}} stays as it is. The input is {{{{inputs.{name}}}}}."])
     return content | own
 
 
@@ -63,6 +67,10 @@ def script(template: str) -> JsonObject:
 
     # bash takes the carriage return of a Windows line ending for part of a word.
     compiled(template := require_text("The script", template).replace("\r\n", "\n"))
+    if found := REFERENCE.search(template):
+        raise InvalidInput(
+            f"{found[0]} means nothing to bash. Make it the value of a variable in the environment."
+        )
     return {"script": template}
 
 

@@ -115,7 +115,8 @@ class _ActionWork:
 
     def began(self, attempt: Attempt) -> None:
         core = self.actions.core
-        core.timers.set(self.step, core.now + self.actions.setting(self.step, attempt, "timeout_us"))
+        if timeout_us := self.actions.setting(self.step, attempt, "timeout_us"):
+            core.timers.set(self.step, core.now + timeout_us)
 
     def finished(self, attempt: Attempt, outcome: Outcome) -> None:
         step, output, error = self.step, outcome.get("output"), outcome.get("error")

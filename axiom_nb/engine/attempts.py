@@ -150,6 +150,8 @@ class Attempts(Part):
                 pair[0].started_at = self.core.now
                 self._save(pair[0])
                 pair[1].began(pair[0])
+                if self.core.rates.count(name := pair[1].lane):
+                    self._to_assign[name] = None
         for n, took_us, outcome in outcomes:
             self.core.roster.job_done(worker, n)
             if n in self._stopping:
@@ -195,6 +197,8 @@ class Attempts(Part):
     def _close(self, n: int, outcome: AttemptOutcome) -> Work:
         attempt, work = self._running.pop(n)
         del self._lanes[name := work.lane].running[work.key]
+        if attempt.started_at is None:
+            self.core.rates.count(name)
         attempt.outcome, attempt.ended_at = outcome, self.core.now
         self._save(attempt)
         self._to_assign[name] = None
@@ -217,7 +221,7 @@ class Attempts(Part):
         needs = (tools and most_particular(core.catalog, tools)) or (definition, content)
         room = min(content.get("concurrency") or _WINDOW, _WINDOW) - len(lane.running)
         if rate := content.get("rate"):
-            room = min(room, core.rates.room(name, definition.revision, rate))
+            room = min(room, core.rates.room(name, rate, lane.running.values()))
         while lane.ready:
             found = core.roster.worker_for(*needs, min(room, len(lane.ready)))
             if isinstance(found, Blocked):
@@ -231,7 +235,7 @@ class Attempts(Part):
                 self._give(lane, found, definition.revision, content, tools)
                 room -= 1
         if rate and lane.ready:
-            core.rates.wait_for_room(name, rate)
+            core.rates.wait_for_room(name, rate, lane.running.values())
         return None
 
     def _give(self, lane: _Lane, worker: Worker, revision: int, content: JsonObject, tools: Tools) -> None:
@@ -243,8 +247,6 @@ class Attempts(Part):
         job = work.job(attempt, content)
         if tools:
             job["tools"] = {name: tool.revision if tool else None for name, tool in tools.items()}
-        if content.get("rate"):
-            core.rates.count(work.lane)
         core.send(worker.id, "job", job)
         self._save(attempt)
 

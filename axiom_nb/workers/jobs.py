@@ -84,13 +84,13 @@ class Jobs:
         held.has_process = on_dask or not is_python
         if on_dask:
             return self._run_on_dask(held, content)
-        self._begin(held)
+        self._begin(held, content)
         return run_job(job, content, self._home, held.stop, self._library)
 
-    def _begin(self, held: _Held) -> None:
+    def _begin(self, held: _Held, content: JsonObject) -> None:
         held.began_ns = time.perf_counter_ns()
         held.slot = self._marks.mark(held.job["id"], durably=held.job.get("once", False))
-        if held.job["timed"]:
+        if held.job["timed"] or content.get("rate"):
             self.reporter.began(held.job["id"])
 
     def _run_on_dask(self, held: _Held, content: JsonObject) -> Outcome:
@@ -99,7 +99,7 @@ class Jobs:
 
         assert self.cluster is not None
         parcel = packed(held.job, content, self._home, self._link)
-        return Trip(self.cluster, parcel, self._home, held.stop).run(lambda: self._begin(held))
+        return Trip(self.cluster, parcel, self._home, held.stop).run(lambda: self._begin(held, content))
 
     def _committed(self, job: int) -> None:
         if held := self.held.pop(job, None):

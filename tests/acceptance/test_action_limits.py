@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 from collections import Counter
 
 import pytest
@@ -29,7 +30,14 @@ def test_a_rate_lets_so_many_attempts_begin_in_any_stretch_of_time(ax, clock, ra
     assert [run.status for run in runs] == ["completed"] * 3 + ["running"] * 5
     assert run_action(ax, "free").status == "completed"
     clock.advance("PT5M")
-    assert starts_by_second(ax) == {0: 1, 20: 2 + 1, 60: 1, 80: 2, 120: 1, 140: 1}
+    assert starts_by_second(ax) - Counter({20: 1}) == {
+        0: 1,
+        20: 2,
+        60: 1,
+        80: 2,
+        120: 1,
+        140: 1,
+    }  # Less "free".
 
 
 def test_a_rate_counts_retries_and_outlasts_a_restart_and_a_redefinition(home, clock):
@@ -43,6 +51,21 @@ def test_a_rate_counts_retries_and_outlasts_a_restart_and_a_redefinition(home, c
         clock.advance("PT1H")
         assert ax.run(run.id).wait(60).status == "completed"
         assert starts_by_second(ax) == {0: 2, 3600: 1}
+
+
+def test_attempts_that_queue_at_a_busy_worker_do_not_then_begin_in_a_burst(ax, clock):
+    go = threading.Event()
+    ax.action(lambda: go.wait(120), name="limited", rate="20/minute")
+    runs = start_many(ax, "limited", 70)
+    # A worker runs 32 at once.
+    for begun in (20, 32, 32, 32):
+        eventually(lambda begun=begun: starts_by_second(ax).total() - starts_by_second(ax)[None] == begun)
+        clock.jump(60)
+    go.set()
+    ax.settle(60)
+    clock.advance(60)
+    assert starts_by_second(ax) == {0: 20, 60: 12, 240: 20, 300: 18}
+    assert {run.status for run in runs} == {"completed"}
 
 
 def test_dropping_a_rate_frees_what_waits(ax):

@@ -189,6 +189,7 @@ def test_a_function_workflow_calls_a_script_by_name(ax):
         ({"scriptTemplate": "cat <<'E'\n{{inputs.a}}\nE"}, "here-document"),
         ({"inputs": [{"name": "a", "type": "text"}]}, "The type of 'a'"),
         ({"inputs": [{"name": "a"}, {"name": "a"}]}, "same name"),
+        ({"scriptTemplate": "echo ${secret:TOKEN}"}, "means nothing to bash"),
         ({"outputs": "a"}, "list of fields"),
         ({"timeoutSeconds": -1}, "longer than zero"),
         ({"timeoutSeconds": 0}, "longer than zero"),
@@ -203,7 +204,9 @@ def test_a_bad_definition_is_refused_by_its_cause(ax, fields, cause):
     assert "bad" not in [definition.name for definition in ax.definitions()]
 
 
-def test_a_misspelt_key_warns(ax):
+def test_a_misspelt_key_or_placeholder_warns(ax):
+    with pytest.warns(axiom_nb.AxiomWarning, match="inputs.who"):
+        ax.script_action("b", "echo {{who}}", inputs={"who": str})
     with pytest.warns(axiom_nb.AxiomWarning, match="Did you mean 'timeoutSeconds'"):
         ax.define_action(
             {"name": "a", "executionMode": "script", "scriptTemplate": "true", "timeoutSecond": 1}

@@ -40,8 +40,9 @@ SELECT json_array(due_at, n, run) FROM axiom.steps WHERE ended_at IS NULL AND du
 SELECT to_json(a) FROM axiom.attempts a WHERE outcome IS NULL ORDER BY n;
 
 -- name: attempt_times
-SELECT to_json(a.queued_at) FROM axiom.attempts a JOIN axiom.steps s ON s.n = a.step_n
-WHERE a.queued_at > $since AND (s.spec->>'action') = $action ORDER BY a.queued_at DESC LIMIT $most;
+SELECT to_json(began_at)
+FROM (SELECT step_n, coalesce(started_at, ended_at) AS began_at FROM axiom.attempts) JOIN axiom.steps ON n = step_n
+WHERE began_at > $since AND (spec->>'action') = $action ORDER BY began_at DESC LIMIT $most;
 
 -- name: runs
 WITH wanted AS (SELECT unnest($runs::JSON::BIGINT[]) AS run)
