@@ -19,6 +19,7 @@ lint: .venv/ready
 # Needs Node 20. What it builds is committed, so that users need no Node.
 front-end: .venv/ready
 	cd extensions/widgets && npm ci && npm run check && npm run build
+	cd extensions/lab && npm ci && npm run check && npm run build
 
 bench: .venv/ready
 	$(BIN)/pip install --quiet --group bench

@@ -54,6 +54,7 @@ class Base(ABC):
                 rest.callback(shutil.rmtree, self._home.folder, ignore_errors=True)
             for closer in reversed(list(self._closers.values())):
                 rest.callback(closer)
+            rest.callback(self._changes.wait_for_end)
             rest.callback(self._session.close)
             if self._employment:
                 rest.callback(self._employment.end)
@@ -91,6 +92,11 @@ class Base(ABC):
     def _execute(self, role: Role, id: str | None = None) -> None:
         if self._employment is None:
             self._employment = Employment(self._session, self._library, role, id)
+
+    def _stop_executing(self) -> None:
+        if self._employment:
+            self._employment.end()
+            self._employment = None
 
     def _offer(self) -> None:
         """Tells the engine that this process can run something new."""

@@ -13,6 +13,7 @@ _LEAST_PAUSE_S = 0.05
 # While changes never let up, the pause after a round of callbacks grows to this many times what they took.
 _MOST_REST = 4
 _REST_STEP = 0.25
+_ENDING_PATIENCE_S = 2
 
 
 class Changes:
@@ -24,6 +25,7 @@ class Changes:
         self._lock = threading.RLock()
         self._unwanted = threading.Event()
         self._request: Reply | None = None
+        self._threads: list[threading.Thread] = []
 
     def watch(self, callback: Callable[[], object]) -> Callable[[], None]:
         def unwatch() -> None:
@@ -34,9 +36,11 @@ class Changes:
         with self._lock:
             if not self._callbacks:
                 self._unwanted = threading.Event()
-                threading.Thread(
+                thread = threading.Thread(
                     target=self._run, args=[self._unwanted], name="axiom-changes", daemon=True
-                ).start()
+                )
+                thread.start()
+                self._threads = [thread, *(other for other in self._threads if other.is_alive())]
             self._callbacks[key := object()] = callback
         return unwatch
 
@@ -46,6 +50,11 @@ class Changes:
             self._unwanted.set()
             if self._request:
                 self._request.give_up()
+
+    def wait_for_end(self) -> None:
+        """A thread that is still in DuckDB when Python exits aborts the process."""
+        for thread in set(self._threads) - {threading.current_thread()}:
+            thread.join(_ENDING_PATIENCE_S)
 
     def _run(self, unwanted: threading.Event) -> None:
         seen, rest = -1, 0.0

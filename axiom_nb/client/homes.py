@@ -18,10 +18,10 @@ _NAME = ".axiom"
 _DEEPEST_JSON = 200
 
 
-def find_folder(home: Place | None) -> Path:
+def find_folder(home: Place | None, near: Path | None = None) -> Path:
     if named := home or os.environ.get(HOME_VARIABLE):
         return Path(named).expanduser().resolve()
-    here = Path.cwd()
+    here = Path.cwd() if near is None else near if near.is_dir() else near.parent
     return next(
         (above / _NAME for above in (here, *here.parents) if (above / _NAME).is_dir()), here / _NAME
     ).resolve()
@@ -37,7 +37,7 @@ def prepare(folder: Path) -> Home:
         raise HomeError(
             f"{folder} cannot be a home: {error.strerror}. Name a folder that you can write to."
         ) from None
-    return Home(folder, _limits(Home(folder)))
+    return Home(folder, limits_in(Home(folder)))
 
 
 def in_memory() -> Home:
@@ -45,7 +45,7 @@ def in_memory() -> Home:
     return Home(Path(tempfile.mkdtemp(prefix="axiom-")).resolve(), in_memory=True)
 
 
-def _limits(home: Home) -> Limits:
+def limits_in(home: Home) -> Limits:
     limits = Limits(**read_settings(home)["limits"])
     if limits.json_depth > _DEEPEST_JSON:
         raise HomeError(f"{home.settings}: the limit json_depth can be raised to {_DEEPEST_JSON} at most.")

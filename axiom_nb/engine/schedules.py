@@ -75,6 +75,11 @@ class Schedules(Part):
                     self.core.catch_up()
 
     @command
+    def scheduling(self) -> JsonObject:
+        """The engine's time, and whether a schedule that fell due would fire."""
+        return {"now": self.core.now, "executing": self.core.roster.executing}
+
+    @command
     def backfill(self, name: str, start: int, end: int) -> None:
         schedule = self._schedules[self.core.catalog.require("schedule", name).name]
         self._take_due(schedule)

@@ -29,6 +29,7 @@ class Host:
             "settle": self._settle,
             "halt": self._halt,
             "change": self._change,
+            "guests": lambda request: request.respond(self._listener.guests),
             "ping": lambda request: request.respond(None),
         }
         with ExitStack() as parts:
@@ -47,7 +48,8 @@ class Host:
             parts.callback(staffing.close)
             self._services |= (upkeep := Upkeep(home, writer, clock)).services
             parts.callback(upkeep.close)
-            parts.callback(Listener(home, self, staffing.disconnected).close)
+            self._listener = Listener(home, self, staffing.disconnected)
+            parts.callback(self._listener.close)
             self._parts = parts.pop_all()
 
     def send(self, request: Request, mailbox: Mailbox) -> None:

@@ -27,6 +27,11 @@ class Listener:
         self._thread = threading.Thread(target=self._accept, name="axiom-listener", daemon=True)
         self._thread.start()
 
+    @property
+    def guests(self) -> int:
+        """How many processes are attached."""
+        return len(self._channels)
+
     def close(self) -> None:
         self._closing = True
         self._home.host_address.unlink(missing_ok=True)

@@ -16,6 +16,7 @@ from axiom_nb.widgets.subjects import SubjectsPage
 from axiom_nb.widgets.subscription import SubscriptionPage
 from axiom_nb.widgets.timeline import TimelinePage
 from axiom_nb.widgets.view import View
+from axiom_nb.widgets.workflows import WorkflowPage, WorkflowsPage
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
@@ -25,6 +26,7 @@ TABS: list[type[View]] = [
     RunsPage,
     InboxPage,
     SubjectsPage,
+    WorkflowsPage,
     ActionsPage,
     EventsPage,
 ]
@@ -37,6 +39,7 @@ PAGES: list[type[View]] = [
     SubscriptionPage,
     ActionPage,
     FilePage,
+    WorkflowPage,
 ]
 _TRAIL = 20
 

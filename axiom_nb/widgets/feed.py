@@ -48,7 +48,7 @@ class Feed:
                 self._unwatch()
                 self._unwatch = None
 
-    def refresh(self) -> None:
+    def refresh(self, always: bool = False) -> None:
         with self._lock:
             if (view := self._view) is None:
                 return
@@ -56,7 +56,7 @@ class Feed:
                 snapshot = self.snapshot | {"state": view.state(), "problem": ""}
             except AxiomError as error:
                 snapshot = self.snapshot | {"problem": f"This view is out of date. {error}"}
-            if self._view and snapshot != self.snapshot:
+            if self._view and (always or snapshot != self.snapshot):
                 self.snapshot = snapshot
                 self._push(snapshot)
 

@@ -116,13 +116,13 @@ def _votes(stored: str) -> list[JsonObject]:
 def _form(form: list[Field], outcomes: list[str]) -> list[JsonObject]:
     """The engine takes the chosen outcome as the field `outcome`, whether or not the form has one."""
     if not outcomes:
-        return [_field(field) for field in form]
+        return [form_field(field) for field in form]
     own = next((f for f in form if f["name"] == "outcome"), Field(name="outcome", label="Outcome"))
-    choice = _field({**own, "required": True, "options": [{"value": outcome} for outcome in outcomes]})
-    return [*(_field(field) for field in form if field is not own), choice | {"control": "choice"}]
+    choice = form_field({**own, "required": True, "options": [{"value": outcome} for outcome in outcomes]})
+    return [*(form_field(field) for field in form if field is not own), choice | {"control": "choice"}]
 
 
-def _field(field: Field) -> JsonObject:
+def form_field(field: Field) -> JsonObject:
     """Every control holds text, which the engine converts as it does for the command line."""
     control = _CONTROLS.get(field.get("type") or "") or (
         "textarea" if field.get("widget") == "textarea" else "text"

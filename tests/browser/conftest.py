@@ -1,46 +1,12 @@
 """One real JupyterLab, one kernel and one Chromium page, shared by all browser tests."""
 
-import json
 import os
-import secrets
 import shutil
-import subprocess
-import sys
-import time
 
 import nbformat
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
-# Generous, because only a failing test waits this long.
-PATIENCE_S = int(os.environ.get("AXIOM_TEST_PATIENCE", 60))
-
-QUIET_CHROMIUM = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-QUIET_LAB = {
-    "ServerApp": {
-        "ip": "127.0.0.1",
-        "port": 0,
-        "allow_root": True,
-        "jpserver_extensions": {"jupyter_lsp": False},
-    },
-    "LabApp": {
-        "open_browser": False,
-        "expose_app_in_browser": True,
-        "news_url": None,
-        "extension_manager": "readonly",
-        "check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
-    },
-}
-SETTINGS = {
-    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    "notebook-extension/tracker": {"windowingMode": "none"},
-}
+from tests.browser.labs import browser_page, jupyterlab
 
 _KERNEL_IS_READY = (
     "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
@@ -93,44 +59,17 @@ def lab_url(chromium, tmp_path_factory):
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()], metadata=kernel)
     nbformat.write(notebook, root / "orders.ipynb")
-    (private / "jupyter_server_config.json").write_text(json.dumps(QUIET_LAB))
-    for plugin, settings in SETTINGS.items():
-        file = private / "lab" / "user-settings" / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
-        file.parent.mkdir(parents=True)
-        file.write_text(json.dumps(settings))
-    folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
-    token, log = secrets.token_hex(16), private / "lab.log"
-    environment = os.environ | dict.fromkeys(folders, str(private)) | {"JUPYTER_TOKEN": token}
-    with log.open("w") as output:
-        server = subprocess.Popen(
-            [sys.executable, "-m", "jupyterlab"], cwd=root, env=environment, stdout=output, stderr=output
-        )
-    try:
-        # The server writes this page once it listens, after the file that has its port.
-        deadline = time.monotonic() + PATIENCE_S
-        while not (private / f"jpserver-{server.pid}-open.html").exists():
-            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.1)
-        port = json.loads((private / f"jpserver-{server.pid}.json").read_text())["port"]
-        yield f"http://127.0.0.1:{port}/lab/tree/orders.ipynb?token={token}"
-    finally:
-        server.terminate()
-        server.wait(PATIENCE_S)
+    with jupyterlab(root, private) as server:
+        yield server.page("lab/tree/orders.ipynb")
 
 
 @pytest.fixture(scope="module")
 def lab(chromium, lab_url):
-    """Playwright runs an event loop on this thread, so it must stop before other modules' tests begin."""
-    expect.set_options(timeout=PATIENCE_S * 1000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM)
-        page = browser.new_page(viewport={"width": 1100, "height": 1500}, locale="en-GB", timezone_id="UTC")
-        page.set_default_timeout(PATIENCE_S * 1000)
+    with browser_page(chromium, width=1100, height=1500) as page:
         page.goto(lab_url)
         page.wait_for_function(_KERNEL_IS_READY)
         page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
         yield Notebook(page)
-        browser.close()
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from axiom_nb import File
 from axiom_nb.api import Server, listen
-from tests.browser.conftest import PATIENCE_S, QUIET_CHROMIUM
+from tests.browser.labs import PATIENCE_S, QUIET_CHROMIUM
 from tests.graphs import act, chain, graph, task
 
 MARKUP = "<img src=x onerror=window.injected=1><b>bold</b>"

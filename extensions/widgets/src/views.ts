@@ -1,5 +1,6 @@
 import { ActionList } from "./actions/ActionList";
 import { ActionPage } from "./actions/ActionPage";
+import { FlowFile } from "./editor/FlowFile";
 import { EventPage } from "./events/EventPage";
 import { Events } from "./events/Events";
 import { Firings } from "./events/Firings";
@@ -11,6 +12,9 @@ import { RunList } from "./runs/RunList";
 import type { AnyView } from "./shared/view";
 import { SubjectList } from "./subjects/SubjectList";
 import { Timeline } from "./timeline/Timeline";
+import { NotebookTriggers } from "./workflows/Schedules";
+import { WorkflowList } from "./workflows/WorkflowList";
+import { WorkflowView } from "./workflows/WorkflowView";
 
 /** The component for each `kind` of View in axiom_nb/widgets. */
 export const VIEWS: Record<string, AnyView> = {
@@ -20,10 +24,14 @@ export const VIEWS: Record<string, AnyView> = {
   events: Events,
   file: FilePage,
   firings: Firings,
+  "flow-file": FlowFile,
   inbox: Inbox,
+  "notebook-triggers": NotebookTriggers,
   run: RunView,
   runs: RunList,
   subject: Timeline,
   subjects: SubjectList,
   subscription: Subscription,
+  workflow: WorkflowView,
+  workflows: WorkflowList,
 };

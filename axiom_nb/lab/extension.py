@@ -1,0 +1,32 @@
+"""What Jupyter Server loads."""
+
+import asyncio
+from pathlib import Path
+
+from jupyter_server.extension.application import ExtensionApp
+from jupyter_server.serverapp import ServerApp
+
+from axiom_nb.lab.choices import Choices
+from axiom_nb.lab.handlers import CommandHandler, PanelSocket
+from axiom_nb.lab.service import Service
+
+
+class Extension(ExtensionApp):
+    name = "axiom_nb"
+    # At static/axiom_nb/. Like Jupyter's own scripts, it is public.
+    static_paths = [str(Path(__file__).parents[1] / "widgets" / "static")]  # noqa: RUF012
+
+    def initialize_handlers(self) -> None:
+        assert self.serverapp is not None
+        root = getattr(self.serverapp.contents_manager, "root_dir", self.serverapp.root_dir)
+        self._service = Service(Path(root), Choices(Path(self.serverapp.data_dir)), self.log)
+        self.handlers = [
+            (r"/axiom-nb/panels/([\w-]+)", PanelSocket, {"service": self._service}),
+            (r"/axiom-nb/commands/(\w+)", CommandHandler, {"service": self._service}),
+        ]
+
+    async def _start_jupyter_server_extension(self, serverapp: ServerApp) -> None:
+        self._service.start()
+
+    async def stop_extension(self) -> None:
+        await asyncio.to_thread(self._service.stop)

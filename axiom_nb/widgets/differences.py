@@ -1,0 +1,74 @@
+"""What changed from one revision of a workflow to another."""
+
+import json
+from collections.abc import Iterator
+from difflib import unified_diff
+from itertools import islice
+
+from axiom_nb.model.definitions import is_function
+from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets.text import clipped
+
+CHANGES = 200
+_LINES = 400
+# Comparing takes quadratic time, so a longer text is shown as replaced whole.
+_COMPARED_LINES = 5000
+
+
+def source_of(workflow: JsonObject) -> str:
+    """A function's text as it was stored, after that of the setups that it needs."""
+    source = workflow["source"]
+    return "\n\n".join([*(setup["source"]["text"] for setup in source["setups"]), source["text"]])
+
+
+def differences(old: JsonObject, new: JsonObject) -> JsonObject:
+    before, after = dict(_parts(old)), dict(_parts(new))
+    changed = [part for part in after | before if before.get(part) != after.get(part)]
+    changes = [
+        {
+            "part": clipped(part),
+            "change": "added" if part not in before else "changed" if part in after else "removed",
+            "lines": _lines(before.get(part, ""), after.get(part, "")),
+        }
+        for part in changed[:CHANGES]
+    ]
+    return {"changes": changes, "total": len(changed)}
+
+
+def _parts(workflow: JsonObject) -> Iterator[tuple[str, str]]:
+    """A name and a text for each thing that has an identity, so that moving it in the file is no change."""
+    if is_function(workflow):
+        yield "Source", source_of(workflow)
+        yield "Workflow", _text(workflow, "source", "code")
+    else:
+        yield "Workflow", _text(workflow, "nodes", "edges")
+        yield from _graph_parts(workflow, "")
+
+
+def _graph_parts(graph: JsonObject, region: str) -> Iterator[tuple[str, str]]:
+    for node in graph["nodes"]:
+        if node["type"] == "region":
+            yield from _graph_parts(node["config"], f"{region}{node['id']}/")
+            node = node | {"config": _without(node["config"], "nodes", "edges")}
+        yield f"Node {region}{node['id']}", _text(node, "id", "position")
+    for edge in graph["edges"]:
+        yield f"Edge {region}{edge['id']}", _text(edge, "id")
+
+
+def _without(whole: JsonObject, *keys: str) -> JsonObject:
+    return {key: value for key, value in whole.items() if key not in keys}
+
+
+def _text(whole: JsonObject, *left_out: str) -> str:
+    return json.dumps(_without(whole, *left_out), indent=2, ensure_ascii=False, sort_keys=True)
+
+
+def _lines(old: str, new: str) -> list[str]:
+    """Each begins with "+", "-", " ", or "@" where lines are passed over."""
+    before, after = old.splitlines(), new.splitlines()
+    if len(before) + len(after) > _COMPARED_LINES:
+        lines = [*(f"-{line}" for line in before), *(f"+{line}" for line in after)]
+    else:
+        lines = list(islice(unified_diff(before, after), 3, None))
+    shown = ["@" if line[0] == "@" else clipped(line) for line in lines[:_LINES]]
+    return shown if len(lines) <= _LINES else [*shown, "@"]

@@ -1,0 +1,170 @@
+/** The form for whatever is selected: a node, an edge, or else the workflow. */
+import { Button } from "../shared/parts";
+import { edgesOf, type Item, idsOf, nodesOf, renamed, titleOf, withEdge } from "./graph";
+import { type Codec, Fold, Input, Labelled, LabelledInput, Select, uniqueName } from "./inputs";
+import { asObject, asText, at, isObject, type JsonObject, parse, put } from "./json";
+import { EDGE_SETTINGS, NODE_TYPES, WORKFLOW_SETTINGS } from "./nodeTypes";
+import { keyOf, type Located } from "./problems";
+import { type Change, inside, type Names, Settings } from "./Settings";
+
+interface Props {
+  graph: unknown;
+  onChange: Change;
+  actions: string[];
+  choose: (item: Item | null) => void;
+}
+
+const WHOLE_ITEM: Codec = {
+  show: (value) => JSON.stringify(value, null, 2),
+  read(text) {
+    const value = parse(text);
+    if (!isObject(value)) throw new Error("This must be a JSON object.");
+    return value;
+  },
+};
+
+export function GraphForm({ graph, onChange, actions, choose, isRegion }: Props & { isRegion: boolean }) {
+  const options = nodesOf(graph).map((node, index) => [`${index}`, titleOf(node)] as const);
+  return (
+    <div className="ax-ed-form">
+      <strong>{isRegion ? "Inside a region" : "Workflow"}</strong>
+      {!isRegion && (
+        <Settings
+          settings={WORKFLOW_SETTINGS}
+          value={graph}
+          onChange={onChange}
+          names={{ actions, splits: [] }}
+        />
+      )}
+      <Select
+        label="Go to a node"
+        value=""
+        options={[["", "Go to a node…"], ...options]}
+        onChange={(index) => choose({ list: "nodes", index: Number(index) })}
+      />
+      <p className="ax-muted">
+        Select a node or an edge to change it. A new node follows the selected node, or goes on the selected
+        edge. Drag from the dot under a node to connect it.
+      </p>
+    </div>
+  );
+}
+
+export function ItemForm(
+  props: Props & { item: Item; problems: Located[]; remove: () => void; enter: () => void },
+) {
+  const { graph, item, onChange } = props;
+  const [nodes, value] = [nodesOf(graph), asObject(at(graph, [item.list, item.index]))];
+  const change: Change = (next, topic) =>
+    onChange(
+      put(graph, [item.list, item.index], next),
+      topic === undefined ? undefined : `${keyOf(item)}/${topic}`,
+    );
+  const splits = nodes.filter((node) => node.type === "split").map((node) => asText(node.id));
+  const part = { ...props, value, change, names: { actions: props.actions, splits } };
+  const others = idsOf(item.list === "nodes" ? nodes : edgesOf(graph)).toSpliced(item.index, 1);
+  const type = NODE_TYPES.get(asText(value.type));
+  return (
+    <div className="ax-ed-form">
+      <div className="ax-row">
+        <strong className="ax-grow">{item.list === "edges" ? "Edge" : (type?.label ?? "Node")}</strong>
+        {value.type === "region" && <Button onClick={props.enter}>Open</Button>}
+        <Button onClick={props.remove}>Delete</Button>
+      </div>
+      {props.problems.slice(0, 8).map(({ severity, message }, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: two problems can be alike
+        <div key={index} className="ax-ed-problem" data-severity={severity}>
+          {message}
+        </div>
+      ))}
+      <div className="ax-ed-pair">
+        {item.list === "nodes" && (
+          <LabelledInput
+            label="Name"
+            value={value.name}
+            onChange={(name) => inside(value, "name", change)(name, "")}
+          />
+        )}
+        <LabelledInput
+          label="Id"
+          code
+          codec={uniqueName(others)}
+          value={value.id}
+          onChange={(id) => onChange(renamed(graph, item, asText(id)), `${keyOf(item)}/id`)}
+        />
+      </div>
+      {item.list === "nodes" ? <NodeSettings {...part} /> : <EdgeSettings {...part} />}
+      <Fold title="JSON">
+        <Input
+          label="JSON of the selection"
+          code
+          rows={12}
+          codec={WHOLE_ITEM}
+          value={value}
+          onChange={(next) => change(next, "")}
+        />
+      </Fold>
+    </div>
+  );
+}
+
+type PartProps = Props & { value: JsonObject; change: Change; names: Names };
+
+const nodeOptions = (graph: unknown) =>
+  nodesOf(graph).map((node) => [asText(node.id), titleOf(node)] as const);
+
+function NodeSettings({ graph, value, change, names, onChange, choose }: PartProps) {
+  const titles = new Map(nodeOptions(graph));
+  const leaving = [...edgesOf(graph).entries()].filter(([, edge]) => edge.source === value.id);
+  return (
+    <>
+      <Settings
+        settings={NODE_TYPES.get(asText(value.type))?.settings ?? []}
+        value={value.config}
+        names={names}
+        onChange={inside(value, "config", change)}
+      />
+      <fieldset className="ax-ed-form" aria-label="Edges">
+        <span className="ax-muted">Edges</span>
+        {leaving.map(([index, edge]) => (
+          <button
+            key={index}
+            type="button"
+            className="ax-link ax-clip"
+            onClick={() => choose({ list: "edges", index })}
+          >
+            To {titles.get(asText(edge.target)) ?? asText(edge.target)}
+          </button>
+        ))}
+        <Select
+          label="Connect to"
+          value=""
+          options={[["", "Connect to…"], ...titles]}
+          onChange={(target) => onChange(withEdge(graph, value.id, target))}
+        />
+      </fieldset>
+    </>
+  );
+}
+
+function EdgeSettings({ graph, value, change, names }: PartProps) {
+  const end = (key: string, label: string) => (
+    <Labelled label={label}>
+      <Select
+        label={label}
+        value={asText(value[key])}
+        options={nodeOptions(graph)}
+        onChange={inside(value, key, change)}
+      />
+    </Labelled>
+  );
+  return (
+    <>
+      <div className="ax-ed-pair">
+        {end("source", "From")}
+        {end("target", "To")}
+      </div>
+      <Settings settings={EDGE_SETTINGS} value={value} names={names} onChange={change} />
+    </>
+  );
+}

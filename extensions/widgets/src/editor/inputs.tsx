@@ -1,0 +1,173 @@
+/** Controls whose text stands for a value. */
+import { type ChangeEvent, type ReactNode, useState } from "react";
+import { randomId } from "../shared/format";
+import { asText, parse } from "./json";
+import "./inputs.css";
+
+/** `read` throws an Error for text that means nothing; the document then keeps its last good value. */
+export interface Codec {
+  show: (value: unknown) => string;
+  read: (text: string) => unknown;
+}
+
+const orAbsent = (read: Codec["read"]) => (text: string) => (text.trim() ? read(text) : undefined);
+
+function readNumber(text: string) {
+  if (!Number.isFinite(Number(text))) throw new Error("This must be a number.");
+  return Number(text);
+}
+
+export const CODECS = {
+  text: { show: asText, read: (text) => text || undefined },
+  // For a place that must not vanish while it is empty, such as an element of a list.
+  kept: { show: asText, read: (text) => text },
+  number: { show: asText, read: orAbsent(readNumber) },
+  word: { show: asText, read: orAbsent((text) => (/^[1-9]\d{0,8}$/.test(text) ? Number(text) : text)) },
+  json: { show: (value) => JSON.stringify(value) ?? "", read: orAbsent(parse) },
+  names: {
+    show: (value) => (Array.isArray(value) ? value.map(asText).join(", ") : asText(value)),
+    read: orAbsent((text) => text.split(",").flatMap((name) => name.trim() || [])),
+  },
+} satisfies Record<string, Codec>;
+
+/** A name that others refer to: it is never blank, and never one of `taken`. */
+export const uniqueName = (taken: unknown[]): Codec => ({
+  show: asText,
+  read(text) {
+    if (!text.trim()) throw new Error("This cannot be blank.");
+    if (taken.includes(text)) throw new Error("Another one has that name.");
+    return text;
+  },
+});
+
+interface Props {
+  label: string;
+  value: unknown;
+  onChange: (value: unknown) => void;
+  codec?: Codec;
+  hint?: string;
+  code?: boolean;
+  rows?: number;
+  suggestions?: string[];
+}
+
+export function Input({ label, value, onChange, codec = CODECS.text, hint, code, rows, suggestions }: Props) {
+  const [list] = useState(randomId);
+  // What was typed stays on show while the document holds what came of it, as "1." does for 1.
+  const [typed, setTyped] = useState<{ text: string; held: string; fault?: string } | null>(null);
+  const held = codec.show(value);
+  const current = typed?.held === held ? typed : null;
+
+  function type({ currentTarget: { value: text } }: ChangeEvent<{ value: string } & HTMLElement>) {
+    let read: unknown;
+    try {
+      read = codec.read(text);
+    } catch (error) {
+      return setTyped({ text, held, fault: (error as Error).message });
+    }
+    setTyped({ text, held: codec.show(read) });
+    onChange(read);
+  }
+
+  const shared = {
+    className: "ax-input",
+    "data-code": code,
+    "aria-label": label,
+    "aria-invalid": Boolean(current?.fault),
+    placeholder: hint,
+    spellCheck: false,
+    value: current?.text ?? held,
+    onChange: type,
+  };
+  return (
+    <div className="ax-grow">
+      {rows ? (
+        <textarea {...shared} rows={rows} />
+      ) : (
+        <input {...shared} list={suggestions && list} autoComplete="off" />
+      )}
+      {suggestions && (
+        <datalist id={list}>
+          {suggestions.map((name) => (
+            <option key={name} value={name} />
+          ))}
+        </datalist>
+      )}
+      {current?.fault && (
+        <div className="ax-ed-fault" role="alert">
+          {current.fault}
+        </div>
+      )}
+    </div>
+  );
+}
+
+export function Select(props: {
+  label: string;
+  value: string;
+  options: (readonly [value: string, text: string])[];
+  onChange: (value: string) => void;
+}) {
+  const { value, options } = props;
+  const all = options.some(([known]) => known === value) ? options : [[value, value], ...options];
+  return (
+    <select
+      className="ax-input"
+      aria-label={props.label}
+      value={value}
+      onChange={(event) => props.onChange(event.currentTarget.value)}
+    >
+      {[...new Map(all as [string, string][])].map(([option, text]) => (
+        <option key={option} value={option}>
+          {text}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function Check(props: { label: string; checked: boolean; onChange: (checked: boolean) => void }) {
+  return (
+    <label className="ax-ed-check">
+      <input
+        type="checkbox"
+        checked={props.checked}
+        onChange={(event) => props.onChange(event.currentTarget.checked)}
+      />
+      {props.label}
+    </label>
+  );
+}
+
+export function Labelled({ label, children }: { label: string; children: ReactNode }) {
+  return (
+    // biome-ignore lint/a11y/noLabelWithoutControl: the control is its child
+    <label className="ax-ed-field">
+      <span className="ax-muted">{label}</span>
+      {children}
+    </label>
+  );
+}
+
+export const LabelledInput = (props: Props) => (
+  <Labelled label={props.label}>
+    <Input {...props} />
+  </Labelled>
+);
+
+/** A section that is drawn only while it is open. */
+export function Fold(props: { title: string; note?: string; open?: boolean; children: ReactNode }) {
+  const [open, setOpen] = useState(props.open ?? false);
+  return (
+    <details className="ax-ed-fold" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        {props.title} {props.note && <span className="ax-muted">{props.note}</span>}
+      </summary>
+      {open && (
+        <fieldset className="ax-ed-form" aria-label={props.title}>
+          {props.children}
+        </fieldset>
+      )}
+    </details>
+  );
+}

@@ -1,0 +1,23 @@
+import { useEffect, useState } from "react";
+import { useRequest } from "../shared/host";
+import type { Reply } from "../shared/view";
+
+/** The reply to a command that only reads. It is sent again `restMs` after its arguments last changed. */
+export function useAnswer<Result>(command: string, args: Record<string, unknown> | null, restMs = 0) {
+  const request = useRequest();
+  const [reply, setReply] = useState<Reply | null>(null);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: equal arguments are the same question
+  useEffect(() => {
+    let wanted = true;
+    const ask = async () => {
+      const answer = args && (await request(command, args));
+      if (wanted) setReply(answer);
+    };
+    const timer = setTimeout(ask, reply ? restMs : 0);
+    return () => {
+      wanted = false;
+      clearTimeout(timer);
+    };
+  }, [command, JSON.stringify(args)]);
+  return { result: (reply?.result ?? null) as Result | null, refusal: reply?.refusal?.message };
+}

@@ -1,0 +1,109 @@
+import { useState } from "react";
+import { Link } from "../shared/host";
+import { Alert, Button, Header, Status, Time } from "../shared/parts";
+import { useCommand } from "../shared/useCommand";
+import type { Send, ViewProps } from "../shared/view";
+import { ScheduleForm } from "./ScheduleForm";
+import type { Schedule, Scheduling } from "./state";
+import "./workflows.css";
+
+export function NotebookTriggers({ state, send }: ViewProps<{ name: string; schedules: Scheduling }>) {
+  return (
+    <section aria-label="Trigger notebook">
+      <Header
+        title={`${state.name} as a trigger`}
+        facts="Each firing runs the notebook from top to bottom."
+      />
+      <Schedules {...state.schedules} send={send} suggestedName={state.name} ofNotebook />
+    </section>
+  );
+}
+
+export function Schedules(props: Scheduling & { send: Send; suggestedName: string; ofNotebook?: boolean }) {
+  const { rows, ofNotebook = false } = props;
+  const { run, refusal } = useCommand(props.send);
+  const [editing, setEditing] = useState<Schedule | "new" | null>(
+    ofNotebook && rows.length === 0 ? "new" : null,
+  );
+  const [removing, setRemoving] = useState<string | null>(null);
+  const old = editing === "new" ? null : editing;
+
+  const controls = ({ name, enabled, editable }: Schedule, edit: () => void) =>
+    removing === name ? (
+      <>
+        <Button tone="danger" onClick={() => run("unschedule", { name }).then(() => setRemoving(null))}>
+          Remove it
+        </Button>
+        <Button onClick={() => setRemoving(null)}>Keep it</Button>
+      </>
+    ) : (
+      <>
+        <Button disabled={!editable} onClick={edit}>
+          Edit
+        </Button>
+        <Button onClick={() => run("enable", { name, enabled: !enabled })}>
+          {enabled ? "Pause" : "Resume"}
+        </Button>
+        <Button onClick={() => run("fire", { name })}>Fire now</Button>
+        <Button onClick={() => setRemoving(name)}>Remove</Button>
+      </>
+    );
+
+  return (
+    <section className="ax-wf-part" aria-label="Schedules">
+      <div className="ax-row">
+        <strong className="ax-grow">Schedules</strong>
+        {!editing && <Button onClick={() => setEditing("new")}>Add a schedule</Button>}
+      </div>
+      {!props.executing && rows.length > 0 && (
+        <div className="ax-notice" data-status="waiting">
+          No process executes this home, so nothing fires. Turn on <b>Keep running</b> in JupyterLab, or run{" "}
+          <code>axiom-nb serve</code>.
+        </div>
+      )}
+      <Alert message={refusal?.message} />
+      {rows.length === 0 && !editing && <span className="ax-muted">No schedule starts it.</span>}
+      {rows.map((schedule) => (
+        <fieldset key={schedule.name} className="ax-wf-schedule" aria-label={schedule.name}>
+          <Summary schedule={schedule} />
+          <div className="ax-row">{controls(schedule, () => setEditing(schedule))}</div>
+        </fieldset>
+      ))}
+      {editing && (
+        <ScheduleForm
+          key={old ? `:${old.name}` : ""}
+          {...{ old, ofNotebook }}
+          suggestedName={rows.length === 0 ? props.suggestedName : ""}
+          close={() => setEditing(null)}
+        />
+      )}
+    </section>
+  );
+}
+
+function Summary({ schedule }: { schedule: Schedule }) {
+  const { last } = schedule;
+  return (
+    <div>
+      <div className="ax-row">
+        <span>{schedule.name}</span>
+        {!schedule.enabled && <Status status="paused" />}
+      </div>
+      <div className="ax-facts">
+        <code>{schedule.cron}</code>
+        <span>{schedule.timezone}</span>
+        {schedule.next && <span>next {schedule.next}</span>}
+      </div>
+      {last && (
+        <div className="ax-muted">
+          <Status status={last.outcome} /> <Time iso={last.due_at} /> {last.detail}{" "}
+          {last.run_id && (
+            <Link to="run" args={{ run_id: last.run_id }}>
+              Show the run
+            </Link>
+          )}
+        </div>
+      )}
+    </div>
+  );
+}

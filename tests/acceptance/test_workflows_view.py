@@ -1,0 +1,157 @@
+"""The Python half of the Workflows view, spoken to as its front end does."""
+
+import json
+from datetime import UTC, datetime
+
+import nbformat
+import pytest
+
+import axiom_nb
+from axiom_nb.widgets.dashboard import Dashboard
+from axiom_nb.widgets.feed import Feed
+from axiom_nb.widgets.triggers import NotebookTriggers
+from axiom_nb.widgets.workflows import WorkflowPage, WorkflowsPage
+from tests.graphs import chain, graph, node, region, task, wait
+
+FLOW = graph(*chain(task("ask")))
+FORM = {"name": "daily", "cron": "0 6 * * *", "timezone": "UTC", "catch_up": "latest"}
+FORM |= {"subject": "", "inputs": "", "live": False}
+
+
+def refusal(view, command, **args):
+    return Feed(view, print).receive({"id": 1, "command": command, "args": args})["refusal"]
+
+
+def test_the_list_has_graphs_and_functions_with_their_triggers(ax):
+    ax.define(FLOW | {"name": "<b>Review</b>"})
+    ax.schedule("daily", "0 6 * * *", workflow="flow")
+    ax.subscribe("orders", on="order.placed", start="flow")
+
+    @ax.workflow
+    def greet(ctx):
+        ctx.ask("Hello?")
+
+    state = (view := WorkflowsPage(ax)).state()
+    rows = [(row["id"], row["style"], row["triggers"]) for row in state["rows"]]
+    assert rows == [("flow", "graph", 2), ("greet", "function", 0)]
+    assert "&lt;b&gt;Review" in view.html(state)
+    (dashboard := Dashboard(ax)).open("workflow", {"workflow": "greet"})
+    assert "ctx.ask(&quot;Hello?&quot;)" in dashboard.html(dashboard.state())
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"id": ', "line 1, column 8"),
+        ('"other.flow.json"', "A workflow is a JSON object"),
+        ("[" * 5000, "not JSON"),
+        (json.dumps(FLOW | {"edges": []}), "edge"),
+        (" " * (16 * 2**20 + 1), "context_bytes"),
+    ],
+    ids=["cut short", "a path", "deep", "invalid", "large"],
+)
+def test_text_that_is_no_workflow_is_a_problem_and_is_not_published(ax, text, cause):
+    view = WorkflowPage(ax)
+    assert cause in view.check(text)[0]["message"]
+    assert cause in refusal(view, "publish", text=text, base=None)["message"]
+    assert WorkflowsPage(ax).state()["total"] == 0
+
+
+def test_publishing_asks_before_it_replaces_what_the_author_has_not_seen(ax):
+    ax.define(FLOW)
+    changed = json.dumps(FLOW | {"description": "changed"})
+    assert "already a workflow" in WorkflowPage(ax).publish(changed, base=None)["confirm"]
+    assert "was defined in" in (view := WorkflowPage(ax, "flow")).publish(changed, base=1)["confirm"]
+    assert view.publish(changed, base=1, replace=True)["revision"] == 2
+    assert "Revision 2" in view.publish(json.dumps(FLOW), base=1)["confirm"]
+    with pytest.raises(axiom_nb.DefinitionConflict, match="the dashboard"):
+        ax.define(FLOW)
+
+
+def test_flows_own_files_are_published_and_read_back_unchanged(ax, data):
+    files = sorted((data / "flow" / "workflows").glob("*.json"))
+    assert files
+    for file in files:
+        document = json.loads(text := file.read_text())
+        name, revision = map((view := WorkflowPage(ax)).publish(text, None, True).get, ["name", "revision"])
+        assert json.loads(view.read(name, revision)["text"]) == document.get("content", document)
+
+
+def test_a_comparison_names_what_changed_and_ignores_layout_and_order(ax):
+    ax.define(graph(*chain(region("each", *chain(wait("pause"))), task("ask"))))
+    ax.define(second := graph(*chain(region("each", *chain(wait("pause", "PT1M"))))))
+    ax.define(second | {"nodes": [each | {"position": {"x": 1, "y": 2}} for each in second["nodes"][::-1]]})
+    view = WorkflowPage(ax, "flow")
+    changes = {change["part"]: change for change in view.compare(1, 2)["changes"]}
+    assert {part: change["change"] for part, change in changes.items()} == {
+        "Node each/pause": "changed",
+        "Node ask": "removed",
+        "Edge each>ask": "removed",
+        "Edge ask>end": "removed",
+        "Edge each>end": "added",
+    }
+    lines = [line for line in changes["Node each/pause"]["lines"] if line[0] != " "]
+    assert lines == ['-    "duration": "PT0S"', '+    "duration": "PT1M"']
+    assert view.compare(2, 3) == {"changes": [], "total": 0}
+
+
+def test_a_function_is_compared_by_its_source_and_started_with_json(ax):
+    @ax.workflow(name="greet")
+    def first(ctx):
+        ctx.ask("Hello?")
+
+    @ax.workflow(name="greet")
+    def second(ctx):
+        ctx.ask(ctx.payload["word"])
+
+    [change] = (view := WorkflowPage(ax, "greet")).compare(1, 2)["changes"]
+    assert '+    ctx.ask(ctx.payload["word"])' in change["lines"]
+    assert "JSON object" in refusal(view, "start", subject="s", answers={}, inputs="[1]")["message"]
+    view.start("s", {}, '{"word": "Hi?"}')
+    ax.settle()
+    assert [each.title for each in ax.inbox()] == ["Hi?"]
+
+
+def test_the_inputs_of_a_start_are_converted_and_each_fault_is_named(ax):
+    inputs = [{"name": "n", "type": "number", "required": True, "contextKey": "count"}, {"name": "note"}]
+    ax.define(graph(node("start", "start", inputs=inputs), *chain(task("ask"))))
+    view = WorkflowPage(ax, "flow")
+    refused = refusal(view, "start", subject="s", answers={"n": "", "note": ""}, inputs="")
+    assert refused["fields"] == {"n": "is required"}
+    context = ax.run(view.start("s", {"n": "2.5", "note": ""}, "")).context
+    assert context["count"] == 2.5 and "note" not in context
+
+
+def test_editing_a_schedule_keeps_what_its_form_does_not_show(ax, tmp_path):
+    nbformat.write(nbformat.v4.new_notebook(), path := tmp_path / "watch.ipynb")
+    settings = {"timeout": "PT5M", "environment": {"A": "b"}, "kernel": "other", "live": True}
+    ax.schedule("daily", "0 6 * * *", notebook=path, inputs={"n": 2**60}, enabled=False, **settings)
+    before = ax._ask("defined", kind="schedule", name="daily")
+    [row] = (view := NotebookTriggers(ax, path)).state()["schedules"]["rows"]
+    view.schedule(row | {"cron": "0 7 * * *"}, new=False, replace=True)
+    after = ax._ask("defined", kind="schedule", name="daily")
+    assert after == {"paused": True, "content": before["content"] | {"cron": "0 7 * * *"}}
+
+
+def test_inputs_that_json_has_no_type_for_outlive_an_edit(ax):
+    ax.define(FLOW)
+    ax.schedule("daily", "0 6 * * *", workflow="flow", inputs={"since": datetime(2026, 1, 1, tzinfo=UTC)})
+    [row] = (view := WorkflowPage(ax, "flow")).state()["schedules"]["rows"]
+    assert view.schedule(row, new=False)["revision"] == 1
+
+
+def test_a_new_schedule_does_not_take_the_place_of_another(ax):
+    ax.define(FLOW)
+    (view := WorkflowPage(ax, "flow")).schedule(FORM, new=True)
+    assert "already a schedule" in refusal(view, "schedule", form=FORM, new=True)["message"]
+    assert "Europe/Paris" in refusal(view, "preview", cron="0 6 * * *", timezone="Paris")["message"]
+    assert ax.sql("SELECT subject FROM schedules").fetchall() == [("schedule/daily",)]
+
+
+def test_the_preview_is_when_the_schedule_then_fires(ax, clock):
+    ax.define(graph("start end"))
+    (view := WorkflowPage(ax, "flow")).schedule(FORM | {"cron": "0 6 * * MON,THU"}, new=True)
+    preview = view.preview("0 6 * * MON,THU", "UTC")
+    clock.advance("P15D")
+    fired = ax.sql("SELECT due_at FROM firings ORDER BY due_at").fetchall()
+    assert preview == [f"{due_at:%a %Y-%m-%d %H:%M} UTC" for (due_at,) in fired]
