@@ -16,16 +16,17 @@ def make_widget(name: str, *args: object, **keywords: object) -> Any:
 
 
 class Live(ABC):
-    """As a cell's last line, it is a live widget."""
+    """As a cell's last line, it is a live widget, and in IPython's terminal a table."""
 
     @abstractmethod
     def widget(self) -> Any: ...
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
+    def _ipython_display_(self) -> None:
         from axiom_nb.client.origins import in_kernel
 
-        bundle = (self.widget()._repr_mimebundle_(**options) if in_kernel() else None) or {}
-        return bundle | {"text/plain": repr(self)}
+        (widget := self.widget())._ipython_display_()
+        if not in_kernel():
+            widget.close()
 
 
 class Table(list[_Row]):

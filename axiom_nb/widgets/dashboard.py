@@ -14,6 +14,7 @@ from axiom_nb.widgets.run import RunView
 from axiom_nb.widgets.runs import RunsPage
 from axiom_nb.widgets.subjects import SubjectsPage
 from axiom_nb.widgets.subscription import SubscriptionPage
+from axiom_nb.widgets.text import html_table
 from axiom_nb.widgets.timeline import TimelinePage
 from axiom_nb.widgets.view import View
 from axiom_nb.widgets.workflows import WorkflowPage, WorkflowsPage
@@ -112,7 +113,8 @@ class Dashboard(View):
         }
 
     def html(self, state: JsonObject) -> str:
-        return self.shown.html(shown) if (shown := state["page"]["state"]) else ""
+        page = state["page"]
+        return self.shown.html(page["state"]) if page["state"] else html_table(page["problem"], [], [], 0)
 
     def _enter(self, view: View) -> None:
         trail = self._trails.setdefault(self._tab, [])

@@ -1,20 +1,27 @@
 """Carries a view to a notebook as a widget, for as long as someone can see it."""
 
 import threading
+from datetime import UTC, datetime
 from typing import Any, ClassVar
+from uuid import uuid4
 
 import anywidget
 import traitlets
 
+from axiom_nb.client.origins import in_kernel
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.dashboard import Dashboard
 from axiom_nb.widgets.feed import Feed
+from axiom_nb.widgets.terminal import plain_text
+from axiom_nb.widgets.text import utc
 from axiom_nb.widgets.view import STATIC, View
 
 # A busy kernel may not hear that a new widget is on screen, so the newest few are taken to be.
 PRESUMED_VISIBLE = 4
 # How many widgets of one thing may stay open with no output showing them. A moved cell shows its own again.
 SPARE_COPIES = 16
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
 
 # Every open widget, oldest first.
 _open: list["LiveWidget"] = []
@@ -51,6 +58,8 @@ class LiveWidget(anywidget.AnyWidget):
     }"""
     _bundle = anywidget.WidgetTrait().tag(sync=True)
     _snapshot = traitlets.Dict().tag(sync=True)
+    # Marks the table that stands in for it, which the front end hides.
+    _table_class = traitlets.Unicode().tag(sync=True)
 
     _view: Dashboard | None = None
 
@@ -60,7 +69,9 @@ class LiveWidget(anywidget.AnyWidget):
         # Whether each output that shows it is on screen; None until a front end has spoken.
         self._outputs: dict[str, bool] | None = None
         with _bookkeeping:
-            super().__init__(_snapshot=feed.snapshot, _bundle=_Bundle.acquire())
+            super().__init__(
+                _snapshot=feed.snapshot, _bundle=_Bundle.acquire(), _table_class=f"ax-{uuid4().hex}"
+            )
             self._view = dashboard
             self._forget_home = view.ax._on_close(self.close)
             self.on_msg(LiveWidget._receive)
@@ -88,11 +99,29 @@ class LiveWidget(anywidget.AnyWidget):
             if not _open:
                 _Bundle.release()
 
+    def __repr__(self) -> str:
+        return plain_text(self._table()) if self._view else f"<{type(self).__name__}, closed>"
+
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        if self._view is None:
+            return None
+        table, widget = self._table(), {"version_major": 2, "version_minor": 1, "model_id": self.model_id}
+        return {_WIDGET: widget, "text/html": table, "text/plain": plain_text(table)}
+
+    def _ipython_display_(self) -> None:
+        """With its kernel gone, JupyterLab shows none of a widget's output. So the table is a second one."""
+        from IPython.display import publish_display_data
+
+        if bundle := self._repr_mimebundle_():
+            widget, shown_at = bundle.pop(_WIDGET), utc(datetime.now(UTC).isoformat())
+            note = f"<p><small>As it was at {shown_at}. Run the cell for the live view.</small></p>"
+            bundle["text/html"] = f'<div class="{self._table_class}">{bundle["text/html"]}{note}</div>'
+            for output in [{_WIDGET: widget, "text/plain": ""}, bundle] if in_kernel() else [bundle]:
+                publish_display_data(output)  # type: ignore[no-untyped-call]
+
+    def _table(self) -> str:
         self._feed.refresh()
-        if (view := self._view) and (bundle := super()._repr_mimebundle_(**kwargs)):
-            return bundle[0] | {"text/html": view.html(self._snapshot["state"])}
-        return None
+        return view.html(self._snapshot["state"]) if (view := self._view) else ""
 
     def _show(self, snapshot: JsonObject) -> None:
         self._snapshot = snapshot

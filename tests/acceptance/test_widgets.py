@@ -2,14 +2,19 @@
 
 import gc
 import json
+import threading
 import weakref
 
+import comm
 import ipywidgets
 import pytest
 
 import axiom_nb
+from axiom_nb.engine.watchers import CHANGED
 from axiom_nb.model.errors import NotFound
 from axiom_nb.widgets import InboxView, RunGraph, RunList, SubjectTimeline, live
+from axiom_nb.widgets.feed import Feed
+from axiom_nb.widgets.inbox import InboxPage
 from tests.graphs import (
     act,
     chain,
@@ -291,6 +296,52 @@ def test_each_handle_displays_as_a_widget_and_as_an_escaped_table(ax):
         assert "application/vnd.jupyter.widget-view+json" in bundle
         assert "<td" in bundle["text/html"] and "&lt;img" in bundle["text/html"]
         assert "<img" not in bundle["text/html"]
+
+
+def test_a_terminal_shows_each_view_as_columns_of_inert_text(ax, capsys):
+    from IPython.terminal.interactiveshell import TerminalInteractiveShell
+
+    run = started(ax, *chain(task("ask")), title="a <b> & \x1b[2J\nc")
+    assert repr(ax.dashboard()).splitlines() == [
+        "Runs: 1",
+        "Status   Run            Started               Id",
+        f"waiting  a <b> & [2J c  2026-01-05 00:00 UTC  {run.id}",
+    ]
+    for view, text in [("subjects", "order/1"), ("actions", "Action types: 0"), ("events", "Events: 0")]:
+        assert text in repr(ax.dashboard(view))
+    before, shell = list(live._open), TerminalInteractiveShell.instance()
+    try:
+        shell.display_formatter.format(run)
+    finally:
+        TerminalInteractiveShell.clear_instance()
+    assert "ask    task" in capsys.readouterr().out
+    assert live._open == before
+
+
+def test_opening_and_closing_the_inbox_200_times_leaves_nothing_behind(ax):
+    def held():
+        gc.collect()
+        return {
+            "widgets": len(ipywidgets.widget._instances),
+            "comms": len(comm.get_comm_manager().comms),
+            "views": sum(type(each) in (InboxView, InboxPage, Feed) for each in gc.get_objects()),
+            "threads": set(threading.enumerate()) - threads,
+            "listeners": (len(ax._changes._callbacks), len(ax._closers)),
+            "requests": sum(request.name == "change" for request in list(ax._session._pending)),
+            "listened to in the host": ax._session._endpoint._writer.watchers.wanted(CHANGED),
+        }
+
+    started(ax, *chain(task("ask")))
+    ax.inbox().widget().close()
+    threads = set(threading.enumerate())
+    before = held()
+    for _ in range(200):
+        widget = ax.inbox().widget()
+        present(widget, "visible")
+        assert (shown(widget)["total"], len(ax._changes._callbacks)) == (1, 1)
+        widget.close()
+    del widget
+    assert eventually(lambda: held() == before), held()
 
 
 def test_an_unknown_run_or_subject_is_refused_and_opens_nothing(ax):

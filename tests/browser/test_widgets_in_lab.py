@@ -1,11 +1,14 @@
 """The widgets as a user meets them: in JupyterLab, in Chromium."""
 
+import json
 import re
 
 import pytest
 from playwright.sync_api import expect
 
+import axiom_nb
 from axiom_nb import File
+from axiom_nb.widgets.view import STATIC
 from tests.graphs import act, chain, graph, join, receive, region, split, task
 
 MARKUP = "<img src=x onerror=window.injected=1><b>bold</b>"
@@ -21,6 +24,18 @@ FORM = [
     {"name": "note", "widget": "textarea", "label": "Note"},
     {"name": "tags", "type": "object", "label": "Tags"},
 ]
+DRAW_AND_REMOVE = """async ([snapshot, times]) => {
+    for (let time = 0; time < times; time++) {
+        const [element, connection] = [document.createElement("div"), views.connect(() => {})];
+        connection.receive(snapshot);
+        const unmount = views.mount(document.body.appendChild(element), connection);
+        await new Promise((resolve) => setTimeout(resolve));
+        if (!element.querySelector("form")) throw Error("The inbox was not drawn.");
+        unmount();
+        element.remove();
+    }
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, 100)));
+}"""
 
 
 def show(notebook, ax, run):
@@ -123,7 +138,7 @@ def test_markup_shows_as_text(notebook, ax):
     outputs = [notebook.run(code) for code in ("ax.inbox()", "ax.runs()", f"ax.subject({MARKUP!r})")]
     for output in (drawing, *outputs):
         expect(output.locator(".ax")).to_contain_text(MARKUP)
-        expect(output.locator("img, b, a[href^=javascript]")).to_have_count(0)
+        expect(output.locator(".ax b, img, a[href^=javascript]")).to_have_count(0)
     expect(outputs[0].locator("em")).to_have_text("Look")
     assert notebook.page.evaluate("window.injected") is None
 
@@ -202,3 +217,98 @@ def test_a_gates_output_is_opened_downloaded_and_approved_in_a_notebook(notebook
     button(inbox, "Approve").press("Enter")
     expect(inbox).to_contain_text("Nothing is waiting")
     assert run.context["report"].name == "report.txt"
+
+
+def tab(output, name):
+    return output.get_by_role("tab", name=name)
+
+
+def test_a_run_is_found_in_the_dashboard_and_its_file_downloaded_and_it_is_forked(notebook, ax, tmp_path):
+    (report := tmp_path / "report.txt").write_text(MARKUP)
+    ax.action(name="write")(lambda: {"report": axiom_nb.File(report)})
+    ax.define(graph(*chain(act("write"))))
+    for n in (1, 2):
+        ax.start("flow", subject=f"order/{n}", labels=[f"batch {n}"]).wait(60)
+    board = notebook.run("ax.dashboard()")
+    board.get_by_label("Label").select_option("batch 1")
+    expect(board).to_contain_text("1 matching run")
+    button(board, "flow — order/1").click()
+    board.locator("[data-step=write]").click()
+    button(board, "report.txt").click()
+    expect(board.get_by_label("File").locator("pre")).to_have_text(MARKUP)
+    with notebook.page.expect_download() as download:
+        button(board, "Download").click()
+    assert (download.value.suggested_filename, download.value.path().read_text()) == ("report.txt", MARKUP)
+    button(board, "‹ Back to Run").click()
+    button(board, "Fork from here").click()
+    expect(board).to_contain_text("forked from")
+    tab(board, "Runs").click()
+    expect(board).to_contain_text("2 matching runs")
+
+
+def test_a_subscription_and_an_action_type_are_made_in_the_dashboard(notebook, ax):
+    ax.define(graph(*chain(act("greet"))))
+    for amount in (100, 900):
+        ax.emit("placed", {"amount": amount, "note": MARKUP}, ref=MARKUP)
+    board = notebook.run("ax.dashboard()")
+    tab(board, "Events").click()
+    tab(board, "Subscriptions").click()
+    button(board, "New subscription").click()
+    board.get_by_label("Name").fill("large")
+    board.get_by_label("Event types").fill("placed")
+    board.get_by_label("Filter").fill("event.payload.amount > 500")
+    expect(board.get_by_label("Preview")).to_contain_text("1 of the last 2 events would match")
+    board.get_by_label("Add a workflow").select_option("flow")
+    button(board, "Save").click()
+    expect(board).to_contain_text("subscription, revision 1")
+    expect(board.locator(".ax").locator("img, b")).to_have_count(0)
+
+    ax.emit("placed", {"amount": 600}, ref="order/1")
+    tab(board, "Action types").click()
+    button(board, "New action type").click()
+    form = board.get_by_label("Action type", exact=True)
+    form.get_by_label("Name").fill("greet")
+    button(form, "Save").click()
+    expect(form.get_by_role("alert")).to_contain_text("scriptTemplate must be text")
+    form.get_by_label("Script", exact=True).fill("""echo '{"said": "hello"}'""")
+    button(form, "Save").click()
+    expect(form.locator("td .ax-status")).to_have_text("completed")
+    assert ax.runs()[0].context["said"] == "hello"
+
+
+def test_a_saved_notebook_shows_a_table_that_a_live_one_hides(notebook, ax):
+    ax.define(graph("start end"))
+    ax.start("flow", subject="order/1").wait(60)
+    live = notebook.run("ax.runs()")
+    expect(live.locator(".ax")).to_contain_text("order/1")
+    expect(live.get_by_text("Run the cell for the live view")).to_be_hidden()
+    # The cell as it is saved, with the ids of a kernel that is gone.
+    notebook.page.evaluate("""() => {
+        const { content } = jupyterapp.shell.currentWidget;
+        const saved = JSON.stringify(content.activeCell.model.toJSON()).replace(/[0-9a-f]{32}/g, "0".repeat(32));
+        content.model.sharedModel.addCell({ ...JSON.parse(saved), id: "saved" });
+    }""")
+    saved = notebook.page.locator(".jp-Notebook .jp-Cell").last
+    expect(saved.get_by_role("cell", name="flow — order/1")).to_be_visible()
+    expect(saved.locator(".ax")).to_have_count(0)
+
+
+def test_drawing_and_removing_the_inbox_200_times_leaves_no_node_or_listener_in_the_page(lab, ax):
+    ax.define(graph(*chain(task("ask", outputs=FORM))))
+    ax.start("flow", subject="order/1")
+    snapshot = json.loads(json.dumps(ax.inbox().widget()._snapshot))
+    page = lab.page.context.browser.new_page()
+    page.add_script_tag(content="window.load = (code) => import(URL.createObjectURL(code))")
+    page.evaluate(
+        "async (code) => { window.views = await load(new Blob([code], { type: 'text/javascript' })) }",
+        (STATIC / "views.js").read_text(),
+    )
+    tools = page.context.new_cdp_session(page)
+
+    def left_after(times):
+        page.evaluate(DRAW_AND_REMOVE, [snapshot, times])
+        tools.send("HeapProfiler.collectGarbage")
+        return tools.send("Memory.getDOMCounters")
+
+    assert left_after(2) == left_after(200)
+    page.close()

@@ -4,14 +4,26 @@ import { randomId } from "./shared/format";
 import { connect, type Snapshot } from "./shared/transport";
 
 /** Hosts a view in a Jupyter widget. The other end is axiom_nb/widgets/live.py. */
-function show({ model, el }: RenderProps<{ _snapshot: Snapshot }>) {
+function show({ model, el }: RenderProps<{ _snapshot: Snapshot; _table_class: string }>) {
   const output = randomId();
   const connection = connect((message) => model.send({ ...message, output }));
   const update = () => connection.receive(model.get("_snapshot"));
   model.on("msg:custom", connection.receive);
   model.on("change:_snapshot", update);
   update();
-  return mount(el, connection);
+  const unmount = mount(el, connection);
+  const unhide = hide(`.${model.get("_table_class")}`);
+  return () => {
+    unmount();
+    unhide();
+  };
+}
+
+/** The next output is a table, for when there is no live view. */
+function hide(table: string) {
+  const style = document.head.appendChild(document.createElement("style"));
+  style.textContent = `${table}, .jp-OutputArea-child:has(> * > ${table}) { display: none !important }`;
+  return () => style.remove();
 }
 
 export default { initialize: () => ({ show }) };
