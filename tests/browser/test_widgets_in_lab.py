@@ -239,7 +239,7 @@ def test_a_run_is_found_in_the_dashboard_and_its_file_downloaded_and_it_is_forke
     with notebook.page.expect_download() as download:
         button(board, "Download").click()
     assert (download.value.suggested_filename, download.value.path().read_text()) == ("report.txt", MARKUP)
-    button(board, "‹ Back to Run").click()
+    board.get_by_role("button", name="Back to Run").click()
     button(board, "Fork from here").click()
     expect(board).to_contain_text("forked from")
     tab(board, "Runs").click()
@@ -285,7 +285,7 @@ def test_a_saved_notebook_shows_a_table_that_a_live_one_hides(notebook, ax):
     # The cell as it is saved, with the ids of a kernel that is gone.
     notebook.page.evaluate("""() => {
         const { content } = jupyterapp.shell.currentWidget;
-        const saved = JSON.stringify(content.activeCell.model.toJSON()).replace(/[0-9a-f]{32}/g, "0".repeat(32));
+        const saved = JSON.stringify(content.activeCell.model.toJSON()).replace(/[0-9a-f]{32}/g, "gone");
         content.model.sharedModel.addCell({ ...JSON.parse(saved), id: "saved" });
     }""")
     saved = notebook.page.locator(".jp-Notebook .jp-Cell").last
