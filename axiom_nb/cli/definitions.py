@@ -18,14 +18,14 @@ KindOption = Annotated[str | None, typer.Option("--kind", help=f"Only this kind:
 
 @app.command()
 def apply(
-    paths: Annotated[list[Path], typer.Argument(help="JSON files.")],
+    paths: Annotated[list[Path], typer.Argument(help="JSON files, and folders of them.")],
     replace: Annotated[bool, typer.Option("--replace", help="Replace what was defined elsewhere.")] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Define what the files hold: all of it, or none."""
     with opened(home) as ax:
-        print_rows(ax._apply(paths, replace), as_json, "The files define nothing.")
+        print_rows(ax.apply(*paths, replace=replace), as_json, "The files define nothing.")
 
 
 @app.command()

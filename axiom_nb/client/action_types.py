@@ -129,6 +129,22 @@ def agent(
     return content
 
 
+def issue(
+    source: str, comment: str | None, add: Names, remove: Names, ref: str | None, secret: str | None
+) -> JsonObject:
+    content = {
+        "source": require_text("source", entries.name_of(source)),
+        "comment": None if comment is None else require_text("comment", comment),
+        "add_labels": require_names("the labels to add", add),
+        "remove_labels": require_names("the labels to remove", remove),
+        "ref": None if ref is None else require_text("ref", ref),
+        "secret": entries.secret_name("secret", secret),
+    }
+    if not (comment or content["add_labels"] or content["remove_labels"]):
+        raise InvalidInput("An issue action needs a comment, labels to add, or labels to remove.")
+    return content
+
+
 def require_known_price(content: JsonObject, home: Home) -> None:
     """Refuses a budget that could not be kept. Each attempt checks again, since settings change."""
     if content.get("max_budget_usd") and not content["engine"] and find_spec("pydantic_ai"):
@@ -179,13 +195,15 @@ def _own(mode: Json, get: Callable[[str], Json], file: Path | None) -> JsonObjec
         case "agent":
             options = ["model", "engine", "allowedTools", "maxSteps", "maxBudgetUsd", "baseUrl", "price"]
             return agent(require_text("promptTemplate", get("promptTemplate")), *map(get, options))
+        case "issue":
+            return issue(*map(get, ["source", "comment", "addLabels", "removeLabels", "ref", "secret"]))
         case "notebook":
             path = (file.parent if file else Path()) / require_text("An action type's 'path'", get("path"))
             own = entries.notebook(path, bool(get("live")), get("kernel"), get("environment"), get("preload"))
             return own | entries.executor(get("executor"), get("resources"), ["dask"])
     raise InvalidInput(
         f"The action {get('name')!r} has the executionMode {mode!r}. From JSON it must be 'script', 'http', "
-        "'agent' or 'notebook'; a Python action is defined with @ax.action."
+        "'agent', 'issue' or 'notebook'; a Python action is defined with @ax.action."
     )
 
 

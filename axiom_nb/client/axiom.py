@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from axiom_nb.client.actions import Actions
+from axiom_nb.client.applying import Applying
 from axiom_nb.client.display import make_widget
 from axiom_nb.client.entries import Names, name_of
 from axiom_nb.client.events import as_name
@@ -13,7 +14,6 @@ from axiom_nb.client.previews import Previewing
 from axiom_nb.client.results import Result
 from axiom_nb.client.run_list import Runs
 from axiom_nb.client.runs import Run, seconds
-from axiom_nb.client.sources import Sources
 from axiom_nb.client.subjects import Subject
 from axiom_nb.client.tasks import Inbox, Task
 from axiom_nb.client.tokens import Admitting
@@ -24,7 +24,7 @@ from axiom_nb.model.errors import InvalidInput, Timeout, require_choice, require
 from axiom_nb.model.times import Duration
 
 
-class Axiom(Functions, Actions, Sources, Previewing, Admitting, WorkServices, Past, Keeping):
+class Axiom(Functions, Actions, Applying, Previewing, Admitting, WorkServices, Past, Keeping):
     """A home, as `axiom_nb.open()` returns it. Every call works from any thread, and is on disk on return."""
 
     def start(

@@ -1,9 +1,8 @@
 """The part of the facade that defines graphs, subscriptions and schedules."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
-from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -93,31 +92,11 @@ class Defining(Base):
         replace: bool = False,
     ) -> Defined:
         """Starts a workflow on a subject, or runs a trigger notebook with `inputs` as its parameters."""
-        from axiom_nb.engine.cron import Cron
-
         timezone = timezone.key if isinstance(timezone, ZoneInfo) else timezone
-        Cron(require_text("cron", cron), require_text("timezone", timezone))
-        require_choice("catch_up", catch_up, ["latest", "all", "none"])
-        if (workflow is None) == (notebook is None):
-            raise InvalidInput(f"The schedule {name!r} needs either workflow= or notebook=.")
-        content: JsonObject = {
-            "cron": cron,
-            "timezone": timezone,
-            "catch_up": catch_up,
-            "inputs": self._inputs(inputs),
-        }
-        if notebook is None:
-            content["workflow"] = require_text("workflow", entries.name_of(workflow))
-            content["subject"] = f"schedule/{name}" if subject is None else require_text("subject", subject)
-        elif subject is not None:
-            raise InvalidInput("A trigger notebook has no subject: each event that it emits has its own ref.")
-        else:
-            content |= entries.notebook(notebook, live, kernel, environment, None)
-            content["timeout_us"] = positive_duration_us("timeout", timeout)
-        return self._define([entry("schedule", name, content, enabled=enabled)], replace)[0]
+        return self._define([self._schedule_entry(locals())], replace)[0]
 
     def fire(self, schedule: str) -> None:
-        """Fires the schedule once, now, or as soon as its last run or notebook has ended."""
+        """Fires the schedule or polls the source once: now, or as soon as its last firing has ended."""
         self._call("fire", name=require_text("schedule", entries.name_of(schedule)))
 
     def backfill(self, schedule: str, start: Moment, end: Moment) -> None:
@@ -159,22 +138,28 @@ class Defining(Base):
         """Its history stays, and active runs finish."""
         self._call("remove", name=_definition_name(name, kind), kind=kind)
 
-    def _apply(self, files: Iterable[Path], replace: bool) -> list[Defined]:
-        """Defines what each JSON file holds: all of them, or none."""
-        limits, found = self._home.limits, []
-        for path in files:
-            document, file = read_document(path, limits)
-            try:
-                if isinstance(document, dict) and "routing" in document:
-                    found.append(entries.subscription_document(document, file, limits))
-                elif isinstance(document, dict) and "executionMode" in document:
-                    found.append(action_types.action_document(document, file))
-                else:
-                    found.append(entries.graph(document, file, limits))
-            except InvalidInput as error:
-                error.args = (f"{path}: {error}",)
-                raise
-        return self._store(found, None, replace)
+    def _schedule_entry(self, given: JsonObject) -> JsonObject:
+        """`given` has every keyword of `schedule`."""
+        from axiom_nb.engine.cron import Cron
+
+        name, workflow, subject, notebook = (
+            given[key] for key in ("name", "workflow", "subject", "notebook")
+        )
+        Cron(require_text("cron", given["cron"]), require_text("timezone", given["timezone"]))
+        require_choice("catch_up", given["catch_up"], ["latest", "all", "none"])
+        if (workflow is None) == (notebook is None):
+            raise InvalidInput(f"The schedule {name!r} needs either workflow= or notebook=.")
+        content = {key: given[key] for key in ("cron", "timezone", "catch_up")}
+        content["inputs"] = self._inputs(given["inputs"])
+        if notebook is None:
+            content["workflow"] = require_text("workflow", entries.name_of(workflow))
+            content["subject"] = f"schedule/{name}" if subject is None else require_text("subject", subject)
+        elif subject is not None:
+            raise InvalidInput("A trigger notebook has no subject: each event that it emits has its own ref.")
+        else:
+            content |= entries.notebook(notebook, given["live"], given["kernel"], given["environment"], None)
+            content["timeout_us"] = positive_duration_us("timeout", given["timeout"])
+        return entry("schedule", name, content, enabled=given["enabled"])
 
     def _inputs(self, inputs: Mapping[str, Any] | None) -> JsonObject:
         if inputs is not None and not isinstance(inputs, Mapping):

@@ -15,6 +15,7 @@ from axiom_nb.model.rates import Rate, rate_limit
 from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.times import Duration, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.workers import secrets
 from axiom_nb.workers.notebook_file import read_notebook
 
 Names = str | Iterable[str] | None
@@ -101,6 +102,16 @@ def variables(environment: Mapping[str, object] | None) -> dict[str, str]:
     return texts
 
 
+def secret_name(what: str, name: object) -> str | None:
+    if name is None:
+        return None
+    # The value is left out of the message, since it may be the token itself.
+    is_token = isinstance(name, str) and name.startswith(("ghp_", "gho_", "ghs_", "github_pat_", "ATATT"))
+    if is_token or not isinstance(name, str) or not secrets.NAME.fullmatch(name):
+        raise InvalidInput(f"{what} is a secret's name. Store the value with ax.secrets.set(name, value).")
+    return name
+
+
 def notebook(
     path: str | os.PathLike[str],
     live: bool,
@@ -158,7 +169,7 @@ def subscription_document(document: Json, file: Path | None, limits: Limits) -> 
     ]
     filter, if_active = document.get("filterExpression"), document.get("ifActive") or "skip"
     content = subscription(document.get("on"), filter, start, len(start) < len(rules), if_active, limits)
-    return entry("subscription", document.get("name"), content, file, enabled=_enabled(document))
+    return entry("subscription", document.get("name"), content, file, enabled=enabled(document))
 
 
 def _object(document: Json, what: str) -> JsonObject:
@@ -167,7 +178,7 @@ def _object(document: Json, what: str) -> JsonObject:
     return document
 
 
-def _enabled(document: JsonObject) -> bool | None:
-    if (enabled := document.get("enabled")) is None or isinstance(enabled, bool):
-        return enabled
-    raise InvalidInput(f"'enabled' is true or false, not {enabled!r}.")
+def enabled(document: JsonObject) -> bool | None:
+    if (given := document.get("enabled")) is None or isinstance(given, bool):
+        return given
+    raise InvalidInput(f"'enabled' is true or false, not {given!r}.")

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
-from axiom_nb.client import origins
+from axiom_nb.client import action_types, entries, origins
+from axiom_nb.client.action_types import Declaration
 from axiom_nb.client.defining import Defined, Defining
 from axiom_nb.client.display import Table
-from axiom_nb.client.entries import entry
+from axiom_nb.client.entries import Names, entry
 from axiom_nb.client.events import Emitted, Emitting
 from axiom_nb.client.results import Result
 from axiom_nb.model import parameters
@@ -18,6 +19,7 @@ from axiom_nb.model.errors import (
     InvalidSignature,
     NotFound,
     SourceError,
+    require_options,
     require_text,
 )
 from axiom_nb.model.records import Record
@@ -60,8 +62,29 @@ class Sources(Defining, Emitting):
         `secret` and `webhook_secret` are the names of secrets. The other settings depend on the type.
         """
         given = {"name": name, "every": every, "secret": secret, "webhook_secret": webhook_secret}
-        found = self._source_entries(type, given | settings | {"timeout": timeout}, enabled, None)
-        return self._define(found, replace)[0]
+        found = self._source_entry(type, given | settings | {"timeout": timeout}, enabled, None)
+        return self._define([found], replace)[0]
+
+    def issue_action(
+        self,
+        name: str,
+        source: str,
+        *,
+        comment: str | None = None,
+        add_labels: Names = None,
+        remove_labels: Names = None,
+        ref: str | None = None,
+        secret: str | None = None,
+        replace: bool = False,
+        **options: Unpack[Declaration],
+    ) -> Defined:
+        """An action that comments on and labels an issue of a GitHub or Jira source. It is safe to repeat.
+
+        The issue is the run's subject, unless `ref` says otherwise. All four take `{{inputs.NAME}}`.
+        """
+        require_options("ax.issue_action", options, Declaration)
+        own = action_types.issue(source, comment, add_labels, remove_labels, ref, secret)
+        return self._define([entry("action", name, action_types.declared("issue", options, own))], replace)[0]
 
     def sources(self) -> Table[SourceStatus]:
         """Every source, with its last success and its last error."""
@@ -97,9 +120,9 @@ class Sources(Defining, Emitting):
         found: JsonObject | None = self._ask("defined", kind="source", name=name)
         return found
 
-    def _source_entries(
+    def _source_entry(
         self, type: str, given: dict[str, Any], enabled: bool | None, file: Path | None
-    ) -> list[JsonObject]:
+    ) -> JsonObject:
         settings = {"every": "PT1M", "timeout": "PT30M"} | given
         name = settings.pop("name", None)
         content = _content(type, settings, file.parent if file else Path.cwd())
@@ -108,7 +131,7 @@ class Sources(Defining, Emitting):
             origins.warn([f"The source {source['name']!r} fails until ax.secrets.set({secret!r}, ...)."])
         if _starts_afresh(self._source(source["name"]), content):
             source["cursor"] = self._cursor_now(source["name"], content)
-        return [source]
+        return source
 
     def _cursor_now(self, name: str, content: JsonObject) -> Json:
         """A service says when things happened. In a folder or a table, what is old has to be listed now."""
@@ -135,7 +158,8 @@ def _content(type: str, settings: dict[str, Any], folder: Path) -> JsonObject:
     from axiom_nb.sources.settings import checked
 
     every, timeout = settings.pop("every"), settings.pop("timeout")
-    secret, webhook_secret = (_secret(key, settings.pop(key, None)) for key in ("secret", "webhook_secret"))
+    secret = entries.secret_name("secret", settings.pop("secret", None))
+    webhook_secret = entries.secret_name("webhook_secret", settings.pop("webhook_secret", None))
     inputs = checked(type, settings, folder)
     if type == "jira" and not secret:
         raise InvalidInput("A jira source needs secret=, the name of the secret that holds its token.")
@@ -155,16 +179,6 @@ def _content(type: str, settings: dict[str, Any], folder: Path) -> JsonObject:
         "secret": secret,
         "webhook_secret": webhook_secret,
     }
-
-
-def _secret(what: str, name: object) -> str | None:
-    if name is None:
-        return None
-    # The value is left out of the message, since it may be the token itself.
-    is_token = isinstance(name, str) and name.startswith(("ghp_", "gho_", "ghs_", "github_pat_", "ATATT"))
-    if is_token or not isinstance(name, str) or not secrets.NAME.fullmatch(name):
-        raise InvalidInput(f"{what} is a secret's name. Store the value with ax.secrets.set(name, value).")
-    return name
 
 
 def _starts_afresh(old: JsonObject | None, new: JsonObject) -> bool:

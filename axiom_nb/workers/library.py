@@ -38,6 +38,11 @@ class Library:
             found = self._contents[key] = self._link.ask("revision", kind=kind, name=name, revision=revision)
         return found
 
+    def current(self, kind: str, name: str) -> JsonObject | None:
+        """The content of the newest revision, unless it has been removed."""
+        found = self._link.ask("defined", kind=kind, name=name)
+        return found["content"] if found else None
+
     def forget_contents(self) -> None:
         """A revision is completed in place once the names that it uses have been defined."""
         self._contents = {}

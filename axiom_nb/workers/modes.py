@@ -68,6 +68,10 @@ def _output(call: Call, library: Library | None) -> Json:
             from axiom_nb.workers.http import send_request
 
             return send_request(call)
+        case "issue":
+            from axiom_nb.workers.issue import update_issue
+
+            return update_issue(call, library)
     from axiom_nb.workers.agent import run_agent
 
     assert library is not None

@@ -1,0 +1,142 @@
+"""The part of the facade that defines what files hold: all of it, or none."""
+
+import inspect
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from axiom_nb.client import action_types, entries, origins
+from axiom_nb.client.defining import Defined, Definition
+from axiom_nb.client.display import Table
+from axiom_nb.client.documents import read_document
+from axiom_nb.client.sources import Sources
+from axiom_nb.model.errors import InvalidInput, unknown
+from axiom_nb.model.values import Json, JsonObject
+
+_FAULTS_SHOWN = 20
+_OTHER_NAMES = {"workflow_definition_name": "workflow", "workflow_definition_id": "workflow"}
+
+_Known = dict[tuple[str, str], Definition]
+
+
+class Applied(Defined):
+    change: Literal["created", "updated", "unchanged"]
+    file: str
+
+
+class Applying(Sources):
+    def apply(self, *paths: str | os.PathLike[str], replace: bool = False) -> Table[Applied]:
+        """Defines what the JSON files hold, given by themselves or by their folders: all of it, or none."""
+        places = [Path(path).expanduser().resolve() for path in paths]
+        known: _Known = {(each.kind, each.name): each for each in self.definitions()}
+        found, faults = list[JsonObject](), list[str]()
+        for file in dict.fromkeys(file for place in places for file in _files(place)):
+            try:
+                found += self._entries_of(file)
+            except InvalidInput as error:
+                faults.append(str(error) if str(error).startswith(str(file)) else f"{file}: {error}")
+        if faults := faults or [*_repeats(found), *_unknown_workflows(found, self._ask("definitions"))]:
+            more = [f"And {len(faults) - _FAULTS_SHOWN:,} more."] if faults[_FAULTS_SHOWN:] else []
+            raise InvalidInput("\n".join(["Nothing was applied.", *faults[:_FAULTS_SHOWN], *more]))
+        ours = {key: each for key, each in known.items() if _came_from(each, places)}
+        for each in found:
+            # It may have moved to another of these files.
+            each["replace"] = ours.pop((each["kind"], each["name"]), None) is not None
+        defined = self._store(found, None, replace)
+        origins.warn(
+            f"The {each.kind} {each.name!r} is no longer in {each.file}, but stays until you remove it."
+            for each in ours.values()
+            if any(Path(each.file or "").is_relative_to(place) for place in places)
+        )
+        return Table(
+            Applied(**new, change=_change(known.get((new.kind, new.name)), new), file=each["file"])
+            for new, each in zip(defined, found, strict=True)
+        )
+
+    def _entries_of(self, path: Path) -> list[JsonObject]:
+        content, _ = read_document(path, self._home.limits)
+        return [self._entry(each, path) for each in (content if isinstance(content, list) else [content])]
+
+    def _entry(self, document: Json, file: Path) -> JsonObject:
+        match document:
+            case {"nodes": _} | {"content": _}:
+                return entries.graph(document, file, self._home.limits)
+            case {"executionMode": _} | {"tools": _}:
+                found = action_types.action_document(document, file)
+                action_types.require_known_price(found["content"], self._home)
+                return found
+            case {"routing": _}:
+                return entries.subscription_document(document, file, self._home.limits)
+            case {"cron": _}:
+                return self._schedule_document(_keywords(document), file)
+            case {"type": _}:
+                settings = _keywords(document)
+                return self._source_entry(settings.pop("type"), settings, settings.pop("enabled"), file)
+        raise InvalidInput(
+            "This is not a definition. A workflow has 'nodes', an action type 'executionMode', a toolset "
+            "'tools', a subscription 'routing', a schedule 'cron' and a source 'type'."
+        )
+
+    def _schedule_document(self, given: JsonObject, file: Path) -> JsonObject:
+        parameters = dict(inspect.signature(self.schedule).parameters)
+        del parameters["replace"]
+        for key in given.keys() - parameters:
+            raise InvalidInput(
+                str(unknown("key", key, parameters, f"A schedule has {', '.join(parameters)}."))
+            )
+        usual = {key: None if p.default is p.empty else p.default for key, p in parameters.items()}
+        settings = usual | {key: value for key, value in given.items() if value is not None}
+        if isinstance(settings["notebook"], str):
+            settings["notebook"] = file.parent / Path(settings["notebook"]).expanduser()
+        return self._schedule_entry(settings) | {"file": str(file)}
+
+
+def _files(place: Path) -> Iterator[Path]:
+    """Hidden folders hold homes, git's files and Jupyter's checkpoints."""
+    if not place.is_dir():
+        yield place
+        return
+    for folder, folders, names in os.walk(place, onerror=_unreadable):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(folder, name) for name in sorted(names) if re.fullmatch(r"(?i)[^.].*\.json", name))
+
+
+def _unreadable(error: OSError) -> None:
+    raise InvalidInput(f"Nothing was applied. {error.filename} cannot be read: {error.strerror}.")
+
+
+def _keywords(document: JsonObject) -> JsonObject:
+    """The keys of a schedule or a source are Python's keywords, in camel case."""
+    snake = {re.sub(r"(?<=[a-z])[A-Z]", r"_\g<0>", key).lower(): value for key, value in document.items()}
+    given = {_OTHER_NAMES.get(key, key): value for key, value in snake.items() if key != "description"}
+    return given | {"enabled": entries.enabled(given)}
+
+
+def _repeats(found: list[JsonObject]) -> Iterator[str]:
+    first: dict[tuple[str, str], JsonObject] = {}
+    for each in found:
+        for name in {each["name"], each.get("alias") or each["name"]}:
+            if (other := first.setdefault((each["kind"], name), each)) is not each:
+                yield f"{each['file']}: the {each['kind']} {name!r} is in {other['file']} too."
+
+
+def _unknown_workflows(found: list[JsonObject], defined: Iterable[JsonObject]) -> Iterator[str]:
+    workflows = [each for each in (*found, *defined) if each["kind"] == "workflow"]
+    names = {name for each in workflows for name in (each["name"], each.get("alias")) if name}
+    for each in found:
+        content = each["content"] if each["kind"] in ("subscription", "schedule") else {}
+        for name in {*content.get("start", ()), content.get("workflow")} - {None, *names}:
+            yield f"{each['file']}: {unknown('workflow', name, names, 'Apply its file too.')}"
+
+
+def _came_from(definition: Definition, places: list[Path]) -> bool:
+    """Whether it was applied from one of these places, or from a file that is gone."""
+    if definition.origin or not definition.file:
+        return False
+    return not (file := Path(definition.file)).exists() or any(map(file.is_relative_to, places))
+
+
+def _change(old: Definition | None, new: Defined) -> str:
+    return "created" if old is None else "unchanged" if old.revision == new.revision else "updated"
