@@ -87,9 +87,16 @@ def test_a_jira_source_says_that_its_secret_is_missing_and_then_catches_up(ax, c
         jira.create("Meanwhile")
         clock.jump("PT5H")
         ax.secrets.set("JIRA", TOKEN)
+
+        def fire_during_the_poll(reply):
+            jira.create("Too late for this poll")
+            ax.fire("jira")
+            return reply
+
+        jira.once("/search", fire_during_the_poll)
         ax.fire("jira")
         ax.settle(170)
-    assert events(ax) == [("issue.created", "https://jira.example/browse/OPS-1")]
+    assert events(ax) == [("issue.created", f"https://jira.example/browse/OPS-{n}") for n in (1, 2)]
 
 
 def test_what_arrives_by_webhook_and_by_poll_is_stored_once(ax, clock):
