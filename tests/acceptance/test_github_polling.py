@@ -372,9 +372,10 @@ def test_an_issue_that_cannot_be_found_holds_nothing_up_and_is_looked_for_again(
     assert source.types() == ["issue.comment.created"]
 
 
-def test_half_an_emoji_holds_nothing_up(source, github):
+def test_half_an_emoji_or_a_nul_holds_nothing_up(source, github):
     github.open_issue("Cut \ud83d")
-    assert titles(source.poll()) == ["Cut ?"]
+    github.open_issue("Nul \0")
+    assert titles(source.poll()) == ["Cut ?", "Nul \0"]
 
 
 @pytest.mark.parametrize("seed", range(2))

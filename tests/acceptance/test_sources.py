@@ -99,6 +99,25 @@ def test_a_jira_source_says_that_its_secret_is_missing_and_then_catches_up(ax, c
     assert events(ax) == [("issue.created", f"https://jira.example/browse/OPS-{n}") for n in (1, 2)]
 
 
+def test_a_repository_that_is_added_later_starts_from_then(ax, clock):
+    with GitHub(now=clock.now) as github:
+        quiet = {"id": 1, "full_name": "acme/quiet", "html_url": "https://github.example/acme/quiet"}
+        github.routes += [
+            ("GET /repos/acme/quiet", lambda _: quiet),
+            ("GET /repos/acme/quiet/.*", lambda _: []),
+        ]
+        settings = {"base_url": github.url, "since": None}
+        Source(ax, "github", repositories=["acme/quiet"], **settings).poll()
+        github.open_issue("Before it was added")
+        clock.jump("PT1M")
+        Source(ax, "github", repositories=["acme/quiet", "acme/shop"], **settings)
+        github.open_issue("After")
+        clock.jump("PT3H")
+        ax.fire("watched")
+        ax.settle(170)
+    assert events(ax) == [("issue.created", f"{github.site}/issues/2")]
+
+
 def test_what_arrives_by_webhook_and_by_poll_is_stored_once(ax, clock):
     with GitHub(now=clock.now) as github:
         ax.secrets.set("HOOK", "hook secret")
