@@ -1,5 +1,8 @@
 """Issue actions: a comment and labels, on an issue that a GitHub or Jira source watches."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import SourceError
 from axiom_nb.model.times import SECOND_US
@@ -16,38 +19,36 @@ from axiom_nb.workers.secrets import reveal
 
 def update_issue(call: Call, library: Library) -> JsonObject:
     content = call.content
-    source = library.current("source", content["source"])
-    if not source or source["type"] not in ("github", "jira"):
-        raise Failed("NotFound", f"There is no GitHub or Jira source {content['source']!r}.", final=True)
-    secret, settings = content["secret"] or source["secret"], source["inputs"]
-    base_url, token = settings["base_url"], reveal(call.home, secret) if secret else ""
     ref = _filled(call, content["ref"]) if content["ref"] else call.job["subject"]
-    service = (
-        GitHub(base_url, token) if source["type"] == "github" else Jira(base_url, token, settings["user"])
-    )
-    try:
-        with service, service.reading(ref):
-            if isinstance(service, GitHub):
-                return _update(call, GitHubIssue(service, ref, settings["repositories"]))
-            return _update(call, JiraIssue(service, ref, settings["projects"]))
-    except SourceError as error:
-        wait_us = round((error.wait or 0) * SECOND_US)
-        raise Failed(
-            "SourceError", str(error), final=isinstance(error, Refused), retry_after_us=wait_us
-        ) from None
-
-
-def _update(call: Call, issue: GitHubIssue | JiraIssue) -> JsonObject:
-    """Labels come first, so that one that is refused leaves no comment behind."""
-    text = _filled(call, call.content["comment"] or "")
-    if call.content["comment"] and not text.strip():
+    add, remove = _labels(call, content["add_labels"]), _labels(call, content["remove_labels"])
+    if (text := content["comment"] and _filled(call, content["comment"])) is not None and not text.strip():
         raise Failed("InvalidInput", "With its inputs filled in, the comment is blank.", final=True)
-    add, remove = (_labels(call, call.content[key]) for key in ("add_labels", "remove_labels"))
-    if add or remove:
-        issue.label(add, remove)
-    if not text or call.stop.is_set():
-        return {}
-    return issue.comment(text, digest(call.job["idempotency_key"]))
+    with _issue(call, library, ref) as issue:
+        # First, so that a label that is refused leaves no comment behind.
+        if add or remove:
+            issue.label(add, remove)
+        if not text or call.stop.is_set():
+            return {}
+        return issue.comment(text, digest(call.job["idempotency_key"]))
+
+
+@contextmanager
+def _issue(call: Call, library: Library, ref: str) -> Iterator[GitHubIssue | JiraIssue]:
+    source = library.current("source", name := call.content["source"])
+    if not source or source["type"] not in ("github", "jira"):
+        raise Failed("NotFound", f"There is no GitHub or Jira source {name!r}.", final=True)
+    secret, settings = call.content["secret"] or source["secret"], source["inputs"]
+    base_url, token = settings["base_url"], reveal(call.home, secret) if secret else ""
+    try:
+        if source["type"] == "github":
+            with GitHub(base_url, token) as github, github.reading(ref):
+                yield GitHubIssue(github, ref, settings["repositories"])
+        else:
+            with Jira(base_url, token, settings["user"]) as jira, jira.reading(ref):
+                yield JiraIssue(jira, ref, settings["projects"])
+    except SourceError as error:
+        final, wait_us = isinstance(error, Refused), round((error.wait or 0) * SECOND_US)
+        raise Failed("SourceError", str(error), final=final, retry_after_us=wait_us) from None
 
 
 def _labels(call: Call, templates: list[str]) -> list[str]:

@@ -71,6 +71,7 @@ def _output(call: Call, library: Library | None) -> Json:
         case "issue":
             from axiom_nb.workers.issue import update_issue
 
+            assert library is not None
             return update_issue(call, library)
     from axiom_nb.workers.agent import run_agent
 

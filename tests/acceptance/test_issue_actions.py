@@ -126,6 +126,11 @@ def test_what_cannot_work_says_why_and_leaves_no_comment(ax, tracker):
     for source, settings, message in [
         ("watched", {"comment": "Hello", "add_labels": "two words"}, "A label cannot have spaces"),
         ("watched", {"comment": "{{inputs.text}}"}, "the comment is blank"),
+        (
+            "watched",
+            {"comment": "{{inputs.other}}"},
+            "InvalidInput: The action 'update' needs the input 'other'",
+        ),
         ("wached", {"comment": "Hello"}, "no GitHub or Jira source 'wached'"),
     ]:
         ax.issue_action("update", source, **settings)
