@@ -208,7 +208,10 @@ def test_the_processs_own_key_is_not_sent_to_another_server(ax, model, monkeypat
     assert "meant-for-openai" not in str(model.requests[0].headers)
 
 
-def test_an_agent_with_no_model_says_where_to_name_one(ax):
+def test_an_agent_with_no_model_or_no_server_says_what_to_name(ax, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    ax.agent_action("ask", "Hello.", model="tiny")
+    assert "base_url" in run_action(ax, "ask").failure_reason
     ax.agent_action("ask", "Hello.")
     assert "[agent]" in run_action(ax, "ask").failure_reason
 

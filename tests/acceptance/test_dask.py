@@ -43,15 +43,15 @@ class Dask:
         eventually(lambda: "Scheduler at" in process.log.read_text())
         return process
 
-    def worker(self, *options):
+    def worker(self, *options, path=ROOT):
         return self._start(
-            "worker", self.address, "--no-nanny", "--nthreads=1", "--local-directory=.", *options
+            "worker", self.address, "--no-nanny", "--nthreads=1", "--local-directory=.", *options, path=path
         )
 
-    def _start(self, *words):
+    def _start(self, *words, path=ROOT):
         (folder := self.folder / str(len(self.processes))).mkdir()
         environment = {k: v for k, v in os.environ.items() if not k.startswith("AXIOM_")} | {
-            "PYTHONPATH": str(ROOT)
+            "PYTHONPATH": str(path)
         }
         local = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
         with (folder / "log").open("w") as log:
@@ -139,6 +139,16 @@ def test_resources_pass_through_and_a_client_will_do(ax, shared):
         ax.action(lambda: os.getpid(), name="annotated", executor="dask")
     runs = [(name, run_action(ax, name, wait=False)) for name in ["given", "annotated"] * 3]
     assert {run.wait(120).context[name] for name, run in runs} == {shared.gpu.pid}
+
+
+def test_a_worker_that_lacks_the_package_fails_the_step_and_says_so(remote, shared, tmp_path):
+    (tmp_path / "axiom_nb.py").write_text("raise ModuleNotFoundError('No module named axiom_nb')")
+    bare = shared.worker("--resources=BARE=1", path=tmp_path)
+    remote.action(lambda: 1, name="nothing", executor="dask", resources={"BARE": 1})
+    try:
+        assert "needs this version of axiom-nb" in run_action(remote, "nothing").failure_reason
+    finally:
+        bare.kill()
 
 
 def test_only_the_secrets_that_an_action_names_travel_and_they_are_masked(remote, shared):

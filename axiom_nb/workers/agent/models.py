@@ -52,6 +52,11 @@ class Choice:
             key = environment.get(f"{name.partition('-')[0].upper()}_API_KEY")
             return infer_provider_class(name)(api_key=key) if key else infer_provider(name)  # type: ignore[call-arg]
 
+        if not self.base_url and ":" not in self.model:
+            raise InvalidInput(
+                f"Where is the model {self.model!r}? Name its provider, as in 'openai:{self.model}', or give "
+                "the base_url of its server."
+            )
         if not self.base_url:
             return infer_model(self.model, provider)
         from pydantic_ai.models.openai import OpenAIChatModel

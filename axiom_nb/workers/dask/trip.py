@@ -76,12 +76,18 @@ class Trip:
         return outcome
 
     def _submit(self) -> None:
+        # A local function travels by value. A worker that cannot import what it is sent would die of it.
+        def hold_place(ticket: str) -> None:
+            from axiom_nb.workers.dask.guest import hold_place
+
+            hold_place(ticket)
+
         # Dask's dashboard groups tasks by what comes before the last dash.
         key = f"{self._parcel['job']['name']}-{self._ticket}"
         resources = self._parcel["content"]["resources"] or None
         try:
             self._client.subscribe_topic(TOPIC, self._cluster.heard)
-            self._future = self._client.submit(guest.hold_place, self._ticket, key=key, resources=resources)
+            self._future = self._client.submit(hold_place, self._ticket, key=key, resources=resources)
         except Exception:
             if self._client and self._client is self._cluster.client:
                 raise
@@ -120,7 +126,7 @@ class Trip:
             raise _Lost
         message = (
             f"Dask could not start the job: {error.__cause__ or error!r}. "
-            "The scheduler and every worker need this version of axiom-nb."
+            "Every worker needs this version of axiom-nb."
         )
         return {"error": described("DaskError", message)}
 
