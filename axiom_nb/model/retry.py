@@ -32,7 +32,8 @@ class Retry:
         if type(self.max_attempts) is not int or not 1 <= self.max_attempts < 2**31:
             raise InvalidInput(f"retry takes 1 or more attempts, or a Retry, not {self.max_attempts!r}.")
         require_choice("backoff", self.backoff, ["fixed", "exponential"])
-        if self.multiplier is not None and (self.backoff == "fixed" or not self.multiplier > 1):
+        grows = isinstance(self.multiplier, int | float) and self.multiplier > 1
+        if self.multiplier is not None and (self.backoff == "fixed" or not grows):
             raise InvalidInput("A retry multiplier must be above 1, and needs backoff='exponential'.")
         if (delay := duration_us(self.delay)) < 0:
             raise InvalidInput(f"A retry delay cannot be negative, as {self.delay!r} is.")

@@ -30,7 +30,7 @@ def duration_us(duration: Duration) -> int:
     if isinstance(duration, timedelta):
         length = duration // _MICROSECOND
     elif isinstance(duration, Real) and not isinstance(duration, bool) and math.isfinite(duration):
-        length = round(float(duration) * SECOND_US)
+        length = round(max(min(float(duration), LONGEST_US), -LONGEST_US) * SECOND_US)
     elif isinstance(duration, str) and (parts := _DURATION.fullmatch(duration)):
         days, hours, minutes, seconds = (Decimal(p.replace(",", ".")) for p in parts.groups("0")[1:])
         length = int((((days * 24 + hours) * 60 + minutes) * 60 + seconds) * SECOND_US)

@@ -194,6 +194,8 @@ def test_a_function_workflow_calls_a_script_by_name(ax):
         ({"timeoutSeconds": -1}, "longer than zero"),
         ({"timeoutSeconds": 0}, "longer than zero"),
         ({"retry": {"attempts": 2}}, "maxAttempts"),
+        ({"timeoutSeconds": 1e308}, "thousand years"),
+        ({"retry": {"maxAttempts": 2, "backoff": "exponential", "multiplier": "x"}}, "multiplier"),
         ({"rate": "often"}, "10/minute"),
         ({"environment": ["A=1"]}, "environment"),
     ],
