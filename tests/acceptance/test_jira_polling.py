@@ -151,23 +151,20 @@ def test_a_project_that_the_account_cannot_see_is_an_error(ax, jira):
         source.poll()
 
 
-@pytest.mark.parametrize(
-    ("reply", "message"),
-    [
+def test_a_bad_reply_is_a_clear_error_on_the_source_and_loses_nothing(source, jira, clock):
+    for reply, message in [
         (Reply({}, 429, {"retry-after": "20"}), "Jira's rate limit is reached, for 20 s"),
         (Reply(b"Maintenance", 503), "Jira is down"),
         (Reply({"startAt": 0, "total": 1}), "malformed: it has no 'issues'"),
         (Reply({"startAt": 0, "total": 1, "issues": [], "isLast": False}), "malformed"),
-    ],
-)
-def test_a_bad_reply_is_a_clear_error_on_the_source_and_loses_nothing(source, jira, clock, reply, message):
-    jira.create("Kept")
-    jira.once("/search", reply)
-    with pytest.raises(SourceError, match=message) as caught:
-        source.poll()
-    assert source.row["last_error"] == str(caught.value)
-    clock.jump("P1D")
-    assert keys(source.poll()) == ["OPS-1"]
+    ]:
+        key = jira.create("Kept")
+        jira.once("/search", reply)
+        with pytest.raises(SourceError, match=message) as caught:
+            source.poll()
+        assert source.row["last_error"] == str(caught.value)
+        clock.jump("P1D")
+        assert keys(source.poll()) == [key]
 
 
 def test_cloud_s_rich_text_becomes_its_words():
