@@ -27,9 +27,24 @@ _DELETE_CELLS = """() => {
 }"""
 
 
+def empty_notebook(root):
+    """Writes one, and gives its page's path."""
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()], metadata=kernel)
+    nbformat.write(notebook, root / "orders.ipynb")
+    return "lab/tree/orders.ipynb"
+
+
 class Notebook:
     def __init__(self, page):
         self.page = page
+
+    @classmethod
+    def at(cls, page, url):
+        page.goto(url)
+        page.wait_for_function(_KERNEL_IS_READY)
+        page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+        return cls(page)
 
     def run(self, source):
         """Runs the code in a new cell, and gives that cell's output."""
@@ -56,20 +71,14 @@ def chromium():
 def lab_url(chromium, tmp_path_factory):
     """The address of an empty notebook in a JupyterLab that shares nothing with the user's own."""
     root, private = tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()], metadata=kernel)
-    nbformat.write(notebook, root / "orders.ipynb")
     with jupyterlab(root, private) as server:
-        yield server.page("lab/tree/orders.ipynb")
+        yield server.page(empty_notebook(root))
 
 
 @pytest.fixture(scope="module")
 def lab(chromium, lab_url):
     with browser_page(chromium, width=1100, height=1500) as page:
-        page.goto(lab_url)
-        page.wait_for_function(_KERNEL_IS_READY)
-        page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
-        yield Notebook(page)
+        yield Notebook.at(page, lab_url)
 
 
 @pytest.fixture

@@ -46,21 +46,26 @@ function Flow({ drawing, chosen, choose, width }: Props & { width: number }) {
   const [moved, setMoved] = useState<Viewport | null>(null);
   const viewport = moved ?? following(layout, layout.boxes.get(drawing.focus ?? ""), zoom, frame);
 
-  const nodes = drawing.nodes.map((node): FlowNode => {
-    const { x, y, ...size } = layout.boxes.get(node.id) as Box;
-    const data = { node, chosen: node.id === chosen, choose };
-    return { id: node.id, type: "step", position: { x, y }, ...size, measured: size, data };
-  });
-  const edges = drawing.edges.map((edge): FlowEdge => {
-    const route = layout.routes.get(edge.id);
-    return {
-      id: edge.id,
-      type: "route",
-      source: edge.source,
-      target: edge.target,
-      data: route && { edge, route },
-    };
-  });
+  const newestChoose = useRef(choose);
+  newestChoose.current = choose;
+  const nodes = useKept(
+    () =>
+      drawing.nodes.map((node): FlowNode => {
+        const { x, y, ...size } = layout.boxes.get(node.id) as Box;
+        const data = { node, chosen: node.id === chosen, choose: (id: string) => newestChoose.current(id) };
+        return { id: node.id, type: "step", position: { x, y }, ...size, measured: size, data };
+      }),
+    [drawing, layout, chosen],
+  );
+  const edges = useKept(
+    () =>
+      drawing.edges.map((edge): FlowEdge => {
+        const { id, source, target } = edge;
+        const route = layout.routes.get(id);
+        return { id, type: "route", source, target, data: route && { edge, route } };
+      }),
+    [drawing, layout],
+  );
 
   return (
     <div style={{ height: frame.height }}>
@@ -96,6 +101,17 @@ function Flow({ drawing, chosen, choose, width }: Props & { width: number }) {
       </div>
     </div>
   );
+}
+
+/** React Flow redraws whatever is a new object, so the items that have not changed stay the old ones. */
+function useKept<Item>(make: () => Item[], dependencies: unknown[]) {
+  const kept = useRef(new Map<string, Item>());
+  return useMemo(() => {
+    const keyed = make().map((item) => [JSON.stringify(item), item] as const);
+    kept.current = new Map(keyed.map(([key, item]) => [key, kept.current.get(key) ?? item]));
+    return [...kept.current.values()];
+    // biome-ignore lint/correctness/useExhaustiveDependencies: they are the caller's
+  }, dependencies);
 }
 
 /** Centres the layout or, where it does not fit, comes as near to centring `focus` as its ends allow. */
