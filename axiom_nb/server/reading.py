@@ -17,6 +17,7 @@ class Reading:
         self.services: dict[str, Callable[..., None]] = {
             "read": self._read,
             "sql": self._sql,
+            "records": self._records,
         }
 
     def _read(self, request: Request, query: str, params: Json, fold: bool = True) -> None:
@@ -26,6 +27,9 @@ class Reading:
             return self._store().read(query, **params)
 
         aside(request, read)
+
+    def _records(self, request: Request, query: str, params: Json) -> None:
+        aside(request, lambda: self._store().records(query, params, request.abandoned))
 
     def _sql(self, request: Request, query: str, params: Json) -> None:
         aside(

@@ -50,6 +50,7 @@ class Store:
         self._appender = self._connection.cursor()
         [self._append] = self._appender.extract_statements("INSERT INTO axiom.journal VALUES (?, ?)")
         self._parsed: dict[str, duckdb.Statement] = {}
+        self._read_only: set[str] = set()
         self._idle_cursors: list[duckdb.DuckDBPyConnection] = []
         self._busy_cursors: set[duckdb.DuckDBPyConnection] = set()
         self._folding = threading.Lock()
@@ -99,6 +100,17 @@ class Store:
                 return arrow_stream(cursor, query, params, limits)
             except duckdb.Error as error:
                 raise QueryError(str(error)) from None
+
+    def records(self, query: str, params: Json, stop: StopFlag) -> list[JsonObject]:
+        """A view's query, which is asked again and again for a few rows. Arrow would double its cost."""
+        with self.snapshot(stop) as cursor:
+            if query not in self._read_only:
+                require_read_only(cursor, query)
+                self._read_only.add(query)
+            names = [column[0] for column in cursor.execute(query, params).description]
+            rows = [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+        plain: list[JsonObject] = orjson.loads(orjson.dumps(rows))
+        return plain
 
     @contextmanager
     def snapshot(self, stop: StopFlag) -> Iterator[duckdb.DuckDBPyConnection]:

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from axiom_nb.model.errors import require_choice
+from axiom_nb.model.plain import to_plain
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.store.statements import named
 
@@ -68,7 +68,8 @@ class PagedView(View):
         text = _QUERIES[query].rstrip(";")
         [count] = _rows(self.ax, f"SELECT count(*) AS total FROM ({text})", params)
         page = self.page(count["total"])
-        return page | {"rows": _rows(self.ax, f"{text} LIMIT {self.size} OFFSET {page['offset']}", params)}
+        params |= {"size": self.size, "skip": page["offset"]}
+        return page | {"rows": _rows(self.ax, f"{text} LIMIT $size OFFSET $skip", params)}
 
 
 def captions(**filters: Json) -> list[str]:
@@ -86,7 +87,7 @@ def rows_of(ax: "Axiom", query: str, **params: Json) -> list[JsonObject]:
 
 
 def _rows(ax: "Axiom", text: str, params: JsonObject) -> list[JsonObject]:
-    return [
-        {name: value.isoformat() if isinstance(value, datetime) else value for name, value in row.items()}
-        for row in ax.sql(text, params or None).records()
-    ]
+    """Times are ISO 8601 text."""
+    plain = to_plain(params, "What the view looks for", ax._home.limits)
+    rows: list[JsonObject] = ax._ask("records", query=text, params=plain or None)
+    return rows
