@@ -7,12 +7,14 @@ from pathlib import Path
 
 from axiom_nb.client import Axiom
 from axiom_nb.client.homes import find_folder
+from axiom_nb.client.origins import on_behalf_of
 from axiom_nb.lab.choices import Choices
 from axiom_nb.lab.homes import Homes
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.dashboard import Dashboard
+from axiom_nb.widgets.drafts import DASHBOARD
 from axiom_nb.widgets.feed import Feed
 from axiom_nb.widgets.inbox import InboxPage
 from axiom_nb.widgets.triggers import NotebookTriggers
@@ -39,7 +41,7 @@ VIEWS: dict[str, Callable[[Axiom, Path], View]] = {
 
 
 class Panel:
-    """Sends a feed's messages, and `{home}` whenever that changes. The other end is src/feed.ts."""
+    """Sends a feed's messages, and `{home}` whenever that changes. The other end is src/panel.ts."""
 
     def __init__(
         self, homes: Homes, choices: Choices, view: str, path: Path, send: Callable[[JsonObject], object]
@@ -55,6 +57,8 @@ class Panel:
         self._closed = False
 
     def receive(self, message: JsonObject) -> None:
+        """Called in a context of its own."""
+        on_behalf_of.set(DASHBOARD)
         if shown := self._shown:
             if reply := shown[1].receive(message):
                 self._send(reply)

@@ -38,7 +38,7 @@ class WorkflowsPage(PagedView):
         return page | {"rows": self.query("workflow_page", size=self.size, skip=page["offset"])}
 
     def html(self, state: JsonObject) -> str:
-        rows = ([row["title"], row["style"], row["revision"], row["origin"]] for row in state["rows"])
+        rows = ([row["title"], row["style"], row["revision"], row["place"]] for row in state["rows"])
         columns = ["Workflow", "Style", "Revision", "Defined in"]
         return html_table(f"Workflows: {state['total']:,}", columns, rows, state["total"])
 
@@ -47,7 +47,7 @@ class WorkflowPage(Scheduling):
     """With no `workflow`, a new graph. Its text is asked for by `read`, so no push has to carry it."""
 
     kind, label = "workflow", "Workflow"
-    commands = (*Scheduling.commands, "read", "check", "publish", "compare", "start", "pause")
+    commands = (*Scheduling.commands, "read", "check", "publish", "compare", "start", "pause", "remove")
 
     def __init__(self, ax: "Axiom", workflow: str | None = None) -> None:
         super().__init__(ax, workflow)
@@ -94,6 +94,10 @@ class WorkflowPage(Scheduling):
 
     def pause(self, paused: bool) -> None:
         (self.ax.pause if paused else self.ax.resume)(self._summary()["id"], kind="workflow")
+
+    def remove(self) -> None:
+        self.ax.remove(self._summary()["id"], kind="workflow")
+        self.workflow = None
 
     def state(self) -> JsonObject:
         return {

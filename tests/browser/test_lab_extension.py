@@ -176,7 +176,7 @@ def test_the_triggers_tab_previews_and_edits_a_schedule(page, ax):
     click(schedule, "Fire now")
     expect(schedule).to_contain_text("started")
     assert ax.runs()[0].context["id"] == 9007199254740993
-    click(schedule, "Remove")
+    click(schedule, "Remove…")
     click(schedule, "Remove it")
     expect(panel).to_contain_text("No schedule starts it")
 
@@ -273,6 +273,32 @@ def test_every_type_of_node_can_be_added_connected_and_set(page, folder):
     assert nodes["region"]["config"]["nodes"][2]["config"] == {"duration": "PT1H"}
     heights = [nodes[id]["position"]["y"] for id in ("start", "split", "action", "join", "region", "end")]
     assert heights == sorted(set(heights))
+
+
+def test_text_that_is_not_json_is_repaired_and_then_edited_by_mouse_and_keys(page, folder):
+    text = json.dumps(graph(*chain(wait("pause"))))
+    (file := folder / "cut.flow.json").write_text(text[:-1])
+    panel = open_file(page, file)
+    expect(panel.get_by_label("Problems")).to_contain_text("is not JSON")
+    field(panel, "JSON of the workflow").fill(text)
+    click(panel, "Graph")
+    node(panel, "pause").drag_to(canvas := field(panel, "Graph"), target_position={"x": 90, "y": 90}, steps=5)
+    panel.locator(".ax-ed-palette [data-type=end]").drag_to(canvas, target_position={"x": 90, "y": 200})
+    expect(node(panel, "end-2")).to_have_attribute("data-severity", "error")
+    node(panel, "pause").click()
+    page.keyboard.press("Delete")
+    expect(panel.locator("[data-edge]")).to_have_count(0)
+    page.keyboard.press("Control+z")
+    node(panel, "pause").click()
+    field(panel, "Id").fill("rest")
+    click(panel, "JSON")
+    edited = json.loads(field(panel, "JSON of the workflow").input_value())
+    assert [(edge["source"], edge["target"]) for edge in edited["edges"]] == [
+        ("start", "rest"),
+        ("rest", "end"),
+    ]
+    start, _, rest, _ = (each["position"] for each in edited["nodes"])
+    assert rest["x"] < start["x"] - 100 and rest["y"] < start["y"]
 
 
 def test_a_draft_outlives_its_page_and_replaces_a_newer_revision_only_when_told(page, ax):

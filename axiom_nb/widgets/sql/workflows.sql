@@ -7,7 +7,7 @@ SELECT count(*) AS total FROM definitions WHERE kind = 'workflow';
 
 -- name: workflow_summaries
 SELECT name AS id, left(coalesce(content->>'name', name), 300) AS title, revision, paused, defined_at,
-       left(content->>'description', 300) AS description, left(coalesce(file, origin), 300) AS origin,
+       left(content->>'description', 300) AS description, left(coalesce(file, origin), 300) AS place,
        if(json_exists(content, 'nodes'), 'graph', 'function') AS style
 FROM {current_definitions} WHERE kind = 'workflow';
 
@@ -39,14 +39,15 @@ WHERE kind = 'subscription' AND list_contains((content->'start')::VARCHAR[], $id
 SELECT name FROM definitions WHERE kind = 'action' ORDER BY name LIMIT $size;
 
 -- name: schedules_of
-SELECT s.name, cron, timezone, enabled, next_run_at, subject, catch_up, f.last,
+WITH own AS (
+    FROM schedules WHERE workflow = $workflow OR notebook = $notebook ORDER BY name LIMIT $size
+), latest AS (
+    SELECT schedule AS name, max(due_at) AS last_at, arg_max_null(outcome, due_at) AS last_outcome,
+           arg_max_null(run_id, due_at) AS last_run, left(arg_max_null(detail, due_at), 300) AS last_detail
+    FROM firings WHERE schedule IN (SELECT name FROM own) GROUP BY schedule
+)
+SELECT name, cron, timezone, enabled, next_run_at, subject, catch_up, latest.* EXCLUDE (name),
        length(content->'inputs') <= $chars AS editable, left(content->'inputs', $chars) AS inputs,
        json_type(content, 'notebook') = 'NULL' AS live
-FROM schedules s
-JOIN {current_definitions} d ON d.kind = 'schedule' AND d.name = s.name
-LEFT JOIN (
-    SELECT schedule, arg_max({'due_at': strftime(due_at AT TIME ZONE 'UTC', '%Y-%m-%dT%H:%M:%SZ'),
-                              'outcome': outcome, 'run_id': run_id, 'detail': left(detail, 300)}, due_at) AS last
-    FROM firings GROUP BY schedule
-) f ON f.schedule = s.name
-WHERE workflow = $workflow OR s.notebook = $notebook ORDER BY s.name LIMIT $size;
+FROM own JOIN {current_definitions} USING (name) LEFT JOIN latest USING (name)
+WHERE kind = 'schedule' ORDER BY name;

@@ -1,5 +1,6 @@
 import { Background, ReactFlow, type ReactFlowInstance } from "@xyflow/react";
 import { useEffect, useMemo, useRef, useState } from "react";
+import { UNOBTRUSIVE } from "../shared/canvas";
 import { Button } from "../shared/parts";
 import { type Box, boundsOf, bowsOf, centre, edgeCaption, endsOf, isTerminal } from "./geometry";
 import { edgesOf, type Item, nodesOf, type Point, titleOf } from "./graph";
@@ -166,16 +167,7 @@ export function Canvas(props: Props) {
           minZoom={0.02}
           nodeDragThreshold={3}
           connectOnClick={false}
-          nodesFocusable={false}
-          edgesFocusable={false}
-          elementsSelectable={false}
-          // The wheel belongs to the notebook; with Ctrl it zooms. React Flow would listen for keys on the whole page.
-          zoomOnScroll={false}
-          zoomOnDoubleClick={false}
-          preventScrolling={false}
-          deleteKeyCode={null}
-          panActivationKeyCode={null}
-          selectionKeyCode={null}
+          {...UNOBTRUSIVE}
         >
           <Background gap={20} />
         </ReactFlow>

@@ -1,7 +1,9 @@
 /** Forms for the tables in nodeTypes.ts. */
+
+import { Check } from "../shared/controls";
 import { Button } from "../shared/parts";
-import { Check, CODECS, Fold, Input, Labelled, LabelledInput, Select, uniqueName } from "./inputs";
-import { asList, asObject, asText, at, put, unused } from "./json";
+import { CODECS, Fold, Input, Labelled, LabelledInput, Select, uniqueName } from "./inputs";
+import { asList, asObject, asText, at, isObject, put, unused } from "./json";
 import type { Setting } from "./nodeTypes";
 
 export interface Names {
@@ -87,12 +89,15 @@ function Control({ setting, ...props }: Props & { setting: Setting }) {
     case "flag":
       return (
         <Check
-          label={label}
-          checked={Boolean(value ?? setting.usual)}
-          onChange={(on) => onChange(on === setting.usual ? undefined : on)}
-        />
+          on={Boolean(value ?? setting.usual)}
+          set={(on) => onChange(on === setting.usual ? undefined : on)}
+        >
+          {label}
+        </Check>
       );
     case "group": {
+      // Such as a gate that is only its reason.
+      if (value != null && !isObject(value)) return <LabelledInput {...input} code codec={CODECS.json} />;
       // An empty `retry` or `gate` does not mean the same as none.
       const unlessEmpty: Change = (group, topic) =>
         onChange(Object.keys(asObject(group)).length ? group : undefined, topic);

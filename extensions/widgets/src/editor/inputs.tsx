@@ -26,7 +26,7 @@ export const CODECS = {
   json: { show: (value) => JSON.stringify(value) ?? "", read: orAbsent(parse) },
   names: {
     show: (value) => (Array.isArray(value) ? value.map(asText).join(", ") : asText(value)),
-    read: orAbsent((text) => text.split(",").flatMap((name) => name.trim() || [])),
+    read: orAbsent((text) => text.split(/,(?![^{]*\})/).flatMap((name) => name.trim() || [])),
   },
 } satisfies Record<string, Codec>;
 
@@ -56,6 +56,8 @@ export function Input({ label, value, onChange, codec = CODECS.text, hint, code,
   // What was typed stays on show while the document holds what came of it, as "1." does for 1.
   const [typed, setTyped] = useState<{ text: string; held: string; fault?: string } | null>(null);
   const held = codec.show(value);
+  // A single line would drop its line breaks.
+  const [lines] = useState(rows ?? (held.includes("\n") ? 3 : 0));
   const current = typed?.held === held ? typed : null;
 
   function type({ currentTarget: { value: text } }: ChangeEvent<{ value: string } & HTMLElement>) {
@@ -81,8 +83,8 @@ export function Input({ label, value, onChange, codec = CODECS.text, hint, code,
   };
   return (
     <div className="ax-grow">
-      {rows ? (
-        <textarea {...shared} rows={rows} />
+      {lines ? (
+        <textarea {...shared} rows={lines} />
       ) : (
         <input {...shared} list={suggestions && list} autoComplete="off" />
       )}
@@ -123,19 +125,6 @@ export function Select(props: {
         </option>
       ))}
     </select>
-  );
-}
-
-export function Check(props: { label: string; checked: boolean; onChange: (checked: boolean) => void }) {
-  return (
-    <label className="ax-ed-check">
-      <input
-        type="checkbox"
-        checked={props.checked}
-        onChange={(event) => props.onChange(event.currentTarget.checked)}
-      />
-      {props.label}
-    </label>
   );
 }
 

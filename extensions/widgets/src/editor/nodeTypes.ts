@@ -75,6 +75,14 @@ const fields = (key: string, label: string, noun: string): Setting => ({
 
 const TIMEOUT = text("timeout", "Timeout", "PT30M, P7D");
 const QUORUM = group("quorum", "Quorum", number("required", "Approvals needed"), number("of", "Out of"));
+const WHO_AND_HOW = [
+  names("candidateUsers", "Users"),
+  names("excludedUsers", "Excluded users"),
+  select("priority", "Priority", "None", "low", "medium", "high", "urgent"),
+  text("claimTimeout", "Time to claim", "PT4H"),
+  names("escalateTo", "Escalate to"),
+  select("delivery", "Delivery", "local", "local", "cloudevents"),
+];
 const RETRY = group(
   "retry",
   "Retry",
@@ -131,6 +139,7 @@ export const NODE_TYPES = new Map<string, NodeType>(
           names("candidateGroups", "Groups"),
           TIMEOUT,
           QUORUM,
+          ...advanced(...WHO_AND_HOW),
         ),
       ],
     },
@@ -147,12 +156,8 @@ export const NODE_TYPES = new Map<string, NodeType>(
         names("candidateGroups", "Groups"),
         TIMEOUT,
         ...advanced(
-          names("candidateUsers", "Users"),
-          names("excludedUsers", "Excluded users"),
+          ...WHO_AND_HOW,
           names("outcomes", "Outcomes"),
-          { kind: "word", key: "priority", label: "Priority" },
-          text("claimTimeout", "Time to claim", "PT4H"),
-          names("escalateTo", "Escalate to"),
           QUORUM,
           expression("outputMapping", "Output mapping", "A jq program"),
           select(
@@ -164,7 +169,6 @@ export const NODE_TYPES = new Map<string, NodeType>(
             "FAIL",
             "DEEP_MERGE",
           ),
-          select("delivery", "Delivery", "The inbox", "cloudevents"),
           text("scope", "Scope"),
           text("templateId", "Template id"),
           { kind: "json", key: "candidateScores", label: "Candidate scores", hint: "A JSON object" },
@@ -212,7 +216,7 @@ export const NODE_TYPES = new Map<string, NodeType>(
           hint: "run-start, none or a duration",
           options: ["run-start", "none"],
         },
-        select("scope", "Scope", "hybrid", "hybrid", "subject", "any"),
+        select("scope", "Scope", "Default", "hybrid", "subject", "any"),
       ],
     },
     publish: {

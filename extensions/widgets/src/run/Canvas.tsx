@@ -1,5 +1,6 @@
 import { ReactFlow, type Viewport } from "@xyflow/react";
 import { useEffect, useMemo, useRef, useState } from "react";
+import { UNOBTRUSIVE } from "../shared/canvas";
 import { Button } from "../shared/parts";
 import { type Box, bestLayout, fittingZoom, type Layout, type Size } from "./layout";
 import { EdgeShape, type FlowEdge, type FlowNode, NodeShape } from "./shapes";
@@ -79,16 +80,7 @@ function Flow({ drawing, chosen, choose, width }: Props & { width: number }) {
         onMove={(event, to) => event && (to.x !== viewport.x || to.y !== viewport.y) && setMoved(to)}
         minZoom={0.05}
         nodesDraggable={false}
-        nodesFocusable={false}
-        edgesFocusable={false}
-        elementsSelectable={false}
-        // The wheel and these keys belong to the notebook.
-        zoomOnScroll={false}
-        zoomOnDoubleClick={false}
-        preventScrolling={false}
-        deleteKeyCode={null}
-        panActivationKeyCode={null}
-        selectionKeyCode={null}
+        {...UNOBTRUSIVE}
       />
       <div className="ax-row ax-zoom">
         {moved && <Button onClick={() => setMoved(null)}>Follow run</Button>}

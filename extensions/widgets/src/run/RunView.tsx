@@ -60,7 +60,10 @@ function RunHeader({ state: run, send }: ViewProps<RunState["run"]>) {
   const facts = (
     <>
       <span>
-        {run.workflow}, revision {run.revision}
+        <Link to="workflow" args={{ workflow: run.workflow }}>
+          {run.workflow}
+        </Link>
+        , revision {run.revision}
       </span>
       <span>
         <Link to="subject" args={{ ref: run.subject }}>

@@ -1,8 +1,9 @@
 import { useState } from "react";
-import { Check, Labelled, LabelledInput, Select } from "../editor/inputs";
+import { Labelled, LabelledInput, Select } from "../editor/inputs";
 import { asText } from "../editor/json";
 import { useAnswer } from "../editor/useAnswer";
 import { useDefining } from "../editor/useDefining";
+import { Check } from "../shared/controls";
 import { Button, Form, Submit } from "../shared/parts";
 import { InputsField } from "./StartForm";
 import type { Schedule } from "./state";
@@ -55,11 +56,9 @@ export function ScheduleForm({ old, suggestedName, ofNotebook, close }: Props) {
           <Select label="Firings missed while nothing ran" options={[...CATCH_UPS]} {...bound("catch_up")} />
         </Labelled>
         {ofNotebook && (
-          <Check
-            label="Run the file as it is at each firing, not a copy of it as it is saved now"
-            checked={form.live}
-            onChange={(live) => setForm({ ...form, live })}
-          />
+          <Check on={form.live} set={(live) => setForm({ ...form, live })}>
+            Run the file as it is at each firing, not a copy of it as it is saved now
+          </Check>
         )}
         {notice(() => save(true))}
         <div className="ax-row">

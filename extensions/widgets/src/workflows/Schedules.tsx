@@ -1,4 +1,5 @@
 import { useState } from "react";
+import { Confirmed } from "../shared/controls";
 import { Link } from "../shared/host";
 import { Alert, Button, Header, Status, Time } from "../shared/parts";
 import { useCommand } from "../shared/useCommand";
@@ -21,33 +22,24 @@ export function NotebookTriggers({ state, send }: ViewProps<{ name: string; sche
 
 export function Schedules(props: Scheduling & { send: Send; suggestedName: string; ofNotebook?: boolean }) {
   const { rows, ofNotebook = false } = props;
-  const { run, refusal } = useCommand(props.send);
+  const { run, busy, refusal } = useCommand(props.send);
   const [editing, setEditing] = useState<Schedule | "new" | null>(
     ofNotebook && rows.length === 0 ? "new" : null,
   );
-  const [removing, setRemoving] = useState<string | null>(null);
   const old = editing === "new" ? null : editing;
 
-  const controls = ({ name, enabled, editable }: Schedule, edit: () => void) =>
-    removing === name ? (
-      <>
-        <Button tone="danger" onClick={() => run("unschedule", { name }).then(() => setRemoving(null))}>
-          Remove it
-        </Button>
-        <Button onClick={() => setRemoving(null)}>Keep it</Button>
-      </>
-    ) : (
-      <>
-        <Button disabled={!editable} onClick={edit}>
-          Edit
-        </Button>
-        <Button onClick={() => run("enable", { name, enabled: !enabled })}>
-          {enabled ? "Pause" : "Resume"}
-        </Button>
-        <Button onClick={() => run("fire", { name })}>Fire now</Button>
-        <Button onClick={() => setRemoving(name)}>Remove</Button>
-      </>
-    );
+  const controls = ({ name, enabled, editable }: Schedule, edit: () => void) => (
+    <>
+      <Button disabled={!editable} onClick={edit}>
+        Edit
+      </Button>
+      <Button onClick={() => run("enable", { name, enabled: !enabled })}>
+        {enabled ? "Pause" : "Resume"}
+      </Button>
+      <Button onClick={() => run("fire", { name })}>Fire now</Button>
+      <Confirmed label="Remove…" confirm="Remove it" busy={busy} act={() => run("unschedule", { name })} />
+    </>
+  );
 
   return (
     <section className="ax-wf-part" aria-label="Schedules">
@@ -82,11 +74,13 @@ export function Schedules(props: Scheduling & { send: Send; suggestedName: strin
 }
 
 function Summary({ schedule }: { schedule: Schedule }) {
-  const { last } = schedule;
+  const { last_at, last_outcome, last_run, last_detail } = schedule;
   return (
     <div>
       <div className="ax-row">
-        <span>{schedule.name}</span>
+        <Link to="firings" args={{ name: schedule.name }}>
+          {schedule.name}
+        </Link>
         {!schedule.enabled && <Status status="paused" />}
       </div>
       <div className="ax-facts">
@@ -94,11 +88,11 @@ function Summary({ schedule }: { schedule: Schedule }) {
         <span>{schedule.timezone}</span>
         {schedule.next && <span>next {schedule.next}</span>}
       </div>
-      {last && (
+      {last_at && last_outcome && (
         <div className="ax-muted">
-          <Status status={last.outcome} /> <Time iso={last.due_at} /> {last.detail}{" "}
-          {last.run_id && (
-            <Link to="run" args={{ run_id: last.run_id }}>
+          <Status status={last_outcome} /> <Time iso={last_at} /> {last_detail}{" "}
+          {last_run && (
+            <Link to="run" args={{ run_id: last_run }}>
               Show the run
             </Link>
           )}

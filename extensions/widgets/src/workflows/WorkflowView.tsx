@@ -4,9 +4,9 @@ import { emptyWorkflow } from "../editor/graph";
 import { write } from "../editor/json";
 import { useAnswer } from "../editor/useAnswer";
 import { PublishButton, useDefining } from "../editor/useDefining";
-import { useRequest } from "../shared/host";
-import { Alert, Button, Header, Tabs } from "../shared/parts";
-import { useCommand } from "../shared/useCommand";
+import { DefinitionHeader } from "../shared/definition";
+import { Link, useRequest } from "../shared/host";
+import { Alert, Button, Tabs } from "../shared/parts";
 import type { ViewProps } from "../shared/view";
 import { Revisions } from "./Revisions";
 import { Schedules } from "./Schedules";
@@ -19,9 +19,9 @@ const BLANK = write(emptyWorkflow("untitled"));
 export function WorkflowView({ state, send }: ViewProps<WorkflowState>) {
   const { workflow, schedules, subscriptions } = state;
   const request = useRequest();
-  const [tab, setTab] = useState("content");
+  const [chosen, setTab] = useState("content");
+  const tab = workflow ? chosen : "content";
   const [starting, setStarting] = useState(false);
-  const pausing = useCommand(send);
   const publishing = useDefining("publish");
   const [draft, setDraft] = useDraft(state.home, workflow?.id);
 
@@ -59,26 +59,16 @@ export function WorkflowView({ state, send }: ViewProps<WorkflowState>) {
     { kind: "triggers", label: "Triggers", badge: schedules.rows.length + subscriptions.length },
     { kind: "revisions", label: "Revisions" },
   ];
-  const facts = workflow
-    ? [workflow.style, `revision ${workflow.revision}`, workflow.origin && `from ${workflow.origin}`]
-    : ["Not published yet"];
   return (
     <section aria-label="Workflow">
-      <Header
-        title={workflow?.title ?? "New workflow"}
-        status={workflow?.paused ? "paused" : undefined}
-        facts={facts.map((fact) => fact && <span key={fact}>{fact}</span>)}
+      <DefinitionHeader
+        noun="workflow"
+        definition={workflow && { ...workflow, name: workflow.title }}
+        send={send}
       >
-        {workflow && (
-          <>
-            <Button onClick={() => pausing.run("pause", { paused: !workflow.paused })}>
-              {workflow.paused ? "Resume" : "Pause"}
-            </Button>
-            <Button onClick={() => setStarting(!starting)}>Start a run…</Button>
-          </>
-        )}
-      </Header>
-      <Alert message={pausing.refusal?.message ?? read.refusal} />
+        <Button onClick={() => setStarting(!starting)}>Start a run…</Button>
+      </DefinitionHeader>
+      <Alert message={read.refusal} />
       {starting && read.result && (
         <StartForm content={read.result} hasDraft={Boolean(draft)} close={() => setStarting(false)} />
       )}
@@ -134,12 +124,16 @@ function Subscriptions({ rows }: { rows: WorkflowState["subscriptions"] }) {
       <strong>Events</strong>
       {rows.length === 0 && (
         <span className="ax-muted">
-          No event starts it. Add one with <code>ax.subscribe(name, on=…, start=…)</code>.
+          No event starts it. Add a subscription under Events, or with <code>ax.subscribe</code>.
         </span>
       )}
       {rows.map(({ name, enabled, types, filter }) => (
         <div key={name} className="ax-facts">
-          <span>{name}</span>
+          <span>
+            <Link to="subscription" args={{ name }}>
+              {name}
+            </Link>
+          </span>
           <code>{types.join(", ") || "any type"}</code>
           {filter && <code>{filter}</code>}
           {!enabled && <span>paused</span>}

@@ -7,7 +7,7 @@ export interface Summary {
   style: "graph" | "function";
   revision: number;
   paused: boolean;
-  origin: string | null;
+  place: string | null;
   defined_at: string;
 }
 
@@ -32,7 +32,10 @@ export interface Schedule {
   /** False if its inputs are too long to have been sent. */
   editable: boolean;
   live: boolean | null;
-  last: { due_at: string; outcome: string; run_id: string | null; detail: string | null } | null;
+  last_at: string | null;
+  last_outcome: string | null;
+  last_run: string | null;
+  last_detail: string | null;
 }
 
 export interface Scheduling {
