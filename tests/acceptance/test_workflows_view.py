@@ -155,3 +155,14 @@ def test_the_preview_is_when_the_schedule_then_fires(ax, clock):
     clock.advance("P15D")
     fired = ax.sql("SELECT due_at FROM firings ORDER BY due_at").fetchall()
     assert preview == [f"{due_at:%a %Y-%m-%d %H:%M} UTC" for (due_at,) in fired]
+
+
+def test_a_schedule_and_its_workflow_are_paused_and_the_workflow_is_removed(ax):
+    ax.define(FLOW)
+    (view := WorkflowPage(ax, "flow")).schedule(FORM, new=True)
+    view.enable("daily", False)
+    view.pause(True)
+    state = view.state()
+    assert state["workflow"]["paused"] and state["schedules"]["rows"][0]["next"] is None
+    view.remove()
+    assert view.state()["workflow"] is None and WorkflowsPage(ax).state()["total"] == 0
