@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _SOLOS_PER_PLACE = 8
 _NOBODY_EXECUTES = (
-    "No process that executes has the home open. Open it in a notebook, or run `axiom-nb serve`."
+    "No process that executes has the home open. Open it in a notebook, "
+    "turn on Keep running in JupyterLab, or run `axiom-nb serve`."
 )
 _NO_DASK = "Call ax.use_dask(address), or set address under [dask] in the home's settings.toml."
 
@@ -63,7 +64,8 @@ class Roster(Part):
             return []
         return [
             "Schedules fire only while a process has the home open, and now that is only a kernel. "
-            "To keep them firing with every notebook closed, run `axiom-nb serve`."
+            "To keep them firing with every notebook closed, turn on Keep running in JupyterLab, "
+            "or run `axiom-nb serve`."
         ]
 
     @command
