@@ -11,7 +11,7 @@ from axiom_nb.model.times import Moment
 
 if TYPE_CHECKING:
     from axiom_nb.client.axiom import Axiom
-    from axiom_nb.history import Backtest
+    from axiom_nb.history import Backtest, History
 
 
 class BacktestOptions(Columns, total=False):
@@ -30,6 +30,13 @@ class BacktestOptions(Columns, total=False):
 
 
 class Past(Base):
+    @property
+    def history(self) -> "History":
+        """Plots and exports of what has happened."""
+        from axiom_nb.history.history import History
+
+        return History(cast("Axiom", self))
+
     def backtest(
         self, workflow: object, events: Any = None, **options: Unpack[BacktestOptions]
     ) -> "Backtest":

@@ -1,4 +1,4 @@
-"""A copy of a running home, which is itself a home."""
+"""Copies of a running home: a backup, which is itself a home, and its views as Parquet."""
 
 import os
 import shutil
@@ -10,22 +10,28 @@ from pathlib import Path
 from axiom_nb.model.errors import HomeError, InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.store import Store
+from axiom_nb.store import Store, copies
 
 
 def back_up(home: Home, store: Store, folder: Path, stop: StopFlag) -> None:
     """The database first: a file is stored before any row names it, so the copy lacks none."""
     if any(folder.is_relative_to(part) for part in (home.files, home.notebooks, home.workspaces)):
         raise InvalidInput(f"{folder} is inside what would be copied. Name a folder outside the home.")
-    with new_folder(folder) as draft:
-        store.copy_to(Home(draft).database, stop)
+    with _new_folder(folder) as draft:
+        with store.snapshot(stop) as snapshot:
+            copies.copy_database(snapshot, Home(draft).database)
         (draft / ".gitignore").write_text("*\n")
         for part in (home.settings, home.secrets, home.files, home.notebooks, home.workspaces):
             _copy(part.resolve(), draft / part.name, stop)
 
 
+def export(store: Store, folder: Path, stop: StopFlag) -> None:
+    with _new_folder(folder) as draft, store.snapshot(stop) as snapshot:
+        copies.export_views(snapshot, draft)
+
+
 @contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
+def _new_folder(folder: Path) -> Iterator[Path]:
     """A private folder to fill, which gets its name only once all of it is on disk."""
     draft = None
     try:

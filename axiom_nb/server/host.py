@@ -25,7 +25,7 @@ class Host:
 
     def __init__(self, home: Home, clock: Clock, lock: Lock) -> None:
         self._services: dict[str, Callable[..., None]] = {
-            **Reading(home, lambda: self._writer.store).services,
+            **Reading(home, lambda: self._writer.store, clock._now_us).services,
             "settle": self._settle,
             "halt": self._halt,
             "change": self._change,

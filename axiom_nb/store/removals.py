@@ -1,13 +1,10 @@
 """Deleting rows for good. The tables are learnt from the database, so a new one is never overlooked."""
 
-import re
-
 import duckdb
-import orjson
 
 from axiom_nb.model.values import JsonObject
 from axiom_nb.store.fold import transaction
-from axiom_nb.store.statements import named
+from axiom_nb.store.statements import bound, named
 
 _SQL = named("client.sql", "upkeep.sql", "removals.sql")
 
@@ -24,12 +21,6 @@ def remove(cursor: duckdb.DuckDBPyConnection, what: str, params: JsonObject) -> 
         [(count,)] = cursor.execute("SELECT count(*) FROM doomed").fetchall()
         cursor.execute("DROP TABLE doomed")
     return int(count)
-
-
-def bound(statement: str, params: JsonObject) -> JsonObject:
-    """The parameters that the statement uses, with lists as JSON text."""
-    used = {name: params[name] for name in re.findall(r"\$([a-z_]+)", statement)}
-    return {k: orjson.dumps(v).decode() if isinstance(v, list) else v for k, v in used.items()}
 
 
 def files_in_use(cursor: duckdb.DuckDBPyConnection) -> set[str]:

@@ -3,6 +3,10 @@
 import re
 from pathlib import Path
 
+import orjson
+
+from axiom_nb.model.values import JsonObject
+
 SQL = Path(__file__).parent / "sql"
 
 
@@ -16,3 +20,9 @@ def named(*files: str) -> dict[str, str]:
                 text = text.replace(f"{{{earlier}}}", f"({statements[earlier].rstrip(';')})")
             statements[name] = text.strip()
     return statements
+
+
+def bound(statement: str, params: JsonObject) -> JsonObject:
+    """The parameters that the statement uses, with lists as JSON text."""
+    used = {name: params[name] for name in re.findall(r"\$([a-z_]+)", statement)}
+    return {k: orjson.dumps(v).decode() if isinstance(v, list) else v for k, v in used.items()}

@@ -16,10 +16,11 @@ from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.store import formats, removals
 from axiom_nb.store.fold import Fold
 from axiom_nb.store.guard import require_read_only
-from axiom_nb.store.queries import BATCH_ROWS, arrow_stream, interrupting
-from axiom_nb.store.statements import named
+from axiom_nb.store.queries import arrow_stream, interrupting
+from axiom_nb.store.statements import bound, named
 
 _READS = named("engine.sql", "client.sql", "api.sql", "backtests.sql", "upkeep.sql")
+_FIGURES = named("history.sql", "exports.sql")
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.2.0",
     "autoinstall_known_extensions": False,
@@ -37,7 +38,7 @@ class Store:
 
     def __init__(self, path: Path | None) -> None:
         self._where = str(path or "The in-memory home")
-        self._connection = _connect(path)
+        self._connection = connect(path)
         try:
             with self._failures("could not be opened"):
                 self._connection.execute(_LOCKED_DOWN)
@@ -112,6 +113,11 @@ class Store:
         plain: list[JsonObject] = orjson.loads(orjson.dumps(rows))
         return plain
 
+    def figures(self, query: str, params: JsonObject, stop: StopFlag, limits: Limits) -> bytes:
+        """One of the named queries of plots and exports, likewise."""
+        with self.snapshot(stop) as cursor:
+            return arrow_stream(cursor, _FIGURES[query], bound(_FIGURES[query], params), limits)
+
     @contextmanager
     def snapshot(self, stop: StopFlag) -> Iterator[duckdb.DuckDBPyConnection]:
         """A cursor that sees every commit so far and none that follows its first read."""
@@ -137,16 +143,6 @@ class Store:
         # A long query can be in the way, and then a later checkpoint does it.
         with self._folding, self._failures("could not be written"), suppress(duckdb.TransactionException):
             self._appender.execute("CHECKPOINT")
-
-    def copy_to(self, path: Path, stop: StopFlag) -> None:
-        """Row by row, since copying the file would need the engine to stand still, and lose its lock."""
-        with self.snapshot(stop) as cursor, _connect(path) as copy:
-            formats.prepare(copy, str(path))
-            for (table,) in copy.execute("SELECT table_name FROM duckdb_tables()").fetchall():
-                copy.execute(f"DELETE FROM axiom.{table}")
-                copy.register("rows", cursor.sql(f"FROM axiom.{table}").to_arrow_reader(BATCH_ROWS))
-                copy.execute(f"INSERT INTO axiom.{table} BY NAME FROM rows")
-            copy.execute("CHECKPOINT")
 
     def close(self) -> None:
         with self._tail:
@@ -187,7 +183,7 @@ class Store:
             raise HomeError(f"{self._where} {what_happened}: {error}") from error
 
 
-def _connect(path: Path | None) -> duckdb.DuckDBPyConnection:
+def connect(path: Path | None) -> duckdb.DuckDBPyConnection:
     deadline = time.monotonic() + _LOCK_PATIENCE_S
     while True:
         try:

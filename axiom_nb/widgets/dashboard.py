@@ -9,6 +9,7 @@ from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.widgets.actions import ActionPage, ActionsPage
 from axiom_nb.widgets.events import EventPage, EventsPage, FiringsPage
 from axiom_nb.widgets.files import FilePage
+from axiom_nb.widgets.history import HistoryPage
 from axiom_nb.widgets.inbox import InboxPage
 from axiom_nb.widgets.run import RunView
 from axiom_nb.widgets.runs import RunsPage
@@ -30,6 +31,7 @@ TABS: list[type[View]] = [
     WorkflowsPage,
     ActionsPage,
     EventsPage,
+    HistoryPage,
 ]
 # What a link can lead to, made as `Page(ax, **args)`.
 PAGES: list[type[View]] = [

@@ -16,6 +16,7 @@ import pandas
 import pytest
 
 import axiom_nb
+from tests.benchmarks.pruning import sizes
 from tests.graphs import act, chain, graph, receive, task, wait
 
 
@@ -361,6 +362,11 @@ axiom_nb.open(sys.argv[1], clock=axiom_nb.testing.ManualClock("2027-01-01")).pru
     with axiom_nb.open(ax.home, clock=clock) as ax:
         assert (len(ax.runs()), count(ax, "axiom.steps")) == (20, 60)
         assert (ax.prune(0).runs, count(ax, "events")) == (20, 0)
+
+
+def test_the_size_levels_off(tmp_path):
+    found = list(sizes(tmp_path, runs=150, kept=3))
+    assert found[-1] <= 1.5 * found[4]
 
 
 def test_the_commands_work_beside_a_running_engine(ax, clock, tmp_path):

@@ -18,6 +18,7 @@ from axiom_nb.client.run_list import Runs
 from axiom_nb.history.backtests.plan import make_plan
 from axiom_nb.history.backtests.running import simulate
 from axiom_nb.history.backtests.still_home import still_home
+from axiom_nb.history.history import History
 from axiom_nb.model.records import Record
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.times import to_datetime
@@ -38,6 +39,7 @@ class Backtest:
         self.workflow = workflow
         # Where its clock stopped.
         self.until = until
+        self.history = History(ax)
 
     def outcomes(self) -> Table[Outcome]:
         """How many runs ended or stand where."""

@@ -19,7 +19,7 @@ _QUESTIONS = {"peek", "workflow_id", "revision", "definitions", "defined", "subj
 class _Endpoint:
     def __init__(self, sim: Simulation, home: Home) -> None:
         self._store, self._core, self._lock = sim.store, sim.core, threading.Lock()
-        self._services = Reading(home, lambda: self._store).services
+        self._services = Reading(home, lambda: self._store, lambda: self._core.now).services
 
     def send(self, request: Request, mailbox: Mailbox) -> None:
         if service := self._services.get(request.name):

@@ -6,6 +6,7 @@ import { Events } from "./events/Events";
 import { Firings } from "./events/Firings";
 import { Subscription } from "./events/Subscription";
 import { FilePage } from "./files/FilePage";
+import { History } from "./history/History";
 import { Inbox } from "./inbox/Inbox";
 import { RunView } from "./run/RunView";
 import { RunList } from "./runs/RunList";
@@ -25,6 +26,7 @@ export const VIEWS: Record<string, AnyView> = {
   file: FilePage,
   firings: Firings,
   "flow-file": FlowFile,
+  history: History,
   inbox: Inbox,
   "notebook-triggers": NotebookTriggers,
   run: RunView,
