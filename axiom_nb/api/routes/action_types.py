@@ -8,6 +8,7 @@ from pydantic import Field
 from axiom_nb.api.access import Ax, routes_for
 from axiom_nb.api.routes.definitions import Definition, Replace, content, current, named
 from axiom_nb.api.shapes import Listing
+from axiom_nb.model.errors import require_text
 
 router = routes_for("owner", tag="action types")
 
@@ -33,6 +34,8 @@ def define_action_type(
     action_type: Annotated[dict[str, Any], Body(description="As `ax.define_action` takes it.")],
     replace: Replace = False,
 ) -> ActionType:
+    # Without one, `define_action` would take it for a toolset.
+    require_text("An action type's executionMode", action_type.get("executionMode"))
     return get_action_type(ax, ax.define_action(action_type, replace=replace).name)
 
 
