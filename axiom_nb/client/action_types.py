@@ -180,6 +180,10 @@ def action_document(document: Json, file: Path | None) -> JsonObject:
         key: get("timeoutSeconds" if key == "timeout" else _camel(key)) for key in Declaration.__annotations__
     }
     given["retry"] = _retry(given["retry"])
+    for key in ("inputs", "outputs"):
+        # An object would be read as names with their Python types, and text as a type is evaluated.
+        if given[key] and not isinstance(given[key], list):
+            raise InvalidInput(f"{key} is a list of fields, each with a 'name', not {given[key]!r}.")
     for key in document.keys() - read - {""}:
         if near := [k for k in read if k.startswith(key)] or get_close_matches(key, read, n=1, cutoff=0.85):
             origins.warn([f"The action {name!r} has {key!r}, which means nothing. Did you mean {near[0]!r}?"])

@@ -79,13 +79,15 @@ def test_a_spoiled_request_is_taken_or_refused_and_a_refusal_changes_nothing(hom
         for role, route, good in requests(data, server.url):
             client, bodies = server.client(role), list(spoiled(good))
             kind = "application/cloudevents+json" if "cloud" in route else "application/json"
+            # A server error ends its connection, and must not hide the next.
+            headers = {"Content-Type": kind, "Connection": "close"}
             for body in [good, *chance.sample(bodies, min(SPOILED or len(bodies), len(bodies)))]:
                 fresh, path = str(chance.random()), route
                 if "{task}" in route:
                     ax.start("flow", subject=fresh)
                     path = route.format(task=ax.inbox()[-1].id)
                 before, content = commits(ax), json.dumps(body).replace("{n}", fresh)
-                response = client.post(path, content=content, headers={"Content-Type": kind})
+                response = client.post(path, content=content, headers=headers)
                 is_refusal = response.is_client_error and body is not good and commits(ax) == before
                 if not response.is_success and not is_refusal:
                     faults.append((route, content[:1500], response.status_code, response.text[:200]))
