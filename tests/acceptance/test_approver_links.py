@@ -19,9 +19,11 @@ def test_the_how_to_mails_a_link_that_answers_and_that_history_never_holds(ax, h
     run = start(ax, graph(*chain(task("ask", title="'Pay\nit?'", **people))))
     [((mail,), _)] = server().__enter__().send_message.call_args_list
     assert (mail["To"], mail["Subject"]) == ("controller@example.com", "Pay it?")
-    [secret] = re.findall(r"https://approvals\.example\.com/inbox#token=(\S+)", mail.get_content())
+    [(secret, id)] = re.findall(
+        r"https://approvals\.example\.com/inbox#token=(\S+)&task=(\S+)", mail.get_content()
+    )
     with served(ax) as api:
         client, bearer = api.client(), {"Authorization": f"Bearer {secret}"}
-        assert ok(client.post(f"/inbox/{ax.inbox()[0].id}/approve", headers=bearer))["assignee"] == mail["To"]
+        assert ok(client.post(f"/inbox/{id}/approve", headers=bearer))["assignee"] == mail["To"]
     assert run.wait(30).status == "completed"
     assert secret not in str([rows(ax, f"from {view}") for view in ("steps", "attempts", "runs", "events")])
