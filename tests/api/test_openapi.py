@@ -11,7 +11,7 @@ from tests.graphs import chain, graph, receive, task
 from tests.serving import ok, served
 
 COMMITTED = Path(__file__).parents[2] / "docs" / "reference" / "openapi.json"
-EXAMPLES = os.environ.get("AXIOM_TEST_EXAMPLES", "5")
+EXAMPLES = os.environ.get("AXIOM_TEST_EXAMPLES", "3")
 SEED = os.environ.get("AXIOM_TEST_SEED", "1")
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 

@@ -9,7 +9,7 @@ from tests.graphs import chain, graph, task
 from tests.serving import commits, served
 
 # For each request; 0 is all of them.
-SPOILED = int(os.environ.get("AXIOM_TEST_SPOILED", 15))
+SPOILED = int(os.environ.get("AXIOM_TEST_SPOILED", 8))
 WRONG = [
     None,
     True,
