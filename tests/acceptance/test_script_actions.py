@@ -15,7 +15,7 @@ AWKWARD = 'it\'s "quoted" $(touch made) `touch made` $HOME * \\n\\\n  two\nlines
 FAMILY = """
 sleep 60 & echo $! $$ > pids.draft
 (sleep 60 & echo $! >> pids.draft)
-set -m; sleep 60 & echo $! >> pids.draft
+(set -m; sleep 60 & echo $! >> pids.draft)
 mv pids.draft pids
 """
 
