@@ -89,7 +89,7 @@ class History:
         return _plot("Schedule reliability", about, table, "schedules", "No schedule has fired yet.")
 
     def costs(self, workflow: object = None, **period: Unpack[Period]) -> Plot:
-        """What models have cost, and the tokens that they used, for each subject."""
+        """What models have cost, and the tokens that they used, for the dearest thousand subjects."""
         table = self._table("costs", workflow, period)
         about = f"${table['cost_usd'].sum():,.2f} in all."
         return _plot("Model cost by subject", about, table, "costs", "No action has used a model yet.")

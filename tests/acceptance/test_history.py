@@ -106,6 +106,17 @@ def test_time_spent_counts_open_steps_until_now(ax):
     ]
 
 
+def test_time_at_a_gate_is_spent_waiting_for_a_person(other, clock):
+    other.action(lambda: None, name="refund", gate="Refund?")
+    other.define(graph(*chain(act("refund"))))
+    other.start("flow", subject="a")
+    clock.advance("PT1H")
+    assert rows(other.history.time_spent(), "phase", "seconds") == [
+        ("queued", 0),
+        ("waiting for a person", HOUR),
+    ]
+
+
 def test_a_notebooks_time_is_split_into_its_kernel_and_its_cells(home, tmp_path):
     cells = [nbformat.v4.new_code_cell(source) for source in ("import time", "time.sleep(0.3)")]
     nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "slow.ipynb")

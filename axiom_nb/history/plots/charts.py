@@ -129,6 +129,7 @@ def schedules(table: Any) -> Any:
 
 
 def costs(table: Any) -> Any:
+    table = table.dropna(subset="subject")
     return (
         alt.Chart(first_rows(table, table["subject"]).fillna({"cost_usd": 0}), width=WIDTH)
         .mark_bar()

@@ -1,4 +1,4 @@
--- What the plots and backtests read. These join by number, which is far quicker than the views' ids.
+-- What the plots read. These join by number, which is far quicker than the views' ids.
 -- $since, $until and $now are microseconds.
 
 -- name: chosen_runs
@@ -46,11 +46,14 @@ FROM (
 ORDER BY median DESC, workflow, step;
 
 -- name: time_spent
--- What an action's step does not spend in an attempt it spends queued, and what an attempt at a notebook
--- does not spend in a cell it spends on its kernel.
+-- What an action's step does not spend at a gate or in an attempt it spends queued, and what an attempt
+-- at a notebook does not spend in a cell it spends on its kernel.
 WITH whole AS (
     SELECT workflow, name AS step, kind, count(*) AS visits, sum((coalesce(ended_at, $now) - started_at) / 1e6) AS seconds
-    FROM axiom.steps JOIN {chosen_runs} USING (run) GROUP BY ALL
+    FROM axiom.steps JOIN {chosen_runs} USING (run) WHERE kind IN ('action', 'wait', 'task', 'timer') GROUP BY ALL
+), gated AS (
+    SELECT workflow, name AS step, sum((coalesce(t.ended_at, $now) - t.created_at) / 1e6) AS seconds
+    FROM axiom.tasks t JOIN {chosen_runs} USING (run) JOIN axiom.steps s ON s.n = t.step WHERE gate IS NOT NULL GROUP BY ALL
 ), worked AS (
     SELECT workflow, step, notebook IS NOT NULL AS in_notebook,
            coalesce(sum((coalesce(ended_at, $now) - coalesce(started_at, if(ended_at IS NULL, queued_at, NULL))) / 1e6), 0) AS seconds
@@ -64,13 +67,15 @@ WITH whole AS (
            CASE kind WHEN 'action' THEN 'queued' WHEN 'wait' THEN 'waiting for an event'
                      WHEN 'task' THEN 'waiting for a person' WHEN 'timer' THEN 'sleeping' END AS phase
     FROM whole
+    UNION ALL SELECT workflow, step, NULL, -seconds, 'queued' FROM gated
+    UNION ALL SELECT workflow, step, NULL, seconds, 'waiting for a person' FROM gated
     UNION ALL SELECT workflow, step, NULL, -seconds, 'queued' FROM worked
     UNION ALL SELECT workflow, step, NULL, seconds, if(in_notebook, 'starting a kernel', 'running') FROM worked
     UNION ALL SELECT workflow, step, NULL, -seconds, 'starting a kernel' FROM cells
     UNION ALL SELECT workflow, step, cell, seconds, 'running' FROM cells
 ), totals AS (
     SELECT workflow, split_part(step, '#', 1) AS step, phase, cell, greatest(sum(seconds), 0) AS seconds
-    FROM parts WHERE phase IS NOT NULL GROUP BY ALL
+    FROM parts GROUP BY ALL
 )
 SELECT workflow, step, phase, cell, visits, seconds, seconds / visits AS seconds_per_visit
 FROM totals
@@ -132,11 +137,15 @@ WHERE due_at >= $since AND due_at < $until AND ($workflow::VARCHAR IS NULL OR sc
 GROUP BY schedule, outcome ORDER BY schedule, outcome;
 
 -- name: costs
-SELECT subject, model, sum(cost_usd) AS cost_usd, sum(input_tokens)::BIGINT AS input_tokens,
+-- The dearest subjects by name. Whatever the others cost is in rows with no subject.
+WITH used AS NOT MATERIALIZED (FROM axiom.usage JOIN {chosen_runs} USING (run)), dearest AS (
+    SELECT subject FROM used GROUP BY subject
+    ORDER BY sum(cost_usd) DESC NULLS LAST, sum(output_tokens) DESC, subject LIMIT 1000
+)
+SELECT dearest.subject, model, sum(cost_usd) AS cost_usd, sum(input_tokens)::BIGINT AS input_tokens,
        sum(output_tokens)::BIGINT AS output_tokens, sum(requests)::BIGINT AS requests
-FROM axiom.usage JOIN {chosen_runs} USING (run)
-GROUP BY subject, model
-ORDER BY sum(sum(cost_usd)) OVER (PARTITION BY subject) DESC NULLS LAST, subject, model;
+FROM used LEFT JOIN dearest ON dearest.subject = used.subject GROUP BY dearest.subject, model
+ORDER BY dearest.subject IS NULL, sum(sum(cost_usd)) OVER (PARTITION BY dearest.subject) DESC NULLS LAST, 1, model;
 
 -- name: compared_runs
 -- Not a query of its own.
