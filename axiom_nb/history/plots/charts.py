@@ -78,7 +78,7 @@ def time_spent(table: Any) -> Any:
         base.mark_text(color="white", fontSize=10)
         .encode(x="middle:Q", text="part:N")
         .transform_filter("datum.share > 0.07 && isValid(datum.cell)"),
-        base.mark_text(align="left", dx=6)
+        base.mark_text(align="left", dx=6, color="#808890")
         .encode(x=alt.value(WIDTH), text="sum:N")
         .transform_aggregate(groupby=["label", "sum"], rows="count()"),
     )

@@ -13,6 +13,8 @@ _COLUMN, _ROW = 170, 50
 _BOX_WIDTH, _BOX_HEIGHT = 148, 38
 _LETTERS, _LETTER_WIDTH = 22, 4.8
 _THICKEST = 7
+# Text has a light ground of its own, so that it can be read in a dark theme too.
+_INK, _TINTS = "#202124", {style.BLUE: "#e8f0f8", style.RED: "#fae9e9", style.GREY: "#f1f3f4"}
 _KINDS = {"next": style.BLUE, "timeout": style.ORANGE, "error": style.RED, "inside": style.GREY}
 
 
@@ -54,14 +56,14 @@ def drawing(nodes: list[JsonObject], edges: list[JsonObject]) -> Any:
         .mark_point(shape="triangle", filled=True, size=150, opacity=1)
         .encode(colour, alt.Angle("angle:Q").scale(None)),
         layer(boxes)
-        .mark_rect(width=_BOX_WIDTH, height=_BOX_HEIGHT, cornerRadius=6, fillOpacity=0.12)
-        .encode(alt.Fill("colour:N").scale(None), alt.Stroke("colour:N").scale(None), tooltip=tips),
-        layer(boxes).mark_text(dy=-7, fontWeight="bold").encode(text="name:N", tooltip=tips),
-        layer(boxes).mark_text(dy=8, fontSize=10).encode(text="counts:N", tooltip=tips),
+        .mark_rect(width=_BOX_WIDTH, height=_BOX_HEIGHT, cornerRadius=6)
+        .encode(alt.Fill("tint:N").scale(None), alt.Stroke("colour:N").scale(None), tooltip=tips),
+        layer(boxes).mark_text(dy=-7, fontWeight="bold", color=_INK).encode(text="name:N", tooltip=tips),
+        layer(boxes).mark_text(dy=8, fontSize=10, color=_INK).encode(text="counts:N", tooltip=tips),
         layer(labels)
-        .mark_rect(height=15, cornerRadius=7, fill="#f1f3f4")
+        .mark_rect(height=15, cornerRadius=7, fill=_TINTS[style.GREY])
         .encode(alt.X("left:Q").scale(None), x2="right:Q"),
-        layer(labels).mark_text(fontSize=10, color="#202124").encode(text="text:N"),
+        layer(labels).mark_text(fontSize=10, color=_INK).encode(text="text:N"),
         width=(max(column for column, _ in everywhere) + 0.7 - left) * _COLUMN,
         height=(max(row for _, row in everywhere) + 1) * _ROW,
         view=alt.ViewBackground(stroke=None),
@@ -72,7 +74,8 @@ def _box(node: JsonObject, x: float, y: float) -> JsonObject:
     name = node["step"] if len(node["step"]) <= _LETTERS else f"{node['step'][: _LETTERS - 1]}…"
     counts = [f"{node['visits']:,}", *(f"{node[key]:,} {key}" for key in ("open", "failed") if node[key])]
     colour = style.RED if node["failed"] else style.BLUE if node["visits"] else style.GREY
-    return node | {"x": x, "y": y, "name": name, "counts": " · ".join(counts), "colour": colour}
+    look = {"x": x, "y": y, "colour": colour, "tint": _TINTS[colour]}
+    return node | look | {"name": name, "counts": " · ".join(counts)}
 
 
 def _attached(centres: list[Point]) -> list[Point]:
