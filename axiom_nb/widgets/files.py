@@ -1,7 +1,6 @@
 """The files that a home keeps: executed notebooks, values that are files or tables, and workspaces."""
 
 import os
-from base64 import b64encode
 from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from axiom_nb.model.errors import Conflict, InvalidInput, NotFound
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.file_previews import preview
+from axiom_nb.widgets.attachments import Attachment
+from axiom_nb.widgets.notebook_preview import notebook_preview
 from axiom_nb.widgets.text import html_table, parsed, pretty
 from axiom_nb.widgets.view import View
 from axiom_nb.workers.values import MARKER, replace_stored
@@ -41,16 +41,15 @@ class FilePage(View):
         path, status = self._found()
         if _version(status) != version:
             raise Conflict(f"{self._name} has changed. Download it again.")
-        with path.open("rb") as file:
-            file.seek(offset)
-            return b64encode(file.read(_CHUNK_BYTES)).decode()
+        return Attachment(version, self._name, path).part(offset, _CHUNK_BYTES)
 
     def state(self) -> JsonObject:
         path, status = self._found()
-        if _version(status) != self._state["version"]:
+        if (version := _version(status)) != self._state["version"]:
+            preview = notebook_preview(path) or Attachment(version, self._name, path).preview()
             self._state = _described(self._name, self._path, status) | {
-                "version": _version(status),
-                "preview": preview(path),
+                "version": version,
+                "preview": preview,
             }
         return self._state
 

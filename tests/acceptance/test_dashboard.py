@@ -130,10 +130,10 @@ def test_a_steps_files_and_tables_can_be_seen_and_downloaded(ax, tmp_path):
     output = after(widget, "select", node="train")["selected"]["visit"]["output"]
     assert json.loads(output["text"])["model"] == "<file model.bin>"
     file, table = output["files"]
-    assert follow(widget, "file", path=file["path"], name=file["name"])["preview"] is None
+    assert "Download it" in follow(widget, "file", path=file["path"], name=file["name"])["preview"]["note"]
     assert downloaded(widget) == content
     preview = follow(widget, "file", path=table["path"])["preview"]
-    assert (preview["columns"], preview["rows"][19:], preview["total"]) == (["x"], [["19"]], 50)
+    assert preview["table"] == {"columns": ["x"], "rows": [[str(n)] for n in range(50)]}
 
 
 def test_a_workspaces_files_are_listed_and_nothing_outside_it_is_opened(ax, tmp_path):

@@ -195,7 +195,7 @@ def test_a_functions_concurrent_steps_stand_side_by_side(notebook, ax):
         drawing.locator(f"[data-node={n}]").bounding_box() for n in ("first", "left", "right")
     )
     assert first["x"] + first["width"] < left["x"] == pytest.approx(right["x"], abs=10)
-    assert abs(left["y"] - right["y"]) > left["height"]
+    assert right["y"] - left["y"] > left["height"]
 
 
 def test_a_gates_output_is_opened_downloaded_and_approved_in_a_notebook(notebook, ax, tmp_path):

@@ -1,20 +1,23 @@
-// biome-ignore-all lint/suspicious/noArrayIndexKey: a file's rows and cells have no names, and never move
+// biome-ignore-all lint/suspicious/noArrayIndexKey: a notebook's cells and outputs never move here
 import { useState } from "react";
-import { bytes } from "../shared/format";
+import { type Preview, Shown, save } from "../inbox/Files";
+import { fileSize } from "../shared/format";
 import { useRequest } from "../shared/host";
-import { Alert, Button, Empty, Header, Time } from "../shared/parts";
-import { Narrow, Table } from "../shared/Table";
+import { Alert, Button, Header, Time } from "../shared/parts";
 import type { Request, ViewProps } from "../shared/view";
 import { Markdown, type StoredFile } from "./values";
 
-type Content =
+type CellPart =
   | { kind: "text" | "source" | "error"; text: string }
   | { kind: "markdown"; html: string }
-  | { kind: "picture"; url: string }
-  | { kind: "table"; columns: string[]; rows: string[][]; total: number }
-  | { kind: "notebook"; cells: { count: number | null; parts: Content[] }[]; total: number };
+  | { kind: "picture"; url: string };
 
-type FileState = StoredFile & { changed_at: string; version: string; preview: Content | null };
+interface NotebookPreview {
+  cells: { count: number | null; parts: CellPart[] }[];
+  note: string | null;
+}
+
+type FileState = StoredFile & { changed_at: string; version: string; preview: Preview | NotebookPreview };
 
 export function FilePage({ state: file }: ViewProps<FileState>) {
   const request = useRequest();
@@ -27,7 +30,7 @@ export function FilePage({ state: file }: ViewProps<FileState>) {
   };
   const facts = (
     <>
-      <span>{bytes(file.bytes)}</span>
+      <span>{fileSize(file.bytes)}</span>
       <Time iso={file.changed_at} />
       <span>
         <code className="ax-selectable" title="Its path in the home">
@@ -44,69 +47,43 @@ export function FilePage({ state: file }: ViewProps<FileState>) {
         </Button>
       </Header>
       <Alert message={refusal} />
-      {file.preview ? (
-        <div className="ax-file" data-kind={file.preview.kind}>
-          <Shown content={file.preview} />
-        </div>
-      ) : (
-        <Empty title="This file cannot be shown here">Download it, or read it in a cell.</Empty>
-      )}
+      <div className="ax-file ax-padded">
+        {"cells" in file.preview ? (
+          <Notebook {...file.preview} />
+        ) : (
+          <Shown preview={file.preview} name={file.name} />
+        )}
+      </div>
     </section>
   );
 }
 
-function Shown({ content }: { content: Content }) {
-  switch (content.kind) {
-    case "markdown":
-      return <Markdown html={content.html} />;
-    case "picture":
-      return <img src={content.url} alt="From the file" />;
-    case "table":
-      return (
-        <>
-          <Table columns={content.columns}>
-            {content.rows.map((row, index) => (
-              <tr key={index}>
-                {row.map((cell, column) => (
-                  <Narrow key={column}>{cell}</Narrow>
-                ))}
-              </tr>
+function Notebook({ cells, note }: NotebookPreview) {
+  return (
+    <>
+      {cells.map(({ count, parts }, index) => (
+        <div key={index} className="ax-cell">
+          <code className="ax-muted">{parts[0]?.kind === "source" && `[${count ?? " "}]:`}</code>
+          <div className="ax-stack">
+            {parts.map((part, position) => (
+              <Part key={position} part={part} />
             ))}
-          </Table>
-          <Rest shown={content.rows.length} total={content.total} of="rows" />
-        </>
-      );
-    case "notebook":
-      return (
-        <>
-          {content.cells.map(({ count, parts }, index) => (
-            <div key={index} className="ax-cell">
-              <code className="ax-muted">{parts[0]?.kind === "source" && `[${count ?? " "}]:`}</code>
-              <div className="ax-stack">
-                {parts.map((part, position) => (
-                  <Shown key={position} content={part} />
-                ))}
-              </div>
-            </div>
-          ))}
-          <Rest shown={content.cells.length} total={content.total} of="cells" />
-        </>
-      );
-    default:
-      return (
-        <pre data-kind={content.kind} data-status={content.kind === "error" ? "failed" : undefined}>
-          {content.text}
-        </pre>
-      );
-  }
+          </div>
+        </div>
+      ))}
+      {note && <div className="ax-muted">{note}</div>}
+    </>
+  );
 }
 
-function Rest({ shown, total, of }: { shown: number; total: number; of: string }) {
-  return shown < total ? (
-    <div className="ax-strip ax-muted">
-      The first {shown.toLocaleString()} of {total.toLocaleString()} {of}. Download the file for all of them.
-    </div>
-  ) : null;
+function Part({ part }: { part: CellPart }) {
+  if (part.kind === "markdown") return <Markdown html={part.html} />;
+  if (part.kind === "picture") return <img src={part.url} alt="The cell's output" />;
+  return (
+    <pre data-kind={part.kind} data-status={part.kind === "error" ? "failed" : undefined}>
+      {part.text}
+    </pre>
+  );
 }
 
 /** Resolves to why it failed, if it did. */
@@ -120,7 +97,5 @@ async function download({ name, version }: FileState, request: Request) {
     chunks.push(new Blob([new Uint8Array(text.length).map((_, index) => text.charCodeAt(index))]));
     offset += text.length;
   }
-  const href = URL.createObjectURL(new Blob(chunks, { type: "application/octet-stream" }));
-  Object.assign(document.createElement("a"), { href, download: name.split("/").at(-1) }).click();
-  URL.revokeObjectURL(href);
+  save(new Blob(chunks), name.slice(name.lastIndexOf("/") + 1));
 }

@@ -1,4 +1,4 @@
-import { bytes } from "../shared/format";
+import { fileSize } from "../shared/format";
 import { Link } from "../shared/host";
 import "./files.css";
 
@@ -30,7 +30,7 @@ export function Block(props: { name: string; text?: string | null; files?: Store
       <pre data-status={props.status}>{props.text}</pre>
       {props.files?.map((file) => (
         <div key={`${file.path} ${file.name}`} className="ax-clip">
-          <FileLink {...file} /> <span className="ax-muted">{bytes(file.bytes)}</span>
+          <FileLink {...file} /> <span className="ax-muted">{fileSize(file.bytes)}</span>
         </div>
       ))}
     </figure>
@@ -39,5 +39,5 @@ export function Block(props: { name: string; text?: string | null; files?: Store
 
 export function Markdown({ html }: { html: string }) {
   // biome-ignore lint/security/noDangerouslySetInnerHtml: `markdown_html` in Python has escaped all raw HTML
-  return <div className="ax-prose" dangerouslySetInnerHTML={{ __html: html }} />;
+  return <div className="ax-markdown" dangerouslySetInnerHTML={{ __html: html }} />;
 }

@@ -1,10 +1,11 @@
 import { useState } from "react";
+import { fileSize } from "../shared/format";
 import { useRequest } from "../shared/host";
 import { Alert, Button } from "../shared/parts";
 import type { Attachment, Task } from "./state";
 
 /** From `Attachment.preview` in axiom_nb/widgets/attachments.py. */
-interface Preview {
+export interface Preview {
   image?: string;
   text?: string;
   table?: { columns: string[]; rows: string[][] };
@@ -52,7 +53,7 @@ function FileRow({ task, file }: { task: Task; file: Attachment }) {
     <li>
       <div className="ax-row">
         <span className="ax-grow">
-          {file.name} <span className="ax-muted ax-clip">{size(file.bytes)}</span>
+          {file.name} <span className="ax-muted ax-clip">{fileSize(file.bytes)}</span>
         </span>
         <Button onClick={toggle}>{preview ? "Close" : "Open"}</Button>
         <Button onClick={download}>{saving ? "Downloading…" : "Download"}</Button>
@@ -63,7 +64,7 @@ function FileRow({ task, file }: { task: Task; file: Attachment }) {
   );
 }
 
-function Shown({ preview: { image, text, table, note }, name }: { preview: Preview; name: string }) {
+export function Shown({ preview: { image, text, table, note }, name }: { preview: Preview; name: string }) {
   return (
     <>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
@@ -90,13 +91,8 @@ const cells = (Cell: "th" | "td", texts: string[], key: number) => (
   </tr>
 );
 
-function size(bytes: number) {
-  const power = Math.min(Math.floor(Math.log10(bytes || 1) / 3), 3);
-  return `${Number((bytes / 1000 ** power).toFixed(1))} ${["bytes", "kB", "MB", "GB"][power]}`;
-}
-
 /** With this type no browser renders the file, so a script in it never runs as this page. */
-function save(content: Blob, name: string) {
+export function save(content: Blob, name: string) {
   const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

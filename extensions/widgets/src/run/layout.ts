@@ -53,6 +53,7 @@ function arrange(drawing: Drawing, parent: string | null, rankdir: "LR" | "TB"):
     graph.setEdge(key(source), key(target), size, key(id));
   }
   dagre(graph);
+  putInOrder(graph, rankdir === "LR" ? "y" : "x");
 
   const { width = 1, height = 1 } = graph.graph();
   const layout: Layout = { width, height, boxes: new Map(), routes: new Map() };
@@ -68,6 +69,24 @@ function arrange(drawing: Drawing, parent: string | null, rankdir: "LR" | "TB"):
     layout.routes.set(id, { points, label: { x, y } });
   }
   return layout;
+}
+
+/** Dagre is as happy with a layout's mirror image. This takes the one whose siblings read in their own order. */
+function putInOrder(graph: Graph, across: "x" | "y") {
+  const along = across === "x" ? "y" : "x";
+  const nodes: Point[] = graph.nodes().map((name) => graph.node(name));
+  const lastInRank = new Map<number, Point>();
+  let order = 0;
+  for (const node of nodes) {
+    order += Math.sign(node[across] - (lastInRank.get(node[along]) ?? node)[across]);
+    lastInRank.set(node[along], node);
+  }
+  if (order >= 0) return;
+  const side = graph.graph()[across === "x" ? "width" : "height"] ?? 0;
+  const routes = graph.edges().map((edge) => graph.edge(edge));
+  for (const point of [...nodes, ...routes, ...routes.flatMap((route) => route.points)]) {
+    if (across in point) point[across] = side - point[across];
+  }
 }
 
 // Dagre keeps names in plain objects, where "constructor" is already taken.

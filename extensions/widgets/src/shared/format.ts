@@ -19,7 +19,7 @@ export function duration(ms: number) {
   return `${Number((ms / length).toFixed(1))} ${unit}`;
 }
 
-export function bytes(count: number) {
+export function fileSize(count: number) {
   const power = Math.min(Math.floor(Math.log10(count || 1) / 3), 4);
   return `${Number((count / 1000 ** power).toFixed(1))} ${["bytes", "kB", "MB", "GB", "TB"][power]}`;
 }

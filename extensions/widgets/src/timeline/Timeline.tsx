@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { FileLink, Markdown, type StoredFile } from "../files/values";
-import { bytes, counted } from "../shared/format";
+import { counted, fileSize } from "../shared/format";
 import { Link } from "../shared/host";
 import { Alert, Empty, Form, Header, Pager, Status, Submit, Tabs, Time, ValueList } from "../shared/parts";
 import { Table, When, Wide } from "../shared/Table";
@@ -115,7 +115,7 @@ function Workspace({ rows, partial }: { rows: WorkspaceFile[]; partial: boolean 
             <Wide>
               <FileLink {...file} />
             </Wide>
-            <td className="ax-muted">{bytes(file.bytes)}</td>
+            <td className="ax-muted">{fileSize(file.bytes)}</td>
             <When iso={file.changed_at} />
           </tr>
         ))}

@@ -1,0 +1,58 @@
+"""A notebook's cells as text and pictures. Nothing in it is ever run."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import orjson
+
+from axiom_nb.model.limits import MIB
+from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets.text import VALUE_CHARS, clipped, markdown_html
+
+_NOTEBOOK_BYTES = 64 * MIB
+# What all of its cells and pictures may take.
+_SHOWN_BYTES = 4 * MIB
+_CELLS, _OUTPUTS = 300, 20
+_PICTURES = ("image/png", "image/jpeg", "image/gif")
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+def notebook_preview(path: Path) -> JsonObject | None:
+    """None unless it is a notebook that can be read."""
+    if path.suffix.lower() != ".ipynb" or path.stat().st_size > _NOTEBOOK_BYTES:
+        return None
+    cells, room = [], _SHOWN_BYTES
+    try:
+        stored = orjson.loads(path.read_bytes().removeprefix(codecs.BOM_UTF8))["cells"]
+        for cell in stored[:_CELLS]:
+            parts = list(_parts(cell))
+            if (room := room - len(orjson.dumps(parts))) < 0:
+                break
+            count = cell.get("execution_count")
+            cells.append({"count": count if isinstance(count, int) else None, "parts": parts})
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
+    note = f"The first {len(cells):,} of {len(stored):,} cells. Download it for the rest."
+    return {"cells": cells, "note": note if len(cells) < len(stored) else None}
+
+
+def _parts(cell: JsonObject) -> Iterator[JsonObject]:
+    if cell["cell_type"] != "markdown":
+        yield {"kind": "source", "text": _plain(cell["source"])}
+    elif not any(tag.startswith("papermill-error") for tag in cell.get("metadata", {}).get("tags", ())):
+        yield {"kind": "markdown", "html": markdown_html("".join(cell["source"]))}
+    for output in cell.get("outputs", [])[-_OUTPUTS:]:
+        data = output.get("data", {})
+        if media_type := next((each for each in _PICTURES if each in data), None):
+            yield {"kind": "picture", "url": f"data:{media_type};base64,{''.join(data[media_type])}"}
+        elif output["output_type"] == "error":
+            lines = output["traceback"] or [f"{output['ename']}: {output['evalue']}"]
+            yield {"kind": "error", "text": _plain("\n".join(lines))}
+        elif text := output.get("text") or data.get("text/plain"):
+            yield {"kind": "text", "text": _plain(text)}
+
+
+def _plain(lines: str | list[str]) -> str:
+    return clipped(_COLOUR_CODES.sub("", "".join(lines)), VALUE_CHARS)
