@@ -14,7 +14,7 @@ class FunctionDrawing:
         self._run_id = run_id
 
     def draw(self, query: Callable[..., list[JsonObject]]) -> JsonObject:
-        steps = query("latest_steps", run=self._run_id, size=STEPS)
+        steps = query("latest_steps", run=self._run_id, size=STEPS, markers=True)
         total = steps[0]["total"] if steps else 0
         # A retry opens a step again under its name.
         latest = {step["name"]: step for step in steps}

@@ -70,7 +70,7 @@ class RunView(View):
 
     def html(self, state: JsonObject) -> str:
         run = state["run"]
-        steps = self.query("latest_steps", run=run["id"], size=_TABLE_ROWS)
+        steps = self.query("latest_steps", run=run["id"], size=_TABLE_ROWS, markers=True)
         rows = ([step["title"], step["kind"], step["status"], utc(step["started_at"])] for step in steps)
         caption = " · ".join([run["title"], run["status"], *run["reasons"]])
         return html_table(
@@ -88,7 +88,7 @@ class RunView(View):
 
     def _shown_part(self, run: JsonObject) -> JsonObject:
         if self._part == "steps":
-            steps = self.query("latest_steps", run=run["id"], size=STEPS)
+            steps = self.query("latest_steps", run=run["id"], size=STEPS, markers=False)
             # Open steps reach to the present, which the page knows unless the home has a clock of its own.
             clock = self.ax._clock
             return {"steps": steps, "now": to_iso(clock._now_us()) if clock and not run["ended_at"] else None}

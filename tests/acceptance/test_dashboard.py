@@ -79,7 +79,7 @@ def test_the_time_chart_has_each_visit_and_reaches_the_homes_own_present(ax, clo
     spans = [
         (s["name"], s["started_at"][11:13], s["ended_at"] and s["ended_at"][11:13]) for s in part["steps"]
     ]
-    assert spans == [("start", "00", "00"), ("rest", "00", "01"), ("ask", "01", None)]
+    assert spans == [("rest", "00", "01"), ("ask", "01", None)]
     assert part["now"] == "2026-01-05T03:00:00Z"
 
 

@@ -33,7 +33,7 @@ FROM (
            count(*) OVER () AS total, row_number() OVER (PARTITION BY name ORDER BY n) AS number,
            count(*) OVER namesakes AS visits,
            count(*) FILTER (status IN ('failed', 'timed-out')) OVER namesakes AS failures
-    FROM steps WHERE run_id = $run WINDOW namesakes AS (PARTITION BY name)
+    FROM steps WHERE run_id = $run AND ($markers OR kind != 'marker') WINDOW namesakes AS (PARTITION BY name)
     ORDER BY ended_n IS NULL DESC, n DESC LIMIT $size
 ) ORDER BY n;
 

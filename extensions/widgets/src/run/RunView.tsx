@@ -127,7 +127,7 @@ function ShownPart({ state: { run, part, selected }, send }: ViewProps<RunState>
     return part.steps.length > 0 ? (
       <TimeChart {...part} selected={selected} send={send} />
     ) : (
-      <Empty title="No steps">
+      <Empty title="No steps that take time">
         {isOpen(run.status) ? "They appear here as the run takes them." : "The run took none."}
       </Empty>
     );

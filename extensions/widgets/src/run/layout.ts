@@ -84,7 +84,7 @@ function putInOrder(graph: Graph, across: "x" | "y") {
   if (order >= 0) return;
   const side = graph.graph()[across === "x" ? "width" : "height"] ?? 0;
   const routes = graph.edges().map((edge) => graph.edge(edge));
-  for (const point of [...nodes, ...routes, ...routes.flatMap((route) => route.points)]) {
+  for (const point of new Set([...nodes, ...routes, ...routes.flatMap((route) => route.points)])) {
     if (across in point) point[across] = side - point[across];
   }
 }
