@@ -60,9 +60,11 @@ class RunView(View):
             raise unknown("run", self._run.id, (), "It has been deleted.")
         [run] = found
         reason = run.pop("reason")
-        reasons = [reason] if reason else self._waits() if run["status"] == "waiting" else []
+        waits = [] if reason or run["ended_at"] else self.query("waiting_steps", run=run["id"], size=_REASONS)
+        run["reasons"] = [reason] if reason else _reasons(waits)
+        run["asks"] = any(step["asks"] for step in waits)
         return {
-            "run": run | {"reasons": reasons},
+            "run": run,
             "selected": self._selected and {"node": self._selected[0], "visit": self._visit(*self._selected)},
             "part": {"name": self._part} | self._shown_part(run),
             **self._drawing_of(run).draw(self.query),
@@ -97,11 +99,6 @@ class RunView(View):
         rows = self.query(f"run_{self._part}", run=run["id"], chars=VALUE_CHARS)
         return {"value": shown_value(self.ax, rows[0]["value"]) if rows else None}
 
-    def _waits(self) -> list[str]:
-        steps = self.query("waiting_steps", run=self._run.id, size=_REASONS)
-        more = steps[0]["total"] - len(steps) if steps else 0
-        return [*map(_why_waiting, steps), *([f"And {more:,} more."] if more else [])]
-
     def _visit(self, node: str, number: int | None) -> JsonObject | None:
         for visit in self.query("visit", run=self._run.id, name=node, number=number, chars=VALUE_CHARS):
             return visit | {
@@ -113,10 +110,17 @@ class RunView(View):
         return None
 
 
+def _reasons(waits: list[JsonObject]) -> list[str]:
+    more = waits[0]["total"] - len(waits) if waits else 0
+    return [*map(_why_waiting, waits), *([f"And {more:,} more."] if more else [])]
+
+
 def _why_waiting(step: JsonObject) -> str:
     until = f", until {utc(step['due_at'])}" if step["due_at"] else ""
     if step["kind"] == "task":
         return f"Waiting for an answer to “{step['about']}” in the inbox{until}."
+    if step["kind"] == "gate":
+        return f"Waiting for “{step['title']}” to be approved in the inbox{until}."
     if step["kind"] == "wait":
         return f"Waiting for the event {step['about']}{until}."
     if step["kind"] == "action":

@@ -33,6 +33,16 @@ def test_every_tab_opens_on_an_empty_home(ax):
         assert (page(widget)["view"], page(widget)["problem"]) == (tab.kind, "")
 
 
+def test_huge_names_and_payloads_make_small_states(ax):
+    huge = "x" * 1_000_000
+    run = started(ax, "start end", subject=huge, title=huge, labels=[huge])
+    ax.emit(huge, {"text": huge}, ref=huge, source=huge)
+    widget = ax.dashboard()
+    states = [follow(widget, view) for view in ("runs", "subjects", "events")]
+    states += [follow(widget, "event", n=states[-1]["rows"][0]["n"]), follow(widget, "run", run_id=run.id)]
+    assert max(len(json.dumps(state)) for state in states) < 30_000
+
+
 # Runs.
 
 
@@ -94,6 +104,13 @@ def test_a_run_shows_its_inputs_its_context_and_the_very_event_that_started_it(a
     assert after(widget, "show", part="event")["part"]["event"] is None
     for part in ("inputs", "context"):
         assert json.loads(after(widget, "show", part=part)["part"]["value"]["text"])["amount"] == 3
+
+
+def test_a_run_at_a_gate_says_that_it_waits_for_approval(ax):
+    ax.action(name="pay", gate={"reason": "It costs money", "timeout": "P1D"})(lambda: None)
+    run = shown(started(ax, *chain(act("pay"))).widget())["run"]
+    assert run["reasons"] == ["Waiting for “pay” to be approved in the inbox, until 2026-01-06 00:00 UTC."]
+    assert run["asks"]
 
 
 def test_a_fork_keeps_earlier_steps_and_names_the_run_that_it_came_from(ax):

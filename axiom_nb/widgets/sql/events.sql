@@ -16,7 +16,7 @@ FROM events LEFT JOIN (
 WHERE n BETWEEN $first AND $last AND n IN (SELECT unnest($numbers::BIGINT[])) ORDER BY n DESC;
 
 -- name: event
-SELECT n, left(id, 300) AS id, left(type, 300) AS type, ref, left(source, 300) AS source, time, received_at,
+SELECT n, left(id, 300) AS id, left(type, 300) AS type, left(ref, 2000) AS ref, left(source, 300) AS source, time, received_at,
        left(actor, 300) AS actor, left(repository, 300) AS repository,
        left(payload::VARCHAR, $chars + 1) AS payload,
        EXISTS (FROM axiom.subjects s WHERE s.ref = e.ref) AS has_subject

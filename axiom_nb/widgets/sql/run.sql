@@ -1,7 +1,8 @@
 -- One run. Rows are bounded by a page or a graph's size, and what is read often is cut by `left`.
 
 -- name: run
-SELECT id, left(title, 300) AS title, workflow, revision, subject, status, (labels::VARCHAR[])[:20] AS labels,
+SELECT id, left(title, 300) AS title, workflow, revision, left(subject, 2000) AS subject, status,
+       [left(label, 300) FOR label IN (labels::VARCHAR[])[:20]] AS labels,
        left(coalesce(failure_reason, blocked_reason), 8000) AS reason, schedule, event,
        make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at,
        forked_from->>'id' AS forked_from,
@@ -19,10 +20,11 @@ SELECT content FROM revisions
 WHERE kind = 'workflow' AND revision = $revision AND name = (SELECT workflow FROM runs WHERE id = $run);
 
 -- name: waiting_steps
-SELECT s.kind, left(s.title, 300) AS title, s.due_at, count(*) OVER () AS total,
+SELECT coalesce(t.kind, s.kind) AS kind, left(s.title, 300) AS title, coalesce(t.due_at, s.due_at) AS due_at,
+       count(*) OVER () AS total, bool_or(t.id IS NOT NULL) OVER () AS asks,
        left(coalesce(t.title, w.event_type), 300) AS about
 FROM steps s
-LEFT JOIN (FROM tasks WHERE run_id = $run) t ON t.step_n = s.n
+LEFT JOIN (FROM tasks WHERE run_id = $run AND ended_at IS NULL) t ON t.step_n = s.n
 LEFT JOIN (SELECT DISTINCT step, event_type FROM waits WHERE run_id = $run) w ON w.step = s.name
 WHERE s.run_id = $run AND s.status = 'waiting' ORDER BY s.n LIMIT $size;
 

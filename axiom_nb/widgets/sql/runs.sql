@@ -11,7 +11,8 @@ WHERE ($workflow::VARCHAR IS NULL OR workflow = $workflow)
 SELECT status, count(*) AS runs FROM {runs_of_any_status} GROUP BY status;
 
 -- name: run_page
-SELECT id, left(title, 300) AS title, workflow, subject, status, (labels::VARCHAR[])[:5] AS labels,
+SELECT id, left(title, 300) AS title, workflow, left(subject, 2000) AS subject, status,
+       [left(label, 300) FOR label IN (labels::VARCHAR[])[:5]] AS labels,
        left(split_part(coalesce(failure_reason, blocked_reason), E'\n', 1), 300) AS reason,
        make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at
 FROM axiom.run_starts JOIN axiom.run_states USING (n)
@@ -28,5 +29,5 @@ SELECT ARRAY(SELECT name FROM axiom.definitions WHERE kind = 'workflow' ORDER BY
            SELECT label FROM (
                SELECT unnest(labels::VARCHAR[]) AS label, runs
                FROM (SELECT labels, count(*) AS runs FROM axiom.run_starts GROUP BY labels)
-           ) GROUP BY label ORDER BY sum(runs) DESC, label LIMIT 100
+           ) WHERE length(label) <= 300 GROUP BY label ORDER BY sum(runs) DESC, label LIMIT 100
        )) AS labels;

@@ -1,5 +1,5 @@
 -- name: subjects
-SELECT ref, left(title, 300) AS title, left(type, 300) AS type, active, created_at FROM subjects
+SELECT left(ref, 2000) AS ref, left(title, 300) AS title, left(type, 300) AS type, active, created_at FROM subjects
 WHERE (active OR NOT $only_active)
   AND ($search = '' OR contains(lower(ref), lower($search)) OR contains(lower(title), lower($search)))
 ORDER BY n DESC;

@@ -106,17 +106,22 @@ function RunHeader({ state: run, send }: ViewProps<RunState["run"]>) {
   );
 }
 
-function Reasons({ reasons, status }: RunState["run"]) {
+function Reasons({ reasons, status, asks }: RunState["run"]) {
   const [reason, traceback] = reasons.join("\n").split(/\n\n(?=Traceback )(.*)/s);
   return (
-    <div className="ax-notice" data-status={status}>
+    <div className="ax-notice" data-status={status === "running" ? "waiting" : status}>
       {traceback ? (
         <details>
           <summary>{reason}</summary>
           <pre>{traceback}</pre>
         </details>
       ) : (
-        reason
+        `${reason} `
+      )}
+      {asks && (
+        <Link to="inbox" args={{}}>
+          Open the inbox
+        </Link>
       )}
     </div>
   );

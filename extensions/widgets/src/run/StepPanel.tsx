@@ -56,6 +56,13 @@ export function StepPanel(props: {
             <Block name="Input" {...visit.input} />
             <Block name="Output" {...visit.output} />
           </div>
+          {visit.kind === "action" &&
+            visit.status === "running" &&
+            visit.attempts.every((each) => each.outcome) && (
+              <div className="ax-muted">
+                It is queued until a worker is free and its concurrency and rate allow.
+              </div>
+            )}
           {visit.attempts.map((attempt) => (
             <AttemptRow key={`${attempt.attempt} ${attempt.started_at}`} title={title} attempt={attempt} />
           ))}

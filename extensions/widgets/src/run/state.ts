@@ -50,6 +50,7 @@ export interface Visit {
   number: number;
   visits: number;
   title: string;
+  kind: string;
   status: string;
   started_at: string;
   ended_at: string | null;
@@ -105,6 +106,8 @@ export interface RunState {
     ended_at: string | null;
     /** Why it waits, is blocked or failed. */
     reasons: string[];
+    /** Whether it waits for a person. */
+    asks: boolean;
   };
   drawing: Drawing;
   part: Part;
