@@ -11,6 +11,7 @@ from axiom_nb.model.errors import HomeError, InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.store import Store, copies
+from axiom_nb.store.queries import giving_way
 
 
 def back_up(home: Home, store: Store, folder: Path, stop: StopFlag) -> None:
@@ -18,7 +19,7 @@ def back_up(home: Home, store: Store, folder: Path, stop: StopFlag) -> None:
     if any(folder.is_relative_to(part) for part in (home.files, home.notebooks, home.workspaces)):
         raise InvalidInput(f"{folder} is inside what would be copied. Name a folder outside the home.")
     with _new_folder(folder) as draft:
-        with store.snapshot(stop) as snapshot:
+        with store.snapshot(stop) as snapshot, giving_way():
             copies.copy_database(snapshot, Home(draft).database)
         (draft / ".gitignore").write_text("*\n")
         for part in (home.settings, home.secrets, home.files, home.notebooks, home.workspaces):
@@ -26,7 +27,7 @@ def back_up(home: Home, store: Store, folder: Path, stop: StopFlag) -> None:
 
 
 def export(store: Store, folder: Path, stop: StopFlag) -> None:
-    with _new_folder(folder) as draft, store.snapshot(stop) as snapshot:
+    with _new_folder(folder) as draft, store.snapshot(stop) as snapshot, giving_way():
         copies.export_views(snapshot, draft)
 
 

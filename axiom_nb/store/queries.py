@@ -1,5 +1,7 @@
 """Queries that may take long: each sees one moment of the home, and can be stopped."""
 
+import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +15,7 @@ from axiom_nb.model.values import Json
 
 BATCH_ROWS = 122_880
 _INTERRUPT_AGAIN_S = 0.02
+_LONG_S, _NICENESS = 0.1, 10
 
 
 @contextmanager
@@ -33,6 +36,24 @@ def interrupting(cursor: duckdb.DuckDBPyConnection, stop: StopFlag) -> Iterator[
     finally:
         with sending:
             over.set()
+
+
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """If the block takes long, the engine gets the processor first. The thread stays that way for good."""
+    thread = threading.get_native_id()
+
+    def lower() -> None:
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, thread, os.getpriority(os.PRIO_PROCESS, thread) + _NICENESS)
+
+    timer = threading.Timer(_LONG_S, lower)
+    if sys.platform == "linux":  # Elsewhere a priority is the whole process's.
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def arrow_stream(cursor: duckdb.DuckDBPyConnection, query: str, params: Json, limits: Limits) -> bytes:

@@ -16,7 +16,7 @@ from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.store import formats, removals
 from axiom_nb.store.fold import Fold
 from axiom_nb.store.guard import require_read_only
-from axiom_nb.store.queries import arrow_stream, interrupting
+from axiom_nb.store.queries import arrow_stream, giving_way, interrupting
 from axiom_nb.store.statements import bound, named
 
 _READS = named("engine.sql", "client.sql", "api.sql", "backtests.sql", "upkeep.sql")
@@ -95,7 +95,7 @@ class Store:
 
     def query(self, query: str, params: Json, stop: StopFlag, limits: Limits) -> bytes:
         """A user's query, over every commit so far, as an Arrow stream."""
-        with self.snapshot(stop) as cursor:
+        with self.snapshot(stop) as cursor, giving_way():
             try:
                 require_read_only(cursor, query)
                 return arrow_stream(cursor, query, params, limits)
@@ -115,7 +115,7 @@ class Store:
 
     def figures(self, query: str, params: JsonObject, stop: StopFlag, limits: Limits) -> bytes:
         """One of the named queries of plots and exports, likewise."""
-        with self.snapshot(stop) as cursor:
+        with self.snapshot(stop) as cursor, giving_way():
             return arrow_stream(cursor, _FIGURES[query], bound(_FIGURES[query], params), limits)
 
     @contextmanager

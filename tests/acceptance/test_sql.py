@@ -1,4 +1,7 @@
+import os
+import sys
 import threading
+import time
 from datetime import UTC, datetime
 
 import duckdb
@@ -133,6 +136,11 @@ def test_the_engine_goes_on_under_long_queries_and_giving_up_stops_them(ax):
     assert ax.start("flow", subject="a").wait(60).status == "completed"
     assert (ax.runs().delete(), ax.sql("SELECT count(*) FROM runs").fetchone()) == (1, (0,))
     assert [thread.is_alive() for thread in readers] == [True] * 3
+    if sys.platform == "linux":
+        deadline = time.monotonic() + 60
+        while min(os.getpriority(os.PRIO_PROCESS, t.native_id) for t in readers) < min(os.nice(0) + 1, 19):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
     for reply in replies:
         reply.give_up()
     for thread in readers:
