@@ -1,0 +1,16 @@
+"""Runs the named benchmarks, or all of them, each in a process of its own."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+known = [file.stem for file in sorted(Path(__file__).parent.glob("*.py")) if "def main(" in file.read_text()]
+known.remove("__main__")
+if unknown := set(sys.argv[1:]) - set(known):
+    sys.exit(f"There is no benchmark {unknown.pop()!r}. There are: {', '.join(known)}.")
+failed = []
+for name in sys.argv[1:] or known:
+    print(f"\n== {name}", flush=True)
+    if subprocess.call([sys.executable, "-m", f"tests.benchmarks.{name}"]):
+        failed.append(name)
+sys.exit(f"\nFailed, or missed a target: {', '.join(failed)}" if failed else 0)

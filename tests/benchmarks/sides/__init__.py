@@ -1,0 +1,8 @@
+"""The same work on each engine. Every step adds one to a number, and every result is checked.
+
+Run as a module with a measure and a place for its data, a side prints that measure's figures.
+"""
+
+STEPS, LONE_STEPS, WAKES = 5, 200, 30
+# Long enough for a run to be really asleep. Each pause is longer than the last, so that none keeps time with a poll.
+PAUSES_S = [0.05 + 0.0017 * n for n in range(WAKES)]

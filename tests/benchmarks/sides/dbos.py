@@ -1,0 +1,102 @@
+import asyncio
+import json
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from statistics import median
+
+from dbos import DBOS
+
+from tests.benchmarks.figures import seconds
+from tests.benchmarks.sides import LONE_STEPS, PAUSES_S, STEPS
+
+RUNS = 200
+
+
+@DBOS.step()
+def add(n):
+    return n + 1
+
+
+@DBOS.workflow()
+def count(n, steps):
+    for _ in range(steps):
+        n = add(n)
+    return n
+
+
+@DBOS.step()
+async def add_async(n):
+    return n + 1
+
+
+@DBOS.workflow()
+async def count_async(n, steps):
+    for _ in range(steps):
+        n = await add_async(n)
+    return n
+
+
+@DBOS.workflow()
+def sleeper():
+    return DBOS.recv("wake") + 1
+
+
+def launch(url):
+    # SQLite can only poll for messages, and this is the shortest interval that DBOS allows.
+    settings = {"log_level": "ERROR", "notification_listener_polling_interval_sec": 0.001}
+    DBOS(config={"name": "bench", "system_database_url": url, **settings})
+    DBOS.launch()
+
+
+def called(threads):
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(count, range(RUNS), [STEPS] * RUNS))
+
+
+def started():
+    return [handle.get_result() for handle in [DBOS.start_workflow(count, n, STEPS) for n in range(RUNS)]]
+
+
+async def gathered():
+    return await asyncio.gather(*(count_async(n, STEPS) for n in range(RUNS)))
+
+
+def throughput(way):
+    began = time.perf_counter()
+    assert way() == [n + STEPS for n in range(RUNS)]
+    return RUNS * STEPS / (time.perf_counter() - began)
+
+
+def wake_seconds(n, pause):
+    handle = DBOS.start_workflow(sleeper)
+    time.sleep(pause)
+    began = time.perf_counter()
+    DBOS.send(handle.workflow_id, n, "wake")
+    assert handle.get_result() == n + 1
+    return time.perf_counter() - began
+
+
+def lone():
+    assert count(0, LONE_STEPS) == LONE_STEPS
+
+
+def speed():
+    lone()
+    figures = {
+        "ms a step": 1000 * seconds(lone) / LONE_STEPS,
+        "ms to wake": 1000 * median(wake_seconds(*pair) for pair in enumerate(PAUSES_S)),
+    }
+    ways = [lambda: called(1), lambda: called(4), lambda: called(16), started, lambda: asyncio.run(gathered())]
+    return figures | {"steps/s": max(map(throughput, ways))}
+
+
+def first():
+    assert count(1, 1) == 2
+    return time.time()
+
+
+if __name__ == "__main__":
+    launch(sys.argv[2])
+    print(json.dumps({"speed": speed, "first": first}[sys.argv[1]]()))
+    DBOS.destroy()
