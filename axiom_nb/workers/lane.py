@@ -1,8 +1,8 @@
 """Threads for one definition's jobs, so that a slow action never holds up another."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
-from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
 _T = TypeVar("_T")
@@ -10,44 +10,69 @@ _IDLE_S = 5
 
 
 class Lane(Generic[_T]):
-    """Threads start as work queues up, and end when they have been idle for a while."""
+    """Threads are roused one at a time, each by the last, and end when they have been idle for a while.
+
+    A roused thread gets to run when another blocks. So jobs that wait soon have a thread each, and jobs that
+    do not are run in a row by one, with no contest for the interpreter.
+    """
 
     def __init__(self, name: str, work: Callable[[_T], None]) -> None:
         self._name, self._work = name, work
-        self._queue: SimpleQueue[_T] = SimpleQueue()
+        self._queue: deque[_T] = deque()
         self._lock = threading.Lock()
-        self._width = 1
-        self._threads = self._unfinished = 0
+        # Each idle thread waits on a lock of its own.
+        self._idle: list[threading.Lock] = []
+        self._width, self._threads = 1, 0
+        self._rousing = False
 
     def put(self, item: _T) -> None:
-        with self._lock:
-            self._unfinished += 1
-            self._queue.put(item)
-            if self._threads < self._width:
-                self._staff()
+        self._queue.append(item)
+        self._rouse()
 
     def widen(self, width: int) -> None:
         if width != self._width:
-            with self._lock:
-                self._width = width
-                self._staff()
+            self._width = width
+            self._rouse()
 
-    def _staff(self) -> None:
-        while self._threads < min(self._unfinished, self._width):
-            threading.Thread(target=self._run, name=f"axiom-{self._name}", daemon=True).start()
-            self._threads += 1
+    def _rouse(self) -> None:
+        if self._rousing or not self._queue:
+            return
+        with self._lock:
+            if self._idle:
+                self._rousing = True
+                self._idle.pop().release()
+            elif self._threads < self._width:
+                self._rousing, self._threads = True, self._threads + 1
+                threading.Thread(target=self._run, name=f"axiom-{self._name}", daemon=True).start()
 
     def _run(self) -> None:
-        while True:
-            try:
-                item = self._queue.get(timeout=_IDLE_S)
-            except Empty:
-                with self._lock:
-                    if self._unfinished < self._threads:
-                        self._threads -= 1
-                        return
-            else:
-                self._work(item)
-                del item
-                with self._lock:
-                    self._unfinished -= 1
+        bell = threading.Lock()
+        bell.acquire()
+        self._rousing = False
+        while self._work_on_next() or self._wait(bell):
+            pass
+
+    def _work_on_next(self) -> bool:
+        try:
+            item = self._queue.popleft()
+        except IndexError:
+            return False
+        self._rouse()
+        self._work(item)
+        return True
+
+    def _wait(self, bell: threading.Lock) -> bool:
+        """False if the thread is to end."""
+        with self._lock:
+            if self._queue:
+                return True
+            self._idle.append(bell)
+        if not bell.acquire(timeout=_IDLE_S):
+            with self._lock:
+                if bell in self._idle:
+                    self._idle.remove(bell)
+                    self._threads -= 1
+                    return False
+            bell.acquire()
+        self._rousing = False
+        return True

@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -59,12 +60,11 @@ ax.start(retrain, subject="model")
 
 def starts_across_a_restart(folder):
     starts = Path(folder, "starts")
-    with Kernel(Path(folder)) as kernel:
+    with closing(Kernel(Path(folder))) as kernel:
         kernel.run(TRAINING.format(seconds=TRAINING_S))
         eventually(starts.exists)
         time.sleep(TRAINING_S / 4)
-        kernel.kill()
-    with Kernel(Path(folder)) as kernel:
+        kernel.restart()
         kernel.run("import axiom_nb; assert axiom_nb.open().runs()[0].wait().status == 'completed'")
     return len(starts.read_text())
 
@@ -82,7 +82,7 @@ def main():
     targets.at_most(f"Threads added by {WAITING:,} waiting runs", threads, 0)
     with TemporaryDirectory() as folder:
         starts = starts_across_a_restart(folder)
-    targets.at_most(f"Starts of a {TRAINING_S} s process action whose kernel was killed", starts, 1)
+    targets.at_most(f"Starts of a {TRAINING_S} s process action whose kernel restarted", starts, 1)
     return targets.missed
 
 

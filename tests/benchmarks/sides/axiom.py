@@ -61,7 +61,7 @@ def throughput(ax, type):
 
 
 def wake_seconds(ax, n, pause):
-    run = ax.start(sleeper, subject=f"sleeper/{n}")
+    run = ax.start("sleeper", subject=f"sleeper/{n}")
     time.sleep(pause)
     began = time.perf_counter()
     ax.emit("wake", {"n": n}, ref=run.subject)
