@@ -30,7 +30,12 @@ class Actions(Defining):
         """An action that runs the notebook as it is now, or with `live=True` as it is each time."""
         own = entries.notebook(path, live, kernel, options.get("environment"), preload)
         own |= entries.executor(executor, resources, ["dask"])
-        return self._declare("notebook", name, own, options, replace)
+        defined = self._declare("notebook", name, own, options, replace)
+        if preload and self._employment and not executor:
+            from axiom_nb.workers.notebook import start_ahead
+
+            start_ahead(own, self._home, self._library.spares)
+        return defined
 
     def script_action(
         self, name: str, script: str, *, replace: bool = False, **options: Unpack[Declaration]

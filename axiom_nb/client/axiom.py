@@ -45,6 +45,7 @@ class Axiom(Functions, Actions, Applying, Previewing, Admitting, WorkServices, P
         if event is not None:
             named = event if isinstance(event, Mapping) else {"id": event}
             cause = {"id": as_name("The event's id", named.get("id"), self), "source": named.get("source")}
+        self._pace(1)
         start = self._call(
             "start",
             workflow=require_text("workflow", name_of(workflow)),

@@ -15,10 +15,13 @@ from axiom_nb.model.values import Json
 from axiom_nb.model.work import Role
 from axiom_nb.server import Session
 from axiom_nb.workers import values
+from axiom_nb.workers.current import in_action
 from axiom_nb.workers.library import Library
 
 if TYPE_CHECKING:
     from axiom_nb.engine.clock import Clock
+
+_PACE_EVERY = 100
 
 
 class Base(ABC):
@@ -33,6 +36,7 @@ class Base(ABC):
         self._closers: dict[object, Callable[[], object]] = {}
         self._closing = threading.Lock()
         self._owns_folder = self._home.in_memory
+        self._unpaced = 0
 
     @property
     def home(self) -> Path:
@@ -75,6 +79,14 @@ class Base(ABC):
     def _call(self, command: str, /, **args: Json) -> Json:
         self._complete_definitions()
         return self._session.call(command, **args)
+
+    def _pace(self, count: int) -> None:
+        """Before that many events or starts: waits while the engine has too much to do."""
+        self._unpaced += count
+        # An action is part of that work, and would wait for itself.
+        if self._unpaced >= _PACE_EVERY and not in_action():
+            self._unpaced = 0
+            self._session.ask("room")
 
     def _ask(self, request: str, /, **args: Json) -> Json:
         self._complete_definitions()

@@ -63,6 +63,7 @@ class Emitting(Base):
     def emit(self, type: str, payload: object = None, **options: Unpack[EventOptions]) -> Emitted:
         """One event, stored and routed on return. One with the same `source` and `id` is stored once."""
         event = _new_event(self, type, payload, options, "emit")
+        self._pace(1)
         reply = self._call("emit", events=[event])
         return Emitted(id=reply["last_id"], source=event["source"], duplicate=not reply["accepted"])
 
@@ -80,6 +81,7 @@ class Emitting(Base):
             chunk = events[done : done + _CHUNK_EVENTS]
             while len(chunk) > 1 and len(orjson.dumps(chunk)) > _CHUNK_BYTES:
                 del chunk[len(chunk) // 2 :]
+            self._pace(len(chunk))
             accepted += self._call("emit", events=chunk)["accepted"]
             done += len(chunk)
             if progress:

@@ -5,7 +5,7 @@ So all that it can see at any point follows from that order, and is the same liv
 """
 
 import sys
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from typing import Any, NoReturn, TypeVar
@@ -52,7 +52,7 @@ class Body:
         # Endings of steps that this pass has yet to reach, as after a retry.
         self._early: dict[str, Ending] = {}
         self._ended = {ending["name"] for ending in history.endings}
-        self._repeats: Counter[str] = Counter()
+        self._repeats: dict[str, int] = {}
         self._order = self._dismissals = 0
         self._decision: Decision = {}
         self._greenlet = greenlet(self._run)
@@ -98,7 +98,7 @@ class Body:
                 )
             return given
         while True:
-            self._repeats[default] = count = self._repeats[default] + 1
+            self._repeats[default] = count = self._repeats.get(default, 0) + 1
             if (name := default if count == 1 else f"{default}#{count}") not in self.steps:
                 return name
 

@@ -104,6 +104,9 @@ class Attempts(Part):
             lane.ready and not self.core.rates.holds_back(name) for name, lane in self._lanes.items()
         )
 
+    def backlog(self) -> int:
+        return sum(len(lane.ready) for lane in self._lanes.values())
+
     def under_way(self) -> list[tuple[Attempt, LaneName]]:
         """A thread may ignore being told to stop, so only processes are waited for after that."""
         ending = [(a, name) for a, name in self._stopping.values() if self.in_own_process(a, name)]

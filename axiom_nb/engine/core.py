@@ -133,6 +133,9 @@ class Core:
         """Whether anything will move without an event, a person or time passing."""
         return any(part.in_progress() for part in (self.attempts, self.functions, self.roster, self.outbox))
 
+    def has_room(self) -> bool:
+        return self.attempts.backlog() + self.functions.backlog() <= self.limits.backlog
+
     def shed(self) -> None:
         """Forgets what can be read back. Everything committed must have been folded."""
         self.cache.shed()

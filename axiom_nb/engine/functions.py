@@ -102,6 +102,9 @@ class Functions(Part):
     def in_progress(self) -> bool:
         return bool(self._ready or self._asked)
 
+    def backlog(self) -> int:
+        return len(self._ready) + len(self._asked)
+
     def turns_under_way(self) -> list[int]:
         return [body.asked or n for n, body in (self._ready | self._asked).items()]
 

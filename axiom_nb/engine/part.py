@@ -1,6 +1,6 @@
 """What the parts of the core have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from axiom_nb.model.values import Json
@@ -15,6 +15,8 @@ class Reader(Protocol):
     """The core's only window on what is stored."""
 
     def read(self, query: str, /, **params: Json) -> list[Json]: ...
+
+    def scan(self, query: str, /) -> Iterable[Json]: ...
 
     def fold(self) -> None: ...
 

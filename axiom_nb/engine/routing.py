@@ -65,7 +65,11 @@ class Routing(Part):
     def read_ahead(self, batches: list[list[NewEvent]]) -> None:
         if events := [event for batch in batches for event in batch]:
             self.core.event_log.read_ahead(id for event in events if (id := event.get("id")))
-            self.core.subjects.read_ahead(ref for event in events if (ref := event.get("ref")))
+            self.core.subjects.read_ahead(
+                ref
+                for event in events
+                if (ref := event.get("ref")) and self._needs_subject(event["type"], ref)
+            )
 
     @command
     def emit(self, events: list[NewEvent]) -> JsonObject:
@@ -109,7 +113,9 @@ class Routing(Part):
         rows_before, view = self._rows_written, event.view()
         matching = [s for s in listeners or self._subscribed_to(event.type) if self._passes(s, event, view)]
         starts = [(s, workflow) for s in matching for workflow in s.start]
-        event.known = event.ref is not None and bool(starts or core.subjects.find(event.ref))
+        event.known = (ref := event.ref) is not None and bool(
+            starts or core.cache.has_active(ref) or core.subjects.find(ref)
+        )
         if dispatcher := next((s for s in matching if s.dispatch), None):
             core.event_log.shelve(event)
             core.waits.offer(event, view, dispatcher.name)
@@ -141,6 +147,10 @@ class Routing(Part):
         for pair in self._queues:
             if pair[1] == workflow.name:
                 self.core.later(self._start_queued, pair)
+
+    def _needs_subject(self, kind: str, ref: str) -> bool:
+        """To wake a run it is enough to know that its subject exists."""
+        return not self.core.cache.has_active(ref) or any(s.start for s in self._subscribed_to(kind))
 
     def _subscribed_to(self, kind: str) -> list[_Subscription]:
         if (found := self._by_type.get(kind)) is None:

@@ -28,7 +28,7 @@ class RunCache(Part):
     def recover(self) -> list[Run]:
         """Notes every active run, and loads those that have work to do."""
         working = []
-        for n, subject, workflow, parked in self.core.reader.read("active_runs"):
+        for n, subject, workflow, parked in self.core.reader.scan("active_runs"):
             self._active.setdefault(workflow, {})[intern(subject)] = n
             if not parked:
                 working.append(n)

@@ -74,8 +74,7 @@ class Steps(Part):
         core = self.core
         del run.steps[step.n]
         run.blocks.pop(step.n, None)
-        if step.due_at is not None:
-            core.timers.clear(step)
+        core.timers.clear(step)
         step.status, step.output, step.error = status, output, error
         step.ended_at, step.ended_n = core.now, core.next_n()
         self.save(step)

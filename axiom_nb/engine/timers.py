@@ -9,8 +9,15 @@ from axiom_nb.model.steps import Step
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
 
-# When, the step's number, the run's number.
-_Timer = tuple[int, int, int]
+# A million may fall due together after downtime, and each needs its run in memory.
+_PER_COMMIT = 10_000
+_BITS = 48
+_NUMBER = (1 << _BITS) - 1
+
+
+def _timer(due_at: int, step: int, run: int) -> int:
+    """One number, which sorts as the three would and takes a quarter of their memory."""
+    return (((due_at << _BITS) + step) << _BITS) + run
 
 
 class Timers(Part):
@@ -18,38 +25,42 @@ class Timers(Part):
 
     def __init__(self, core: "Core") -> None:
         super().__init__(core)
-        self._live: dict[int, _Timer] = {n: (due, n, run) for due, n, run in core.reader.read("open_timers")}
-        self._rebuild()
+        self._heap = [_timer(*row) for row in core.reader.scan("open_timers")]
+        self._cleared: set[int] = set()
+        heapify(self._heap)
 
     def set(self, step: Step, due_at: int) -> None:
+        self.clear(step)
         step.due_at = due_at
-        self._live[step.n] = timer = (due_at, step.n, step.run)
-        heappush(self._heap, timer)
+        if (timer := _timer(due_at, step.n, step.run)) in self._cleared:
+            self._cleared.remove(timer)
+        else:
+            heappush(self._heap, timer)
         self.core.steps.save(step)
 
     def clear(self, step: Step) -> None:
-        step.due_at = None
-        self._live.pop(step.n, None)
-        if len(self._heap) > 2 * len(self._live) + 1000:
-            self._rebuild()
+        if step.due_at is not None:
+            self._cleared.add(_timer(step.due_at, step.n, step.run))
+            step.due_at = None
 
     def next_due(self) -> int | None:
-        while self._heap and self._live.get(self._heap[0][1]) is not self._heap[0]:
-            heappop(self._heap)
-        return self._heap[0][0] if self._heap else None
+        while self._heap and self._heap[0] in self._cleared:
+            self._cleared.remove(heappop(self._heap))
+        return self._heap[0] >> 2 * _BITS if self._heap else None
 
     def fire_due(self) -> None:
-        core, due = self.core, []
-        while (first := self.next_due()) is not None and first <= core.now:
+        core, due = self.core, list[int]()
+        if len(self._cleared) > len(self._heap) // 2 + 1000:
+            self._heap = sorted(set(self._heap) - self._cleared)
+            self._cleared.clear()
+        while len(due) < _PER_COMMIT and (first := self.next_due()) is not None and first <= core.now:
             due.append(heappop(self._heap))
-        core.cache.read_ahead(run for _, _, run in due)
+        core.cache.read_ahead(timer & _NUMBER for timer in due)
         for timer in due:
-            if self._live.get(timer[1]) is timer:
-                run = core.cache[timer[2]]
-                self.clear(step := run.steps[timer[1]])
+            if timer in self._cleared:
+                self._cleared.remove(timer)
+            else:
+                run = core.cache[timer & _NUMBER]
+                (step := run.steps[timer >> _BITS & _NUMBER]).due_at = None
                 core.steps.timer_fired(run, step)
                 core.catch_up()
-
-    def _rebuild(self) -> None:
-        self._heap = list(self._live.values())
-        heapify(self._heap)

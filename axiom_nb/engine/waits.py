@@ -43,7 +43,7 @@ class Waits(Part):
     def __init__(self, core: "Core") -> None:
         super().__init__(core)
         self._index: _Index = {}
-        for step, run, subject, *address in core.reader.read("open_waits"):
+        for step, run, subject, *address in core.reader.scan("open_waits"):
             self._add(_Wait(step, run, intern(subject)), *address)
 
     def open(self, run: Run, step: Step) -> None:

@@ -10,6 +10,7 @@ from random import Random
 import orjson
 
 from axiom_nb.engine.clock import Clock
+from axiom_nb.engine.collector import collector_paused
 from axiom_nb.engine.core import Command, Core, Result
 from axiom_nb.engine.folder import Folder
 from axiom_nb.engine.watchers import CHANGED, Respond, Watchers
@@ -122,7 +123,8 @@ class Writer:
     def _commit(self, commands: list[Command], responds: list[Respond], fire_due: bool = True) -> None:
         # The system's clock can be set back; history's cannot.
         core, self._now = self._core, max(self._now, self._clock._now_us())
-        result = core.apply(commands, self._now, fire_due=fire_due)
+        with collector_paused():
+            result = core.apply(commands, self._now, fire_due=fire_due)
         if result.facts:
             self._unshed_bytes += self.store.append(core.n, result.facts)
             self._folder.written()
@@ -168,7 +170,8 @@ class Writer:
 
     def _load(self) -> None:
         self._now = max(self._now, self._clock._now_us())
-        self._core = Core(self.store, self._home.limits, self.store.last, self._now, Random())
+        with collector_paused():
+            self._core = Core(self.store, self._home.limits, self.store.last, self._now, Random())
         # Before any timer fires, so an attempt that died with its worker is not taken to have timed out.
         self._commit(self._staff.roll_call(self._core.roster.known()), [], fire_due=False)
 

@@ -18,6 +18,8 @@ class Limits:
     moves: int = 10_000
     event_chain: int = 100
     log_bytes: int = MIB
+    # Steps that are ready to run. Past this many, a producer is kept waiting rather than refused.
+    backlog: int = 20_000
     # What one query returns.
     result_bytes: int = 1024 * MIB
     # One HTTP request: its body, and the events in a batch.

@@ -26,7 +26,8 @@ class Host:
     def __init__(self, home: Home, clock: Clock, lock: Lock) -> None:
         self._services: dict[str, Callable[..., None]] = {
             **Reading(home, lambda: self._writer.store, clock._now_us).services,
-            "settle": self._settle,
+            "settle": lambda request: self._when(request, self._writer.is_quiet),
+            "room": lambda request: self._when(request, Core.has_room),
             "halt": self._halt,
             "change": self._change,
             "guests": lambda request: request.respond(self._listener.guests),
@@ -70,11 +71,11 @@ class Host:
     def close(self) -> None:
         self._parts.close()
 
-    def _settle(self, request: Request) -> None:
+    def _when(self, request: Request, condition: Callable[[Core], bool]) -> None:
         def probe(core: Core) -> bool:
-            if quiet := self._writer.is_quiet(core):
+            if holds := condition(core):
                 request.respond(None)
-            return quiet or request.abandoned.is_set()
+            return holds or request.abandoned.is_set()
 
         self._writer.probe(probe)
 

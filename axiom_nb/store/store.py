@@ -23,6 +23,8 @@ _READS = named("engine.sql", "client.sql", "api.sql", "backtests.sql", "upkeep.s
 _FIGURES = named("history.sql", "exports.sql")
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.2.0",
+    # A checkpoint compresses the journal's rows, most of which are about to be folded away.
+    "checkpoint_threshold": "64MB",
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
 }
@@ -31,6 +33,7 @@ _LOCKED_DOWN = (
 )
 # A host that was just killed can hold the file for a moment after it has let go of the host lock.
 _LOCK_PATIENCE_S = 5
+_SCAN_ROWS = 10_000
 
 
 class Store:
@@ -92,6 +95,13 @@ class Store:
                 [self._parsed[query]] = cursor.extract_statements(_READS[query])
             rows = cursor.execute(self._parsed[query], bound).fetchall()
         return [orjson.loads(row) for (row,) in rows]
+
+    def scan(self, query: str, /) -> Iterator[Json]:
+        """As `read`, for rows that are too many to hold at once."""
+        with self._failures("could not be read"), self._cursor() as cursor:
+            cursor.execute(_READS[query])
+            while rows := cursor.fetchmany(_SCAN_ROWS):
+                yield from orjson.loads(f"[{','.join([row for (row,) in rows])}]")
 
     def query(self, query: str, params: Json, stop: StopFlag, limits: Limits) -> bytes:
         """A user's query, over every commit so far, as an Arrow stream."""

@@ -1,4 +1,4 @@
-"""The code that this process can run: live functions, and stored source that it has rebuilt."""
+"""The code that this process can run: live functions, stored source that it has rebuilt, and kernels."""
 
 import os
 import sys
@@ -11,6 +11,7 @@ from axiom_nb.code.source.restoring import Resolve
 from axiom_nb.code.surroundings import NotProvided
 from axiom_nb.model.values import JsonObject
 from axiom_nb.workers.link import Link
+from axiom_nb.workers.notebook_launch import Spares
 
 Function = Callable[..., Any]
 
@@ -32,6 +33,7 @@ class Library:
         self._restoring: dict[str, threading.RLock] = {}
         self._contents: dict[tuple[str, str, int], JsonObject] = {}
         self._components: dict[object, object] = {}
+        self.spares = Spares()
 
     def content(self, kind: str, name: str, revision: int) -> JsonObject:
         if (found := self._contents.get(key := (kind, name, revision))) is None:

@@ -1,34 +1,32 @@
 """Runs one notebook, an action or a trigger, in a process of its own."""
 
-import os
 import secrets
 import subprocess
-import sys
-import tempfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import orjson
 
-from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.model.failures import described, raised, stopped
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import JsonObject
-from axiom_nb.model.work import HOME_VARIABLE, JOB_VARIABLE, Job, Outcome
+from axiom_nb.model.work import Job, Outcome
 from axiom_nb.workers.notebook_file import read_notebook
+from axiom_nb.workers.notebook_launch import Launch, Recipe, Spares
 from axiom_nb.workers.notebook_request import Request, Scratch
-from axiom_nb.workers.output import LIMITS_VARIABLE, OUTPUT_VARIABLE
-from axiom_nb.workers.secrets import KEY_VARIABLE, key_file, resolved
 
-__all__ = ["read_notebook", "run_notebook"]
+__all__ = ["read_notebook", "run_notebook", "start_ahead"]
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.01
 # How long a process that was told to stop may take to kill its kernel and save the executed copy.
 _GRACE_SECONDS = 3
 
 
-def run_notebook(job: Job, content: JsonObject, home: Home, stop: StopFlag) -> Outcome:
+def run_notebook(
+    job: Job, content: JsonObject, home: Home, stop: StopFlag, spares: Spares | None = None
+) -> Outcome:
     """Never raises, and returns only when every process that the notebook started has been killed."""
     kept: Outcome = {}
     try:
@@ -41,50 +39,38 @@ def run_notebook(job: Job, content: JsonObject, home: Home, stop: StopFlag) -> O
         copy.write_bytes(orjson.dumps(notebook))
         kept["notebook"] = str(copy.relative_to(home.folder))
         request: Request = {
-            "caller": os.getpid(),
             "path": str(path),
             "copy": str(copy.absolute()),
             "inputs": job["inputs"],
-            "kernel": content.get("kernel"),
-            "preload": content.get("preload") or [],
+            "job": orjson.dumps({key: value for key, value in job.items() if key != "inputs"}).decode(),
         }
         if job.get("arguments"):
             raise InvalidInput(f"The notebook action {job['name']!r} takes its inputs by name only.")
-        with tempfile.TemporaryDirectory(prefix="axiom-", ignore_cleanup_errors=True) as folder:
-            scratch = Scratch(Path(folder))
-            scratch.request.write_bytes(orjson.dumps(request))
-            scratch.outputs.touch()
-            return kept | _outcome(_start(job, content, home, scratch), scratch, stop)
+        recipe = Recipe.of(content, notebook, home)
+        spare = spares and spares.take(recipe)
+        if not spare or (outcome := _run(spare, request, stop)).get("declined"):
+            outcome = _run(Launch(recipe, request["job"]), request, stop)
+        # Only now, so that it takes no time from this job.
+        if spares and job["kind"] == "action" and not stop.is_set():
+            with suppress(OSError):
+                spares.add(recipe)
+        return kept | outcome
     except Exception as error:
         return kept | {"error": raised(error)}
 
 
-def _start(job: Job, content: JsonObject, home: Home, scratch: Scratch) -> subprocess.Popen[bytes]:
-    python = content.get("python")
-    python = python if python and os.path.exists(python) else sys.executable
-    environment = {
-        **os.environ,
-        "PATH": os.pathsep.join([os.path.dirname(python), *os.get_exec_path()]),
-        # As in JupyterLab, the kernel is told which notebook it runs.
-        "JPY_SESSION_NAME": content["path"],
-        **resolved(home, content.get("environment")),
-        KEY_VARIABLE: str(key_file(home)),
-        HOME_VARIABLE: str(home.folder.absolute()),
-        JOB_VARIABLE: orjson.dumps({key: value for key, value in job.items() if key != "inputs"}).decode(),
-        LIMITS_VARIABLE: orjson.dumps(home.limits).decode(),
-        OUTPUT_VARIABLE: str(scratch.outputs),
-    }
-    with scratch.console.open("wb") as console:
-        return subprocess.Popen(
-            [python, "-m", "axiom_nb.workers.notebook_process", scratch.folder],
-            cwd=scratch.folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=console,
-            stderr=console,
-            # Interrupting the calling kernel signals its whole process group.
-            start_new_session=True,
-        )
+def start_ahead(content: JsonObject, home: Home, spares: Spares) -> None:
+    """Whatever is in the way, such as a secret that is not set yet, is for the first job to report."""
+    with suppress(AxiomError, OSError):
+        recipe = Recipe.of(content, content.get("notebook") or read_notebook(Path(content["path"])), home)
+        if not spares.has(recipe):
+            spares.add(recipe)
+
+
+def _run(launch: Launch, request: Request, stop: StopFlag) -> Outcome:
+    with closing(launch):
+        launch.give(request)
+        return _outcome(launch.process, launch.scratch, stop)
 
 
 def _outcome(process: subprocess.Popen[bytes], scratch: Scratch, stop: StopFlag) -> Outcome:

@@ -9,15 +9,25 @@ from axiom_nb.model.values import JsonObject
 _LAST_WORDS_BYTES = 2000
 
 
-class Request(TypedDict):
+class Plan(TypedDict):
+    """What is known when the process starts."""
+
     # The worker's process id.
     caller: int
+    path: str
+    kernel: str | None
+    preload: list[str]
+
+
+class Request(TypedDict):
+    """A line on the process's standard input says that this is there."""
+
     path: str
     # Holds the notebook to run, and becomes the executed copy.
     copy: str
     inputs: JsonObject
-    kernel: str | None
-    preload: list[str]
+    # As the notebook finds it in its environment.
+    job: str
 
 
 class Scratch:
@@ -25,6 +35,7 @@ class Scratch:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.plan = folder / "plan.json"
         self.request = folder / "request.json"
         self.outcome = folder / "outcome.json"
         self.outputs = folder / "outputs.jsonl"

@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import tempfile
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -25,6 +26,9 @@ REFERENCE = re.compile(r"\$\{secret:([^}]*)\}")
 
 # By home. A value stays masked after it is replaced, since an action may still hold it.
 _seen: dict[Path, set[str]] = {}
+# Until when a mask holds, unless this process has seen more secrets by then.
+_last_look: dict[Path, tuple[float, int, Mask]] = {}
+_LOOK_AGAIN_S = 0.002
 
 
 def key_file(home: Home) -> Path:
@@ -74,15 +78,21 @@ def resolved(home: Home, variables: Mapping[str, str] | None) -> dict[str, str]:
 def forget(folder: Path) -> None:
     """For a temporary home that is going."""
     _seen.pop(folder, None)
+    _last_look.pop(folder, None)
 
 
 def mask_of(home: Home) -> Mask:
-    """Hides every secret of the home. Every job asks, so it costs one look at the file."""
+    """Hides every secret of the home. Every job asks, so the file is looked at only now and then."""
+    now, seen = time.monotonic(), len(_seen.get(home.folder, ()))
+    if (last := _last_look.get(home.folder)) and now < last[0] and seen == last[1]:
+        return last[2]
     try:
         status = os.stat(home.secrets)
+        mask = _mask(home, status.st_ino, status.st_mtime_ns, status.st_size, seen)
     except FileNotFoundError:
-        return NO_MASK
-    return _mask(home, status.st_ino, status.st_mtime_ns, status.st_size, len(_seen.get(home.folder, ())))
+        mask = NO_MASK
+    _last_look[home.folder] = now + _LOOK_AGAIN_S, seen, mask
+    return mask
 
 
 @lru_cache(maxsize=16)

@@ -95,6 +95,7 @@ class Worker:
         _wait(
             lambda: not jobs.reporter.busy and not any(h.has_process for h in list(jobs.running)), _CLEAN_UP_S
         )
+        self._library.spares.clear()
         if jobs.cluster:
             jobs.cluster.close()
 

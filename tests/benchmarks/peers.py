@@ -22,7 +22,9 @@ def to_first_run(side, place):
 def bare_commit(folder):
     with duckdb.connect(f"{folder}/bare.duckdb") as database:
         database.execute("create table journal (n bigint, facts varchar)")
-        took = seconds(lambda: [database.execute("insert into journal values (?, ?)", [n, "{}"]) for n in range(200)])
+        took = seconds(
+            lambda: [database.execute("insert into journal values (?, ?)", [n, "{}"]) for n in range(200)]
+        )
     return {"ms a step": 1000 * took / 200}
 
 

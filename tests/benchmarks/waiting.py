@@ -60,7 +60,9 @@ def main(many=1_000_000):
     with TemporaryDirectory() as small, TemporaryDirectory() as large, TemporaryDirectory() as new:
         homes = {small: FEW, large: int(many)}
         filled = [apart("waiting", "fill", *pair) for pair in homes.items()]
-        few, lots = (each | apart("waiting", "wake", *pair) for each, pair in zip(filled, homes.items(), strict=True))
+        few, lots = (
+            each | apart("waiting", "wake", *pair) for each, pair in zip(filled, homes.items(), strict=True)
+        )
         apart("waiting", "end", large, many)
         turns = [[to_first_run("sides.axiom", home) for home in (f"{new}/{n}", large)] for n in range(5)]
     few["s to a first run"], lots["s to a first run"] = (

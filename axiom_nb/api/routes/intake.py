@@ -81,6 +81,7 @@ def receive_cloudevents(ax: Ax, caller: Caller, request: Request, body: Body) ->
     """
     received = cloudevents.read(request.headers, body, ax._home.limits)
     if caller.role != "work-service":
+        ax._pace(len(received))
         return Counts(**ax._call("emit", events=[_ordinary(ax, event) for event in received]))
     for event in received:
         if not event["type"].startswith(_WORK_ITEMS):

@@ -1,6 +1,6 @@
 """The engine's core on a clock that jumps from one thing to the next, with no writer and no workers."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from heapq import heappop, heappush
 from itertools import count
 from random import Random
@@ -68,6 +68,9 @@ class Simulation:
 
     def read(self, query: str, /, **params: Json) -> list[Json]:
         return self.store.read(query, **params)
+
+    def scan(self, query: str, /) -> Iterator[Json]:
+        return self.store.scan(query)
 
     def fold(self) -> None:
         if facts := self._facts.release():

@@ -87,7 +87,13 @@ def speed():
         "ms a step": 1000 * seconds(lone) / LONE_STEPS,
         "ms to wake": 1000 * median(wake_seconds(*pair) for pair in enumerate(PAUSES_S)),
     }
-    ways = [lambda: called(1), lambda: called(4), lambda: called(16), started, lambda: asyncio.run(gathered())]
+    ways = [
+        lambda: called(1),
+        lambda: called(4),
+        lambda: called(16),
+        started,
+        lambda: asyncio.run(gathered()),
+    ]
     return figures | {"steps/s": max(map(throughput, ways))}
 
 

@@ -68,7 +68,11 @@ async def wake_seconds(client, n, pause):
 
 async def speed(address):
     client = await Client.connect(address)
-    what = {"workflows": [Count, Sleeper], "activities": [add], "workflow_runner": UnsandboxedWorkflowRunner()}
+    what = {
+        "workflows": [Count, Sleeper],
+        "activities": [add],
+        "workflow_runner": UnsandboxedWorkflowRunner(),
+    }
     async with Worker(client, task_queue="bench", **what):
         await step_seconds(client, 5, STEPS)
         return {
