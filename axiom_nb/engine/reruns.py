@@ -164,5 +164,17 @@ def _ended_before(step: Step, n: int) -> bool:
 
 
 def _visits(steps: list[Step]) -> list[Step]:
-    """The steps that a graph opens when it is walked again."""
-    return [step for step in steps if step.kind not in ("marker", "group")]
+    """The steps that a graph opens when it is walked again: not those that `retry` did over."""
+    visits: dict[int, Step] = {}
+    last_on_path: dict[str, Step] = {}
+    for step in steps:
+        if step.kind not in ("marker", "group"):
+            if isinstance(step.place, list):
+                path, moves = step.place
+                # A retry takes the path up at the same node, and counts its moves afresh.
+                last = last_on_path.get(path)
+                if last and moves == 1 and last.name == step.name and last.status in ("failed", "cancelled"):
+                    del visits[last.n]
+                last_on_path[path] = step
+            visits[step.n] = step
+    return list(visits.values())

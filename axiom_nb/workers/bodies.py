@@ -69,7 +69,8 @@ class Bodies:
         self._parked: OrderedDict[int, Body] = OrderedDict()
         # A turn to take, the number of a run to forget, or None to stop.
         self.queue: SimpleQueue[Turn | int | None] = SimpleQueue()
-        threading.Thread(target=self._run, name="axiom-workflow", daemon=True).start()
+        self.thread = threading.Thread(target=self._run, name="axiom-workflow", daemon=True)
+        self.thread.start()
 
     def _run(self) -> None:
         while True:

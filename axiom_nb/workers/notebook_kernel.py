@@ -1,13 +1,12 @@
 """The kernel of the process that runs a notebook. It is started before the notebook is known."""
 
 import os
-from typing import Any
+from typing import Any, cast
 
 from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 from nbclient import NotebookClient
-from nbformat import NotebookNode
 
 from axiom_nb.model.errors import NotFound
 from axiom_nb.model.failures import described
@@ -25,7 +24,7 @@ class Kernel:
         self.manager = _manager(plan["kernel"] or NATIVE_KERNEL_NAME, scratch)
         self.language: str = self.manager.kernel_spec.language
         self.is_python = self.language.lower() == "python"
-        self._starter: Any = NotebookClient(NotebookNode(), km=self.manager)
+        self._starter: Any = NotebookClient(cast(Any, {}), km=self.manager)
         self.failure: Failure | None = None
 
     @property

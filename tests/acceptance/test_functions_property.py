@@ -24,10 +24,10 @@ def broken():
     raise ValueError("broken")
 
 
-def interpret(ctx):
+def interpret(ctx, moves=None):
     """Writes down all that it sees, and lets that steer what it does next."""
     seen, handles = [], []
-    for index, (move, n, blocking) in enumerate(ctx.payload["program"]):
+    for index, (move, n, blocking) in enumerate(moves or ctx.payload["program"]):
         n += len(str(seen)) % 3
         try:
             if move in STARTS:

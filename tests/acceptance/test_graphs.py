@@ -331,6 +331,29 @@ def test_retry_goes_on_from_the_failed_step(ax):
     assert {"x": 1, "y": 2}.items() <= run.context.items()
 
 
+@pytest.mark.parametrize("retried", [False, True])
+def test_a_fork_reuses_what_came_before_its_step_and_does_the_rest_again(ax, retried):
+    calls = []
+
+    @ax.action
+    def work():
+        calls.append(name := axiom_nb.current_step().step)
+        if retried and calls == ["a"]:
+            raise ConnectionError
+        return {name: len(calls)}
+
+    run = start(ax, graph(*chain(act("a", "work"), task("check"), receive("go"), act("b", "work"))))
+    if retried:
+        run.retry()
+        ax.settle(30)
+    answer(ax, "check")
+    emit(ax, "go")
+    fork = run.fork("b").wait(30)
+    assert (visited(fork), calls[retried:]) == (["start", "a", "check", "go", "b", "end"], ["a", "b", "b"])
+    assert (fork.context["a"], fork.context["b"]) == (run.context["a"], run.context["b"] + 1)
+    assert (fork.status, left_open(ax)) == ("completed", [])
+
+
 def test_retry_after_a_failed_edge_keeps_the_step_before_it(ax):
     run = start(returning(ax, a={}), graph(act("a"), "start a", edge("a", "end", "false")))
     run.retry()

@@ -1,7 +1,6 @@
 """Kernels that are started before their job."""
 
 import psutil
-import pytest
 
 from tests.graphs import act, chain, graph
 from tests.jobs import alive, eventually, write_notebook
@@ -15,8 +14,7 @@ axiom_nb.output(pid=os.getpid(), fresh=fresh, about=step.subject, loaded="marker
 """
 
 
-@pytest.fixture
-def waiting(ax, tmp_path):
+def define(ax, tmp_path):
     """Defines the action, and gives the process ids of the kernels that have preloaded."""
     (tmp_path / "marker.py").write_text("import os\nopen(f'{os.getpid()}.loaded', 'w').close()")
     ax.notebook_action("report", write_notebook(tmp_path / "report.ipynb", REPORT), preload="marker")
@@ -30,7 +28,8 @@ def report(ax, subject):
     return run.context
 
 
-def test_each_job_takes_a_kernel_that_was_waiting_and_none_outlives_the_home(ax, waiting):
+def test_each_job_takes_a_kernel_that_was_waiting_and_none_outlives_the_home(ax, tmp_path):
+    waiting = define(ax, tmp_path)
     for subject in ("first", "second"):
         [ahead] = eventually(lambda: [pid for pid in waiting() if alive([pid])])
         found = report(ax, subject)
@@ -40,14 +39,16 @@ def test_each_job_takes_a_kernel_that_was_waiting_and_none_outlives_the_home(ax,
     eventually(lambda: not alive(waiting()))
 
 
-def test_a_waiting_kernel_that_has_died_costs_the_job_nothing(ax, waiting):
+def test_a_waiting_kernel_that_has_died_costs_the_job_nothing(ax, tmp_path):
+    waiting = define(ax, tmp_path)
     [ahead] = eventually(waiting)
     psutil.Process(ahead).kill()
     assert report(ax, "case")["pid"] != ahead
     assert ax.sql("select outcome from attempts").fetchall() == [("completed",)]
 
 
-def test_a_kernel_from_before_the_environment_changed_is_not_used(ax, waiting, monkeypatch):
+def test_a_kernel_from_before_the_environment_changed_is_not_used(ax, tmp_path, monkeypatch):
+    waiting = define(ax, tmp_path)
     [ahead] = eventually(waiting)
     monkeypatch.setenv("REGION", "eu")
     assert report(ax, "case")["pid"] != ahead

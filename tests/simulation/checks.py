@@ -1,0 +1,102 @@
+"""The guarantees, judged from what callers were told, from the commits, and from the views."""
+
+from collections import Counter
+
+import orjson
+
+from axiom_nb.model.errors import AxiomError
+from axiom_nb.model.stopping import StopFlag
+
+
+def check(world):
+    assert world.is_quiet, "the engine never came to rest"
+    with world.store.snapshot(StopFlag()) as cursor:
+
+        def rows(query):
+            return cursor.execute(query).fetchall()
+
+        for guarantee in (
+            nothing_acknowledged_is_lost_or_doubled,
+            no_step_has_two_outcomes,
+            no_subject_has_two_active_runs_of_a_workflow,
+            every_event_has_a_ledger_row,
+            the_views_equal_the_journal,
+            no_run_is_stranded,
+        ):
+            assert guarantee(world, rows), guarantee.__name__
+
+
+def nothing_acknowledged_is_lost_or_doubled(world, rows):
+    events, starts, answers, accepted = set(), set(), set(), 0
+    for command, reply in world.answered:
+        if command.name == "emit":
+            events.update(event["id"] for event in command.args["events"])
+            accepted += reply["accepted"]
+        elif command.name == "start" and not isinstance(reply, AxiomError):
+            starts.add(reply["id"])
+        elif command.name == "answer" and not isinstance(reply, AxiomError):
+            answers.add(command.args["id"])
+    stored = (
+        "select id from events where source = 'story'",
+        "select id from runs where trigger_event_id is null",
+        "select id from tasks where status = 'completed'",
+    )
+    found = [sorted(id for (id,) in rows(query)) for query in stored]
+    return found == [sorted(events), sorted(starts), sorted(answers)] and accepted == len(events)
+
+
+def no_step_has_two_outcomes(world, rows):
+    endings = {}
+    for step in (step for facts in world.journal for step in facts.get("steps", ())):
+        if endings.get(step["n"], step) != step:
+            return False
+        if step["ended_at"] is not None:
+            endings[step["n"]] = step
+    return not rows("select step_n from attempts where outcome = 'completed' group by 1 having count(*) > 1")
+
+
+def no_subject_has_two_active_runs_of_a_workflow(world, rows):
+    pairs, active = {}, set()
+    for facts in world.journal:
+        pairs |= {run["n"]: (run["subject"], run["workflow"]) for run in facts.get("run_starts", ())}
+        for state in facts.get("run_states", ()):
+            (active.add if state["ended_at"] is None else active.discard)(state["n"])
+        if max(Counter(pairs[n] for n in active).values(), default=0) > 1:
+            return False
+    return True
+
+
+def every_event_has_a_ledger_row(world, rows):
+    return not rows("from events anti join ledger on event_id = id")
+
+
+def the_views_equal_the_journal(world, rows):
+    def newest(table, key, *columns):
+        found = {row[key]: row for facts in world.journal for row in facts.get(table, ())}
+        return [tuple(found[n][column] for column in (key, *columns)) for n in sorted(found)]
+
+    def viewed(columns, view):
+        return [
+            tuple(orjson.loads(row))
+            for (row,) in rows(f"select json_array(n, {columns}) from {view} order by n")
+        ]
+
+    return (
+        viewed("status, failure_reason", "runs") == newest("run_states", "n", "status", "failure_reason")
+        and viewed("context", "runs") == newest("contexts", "run", "context")
+        and viewed("name, status, output", "steps") == newest("steps", "n", "name", "status", "output")
+        and viewed("outcome", "attempts") == newest("attempts", "n", "outcome")
+        and viewed("status, answers", "tasks") == newest("tasks", "n", "status", "answers")
+        and viewed("id, type", "events") == newest("events", "n", "id", "type")
+        and viewed("outcome, run_id", "ledger") == newest("ledger", "n", "outcome", "run_id")
+    )
+
+
+def no_run_is_stranded(world, rows):
+    """At rest, a run waits for something or has left nothing open. None fails by a fault of ours."""
+    return not rows("""
+        from runs
+        where (status = 'waiting') != (id in (select run_id from steps where ended_at is null))
+           or status in ('running', 'blocked')
+           or failure_reason similar to '(?s)(Key|Type|Attribute|Assertion|Index)Error.*'
+    """)
