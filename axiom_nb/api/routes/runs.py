@@ -86,9 +86,9 @@ def list_runs(
     ax: Ax,
     paging: Paging,
     status: Annotated[list[Literal[RunStatus, "active"]] | None, Query(description="Any of these.")] = None,
-    workflow: Text | None = None,
-    subject: Annotated[Text | None, Query(description="A ref.")] = None,
-    label: Annotated[list[Text] | None, Query(description="All of these.")] = None,
+    workflow: str | None = None,
+    subject: Annotated[str | None, Query(description="A ref.")] = None,
+    label: Annotated[list[str] | None, Query(description="All of these.")] = None,
 ) -> Page[RunSummary]:
     """Newest first. The status `active` stands for running, waiting and blocked."""
     before = {"before": int(paging.cursor)} if paging.cursor else {}
