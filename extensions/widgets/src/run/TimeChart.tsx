@@ -34,8 +34,8 @@ export function TimeChart(props: {
   const total = steps[0]?.total ?? 0;
   return (
     <>
-      <div className="ax-chart">
-        <div className="ax-chart-row ax-chart-axis ax-muted" aria-hidden="true">
+      <div className="ax-gantt">
+        <div className="ax-gantt-row ax-gantt-axis ax-muted" aria-hidden="true">
           <span />
           <span className="ax-track">
             {ticks.map((ms) => (
@@ -51,7 +51,7 @@ export function TimeChart(props: {
             <button
               key={step.n}
               type="button"
-              className="ax-chart-row"
+              className="ax-gantt-row"
               data-step={step.name}
               data-status={step.status}
               title={`${step.title}: ${step.status}`}
