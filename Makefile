@@ -21,8 +21,9 @@ front-end: .venv/ready
 	cd extensions/widgets && npm ci && npm run check && npm run build
 	cd extensions/lab && npm ci && npm run check && npm run build
 
+# The peers need PostgreSQL and `temporal` on PATH.
 bench: .venv/ready
-	$(BIN)/pip install --quiet --group bench
+	$(BIN)/pip install --quiet --constraint requirements-dev.txt --group bench
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 # Pins the newest versions that pyproject.toml allows.
@@ -33,7 +34,8 @@ pins:
 	$(BIN)/pip install --quiet --editable ".[$(EXTRAS)]" --group dev
 	$(BIN)/pip freeze --exclude-editable > requirements-dev.txt
 
-.venv/ready: pyproject.toml requirements-dev.txt
+# An editable install copies the JupyterLab extension, so a new build needs a new install.
+.venv/ready: pyproject.toml requirements-dev.txt extensions/lab/prebuilt/package.json
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
 	$(BIN)/pip install --quiet --constraint requirements-dev.txt --editable ".[$(EXTRAS)]" --group dev

@@ -7,6 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
+
+import axiom_nb
+from axiom_nb import cli
+from axiom_nb.model.limits import Limits
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -32,3 +37,15 @@ def test_every_link_between_pages_leads_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
     assert links
     assert [(named(page), link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_names_every_call_error_command_and_limit():
+    def absent(page, names):
+        text = (ROOT / "docs" / "reference" / page).read_text()
+        return [name for name in names if not re.search(rf"{re.escape(name)}\b", text)]
+
+    calls = [f"ax.{name}" for name in dir(axiom_nb.Axiom) if not name.startswith("_")]
+    handles = {"Axiom", "Subject", "Task"}
+    assert absent("python.md", [*calls, *set(axiom_nb.__all__) - handles]) == []
+    assert absent("cli.md", [f"axiom-nb {name}" for name in get_command(cli.app).commands]) == []
+    assert absent("limits.md", vars(Limits())) == []
