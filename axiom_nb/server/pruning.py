@@ -117,12 +117,12 @@ class Pruning:
         return self._writer.store.read(query, **params)
 
     def _between_commits(self, work: Callable[[Core], _T]) -> _T:
-        results: SimpleQueue[_T | HomeError] = SimpleQueue()
+        results: SimpleQueue[_T | Exception] = SimpleQueue()
 
         def probe(core: Core) -> bool:
             try:
                 results.put(work(core))
-            except HomeError as error:
+            except Exception as error:  # Left to the writer, it would fail every commit.
                 results.put(error)
             return True
 
@@ -132,7 +132,7 @@ class Pruning:
                 result = results.get(timeout=_CHECK_S)
             except Empty:
                 continue
-            if isinstance(result, HomeError):
+            if isinstance(result, Exception):
                 raise result
             return result
         raise HomeError("The removal was stopped halfway. What is left is whole.")

@@ -1,9 +1,12 @@
 import gc
 import random
 import signal
+import subprocess
+import sys
 import threading
 from datetime import UTC, datetime, timedelta
 
+import nbformat
 import pandas
 import pytest
 
@@ -42,6 +45,13 @@ def deadline(timeout):
 def approval(timeout):
     asked = task("check", timeout=timeout, outputs=[{"name": "ok", "type": "boolean", "required": True}])
     return graph(*chain(asked), end("late"), on_timeout("check", "late"))
+
+
+@pytest.fixture(scope="module")
+def shared():
+    with axiom_nb.open(":memory:") as ax:
+        ax.define(deadline("P1D"))
+        yield ax
 
 
 def test_the_deadline_over_the_permit_log(ax, data):
@@ -255,6 +265,26 @@ def test_stubs_come_before_records_and_only_live_actions_run(ax, clock):
     assert calls == ["first", "second", "second"]
 
 
+def test_another_process_backtests_stored_source_with_a_live_notebook(ax, tmp_path):
+    cell = nbformat.v4.new_code_cell("import axiom_nb; axiom_nb.output(answer=42)")
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), tmp_path / "think.ipynb")
+    ax.notebook_action("think", tmp_path / "think.ipynb", rate=(1, "PT1H"))
+
+    @ax.workflow(on="go")
+    def flow(ctx):
+        return ctx.execute("think")
+
+    script = """
+import sys, axiom_nb
+ax = axiom_nb.open(sys.argv[1], execute=False)
+trial = ax.backtest("flow", [{"type": "go", "ref": "a", "time": "2020-01-01"}], live="think")
+print(trial.runs()[0].context["answer"], trial.runs()[0].steps[0].notebook.exists())
+"""
+    done = subprocess.run([sys.executable, "-c", script, ax.home], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("42 True\n", "")
+    assert not (ax.home / "notebooks").exists()
+
+
 def test_recorded_votes_meet_a_new_quorum(ax, clock):
     def vote(required):
         return lambda ctx: {"approved": ctx.ask("Merge?", quorum=(required, 3))["approved"]}
@@ -398,10 +428,9 @@ def test_ctrl_c_ends_a_backtest(ax):
         (lambda: None, [], {"on": "go"}, "takes one argument"),
     ],
 )
-def test_bad_input_is_refused_by_name(ax, workflow, events, options, message):
-    ax.define(deadline("P1D"))
+def test_bad_input_is_refused_by_name(shared, workflow, events, options, message):
     with pytest.raises(axiom_nb.AxiomError, match=message):
-        ax.backtest(workflow, events, **options)
+        shared.backtest(workflow, events, **options)
 
 
 def test_a_type_that_no_event_has_is_pointed_out(ax):

@@ -3,7 +3,7 @@
 import shutil
 import weakref
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from datetime import datetime
 from html import escape
@@ -22,6 +22,9 @@ from axiom_nb.history.history import History
 from axiom_nb.model.records import Record
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.times import to_datetime
+
+# A wait with no end misses a Ctrl-C that comes just before it, or goes to another thread.
+_LOOK_S = 0.1
 
 
 class Outcome(Record):
@@ -85,7 +88,10 @@ def backtest(ax: Axiom, workflow: object, events: Any, options: BacktestOptions)
     # On a thread, since Ctrl-C inside a stub would be taken for the stub's own failure.
     pool, stop = ThreadPoolExecutor(1, "axiom-backtest"), StopFlag()
     try:
-        sim = pool.submit(simulate, ax, plan, scratch, stop).result()
+        future = pool.submit(simulate, ax, plan, scratch, stop)
+        while not wait([future], _LOOK_S).done:
+            pass
+        sim = future.result()
     except BaseException:
         stop.set()
         pool.submit(shutil.rmtree, scratch.folder, ignore_errors=True)
