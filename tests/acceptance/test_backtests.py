@@ -1,4 +1,5 @@
 import gc
+import itertools
 import random
 import signal
 import subprocess
@@ -395,15 +396,14 @@ def test_ctrl_c_ends_a_backtest(ax):
             ctx.execute("tick")
             ctx.sleep(1)
 
-    interrupt = iter([lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)])
+    def tick():
+        # Python drops an interrupt that lands in a finalizer, so a user may have to press again.
+        if next(ticks) % 20_000 == 50:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    ticks = itertools.count()
     with pytest.raises(KeyboardInterrupt):
-        ax.backtest(
-            endless,
-            [event("go")],
-            on="go",
-            until="2900-01-01",
-            stubs={"tick": lambda: next(interrupt, int)()},
-        )
+        ax.backtest(endless, [event("go")], on="go", until="2900-01-01", stubs={"tick": tick})
     for thread in threading.enumerate():
         if thread.name.startswith("axiom-backtest"):
             thread.join(20)
