@@ -37,10 +37,10 @@ def run_declared(
     try:
         if job.get("arguments"):
             raise InvalidInput(f"The {content['mode']} action {job['name']!r} takes its inputs by name only.")
+        # A schedule's `inputs` are values, and declare nothing.
+        declared = content.get("inputs") if job["kind"] == "action" else None
         # A notebook has defaults of its own, in its parameters cell.
-        call.job["inputs"] = checked_inputs(
-            job["name"], job["inputs"], content.get("inputs") or [], fill=not is_notebook
-        )
+        call.job["inputs"] = checked_inputs(job["name"], job["inputs"], declared or [], fill=not is_notebook)
         if is_notebook:
             from axiom_nb.workers.notebook import run_notebook
 
