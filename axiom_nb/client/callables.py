@@ -6,7 +6,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from axiom_nb.code.body import running_body
 from axiom_nb.code.starting import Start
-from axiom_nb.model.errors import Conflict
+from axiom_nb.model.errors import unapproved
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -53,13 +53,6 @@ class Workflow(_Registered[P, R]):
         if not arguments and not keywords:
             raise TypeError(f"A workflow is run by the engine: ax.start({self.name!r}, subject=...).")
         return self._function(*arguments, **keywords)
-
-
-def unapproved(action: str) -> Conflict:
-    return Conflict(
-        f"The action {action!r} has a gate, so it runs only as a step of a workflow, where someone can "
-        "approve it. Call it from a workflow's own function."
-    )
 
 
 def by_name(kind: str, name: str, find: Callable[[str, str], Callable[..., Any]]) -> object:

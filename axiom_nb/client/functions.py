@@ -7,13 +7,20 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from axiom_nb.client import entries, origins
-from axiom_nb.client.callables import Action, P, R, Workflow, by_name, unapproved
+from axiom_nb.client.callables import Action, P, R, Workflow, by_name
 from axiom_nb.client.defining import Defining, IfActive
 from axiom_nb.client.entries import Names, entry
 from axiom_nb.code.context import version_number
 from axiom_nb.code.source import StoredSource, capture, pinned, run_setup
 from axiom_nb.model.definitions import digest
-from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_options, unknown
+from axiom_nb.model.errors import (
+    InvalidInput,
+    require_choice,
+    require_names,
+    require_options,
+    unapproved,
+    unknown,
+)
 from axiom_nb.model.values import JsonObject
 from axiom_nb.server import Session
 from axiom_nb.workers.library import Function, here

@@ -182,3 +182,10 @@ def require_names(what: str, names: object) -> list[str]:
             for name in (sorted(names) if isinstance(names, Set) else names)
         ]
     return [] if names is None else [require_text(what, names)]
+
+
+def unapproved(action: str) -> Conflict:
+    return Conflict(
+        f"The action {action!r} has a gate, so it runs only as a step of a workflow, where someone can "
+        "approve it. Call it from a workflow's own function."
+    )

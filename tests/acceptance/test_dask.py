@@ -308,3 +308,15 @@ def test_what_cannot_work_on_dask_is_refused(ax):
         ax.use_dask(None)
     with pytest.raises(axiom_nb.InvalidInput, match="cannot be reached"):
         ax.use_dask("nonsense://127.0.0.1:1")
+
+
+def test_a_gated_action_cannot_be_called_on_a_worker_either(remote):
+    @remote.action(gate="Pay?")
+    def pay():
+        return {"paid": True}
+
+    @remote.action(executor="dask")
+    def shortcut():
+        return pay()
+
+    assert "'pay' has a gate" in (run_action(remote, "shortcut").failure_reason or "")

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from axiom_nb.code.source import restore
-from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.errors import InvalidInput, unapproved
 from axiom_nb.model.failures import raised
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import Limits
@@ -130,6 +130,8 @@ def _action(sources: bytes) -> PythonAction:
 
     @lru_cache
     def function(name: str) -> Callable[..., object]:
+        if called[name] is None:
+            raise unapproved(name)
         return restore(called[name], resolve)
 
     def resolve(kind: str, name: str) -> object:

@@ -18,7 +18,7 @@ class Parcel(TypedDict):
     job: Job
     content: JsonObject
     limits: JsonObject
-    # The stored source of the Python actions that it calls as plain functions, by name.
+    # The stored source of the Python actions that it calls as plain functions, by name. None if gated.
     called: JsonObject
     secrets: dict[str, str]
 
@@ -49,6 +49,8 @@ def _sources(source: Any, called: JsonObject, link: Link) -> Iterator[JsonObject
         yield from _sources(setup["source"], called, link)
     for kind, name in source["references"].values():
         found = kind == "action" and name not in called and link.ask("defined", kind=kind, name=name)
-        if found and "code" in found["content"]:
+        if found and found["content"].get("gate"):
+            called[name] = None
+        elif found and "code" in found["content"]:
             called[name] = found["content"]["source"]
             yield from _sources(called[name], called, link)
