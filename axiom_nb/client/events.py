@@ -96,15 +96,19 @@ class Trigger:
     def __init__(self, ax: Base, name: str) -> None:
         self._ax, self.name = ax, name
         self._events: list[NewEvent] | None = None
-        firing = orjson.loads(os.environ.get(JOB_VARIABLE, "{}")).get("schedule")
+        job = orjson.loads(os.environ.get(JOB_VARIABLE, "{}"))
+        # A source's settings hold only for the cursor that it had when they were handed to its notebook.
+        self._moves_at_launch = job.get("moves") if job.get("name") == name else None
         # The firing that runs this notebook, if a schedule does.
-        self.schedule = Firing(firing) if firing else None
+        self.schedule = Firing(job["schedule"]) if "schedule" in job else None
         # Set when the block has committed.
         self.counts: Counts | None = None
 
     def __enter__(self) -> "Trigger":
         stored = self._ax._ask("cursor", name=self.name)
         self.cursor, self._moves, self._events = stored["value"], stored["moves"], []
+        if self._moves_at_launch is not None:
+            self._moves = self._moves_at_launch
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

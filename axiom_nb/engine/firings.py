@@ -63,6 +63,12 @@ class Firings(Part):
             payload = {"schedule": firing.schedule, "dueAt": to_iso(firing.due_at), "runId": firing.run_id}
             self.core.routing.notify(f"axiom.firing.{outcome}", {**payload, "reason": detail})
 
+    def abandon(self, firing: Firing, detail: str) -> None:
+        """Stops its notebook. Nothing went wrong, so nobody is told."""
+        work = _NotebookWork(self, firing)
+        self.core.attempts.withdraw(work.lane, work.key, "cancelled")
+        self.end(firing, "skipped", detail, notify=False)
+
     def link_notebook(self, attempt: Attempt) -> None:
         assert attempt.schedule is not None and attempt.due_at is not None
         if firing := self.find(attempt.schedule, attempt.due_at):
@@ -123,6 +129,8 @@ class _NotebookWork:
         }
         if kind == "schedule":
             job["schedule"] = core.schedules.view(name, due_at)
+        else:
+            job["moves"] = core.cursors.cursor(name)["moves"]
         return job
 
     def timeout_us(self, attempt: Attempt) -> int:

@@ -25,6 +25,8 @@ class Sources(Part):
         """Whatever an earlier source of this name had got to no longer counts."""
         self._save(SourceState(name, self.core.now))
         self.core.cursors.move(name, cursor)
+        if (poll := self.core.firings.going.get(name)) and poll.kind == "source":
+            self.core.firings.abandon(poll, "The source started afresh meanwhile.")
 
     def changed(self, definition: Definition) -> None:
         state = self._states[definition.name]

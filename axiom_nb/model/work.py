@@ -42,6 +42,8 @@ class Job(TypedDict):
     remote: NotRequired[bool]
     # For a trigger notebook: name, dueAt and date.
     schedule: NotRequired[JsonObject]
+    # For a source: how often its cursor had moved when `inputs` were read.
+    moves: NotRequired[int]
 
 
 class Usage(TypedDict):

@@ -158,3 +158,14 @@ def test_settings_that_cannot_work_are_refused_by_name(ax):
             with pytest.raises(InvalidInput, match=message):
                 ax.source(type, **settings)
         assert (ax.sources(), server.requests) == ([], [])
+
+
+def test_a_poll_under_way_counts_for_nothing_once_its_source_starts_afresh(ax, tmp_path):
+    for name in ("wrong", "right"):
+        (folder := tmp_path / name).mkdir()
+        (folder / f"{name}.csv").write_text("old")
+    for name in ("wrong", "right"):
+        ax.source("folder", path=tmp_path / name, quiet=0)
+    ax.settle(170)
+    assert events(ax) == []
+    assert source(ax, "folder")["last_error"] is None and ax.sources()[0].last_success_at
