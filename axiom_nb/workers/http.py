@@ -32,8 +32,10 @@ _certificates = cache(httpx.create_ssl_context)
 
 
 def send_request(call: Call) -> Json:
-    request = _request(call)
-    where = f"{request.method} {request.url.copy_with(query=None, userinfo=b'')}"
+    request = _request(call, address := _address(call))
+    # Masked while it is whole, since all of it may be one secret. Then its password and query are left out.
+    shown = re.sub(r"(?s)(?<=://)[^/?#]*@|[?#].*", "", mask_of(call.home).text(address))
+    where = f"{request.method} {shown}"
     try:
         response, body = call.until_stopped(_exchange(call, request))
     except httpx.HTTPError as error:
@@ -95,7 +97,7 @@ def _retry_after_us(headers: httpx.Headers) -> int:
     return round(min(max(seconds, 0) * SECOND_US, LONGEST_US))
 
 
-def _request(call: Call) -> httpx.Request:
+def _request(call: Call, address: str) -> httpx.Request:
     content = call.content
     headers = httpx.Headers({"User-Agent": "axiom-nb"}, encoding="utf-8")
     if content["method"] in ("POST", "PATCH"):
@@ -105,14 +107,17 @@ def _request(call: Call) -> httpx.Request:
             raise Failed("InvalidInput", f"The header {name} cannot hold a line break.", final=True)
         headers[name] = value
     body = _body(call, headers)
-    return httpx.Request(content["method"], _url(call), headers=headers, **body)
+    return httpx.Request(content["method"], _url(call, address), headers=headers, **body)
 
 
-def _url(call: Call) -> httpx.URL:
+def _address(call: Call) -> str:
     template = call.content["url"]
     # A reference at the very start stands for the address itself.
     base = first[0] if (first := _REFERENCE.match(template)) else ""
-    text = _text(call, base) + _text(call, template[len(base) :], lambda value: quote(value, safe=""))
+    return _text(call, base) + _text(call, template[len(base) :], lambda value: quote(value, safe=""))
+
+
+def _url(call: Call, text: str) -> httpx.URL:
     try:
         url = httpx.URL(text)
         if {".", ".."} & set(urlsplit(text).path.split("/")):

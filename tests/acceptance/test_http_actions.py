@@ -145,3 +145,12 @@ def test_a_secret_reaches_the_service_and_is_in_no_file_under_the_home(ax, servi
 def test_a_bad_request_is_refused_when_defined(ax, service, options, cause):
     with pytest.raises(axiom_nb.InvalidInput, match=cause):
         ax.http_action("bad", **{"url": service.url} | options)
+
+
+def test_no_part_of_an_address_that_is_a_secret_is_logged(ax, service):
+    ax.secrets.set("HOOK", f"{service.url}/hooks/k3y-of-the-hook?wait=true")
+    ax.http_action("notify", "${secret:HOOK}", query={"thread": "7"}, body={})
+    assert run_action(ax, "notify").status == "completed"
+    assert [request.path for request in service.requests] == ["/hooks/k3y-of-the-hook?wait=true&thread=7"]
+    assert not files_holding(ax.home, "k3y-of-the-hook")
+    assert "POST *** answered 200" in attempts(ax)[0]["log"]
