@@ -58,7 +58,7 @@ class Answers(Part):
         if task.gate:
             self._end_gate(run, task, Answer("expired", reason="Its time ran out."))
         elif task.quorum and not run.steps[task.step].spec.get("timeout_edge"):
-            self._decide(run, task, "expired")
+            self.decide(run, task, "expired")
         else:
             self._fail(run, task, Answer("expired"))
 
@@ -119,12 +119,12 @@ class Answers(Part):
         self.core.tasks.save(task)
         approvals = sum(vote["vote"] == "approve" for vote in task.votes)
         if approvals >= quorum["required"]:
-            self._decide(run, task, "completed")
-        elif len(task.votes) - approvals > quorum["of"] - quorum["required"] or _all_have_voted(task):
+            self.decide(run, task, "completed")
+        elif len(task.votes) - approvals > quorum["of"] - quorum["required"] or nobody_can_vote(task):
             lapsed = all(vote["by"] is None for vote in task.votes if vote["vote"] == "reject")
-            self._decide(run, task, "expired" if lapsed and answer.verdict == "expired" else "rejected")
+            self.decide(run, task, "expired" if lapsed and answer.verdict == "expired" else "rejected")
 
-    def _decide(self, run: Run, task: Task, verdict: Verdict) -> None:
+    def decide(self, run: Run, task: Task, verdict: Verdict) -> None:
         against = [vote for vote in task.votes if vote["vote"] == "reject"]
         reasons = "; ".join(": ".join(filter(None, (vote["by"], vote["reason"]))) for vote in against)
         approved = verdict == "completed"
@@ -159,7 +159,7 @@ def _checked(task: Task, spec: JsonObject, answer: Answer) -> JsonObject:
     return values
 
 
-def _all_have_voted(task: Task) -> bool:
+def nobody_can_vote(task: Task) -> bool:
     """Possible with fewer named voters than places. Nobody is left then who could decide it."""
     if task.groups or not task.users or (task.escalate_to and task.claim_due_at):
         return False

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from axiom_nb.engine.answers import Answer, MappingNeeded, as_vote
+from axiom_nb.engine.answers import Answer, MappingNeeded, as_vote, nobody_can_vote
 from axiom_nb.engine.part import Part, command
 from axiom_nb.model.casehub import routing_of
 from axiom_nb.model.errors import Conflict, NotACandidate, TaskClosed, unknown
@@ -71,6 +71,8 @@ class Tasks(Part):
             task, "escalated", None, f"It is now for {_candidates(task)}." if task.escalate_to else None
         )
         self._set_timer(run, task)
+        if task.quorum and nobody_can_vote(task):
+            return self.core.answers.decide(run, task, "rejected")
         return self._notify(run, task, "escalated")
 
     def note(self, task: Task, what: str, by: str | None, detail: str | None = None) -> None:

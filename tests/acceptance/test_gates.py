@@ -371,3 +371,11 @@ def test_a_quorum_with_a_form_is_refused(ax):
     assert "a quorum takes no form" in ax.start(flow, subject="case").wait(30).failure_reason
     with pytest.raises(axiom_nb.InvalidWorkflow, match="INVALID_QUORUM"):
         ax.define(graph(*chain(task("vote", quorum=TWO_OF_THREE, outputs=[{"name": "ok"}]))))
+
+
+def test_a_quorum_that_escalates_to_those_who_have_voted_is_decided(ax, clock):
+    people = {"candidateUsers": ["ann", "bob"], "claimTimeout": "PT1H", "escalateTo": {"users": ["bob"]}}
+    run = start(ax, graph(*chain(task("vote", quorum=TWO_OF_THREE, **people))))
+    ax.inbox()[0].approve(by="bob")
+    clock.advance("PT1H")
+    assert (run.status, run.context.get("approved")) == ("completed", False)
