@@ -58,7 +58,9 @@ class Mask:
     def notebook(self, notebook: JsonObject) -> JsonObject:
         if not self._forms:
             return notebook
-        return {**notebook, "cells": [self._cell(cell) for cell in notebook["cells"]]}
+        cells = [self._cell(cell) for cell in notebook["cells"]]
+        # What widgets show is kept in the metadata.
+        return {**notebook, "metadata": self.value(notebook["metadata"]), "cells": cells}
 
     def table(self, table: Any) -> Any:
         """An Arrow table, with its columns of text masked."""

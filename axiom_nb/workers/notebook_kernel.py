@@ -1,6 +1,8 @@
 """The kernel of the process that runs a notebook. It is started before the notebook is known."""
 
 import os
+from contextlib import suppress
+from queue import Empty
 from typing import Any, cast
 
 from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
@@ -16,6 +18,7 @@ from axiom_nb.workers.notebook_request import Plan, Scratch, write_whole
 
 # A Unix socket's path holds about 100 bytes.
 _LONGEST_SOCKET_FOLDER = 80
+_LOOK_AGAIN_S = 0.5
 
 
 class Kernel:
@@ -41,6 +44,7 @@ class Kernel:
             if pid := getattr(self.manager.provisioner, "pid", None):
                 write_whole(self._scratch.kernel_pid, str(pid).encode())
             self._starter.start_new_kernel_client()
+            _keep_looking(self.client.shell_channel)
         except OSError as error:
             message = f"The kernel {self.manager.kernel_name!r} cannot start: {error}. Install it again."
             self.failure = described("KernelDied", message)
@@ -72,6 +76,19 @@ class Kernel:
         else:
             if reply["status"] == "error":
                 self.failure = described(reply["ename"], f"{reply['evalue']} ({self.where(place)})")
+
+
+def _keep_looking(channel: Any) -> None:
+    """nbclient answers an Output widget on the socket that it waits on, which can swallow the wake-up."""
+    get_msg = channel.get_msg
+
+    async def get_msg_in_turns(timeout: float | None = None) -> Any:
+        while timeout is None:
+            with suppress(Empty):
+                return await get_msg(_LOOK_AGAIN_S)
+        return await get_msg(timeout)
+
+    channel.get_msg = get_msg_in_turns
 
 
 def _manager(name: str, scratch: Scratch) -> Any:

@@ -180,3 +180,12 @@ def test_the_secret_command_reads_standard_input_and_never_its_own_words(ax):
     assert refused.returncode == 1 and "in-plain-sight" not in refused.stderr
     assert secret("delete", "TOKEN").returncode == 0
     assert json.loads(secret("list", "--json").stdout) == [{"name": "KEY"}]
+
+
+def test_a_secret_shown_in_a_widget_is_masked_in_the_executed_notebook(ax, tmp_path):
+    cell = "import os, ipywidgets\nwith ipywidgets.Output():\n    print('shown', os.environ['T'])"
+    path = write_notebook(tmp_path / "widget.ipynb", cell)
+    ax.notebook_action("widget", path, environment={"T": "${secret:TOKEN}"})
+    assert run_action(ax, "widget").status == "completed"
+    assert not files_holding(ax.home, CORE)
+    assert files_holding(ax.home / "notebooks", "shown ***")
