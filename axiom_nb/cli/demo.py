@@ -43,11 +43,13 @@ def demo(
         return
     tour = lay_out(Path("axiom-demo").absolute(), folder)
     os.environ[HOME_VARIABLE] = str(homes.prepare((home or tour.parent / ".axiom").absolute()).folder)
-    options = [] if browser else ["--no-browser"]
+    # Unlike a file named as an argument, this holds for the address that JupyterLab prints too.
+    options = [f"--LabApp.default_url=/lab/tree/{tour.name}"]
+    options += [] if browser else ["--no-browser"]
     options += [f"--port={port}"] if port else []
     options += ["--allow-root"] if os.geteuid() == 0 else []
     os.chdir(tour.parent)
-    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", tour.name, *options])
+    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *options])
 
 
 def _headless(folder: Path | None, home: Path | None, as_json: bool) -> None:
