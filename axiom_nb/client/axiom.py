@@ -9,6 +9,7 @@ from axiom_nb.client.display import make_widget
 from axiom_nb.client.entries import Names, name_of
 from axiom_nb.client.events import as_name
 from axiom_nb.client.functions import Functions
+from axiom_nb.client.misplaced import refuse_in_workflow, refuse_settling_own_work
 from axiom_nb.client.past import Past
 from axiom_nb.client.previews import Previewing
 from axiom_nb.client.results import Result
@@ -41,6 +42,8 @@ class Axiom(Functions, Actions, Applying, Previewing, Admitting, WorkServices, P
         """Starts a run on the subject with that ref. A repeated `id` returns the earlier run."""
         if subject is None:
             raise InvalidInput("Every run is about a subject. Name it by a ref, as in subject='order/17'.")
+        if id is None:
+            refuse_in_workflow("ax.start()", "Give it a key that stays the same, as in id=ctx.run_id.")
         cause = None
         if event is not None:
             named = event if isinstance(event, Mapping) else {"id": event}
@@ -60,6 +63,7 @@ class Axiom(Functions, Actions, Applying, Previewing, Admitting, WorkServices, P
 
     def settle(self, timeout: Duration | None = None) -> None:
         """Blocks until nothing can move without an event, a person or time passing."""
+        refuse_settling_own_work(self._home)
         self._complete_definitions()
         with self._session.begin("settle", {}) as reply:
             if not reply.arrives(patience := seconds(timeout)):

@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack
 import orjson
 
 from axiom_nb.client.base import Base
+from axiom_nb.client.misplaced import refuse_in_workflow
 from axiom_nb.model.errors import Conflict, InvalidInput, SourceError, require_options, require_text
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.limits import MIB
@@ -62,6 +63,8 @@ class Columns(TypedDict, total=False):
 class Emitting(Base):
     def emit(self, type: str, payload: object = None, **options: Unpack[EventOptions]) -> Emitted:
         """One event, stored and routed on return. One with the same `source` and `id` is stored once."""
+        if options.get("id") is None:
+            refuse_in_workflow("ax.emit()", "Use ctx.publish(), which happens once.")
         event = _new_event(self, type, payload, options, "emit")
         self._pace(1)
         reply = self._call("emit", events=[event])
@@ -69,6 +72,7 @@ class Emitting(Base):
 
     def emit_many(self, events: Any, **columns: Unpack[Columns]) -> Counts:
         """Dicts, a DataFrame, or a CSV, JSON Lines or Parquet file. One bad row refuses them all."""
+        refuse_in_workflow("ax.emit_many()", "Call it in an action.")
         return self._emit_all(_read(self, events, columns))
 
     def trigger(self, name: str) -> "Trigger":

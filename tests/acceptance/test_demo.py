@@ -67,5 +67,7 @@ def test_the_demo_serves_the_tour_in_jupyterlab(installed, tmp_path):
                 url = f"{server['url']}api/contents/tour.ipynb"
                 assert client.get(url).status_code == 403
                 assert client.get(url, params={"token": server["token"]}).json()["type"] == "notebook"
+                landing = client.get(server["url"], params={"token": server["token"]})
+                assert landing.headers["location"].startswith("/lab/tree/tour.ipynb")
         finally:
             lab.terminate()
