@@ -8,6 +8,7 @@ import pytest
 from axiom_nb import InvalidInput, NotFound
 from tests.acceptance.graph_runs import latest, rows, start
 from tests.graphs import act, chain, end, graph, on_timeout, task
+from tests.jobs import eventually
 from tests.serving import refused
 from tests.work_service import PREFIX, TENANT, WorkService, result
 
@@ -350,3 +351,16 @@ def test_votes_in_one_batch_open_the_gate_once(ax, service, server):
     reply = server.client("work-service").post("/cloudevents", headers=batch, json=votes + votes)
     assert (reply.json(), run.wait(30).status) == ({"accepted": 3, "duplicates": 3}, "completed")
     assert (len(gate.votes), rows(ax, "select count(*) from attempts")) == (2, [(1,)])
+
+
+def test_a_result_for_a_run_that_was_deleted_during_delivery_is_only_recorded(ax, service, send):
+    service.behave("mute")
+    run = ax.start(ax.define(graph(*chain(task("ask", delivery="cloudevents")))).name, subject="case")
+    eventually(lambda: service.items)
+    run.cancel()
+    assert ax.runs().delete() == 1
+    service.kill()
+    service.start()
+    ax.settle(30)
+    assert rows(ax, "from tasks") == []
+    assert send(result(service.items[0], "completed")) == ("no-match", "No task has its callerRef.")

@@ -11,6 +11,7 @@ from axiom_nb.api.errors import Refused
 from axiom_nb.api.shapes import Given, Text
 from axiom_nb.client import Axiom
 from axiom_nb.client.events import EventOptions, _new_event, as_name
+from axiom_nb.model import casehub
 from axiom_nb.model.errors import InvalidSignature, NotFound
 from axiom_nb.model.events import ENGINE_SOURCE, NewEvent
 from axiom_nb.model.values import JsonObject
@@ -18,10 +19,6 @@ from axiom_nb.model.values import JsonObject
 events = routes_for("owner", "emitter", tag="events")
 cloud_events = routes_for("owner", "emitter", "work-service", tag="events")
 webhooks = routes_for(tag="events", credential="signature")
-
-_WORK_ITEMS = "io.casehub.work.workitem."
-# Their sources are stored after this. An event that used it could get a result taken for a repeat.
-_RESULTS = "work-service:"
 
 
 class Emission(Given):
@@ -84,8 +81,8 @@ def receive_cloudevents(ax: Ax, caller: Caller, request: Request, body: Body) ->
         ax._pace(len(received))
         return Counts(**ax._call("emit", events=[_ordinary(ax, event) for event in received]))
     for event in received:
-        if not event["type"].startswith(_WORK_ITEMS):
-            raise Refused(403, f"A work service sends only {_WORK_ITEMS}* events, not {event['type']!r}.")
+        if not event["type"].startswith(casehub.PREFIX):
+            raise Refused(403, f"A work service sends only {casehub.PREFIX}* events, not {event['type']!r}.")
         _require_outside(event["source"])
     return Counts(**ax._receive_work_events(received))
 
@@ -128,7 +125,7 @@ def _ordinary(ax: Axiom, event: JsonObject) -> NewEvent:
 
 
 def _require_ordinary(kind: str, source: str) -> None:
-    if kind.startswith(_WORK_ITEMS):
+    if kind.startswith(casehub.PREFIX):
         raise Refused(403, f"{kind!r} is the result of a task, which only a work service's token can send.")
     if kind.startswith(f"{ENGINE_SOURCE}."):
         raise Refused(403, f"Types that begin with '{ENGINE_SOURCE}.' are the engine's own. Choose another.")
@@ -136,5 +133,5 @@ def _require_ordinary(kind: str, source: str) -> None:
 
 
 def _require_outside(source: str) -> None:
-    if source == ENGINE_SOURCE or source.startswith(_RESULTS):
+    if source == ENGINE_SOURCE or source.startswith(casehub.RESULTS):
         raise Refused(403, f"The source {source!r} is the engine's own. Choose another.")

@@ -68,7 +68,8 @@ SELECT to_json(s) FROM axiom.steps s WHERE run = $run ORDER BY n;
 SELECT to_json(t) FROM axiom.tasks t WHERE id = $id;
 
 -- name: task_of_item
-SELECT to_json(task) FROM axiom.outbox WHERE caller_ref = $ref;
+-- An item that was in flight when its run was deleted outlives its task.
+SELECT to_json(task) FROM axiom.outbox WHERE caller_ref = $ref AND task IN (SELECT id FROM axiom.tasks);
 
 -- name: runs_of_items
 SELECT to_json(t.run) FROM axiom.outbox i JOIN axiom.tasks t ON t.id = i.task
