@@ -119,7 +119,7 @@ class Task:
 
     def _who(self, by: str | None, groups: Names) -> JsonObject:
         return {
-            "name": origins.login() if by is None else self._text("by", by),
+            "name": origins.login() if by is None else self._text("by", by).strip(),
             "groups": None if groups is None else require_names("groups", groups),
             "named": by is not None or groups is not None,
         }

@@ -70,7 +70,7 @@ class Tokens:
             "make_token",
             digest=secret_digest(secret),
             role=role,
-            name=as_name("A token's name", name, self._ax),
+            name=as_name("A token's name", name, self._ax).strip(),
             groups=groups,
             lifetime_us=None if expires_in is None else positive_duration_us("expires_in", expires_in),
         )

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import product
 from threading import Barrier
 
+import pandas as pd
 import pytest
 
 import axiom_nb
@@ -292,6 +293,8 @@ def test_one_person_who_approves_twice_has_one_vote(ax, gated):
     for again in (gate.approve, lambda by: gate.reject("On second thought", by)):
         with pytest.raises(Conflict, match="ann has already voted"):
             again(by="ann")
+    with pytest.raises(Conflict, match="ann has already voted"):
+        gate.approve(by="ann ")
     ax.settle(30)
     assert ([vote["by"] for vote in gate.votes], run.status, paid) == (["ann"], "waiting", [])
 
@@ -379,3 +382,42 @@ def test_a_quorum_that_escalates_to_those_who_have_voted_is_decided(ax, clock):
     ax.inbox()[0].approve(by="bob")
     clock.advance("PT1H")
     assert (run.status, run.context.get("approved")) == ("completed", False)
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_fork_reuses_an_approved_step_and_meets_the_gate_of_one_that_it_does_again(ax, when):
+    paid = []
+    ax.action(lambda: paid.append(1), name="pay", gate={"when": when})
+    ax.action(lambda: None, name="thank")
+
+    @ax.workflow
+    def payout(ctx):
+        ctx.execute("pay")
+        ctx.execute("thank")
+
+    run = ax.start(payout, subject="s")
+    ax.settle(30)
+    run.upgrade()
+    ax.settle(30)
+    [gate] = ax.inbox()
+    gate.approve()
+    assert run.wait(30).fork("thank").wait(30).status == "completed"
+    assert (len(paid), ax.inbox()) == (1, [])
+    again = run.fork("pay")
+    ax.settle(30)
+    assert (again.status, len(paid)) == ("waiting", 1 if when == "before" else 2)
+    ax.inbox()[0].approve()
+    assert (again.wait(30).status, len(paid)) == ("completed", 2)
+
+
+def test_a_withheld_table_outlasts_pruning_and_is_in_a_backup(ax, clock, tmp_path):
+    ax.action(lambda: {"table": pd.DataFrame({"n": [7]})}, name="pay", gate={"when": "after"})
+    twin = start(ax, graph(*chain(act("pay"))), "twin")
+    run = start(ax, graph(*chain(act("pay"))))
+    twin.cancel()
+    clock.advance("P2D")
+    assert ax.prune("P1D").runs == 1
+    ax.backup(tmp_path / "copy")
+    with axiom_nb.open(tmp_path / "copy", clock=clock) as copy:
+        copy.inbox()[0].approve()
+        assert copy.run(run.id).wait(30).context["table"].n.tolist() == [7]
