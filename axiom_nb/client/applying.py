@@ -12,7 +12,7 @@ from axiom_nb.client.defining import Defined, Definition
 from axiom_nb.client.display import Table
 from axiom_nb.client.documents import read_document
 from axiom_nb.client.sources import Sources
-from axiom_nb.model.errors import InvalidInput, unknown
+from axiom_nb.model.errors import InvalidInput, require_path, unknown
 from axiom_nb.model.values import Json, JsonObject
 
 _FAULTS_SHOWN = 20
@@ -29,7 +29,7 @@ class Applied(Defined):
 class Applying(Sources):
     def apply(self, *paths: str | os.PathLike[str], replace: bool = False) -> Table[Applied]:
         """Defines what the JSON files hold, given by themselves or by their folders: all of it, or none."""
-        places = [Path(path).expanduser().resolve() for path in paths]
+        places = [require_path(path).resolve() for path in paths]
         known: _Known = {(each.kind, each.name): each for each in self.definitions()}
         found, faults = list[JsonObject](), list[str]()
         for file in dict.fromkeys(file for place in places for file in _files(place)):
@@ -89,7 +89,7 @@ class Applying(Sources):
         usual = {key: None if p.default is p.empty else p.default for key, p in parameters.items()}
         settings = usual | {key: value for key, value in given.items() if value is not None}
         if isinstance(settings["notebook"], str):
-            settings["notebook"] = file.parent / Path(settings["notebook"]).expanduser()
+            settings["notebook"] = file.parent / require_path(settings["notebook"])
         return self._schedule_entry(settings) | {"file": str(file)}
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.errors import InvalidInput, require_path
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
 from axiom_nb.model.plain import to_plain
 from axiom_nb.model.values import Json
@@ -29,7 +29,7 @@ def read_document(document: Document, limits: Limits) -> tuple[Json, Path | None
     """Its content, and the file that it came from."""
     if not isinstance(document, str | os.PathLike):
         return to_plain(document, "The definition", limits, limit="context_bytes"), None
-    path = Path(document).expanduser().absolute()
+    path = require_path(document).absolute()
     try:
         if (size := path.stat().st_size) > limits.context_bytes:
             raise limits.exceeded("context_bytes", f"{path} is {size:,} bytes")

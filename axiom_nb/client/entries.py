@@ -9,7 +9,7 @@ from typing import Literal, TypedDict
 
 from axiom_nb.expressions import compile_expression
 from axiom_nb.model.asking import Gate, action_gate
-from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
+from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_path, require_text
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.rates import Rate, rate_limit
 from axiom_nb.model.retry import Retry, retry_policy
@@ -121,7 +121,7 @@ def notebook(
 ) -> JsonObject:
     if not isinstance(path, str | os.PathLike):
         raise InvalidInput(f"A notebook is given by its path, not as {path!r}.")
-    content = read_notebook(path := Path(path).expanduser().absolute())
+    content = read_notebook(path := require_path(path).absolute())
     return {
         "path": str(path.resolve()),
         "notebook": None if live else content,

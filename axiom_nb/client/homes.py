@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from axiom_nb.model.errors import HomeError
+from axiom_nb.model.errors import HomeError, require_path
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.work import HOME_VARIABLE
@@ -20,7 +20,7 @@ _DEEPEST_JSON = 200
 
 def find_folder(home: Place | None, near: Path | None = None) -> Path:
     if named := home or os.environ.get(HOME_VARIABLE):
-        return Path(named).expanduser().resolve()
+        return require_path(named).resolve()
     here = Path.cwd() if near is None else near if near.is_dir() else near.parent
     return next(
         (above / _NAME for above in (here, *here.parents) if (above / _NAME).is_dir()), here / _NAME

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from axiom_nb.client.base import Base
-from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.errors import InvalidInput, require_path
 from axiom_nb.model.records import Record
 from axiom_nb.model.times import Duration, duration_us
 from axiom_nb.workers.settings import kept_us
@@ -44,6 +44,4 @@ class Keeping(Base):
 
 def as_path(given: object) -> Path:
     """Absolute, since the host may have another working folder."""
-    if not isinstance(given, str | os.PathLike) or not str(given).strip() or "\0" in str(given):
-        raise InvalidInput(f"{given!r} is not a path.")
-    return Path(given).expanduser().resolve()
+    return require_path(given).resolve()

@@ -1,7 +1,9 @@
 """Every error that Axiom NB raises on purpose."""
 
+import os
 from collections.abc import Iterable, Mapping, Set
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 
@@ -172,6 +174,19 @@ def require_text(what: str, value: object) -> str:
     if not isinstance(value, str) or not value.strip():
         raise InvalidInput(f"{what} must be text that is not blank, not {value!r}.")
     return value
+
+
+def require_path(given: object) -> Path:
+    """With its `~` filled in."""
+    if isinstance(given, str | os.PathLike):
+        try:
+            if (name := os.fsencode(given)).strip() and b"\0" not in name:
+                return Path(os.fsdecode(name)).expanduser()
+        except UnicodeError:
+            pass
+        except RuntimeError:
+            raise InvalidInput(f"{given} begins with the folder of a user who is not known here.") from None
+    raise InvalidInput(f"{given!r} is not a path.")
 
 
 def require_names(what: str, names: object) -> list[str]:

@@ -9,7 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.errors import InvalidInput, require_path
 from axiom_nb.sources.delimited import from_delimited
 from axiom_nb.sources.rows import Rows, from_records, shown
 
@@ -20,7 +20,7 @@ _NOT_BLANK = re.compile(r"\S")
 def read_rows(events: Any, expected: Collection[str]) -> Rows:
     """`expected` holds the names that mark a header."""
     if isinstance(events, str | os.PathLike):
-        rows = _from_file(Path(events).expanduser(), expected)
+        rows = _from_file(require_path(events), expected)
         rows.is_file = True
         return rows
     if "pandas" in sys.modules and isinstance(events, sys.modules["pandas"].DataFrame):

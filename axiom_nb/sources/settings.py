@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text, unknown
+from axiom_nb.model.errors import (
+    InvalidInput,
+    require_choice,
+    require_names,
+    require_path,
+    require_text,
+    unknown,
+)
 from axiom_nb.model.times import SECOND_US, Duration, Moment, duration_us, instant_us, to_iso
 from axiom_nb.model.values import JsonObject
 
@@ -138,7 +145,7 @@ def _names(what: str, given: object, pattern: str, example: str) -> list[str]:
 
 def _path(what: str, given: object, folder: Path) -> str:
     text = require_text(what, os.fspath(given) if isinstance(given, os.PathLike) else given)
-    return os.path.abspath(folder / Path(text).expanduser())
+    return os.path.abspath(folder / require_path(text))
 
 
 def _flag(what: str, given: object) -> bool:

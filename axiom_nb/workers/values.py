@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import orjson
 
-from axiom_nb.model.errors import InvalidInput, UnstorableValue
+from axiom_nb.model.errors import InvalidInput, UnstorableValue, require_path
 from axiom_nb.model.home import Home
 from axiom_nb.model.plain import is_a, to_plain
 from axiom_nb.model.values import Json, JsonObject
@@ -32,7 +32,7 @@ class File(os.PathLike[str]):
     def __init__(self, path: str | os.PathLike[str]) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InvalidInput(f"File takes the path of a file, not a value of type {type(path).__name__}.")
-        self._path = Path(path).expanduser().absolute()
+        self._path = require_path(path).absolute()
         self._name = path.name if isinstance(path, File) else self._path.name
 
     @property

@@ -165,3 +165,14 @@ def test_the_command_lists_what_it_did_or_every_fault(home, folder):
     first, one, two = done.stderr.splitlines()
     assert (done.returncode, done.stdout, first) == (1, "", "Error: Nothing was applied.")
     assert ("one.json is not JSON" in one, "two.json: This is not" in two) == (True, True)
+
+
+@pytest.mark.parametrize("path", ["~nobody-at-all/x", "a\0b", "\ud800"], ids=["user", "nul", "surrogate"])
+def test_what_is_no_path_is_refused_wherever_one_is_taken(ax, path):
+    for take in (
+        *(ax.apply, ax.define, ax.define_action, ax.backup, ax.emit_many, axiom_nb.File, axiom_nb.open),
+        lambda path: ax.source("folder", path=path),
+        lambda path: ax.notebook_action("report", path),
+    ):
+        with pytest.raises(InvalidInput, match=r"not a path|not known here"):
+            take(path)
