@@ -46,9 +46,11 @@ def test_the_headless_demo_asks_about_a_suspect_file_and_takes_its_correction(in
 
 def test_the_demo_checks_a_users_folder_and_changes_nothing_in_it(installed, tmp_path):
     files = {"good.csv": "id;total\n1;2,5\n2;3,5\n", "twice.CSV": "id,total\n1,2\n1,2\n", "notes.txt": "Hi"}
+    files["cut.csv"] = "id,total\n1,2\n2,3\n3"
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert outcome(demo(installed, tmp_path, ".", "--headless", "--json")) == [
+        ("cut.csv", "waiting", 1),
         ("good.csv", "completed", 1),
         ("twice.CSV", "waiting", 1),
     ]
