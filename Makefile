@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := agent,dask,otel,sql
+# The tests start hundreds of processes, and each would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint front-end bench pins
 

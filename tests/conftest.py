@@ -1,9 +1,15 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 DATA = Path(os.environ.get("AXIOM_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+# A shell makes its background jobs ignore Ctrl-C, and some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+# Otherwise each import of NumPy starts threads that spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")
