@@ -15,7 +15,7 @@ import orjson
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
 from axiom_nb.model.work import HOME_VARIABLE, JOB_VARIABLE
-from axiom_nb.workers.notebook_request import Plan, Request, Scratch
+from axiom_nb.workers.notebook_request import LENT, Plan, Request, Scratch
 from axiom_nb.workers.output import LIMITS_VARIABLE, OUTPUT_VARIABLE
 from axiom_nb.workers.secrets import KEY_VARIABLE, key_file, resolved
 
@@ -40,6 +40,7 @@ class Recipe:
             "path": content["path"],
             "kernel": content.get("kernel") or notebook["metadata"].get("kernelspec", {}).get("name"),
             "preload": content.get("preload") or [],
+            "lendable": not content.get("environment"),
         }
         environment = {
             **os.environ,
@@ -60,7 +61,7 @@ class Launch:
 
     def __init__(self, recipe: Recipe, job: str | None = None) -> None:
         self.recipe = recipe
-        self.scratch = scratch = Scratch(Path(tempfile.mkdtemp(prefix="axiom-")))
+        self.scratch = scratch = Scratch(Path(tempfile.mkdtemp(prefix=Scratch.PREFIX)))
         scratch.plan.write_bytes(orjson.dumps(recipe.plan))
         scratch.outputs.touch()
         own = {OUTPUT_VARIABLE: str(scratch.outputs), **({JOB_VARIABLE: job} if job else {})}
@@ -95,12 +96,14 @@ class Launch:
 class Spares:
     def __init__(self) -> None:
         self._waiting: dict[Launch, threading.Timer] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def take(self, recipe: Recipe) -> Launch | None:
-        for launch in list(self._waiting):
-            if launch.recipe == recipe and launch.process.poll() is None and self._withdraw(launch):
-                return launch
+        with self._lock:
+            for launch in self._waiting:
+                if launch.recipe == recipe and launch.process.poll() is None and launch.scratch.take():
+                    self._forget(launch)
+                    return launch
         return None
 
     def has(self, recipe: Recipe) -> bool:
@@ -112,19 +115,29 @@ class Spares:
             timer = self._waiting[launch] = threading.Timer(_SPARE_S, self._discard, [launch])
             timer.daemon = True
             timer.start()
+        threading.Thread(target=self._replace_if_lent, args=[launch], daemon=True).start()
         for oldest in list(self._waiting)[:-_SPARES]:
             self._discard(oldest)
 
     def clear(self) -> None:
-        for launch in list(self._waiting):
-            self._discard(launch)
+        with self._lock:
+            for launch in list(self._waiting):
+                self._discard(launch)
 
-    def _withdraw(self, launch: Launch) -> bool:
+    def _replace_if_lent(self, launch: Launch) -> None:
+        if launch.process.wait() == LENT:
+            with self._lock, suppress(OSError):
+                if self._forget(launch):
+                    launch.close()
+                    self.add(launch.recipe)
+
+    def _forget(self, launch: Launch) -> bool:
         with self._lock:
             if timer := self._waiting.pop(launch, None):
                 timer.cancel()
             return timer is not None
 
     def _discard(self, launch: Launch) -> None:
-        if self._withdraw(launch):
+        """One that is lent is left to its borrower."""
+        if self._forget(launch) and launch.scratch.take():
             launch.close()

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import NoReturn
 
 import orjson
+import psutil
 
 from axiom_nb.model.failures import raised
 from axiom_nb.model.work import JOB_VARIABLE, Outcome
-from axiom_nb.workers.notebook_request import Plan, Request, Scratch, write_whole
+from axiom_nb.workers.notebook_request import LENT, Plan, Request, Scratch, write_whole
 from axiom_nb.workers.processes import adopt_orphans, kill_descendants, kill_tree
 
 # Optional imports that papermill would pay for and not use. jsonschema builds rfc3987_syntax's parsers,
@@ -46,19 +47,21 @@ def main(scratch: Scratch) -> NoReturn:
         try:
             write_whole(scratch.outcome, orjson.dumps(outcome | execution.record() if execution else outcome))
         finally:
-            if os.getppid() != plan["caller"]:
+            if (is_lent := scratch.borrower()) or os.getppid() != plan["caller"]:
                 shutil.rmtree(scratch.folder, ignore_errors=True)
-                os._exit(0)
+                os._exit(LENT if is_lent else 0)
         os._exit(0)
 
     # The worker knows whether it sent the signal itself; from anyone else, it is a crash.
     signal.signal(signal.SIGTERM, lambda *_: finish({"crashed": True}))
-    threading.Thread(target=_stop_without, args=(plan["caller"],), daemon=True).start()
+    threading.Thread(target=_stop_without, args=(plan["caller"], scratch), daemon=True).start()
     try:
         kernel, is_ahead = Kernel(plan, scratch), JOB_VARIABLE not in os.environ
         if is_ahead and not kernel.is_python:  # No other can be told of its job once it runs.
             finish({"declined": True})
         kernel.start()
+        if is_ahead and plan["lendable"] and not kernel.failure:
+            scratch.offered.touch()
         while not select.select([sys.stdin], [], [], _KERNEL_CHECK_SECONDS)[0]:
             if is_ahead and not kernel.is_well:
                 finish({"declined": True})
@@ -76,8 +79,8 @@ def main(scratch: Scratch) -> NoReturn:
     finish(outcome)
 
 
-def _stop_without(caller: int) -> None:
-    while os.getppid() == caller:
+def _stop_without(caller: int, scratch: Scratch) -> None:
+    while psutil.pid_exists(borrower) if (borrower := scratch.borrower()) else os.getppid() == caller:
         time.sleep(_POLL_SECONDS)
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 

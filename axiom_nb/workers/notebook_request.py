@@ -7,6 +7,8 @@ from typing import TypedDict
 from axiom_nb.model.values import JsonObject
 
 _LAST_WORDS_BYTES = 2000
+# The exit code of a process whose kernel was borrowed.
+LENT = 75
 
 
 class Plan(TypedDict):
@@ -17,6 +19,8 @@ class Plan(TypedDict):
     path: str
     kernel: str | None
     preload: list[str]
+    # Whether papermill may borrow the kernel. One with variables of its own may hold secrets.
+    lendable: bool
 
 
 class Request(TypedDict):
@@ -33,6 +37,8 @@ class Request(TypedDict):
 class Scratch:
     """A private temporary folder that lasts for one job."""
 
+    PREFIX = "axiom-kernel-"
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.plan = folder / "plan.json"
@@ -43,6 +49,25 @@ class Scratch:
         self.kernel_pid = folder / "kernel.pid"
         # What the process and its kernel write outside any cell.
         self.console = folder / "console.txt"
+        # The kernel is ready, and may be borrowed.
+        self.offered = folder / "offered"
+        # A link, since making one both claims a name and says something, in one step.
+        self._taker = folder / "taker"
+
+    def take(self, borrower: int = 0) -> bool:
+        """Claims a waiting kernel, for its own worker or a borrower's process. Only the first succeeds."""
+        try:
+            self._taker.symlink_to(str(borrower))
+        except (FileExistsError, FileNotFoundError):
+            return False
+        return True
+
+    def borrower(self) -> int:
+        """Its process id, or 0."""
+        try:
+            return int(os.readlink(self._taker))
+        except FileNotFoundError:
+            return 0
 
     def last_words(self) -> str:
         with self.console.open("rb") as console:

@@ -1,5 +1,10 @@
 """Kernels that are started before their job."""
 
+import json
+import os
+import subprocess
+import sys
+
 import psutil
 
 from tests.graphs import act, chain, graph
@@ -52,3 +57,56 @@ def test_a_kernel_from_before_the_environment_changed_is_not_used(ax, tmp_path, 
     [ahead] = eventually(waiting)
     monkeypatch.setenv("REGION", "eu")
     assert report(ax, "case")["pid"] != ahead
+
+
+BORROWED = """
+import json, os, sys
+seen = [os.getpid(), "marker" in sys.modules, os.getcwd(), os.getenv("REGION"), os.getenv("AXIOM_OUTPUT"), n]
+unclosed = open("seen.json", "w")
+unclosed.write(json.dumps(seen))
+"""
+
+
+def papermill(folder, home, *cells, **variables):
+    folder.mkdir(exist_ok=True)
+    write_notebook(folder / "in.ipynb", "# parameters\nn = 0", *cells)
+    # As the notebooks' own process does, this spares papermill an import that takes seconds.
+    program = (
+        "import sys; sys.modules['rfc3987_syntax'] = None; from papermill.cli import papermill; papermill()"
+    )
+    command = [sys.executable, "-c", program, "in.ipynb", "out.ipynb", "--engine", "axiom", "-p", "n", "7"]
+    return subprocess.Popen(command, cwd=folder, env=os.environ | {"AXIOM_HOME": str(home)} | variables)
+
+
+def on_offer(ax):
+    return any(launch.scratch.offered.exists() for launch in list(ax._library.spares._waiting))
+
+
+def test_papermill_borrows_a_waiting_kernel_as_if_it_were_its_own_and_another_is_started(ax, home, tmp_path):
+    waiting, folder = define(ax, tmp_path), tmp_path / "elsewhere"
+    eventually(lambda: on_offer(ax))
+    [ahead] = waiting()
+    assert papermill(folder, home, BORROWED, REGION="eu").wait() == 0
+    assert json.loads((folder / "seen.json").read_text()) == [ahead, True, str(folder), "eu", None, 7]
+    assert not alive([ahead])
+    [following] = eventually(lambda: [pid for pid in waiting() if pid != ahead])
+    assert report(ax, "case")["pid"] == following
+
+
+def test_papermill_starts_its_own_kernel_if_the_waiting_one_would_differ(ax, home, tmp_path):
+    define(ax, tmp_path)
+    eventually(lambda: on_offer(ax))
+    assert papermill(tmp_path, home, BORROWED, OMP_NUM_THREADS="3").wait() == 0
+    assert json.loads((tmp_path / "seen.json").read_text())[1] is False
+
+
+def test_a_borrowed_kernel_outlives_the_home_but_not_its_borrower(ax, home, tmp_path):
+    waiting = define(ax, tmp_path)
+    eventually(lambda: on_offer(ax))
+    with papermill(tmp_path, home, "open('began', 'w').close(); __import__('time').sleep(600)") as borrower:
+        eventually((tmp_path / "began").exists)
+        ax.close()
+        survived = alive(waiting())
+        borrower.kill()
+    assert survived
+    eventually(lambda: not alive(waiting()))

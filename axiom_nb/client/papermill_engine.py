@@ -1,0 +1,20 @@
+"""`papermill --engine axiom`. Papermill imports this for every user, so the rest is loaded only on use."""
+
+from typing import Any
+
+from papermill.engines import NBClientEngine
+
+
+class AxiomEngine(NBClientEngine):  # type: ignore[misc]
+    """Papermill's usual engine, on a kernel that was started ahead if one is waiting."""
+
+    @classmethod
+    def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> Any:
+        from papermill.log import logger
+
+        from axiom_nb.client.homes import find_folder
+        from axiom_nb.workers.notebook_loan import borrowed
+
+        with borrowed(kernel_name, options.get("input_path"), find_folder(None)) as kernel:
+            logger.info("Axiom NB has %s kernel waiting.", "a" if kernel else "no")
+            return super().execute_managed_notebook(nb_man, kernel_name, km=kernel, **options)
