@@ -37,6 +37,8 @@ from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.values import Json, JsonObject
 
+_ABOUT_A_RUN_OR_TASK = {"answer", "claim", "cancel", "retry"}
+
 
 @dataclass(slots=True)
 class Command:
@@ -113,9 +115,11 @@ class Core:
             self.rates.fire_due()
             self.firings.fire_due()
             self.schedules.fire_due()
-        self.routing.read_ahead([c.args["events"] for c in commands if c.name == "emit"])
+        earlier = self._earlier_replies(commands)
+        self._read_ahead([command for command in commands if command.receipt not in earlier])
         for command in commands:
-            self.result.replies.append(self._reply_to(command))
+            is_done = command.receipt in earlier
+            self.result.replies.append(earlier[command.receipt] if is_done else self._reply_to(command))
         self._conclude()
         self.runs.write_contexts()
         result, self.result = self.result, Result()
@@ -164,11 +168,19 @@ class Core:
             function(*args)
         self.routing.published_in_a_row = 0
 
+    def _earlier_replies(self, commands: Sequence[Command]) -> dict[str | None, Json]:
+        if not (resent := [command.receipt for command in commands if command.resent]):
+            return {}
+        self.reader.fold()
+        return dict(self.reader.read("receipts", ids=resent))
+
+    def _read_ahead(self, commands: Sequence[Command]) -> None:
+        """A read costs about the same for one parked run as for a thousand."""
+        self.routing.read_ahead([c.args["events"] for c in commands if c.name == "emit"])
+        if len(ids := [c.args["id"] for c in commands if c.name in _ABOUT_A_RUN_OR_TASK]) > 1:
+            self.cache.read_ahead(self.reader.read("runs_of_ids", ids=ids))
+
     def _reply_to(self, command: Command) -> Json:
-        if command.resent:
-            self.reader.fold()
-            for (reply,) in self.reader.read("receipt", id=command.receipt):
-                return reply
         try:
             reply = self._commands[command.name](**command.args)
         except HomeError:

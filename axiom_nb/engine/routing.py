@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from axiom_nb.engine.part import Part, command
@@ -54,13 +55,17 @@ class Routing(Part):
             core.later(core.catalog.define, [entry], None, False)
 
     def subscriptions_changed(self) -> None:
+        vars(self).pop("_enabled", None)
+        self._by_type: dict[str, list[_Subscription]] = {}
+
+    @cached_property
+    def _enabled(self) -> list[_Subscription]:
         catalog = self.core.catalog
-        self._enabled = [
+        return [
             _Subscription(found.name, **{key: catalog.content(found)[key] for key in DISPATCH})
             for found in sorted(catalog.current("subscription"), key=lambda found: found.name)
             if not found.paused
         ]
-        self._by_type: dict[str, list[_Subscription]] = {}
 
     def read_ahead(self, batches: list[list[NewEvent]]) -> None:
         if events := [event for batch in batches for event in batch]:
@@ -69,6 +74,13 @@ class Routing(Part):
                 ref
                 for event in events
                 if (ref := event.get("ref")) and self._needs_subject(event["type"], ref)
+            )
+            self.core.cache.read_active(
+                (ref, workflow)
+                for event in events
+                if (ref := event.get("ref"))
+                for subscription in self._subscribed_to(event["type"])
+                for workflow in subscription.start
             )
 
     @command

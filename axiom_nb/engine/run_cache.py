@@ -57,6 +57,11 @@ class RunCache(Part):
         n = self._active[workflow].get(subject) if workflow in self._active else None
         return None if n is None else self[n]
 
+    def read_active(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """Loads the active runs of these subjects and workflows, all at once."""
+        active = self._active
+        self.read_ahead(n for subject, name in pairs if name in active and (n := active[name].get(subject)))
+
     def has_active(self, subject: str) -> bool:
         return any(subject in subjects for subjects in self._active.values())
 

@@ -61,6 +61,10 @@ SELECT json_array('note', run, key, value) FROM axiom.memory SEMI JOIN wanted US
 -- name: run_number
 SELECT to_json(n) FROM axiom.run_starts WHERE id = $id;
 
+-- name: runs_of_ids
+SELECT to_json(n) FROM (SELECT id, n FROM axiom.run_starts UNION ALL SELECT id, run FROM axiom.tasks)
+WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[]));
+
 -- name: steps_of_run
 SELECT to_json(s) FROM axiom.steps s WHERE run = $run ORDER BY n;
 
@@ -115,5 +119,5 @@ SELECT to_json(e) FROM axiom.events e
 WHERE type = $type AND n > $after AND n <= $until AND dispatched AND ref IN (SELECT unnest($refs::JSON::VARCHAR[]))
 ORDER BY n;
 
--- name: receipt
-SELECT json_array(reply) FROM axiom.receipts WHERE id = $id;
+-- name: receipts
+SELECT json_array(id, reply) FROM axiom.receipts WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[]));
