@@ -24,14 +24,14 @@ def broken():
     raise ValueError("broken")
 
 
-def interpret(ctx, moves=None):
+def interpret(ctx, moves=None, prefix=""):
     """Writes down all that it sees, and lets that steer what it does next."""
     seen, handles = [], []
     for index, (move, n, blocking) in enumerate(moves or ctx.payload["program"]):
         n += len(str(seen)) % 3
         try:
             if move in STARTS:
-                handles.append(begin(ctx, move, n, index))
+                handles.append(begin(ctx, move, n, index, prefix))
                 if blocking:
                     seen.append(plain(handles[-1].result()))
             elif move == "modify":
@@ -50,16 +50,18 @@ def interpret(ctx, moves=None):
     return {"seen": seen}
 
 
-def begin(ctx, move, n, index):
+def begin(ctx, move, n, index, prefix):
     """Each kind ends at times of its own, so that no race is left to the order of threads."""
     if move in ("action", "broken"):
-        step = ctx.start.execute("compute" if move == "action" else move, {"n": n}, merge=True)
+        step = ctx.start.execute(prefix + ("compute" if move == "action" else move), {"n": n}, merge=True)
         ctx.any_match(lambda _: True, step)
         return step
     if move == "sleep":
         return ctx.start.sleep(n % 3 * 3600 + 60 + index)
     if move == "wait":
-        return ctx.start.wait_for_event(f"tick{n % 2}", timeout=n % 4 * 3600 + 120 + index, lookback="none")
+        return ctx.start.wait_for_event(
+            f"{prefix}tick{n % 2}", timeout=n % 4 * 3600 + 120 + index, lookback="none"
+        )
     if move == "ask":
         return ctx.start.ask("How many?", form={"n": int})
     return ctx.start.publish("said", {"n": n})

@@ -1,21 +1,29 @@
 """What happens under one seed: random workflows of both kinds, and what the world does to them."""
 
+import json
 import random
-from contextlib import closing
+import re
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 from axiom_nb.client import entries
 from axiom_nb.model.limits import DEFAULT_LIMITS
 from tests.acceptance.test_functions_property import interpret, program
 from tests.acceptance.test_parallel_property import Builder
 from tests.graphs import act, graph
-from tests.simulation.checks import check
-from tests.simulation.world import PLACE, World
 
-WORKFLOWS, SUBJECTS, COMMITS = 4, 4, 24
 WAKING = ["event0", "event1", "tick0", "tick1"]
-MINUTE_US = 60_000_000
+PLACE = ["python", "folder"]
+
+
+class Size(NamedTuple):
+    workflows: int
+    subjects: int
+    rounds: int
+
+
+LONG, SHORT = Size(4, 4, 24), Size(2, 2, 6)
 
 
 class Busy(Builder):
@@ -25,71 +33,82 @@ class Busy(Builder):
         return (self.add(act(f"leaf{n}", self.chance.choice(["work", "work", "work", "broken"]))),) * 2
 
 
-def definitions(chance):
-    """The entries to define, and the functions that they name."""
-    found, functions = [], {"action": None}
-    for name in ("work", "compute", "broken"):
-        settings = {"retry": chance.randint(1, 3), "timeout": chance.choice([None, "PT1H"])}
-        content = entries.action_settings(settings | {"concurrency": chance.choice([None, 1])})
-        found.append(entries.entry("action", name, content | {"code": "action", "executor": None}))
-    for name in (f"flow{n}" for n in range(WORKFLOWS)):
+class Story:
+    """Every name in it starts with its seed, so that many can share a world."""
+
+    def __init__(self, seed, size):
+        self.chance, self.prefix, self.size = random.Random(seed), f"s{seed}_", size
+        self.entries, self.functions = [], {"action": None}
+        # Of recent commits, whether or not they are still open.
+        self.tasks, self.runs = [], []
+        for name in ("work", "compute", "broken"):
+            self._add_action(self.prefix + name)
+        for n in range(size.workflows):
+            self._add_workflow(f"{self.prefix}flow{n}")
+
+    def disturb(self, world):
+        chance = self.chance
+        world.call("emit", events=[self._event() for _ in range(chance.randint(1, 6))])
+        if chance.random() < 0.3:
+            unset = {"inputs": {}, "title": None, "labels": [], "event": None, "key": None}
+            world.call(
+                "start", workflow=self._any("flow", self.size.workflows), subject=self._subject(), **unset
+            )
+        for id in self._some(self.tasks, 3):
+            who = {"name": "ada", "named": False, "groups": None}
+            world.call(
+                "answer", id=id, answers={"n": 1, "again": chance.random() < 0.3}, outcome=None, who=who
+            )
+        for id in self._some(self.runs, 1):
+            if chance.random() < 0.3:
+                world.call("cancel", id=id, reason=None)
+            else:
+                world.call("retry", id=id, upgrade=False)
+
+    def _add_action(self, name):
+        choice = self.chance.choice
+        settings = {
+            "retry": choice([1, 2, 3]),
+            "timeout": choice([None, "PT1H"]),
+            "concurrency": choice([None, 1]),
+        }
+        content = entries.action_settings(settings) | {"code": "action", "executor": None}
+        self.entries.append(entries.entry("action", name, content))
+
+    def _add_workflow(self, name):
+        chance = self.chance
         if chance.random() < 0.5:
-            document = graph(*Busy(chance, count()).whole(2), id=name, name=name)
-            found.append(entries.graph(document, None, DEFAULT_LIMITS))
+            text = json.dumps(graph(*Busy(chance, count()).whole(2), id=name, name=name))
+            document = json.loads(re.sub(r'"(work|broken|event\d)"', rf'"{self.prefix}\1"', text))
+            self.entries.append(entries.graph(document, None, DEFAULT_LIMITS))
         else:
-            functions[name] = partial(interpret, moves=[["action", 1, True], *program(chance)])
+            moves = [["action", 1, True], *program(chance)]
+            self.functions[name] = partial(interpret, moves=moves, prefix=self.prefix)
             content = {"code": name, "version": "1", "labels": [], "place": PLACE}
-            found.append(entries.entry("workflow", name, content))
+            self.entries.append(entries.entry("workflow", name, content))
         policy = chance.choice(["skip", "queue", "latest", "replace"])
-        content = entries.subscription(f"start-{name}", None, name, False, policy, DEFAULT_LIMITS)
-        found.append(entries.entry("subscription", name, content))
-    return found, functions
+        content = entries.subscription(name, None, name, False, policy, DEFAULT_LIMITS)
+        self.entries.append(entries.entry("subscription", name, content))
 
-
-def disturb(world, chance):
-    def subject():
-        return f"subject{chance.randrange(SUBJECTS)}"
-
-    def event():
-        type = chance.choice([*WAKING, *(f"start-flow{n}" for n in range(WORKFLOWS))])
+    def _event(self):
+        chance = self.chance
+        type = chance.choice([self.prefix + chance.choice(WAKING), self._any("flow", self.size.workflows)])
+        ref = self._subject() if chance.random() < 0.75 else None
         # Few ids, so that many are duplicates.
-        id, ref = str(chance.randrange(8 * COMMITS)), chance.choice([subject(), subject(), subject(), None])
-        return {"type": type, "source": "story", "payload": {}, "id": id, "ref": ref}
+        return {
+            "type": type,
+            "source": "story",
+            "payload": {},
+            "id": self._any("", 8 * self.size.rounds),
+            "ref": ref,
+        }
 
-    world.call("emit", events=[event() for _ in range(chance.randint(1, 6))])
-    if chance.random() < 0.3:
-        unset = {"inputs": {}, "title": None, "labels": [], "event": None, "key": None}
-        world.call("start", workflow=f"flow{chance.randrange(WORKFLOWS)}", subject=subject(), **unset)
-    for id in seen(world, "tasks", chance, 3):
-        who = {"name": "ada", "named": False, "groups": None}
-        world.call("answer", id=id, answers={"n": 1, "again": chance.random() < 0.3}, outcome=None, who=who)
-    for id in seen(world, "run_starts", chance, 1):
-        world.call("cancel", id=id, reason=None) if chance.random() < 0.3 else world.call(
-            "retry", id=id, upgrade=False
-        )
-    world.now += chance.choice([0, 0, 1, 20, 61, 600]) * MINUTE_US
+    def _subject(self):
+        return self._any("subject", self.size.subjects)
 
+    def _any(self, kind, among):
+        return f"{self.prefix}{kind}{self.chance.randrange(among)}"
 
-def seen(world, table, chance, most):
-    """Some ids from recent commits, whether or not they are still open."""
-    ids = sorted({row["id"] for facts in world.journal[-12:] for row in facts.get(table, ())})
-    return chance.sample(ids, min(len(ids), chance.randint(0, most)))
-
-
-def simulate(seed):
-    """Raises `AssertionError` if a guarantee is broken. With an even seed, a crash follows every commit."""
-    chance = random.Random(seed)
-    found, functions = definitions(chance)
-    with closing(World(chance, functions)) as world:
-        world.call("define", entries=found, origin=None, replace=False)
-        while world.unanswered:
-            world.step(crash=False)
-        for _ in range(COMMITS):
-            disturb(world, chance)
-            world.step(crash=seed % 2 == 0 or chance.random() < 0.15)
-        for _ in range(1000):
-            if world.is_quiet:
-                break
-            world.step(crash=False)
-        check(world)
-        return world
+    def _some(self, ids, most):
+        recent = ids[-10:]
+        return self.chance.sample(recent, min(len(recent), self.chance.randint(0, most)))

@@ -5,12 +5,16 @@ import pytest
 from axiom_nb.engine.event_log import EventLog
 from axiom_nb.engine.functions import Functions
 from axiom_nb.engine.run_cache import RunCache
-from tests.simulation.story import simulate
+from tests.simulation.play import simulate
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_every_guarantee_holds_through_crashes(seed):
     assert simulate(seed).crashes
+
+
+def test_every_guarantee_holds_for_seeds_that_share_a_world():
+    assert simulate(100, seeds=20).crashes
 
 
 def test_a_seed_reproduces_its_history():

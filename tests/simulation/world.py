@@ -9,8 +9,7 @@ from axiom_nb.model.limits import DEFAULT_LIMITS
 from axiom_nb.store import Store
 from axiom_nb.workers.bodies import Bodies
 from axiom_nb.workers.library import Library
-
-PLACE = ["python", "folder"]
+from tests.simulation.story import PLACE
 
 
 class World:
@@ -19,7 +18,7 @@ class World:
     def __init__(self, chance, functions):
         self.chance, self.functions = chance, functions
         self.store, self.now = Store(None), 1_767_225_600_000_000
-        self.unanswered, self.answered = [], []
+        self.unanswered, self.answered = {}, []
         # As it was committed, since the store's own copy goes when it is folded.
         self.journal = []
         self.crashes = self.sent = 0
@@ -28,12 +27,13 @@ class World:
 
     def call(self, name, **args):
         self.sent += 1
-        self.unanswered.append(Command(name, args, receipt=f"call-{self.sent}"))
+        receipt = f"call-{self.sent}"
+        self.unanswered[receipt] = Command(name, args, receipt)
 
     def step(self, crash):
         """One commit of some of what is pending. A crash comes before it, or before or after its replies."""
         chance = self.chance
-        calls = self.unanswered[: chance.randint(len(self.unanswered) // 2, len(self.unanswered))]
+        calls = [call for call in self.unanswered.values() if call.resent or chance.random() < 0.75]
         commands = [*calls, *self.worker.commands()]
         chance.shuffle(commands)
         copies = [Command(c.name, as_reply(c.args), c.receipt, c.resent) for c in commands]
@@ -71,7 +71,7 @@ class World:
     def _load(self, worker_died):
         self.store.fold()
         self.core = Core(self.store, DEFAULT_LIMITS, self.store.last, self.now, self.chance)
-        for command in self.unanswered:
+        for command in self.unanswered.values():
             command.resent = True
         if worker_died:
             if self.worker:
@@ -92,7 +92,7 @@ class World:
     def _announce(self, commands, result):
         for command, reply in zip(commands, result.replies, strict=True):
             if command.receipt:
-                self.unanswered.remove(command)
+                del self.unanswered[command.receipt]
                 self.answered.append((command, as_reply(reply)))
             elif command.name == "report":
                 self.worker.committed(command.args["outcomes"])
@@ -127,7 +127,7 @@ class Worker:
         chance, began = self._world.chance, [id for id, job in self._jobs.items() if job["timed"]]
         for id in [id for id in self._jobs if chance.random() < 0.8]:
             job, failure = self._jobs.pop(id), {"error": {"type": "ValueError", "message": "broken"}}
-            fails = job["name"] == "broken" or chance.random() < 0.1
+            fails = job["name"].endswith("broken") or chance.random() < 0.1
             self._outcomes[id] = failure if fails else {"output": {"job": id}}
         outcomes = [(id, 0, outcome) for id, outcome in self._outcomes.items()]
         turns, self._turns = self._turns, []
