@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -39,9 +40,22 @@ def home(tmp_path):
     return tmp_path / "home"
 
 
+@pytest.fixture(scope="session")
+def new_home(tmp_path_factory):
+    """Copying one takes a fraction of the time that making one does."""
+    from axiom_nb.client.homes import prepare
+    from axiom_nb.store import Store
+
+    made = prepare(tmp_path_factory.mktemp("new-home"))
+    Store(made.database).close()
+    return made.folder
+
+
 @pytest.fixture
-def ax(home, clock):
+def ax(home, clock, new_home):
     import axiom_nb
 
+    if not home.exists():
+        shutil.copytree(new_home, home)
     with axiom_nb.open(home, clock=clock) as ax:
         yield ax

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
 
 MAX_CRASHES = 3
-# Jobs of one action that workers hold at once. Enough to keep them busy through a commit.
-_WINDOW = 512
+# Jobs of one action that workers hold at once. Quick ones then finish in few, large commits.
+_WINDOW = 2048
 
 # By the key of their work.
 OpenAttempts = dict[Hashable, Attempt]

@@ -1,7 +1,9 @@
 """The one loop that changes a home: drain the commands, apply them, commit, and only then answer."""
 
 import logging
+import math
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -10,7 +12,7 @@ from random import Random
 import orjson
 
 from axiom_nb.engine.clock import Clock
-from axiom_nb.engine.collector import collector_paused
+from axiom_nb.engine.collector import collector_paused, set_rush
 from axiom_nb.engine.core import Command, Core, Result
 from axiom_nb.engine.folder import Folder
 from axiom_nb.engine.watchers import CHANGED, Respond, Watchers
@@ -26,6 +28,8 @@ _BATCH_COMMANDS = 10_000
 # Past either of these, the core forgets what it can read back.
 _SHED_BYTES, _SHED_RUNS = 64 * MIB, 50_000
 _RECOVERY_PAUSE_S = 0.5
+# A commit that numbers this many things begins a rush, and this long without another ends it.
+_RUSH_FACTS, _RUSH_PAUSE_S = 500, 1
 
 # Looks at the core between commits, on the writer's thread. It is asked again for as long as it says False.
 Probe = Callable[[Core], bool]
@@ -53,6 +57,7 @@ class Writer:
         self._probes: list[Probe] = []
         self._closing = threading.Event()
         self._now = self._unshed_bytes = 0
+        self._rush_until = 0.0
         # Why the core is gone, until it has been loaded again.
         self._failure: HomeError | None = None
         self.watchers = Watchers()
@@ -94,6 +99,13 @@ class Writer:
                 self._commit(commands, responds)
             except Exception as error:
                 self._fail(error, responds)
+            self._end_rush(at=time.monotonic())
+        self._end_rush(at=math.inf)
+
+    def _end_rush(self, at: float) -> None:
+        if 0 < self._rush_until < at:
+            self._rush_until = 0
+            set_rush(False)
 
     def _drain(self) -> tuple[list[Command], list[Respond]]:
         """Whatever is pending. It waits for the first command, and never for a second."""
@@ -118,13 +130,17 @@ class Writer:
         if self._failure:
             return _RECOVERY_PAUSE_S
         due = self._core.next_due()
-        return None if due is None else 0 if due <= self._now else self._clock._seconds_until(due)
+        wait = None if due is None else 0 if due <= self._now else self._clock._seconds_until(due)
+        return _RUSH_PAUSE_S if self._rush_until and (wait is None or wait > _RUSH_PAUSE_S) else wait
 
     def _commit(self, commands: list[Command], responds: list[Respond], fire_due: bool = True) -> None:
         # The system's clock can be set back; history's cannot.
         core, self._now = self._core, max(self._now, self._clock._now_us())
         with collector_paused():
-            result = core.apply(commands, self._now, fire_due=fire_due)
+            before, result = core.n, core.apply(commands, self._now, fire_due=fire_due)
+            if core.n - before > _RUSH_FACTS:
+                self._rush_until = time.monotonic() + _RUSH_PAUSE_S
+                set_rush(True)
         if result.facts:
             self._unshed_bytes += self.store.append(core.n, result.facts)
             self._folder.written()

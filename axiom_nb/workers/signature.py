@@ -111,7 +111,7 @@ class Signature:
 
     @cached_property
     def _validators(self) -> dict[str, Callable[[tuple[Any]], tuple[Any]]]:
-        """Built at the first call, so that defining an action does not import pydantic."""
+        """Built when first needed, since importing pydantic takes longer than a first run."""
         validators = {}
         for parameter in self._every:
             if parameter.annotation is not Any:
@@ -121,7 +121,8 @@ class Signature:
         return validators
 
     def _checked(self, action: str, parameter: Parameter, name: str, value: object) -> object:
-        if not (validate := self._validators.get(parameter.name)):
+        is_exact = type(value) is parameter.annotation and type(value) in _FIELD_TYPES
+        if is_exact or parameter.annotation is Any or not (validate := self._validators.get(parameter.name)):
             return value
         try:
             return validate((value,))[0]

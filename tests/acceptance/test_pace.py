@@ -1,5 +1,6 @@
 """A producer that is faster than the engine."""
 
+import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -51,3 +52,13 @@ def test_an_action_that_emits_never_waits_for_the_backlog_that_it_is_part_of(ax)
     ax.emit_many(orders("first"))
     ax.settle(120)
     assert len(ax.runs("completed")) == 200
+
+
+def test_the_garbage_collector_is_as_the_user_had_it_after_a_rush(ax):
+    usual = gc.get_threshold()
+    ax.emit_many([{"type": "tick"}] * 1000)
+    assert gc.get_threshold() > usual
+    eventually(lambda: gc.get_threshold() == usual)
+    ax.emit_many([{"type": "tick"}] * 1000)
+    ax.close()
+    assert gc.get_threshold() == usual
