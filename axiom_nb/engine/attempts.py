@@ -100,7 +100,7 @@ class Attempts(Part):
             self._to_assign[name] = None
 
     def in_progress(self) -> bool:
-        return bool(self.under_way()) or any(
+        return bool(self._running or self.under_way()) or any(
             lane.ready and not self.core.rates.holds_back(name) for name, lane in self._lanes.items()
         )
 
