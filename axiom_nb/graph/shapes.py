@@ -104,6 +104,10 @@ _CONFIGS: Mapping[str, _Rules] = {
 }
 
 
+def shaped_settings(node_type: str) -> list[str]:
+    return list(_CONFIGS[node_type])
+
+
 def check_shapes(workflow: JsonObject, report: Report) -> None:
     _check(workflow, _WORKFLOW, report)
     _check_graph(workflow, report)

@@ -114,6 +114,7 @@ _TASK = (
     _Setting("candidateScores", "candidate_scores", "scores", _ROUTING, _a(dict, "an object")),
     _Setting("routingExperiences", "routing_experiences", "experiences", _ROUTING, _a(list, "a list")),
 )
+TASK_SETTINGS = tuple(setting.json for setting in _TASK)
 _GATE = (
     *_SHARED,
     _Setting("reason", "reason", "title", "INVALID_GATE", require_text),

@@ -48,6 +48,8 @@ def run_notebook(
             raise InvalidInput(f"The notebook action {job['name']!r} takes its inputs by name only.")
         recipe = Recipe.of(content, notebook, home)
         spare = spares and spares.take(recipe)
+        if spares and spare and not spare.scratch.ready.exists():
+            spares.keep_up(recipe)
         if not spare or (outcome := _run(spare, request, stop)).get("declined"):
             outcome = _run(Launch(recipe, request["job"]), request, stop)
         # Only now, so that it takes no time from this job.

@@ -73,7 +73,8 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
             shell_timeout_interval=1,
         )
         client.kc = self._kernel.client
-        client.execute(cleanup_kc=True)
+        client.execute(cleanup_kc=False)
+        self._kernel.shut_down()
         self.notebook_complete()
 
     def cell_start(self, cell: Any, cell_index: int, **options: Any) -> None:

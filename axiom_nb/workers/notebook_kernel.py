@@ -18,7 +18,7 @@ from axiom_nb.workers.notebook_request import Plan, Scratch, write_whole
 
 # A Unix socket's path holds about 100 bytes.
 _LONGEST_SOCKET_FOLDER = 80
-_LOOK_AGAIN_S = 0.5
+_LOOK_AGAIN_S, _POLL_S = 0.5, 0.005
 
 
 class Kernel:
@@ -52,6 +52,13 @@ class Kernel:
             self.died("before the first cell", error)
         for module in self._plan["preload"] if self.is_python else ():
             self._run(f"__import__({module!r})", f"while preloading {module!r}, before the first cell")
+        if self.is_python:  # Most of Python's time to exit goes on collecting what its imports made.
+            self._run("__import__('gc').freeze()", "before the first cell")
+
+    def shut_down(self) -> None:
+        """Lets it flush its files and run its exit handlers."""
+        run_sync(self.manager.request_shutdown)()
+        run_sync(self.manager.finish_shutdown)(pollinterval=_POLL_S)
 
     def catch_up(self, job: str) -> None:
         """For one that was started ahead: it learns of its job, and of modules that have been added since."""

@@ -109,6 +109,12 @@ class Spares:
     def has(self, recipe: Recipe) -> bool:
         return any(launch.recipe == recipe for launch in list(self._waiting))
 
+    def keep_up(self, recipe: Recipe) -> None:
+        """Jobs come faster than one kernel starts, so from now on two start side by side."""
+        with self._lock, suppress(OSError):
+            if not self.has(recipe):
+                self.add(recipe)
+
     def add(self, recipe: Recipe) -> None:
         with self._lock:
             launch = Launch(recipe)

@@ -61,7 +61,7 @@ class Loan(KernelManager):
             return {name: value for name, value in variables.items() if _READ_AT_START.fullmatch(name)}
 
         usual = KernelManager(kernel_name=kernel_name)
-        return (
+        return self.plan["lendable"] and (
             self.plan["kernel"] or NATIVE_KERNEL_NAME,
             self.kernel.cmdline()[0],
             fixed(self.keeper.environ()),
@@ -110,7 +110,7 @@ def _take(kernel_name: str, notebook: str, home: Path) -> Loan | None:
     offers = []
     for scratch in map(Scratch, Path(tempfile.gettempdir()).glob(f"{Scratch.PREFIX}*")):
         with suppress(OSError, psutil.Error):  # It is not on offer, or has just gone.
-            if scratch.folder.lstat().st_uid != os.getuid() or not scratch.offered.exists():
+            if scratch.folder.lstat().st_uid != os.getuid() or not scratch.ready.exists():
                 continue
             loan = Loan(scratch)
             is_other = os.path.realpath(loan.plan["path"]) != notebook

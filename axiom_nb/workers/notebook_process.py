@@ -60,8 +60,8 @@ def main(scratch: Scratch) -> NoReturn:
         if is_ahead and not kernel.is_python:  # No other can be told of its job once it runs.
             finish({"declined": True})
         kernel.start()
-        if is_ahead and plan["lendable"] and not kernel.failure:
-            scratch.offered.touch()
+        if is_ahead and not kernel.failure:
+            scratch.ready.touch()
         while not select.select([sys.stdin], [], [], _KERNEL_CHECK_SECONDS)[0]:
             if is_ahead and not kernel.is_well:
                 finish({"declined": True})

@@ -49,8 +49,8 @@ class Scratch:
         self.kernel_pid = folder / "kernel.pid"
         # What the process and its kernel write outside any cell.
         self.console = folder / "console.txt"
-        # The kernel is ready, and may be borrowed.
-        self.offered = folder / "offered"
+        # A kernel that was started ahead is waiting.
+        self.ready = folder / "ready"
         # A link, since making one both claims a name and says something, in one step.
         self._taker = folder / "taker"
 

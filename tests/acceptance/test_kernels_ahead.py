@@ -36,7 +36,8 @@ def report(ax, subject):
 def test_each_job_takes_a_kernel_that_was_waiting_and_none_outlives_the_home(ax, tmp_path):
     waiting = define(ax, tmp_path)
     for subject in ("first", "second"):
-        [ahead] = eventually(lambda: [pid for pid in waiting() if alive([pid])])
+        eventually(lambda: on_offer(ax))
+        [ahead] = [pid for pid in waiting() if alive([pid])]
         found = report(ax, subject)
         assert [found[key] for key in ("pid", "fresh", "about", "loaded")] == [ahead, True, subject, True]
     eventually(lambda: alive(waiting()))
@@ -59,6 +60,34 @@ def test_a_kernel_from_before_the_environment_changed_is_not_used(ax, tmp_path, 
     assert report(ax, "case")["pid"] != ahead
 
 
+UNTIDY = """
+import atexit
+def ties_the_globals_in_a_cycle(): pass
+plain = open("plain.txt", "w")
+plain.write("kept")
+atexit.register(lambda: open("exit.txt", "w").close())
+"""
+
+
+def test_a_kernel_flushes_its_files_and_runs_its_exit_handlers_before_the_step_ends(ax, tmp_path):
+    ax.notebook_action("report", write_notebook(tmp_path / "report.ipynb", UNTIDY), preload="json")
+    report(ax, "case")
+    assert (tmp_path / "plain.txt").read_text() == "kept" and (tmp_path / "exit.txt").exists()
+
+
+def test_a_job_that_comes_before_its_kernel_is_ready_has_a_second_one_started(ax, tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import os, time\nopen(f'{os.getpid()}.loading', 'w').close()\n"
+        "while not os.path.exists('go'): time.sleep(0.01)"
+    )
+    ax.notebook_action("report", write_notebook(tmp_path / "report.ipynb", "pass"), preload="slow")
+    ax.define(graph(*chain(act("report"))))
+    run = ax.start("flow", subject="case")
+    eventually(lambda: len(list(tmp_path.glob("*.loading"))) == 2)
+    (tmp_path / "go").touch()
+    assert run.wait(120).status == "completed"
+
+
 BORROWED = """
 import json, os, sys
 seen = [os.getpid(), "marker" in sys.modules, os.getcwd(), os.getenv("REGION"), os.getenv("AXIOM_OUTPUT"), n]
@@ -79,7 +108,7 @@ def papermill(folder, home, *cells, **variables):
 
 
 def on_offer(ax):
-    return any(launch.scratch.offered.exists() for launch in list(ax._library.spares._waiting))
+    return any(launch.scratch.ready.exists() for launch in list(ax._library.spares._waiting))
 
 
 def test_papermill_borrows_a_waiting_kernel_as_if_it_were_its_own_and_another_is_started(ax, home, tmp_path):

@@ -309,6 +309,8 @@ WARNINGS = [
     ("DEFAULT_VALUE_TYPE_MISMATCH", "a", asking(type="number", defaultValue=True)),
     ("AUTOMATED_CYCLE", "a", graph(*chain(A, B), on_error("b", "a"))),
     ("RETRY_ON_NON_ACTION_NODE", "a", around(task("a", retry={"maxAttempts": 2}))),
+    ("MISSPELT_SETTING", "a", around(task("a", candidate_group="finance"))),
+    ("MISSPELT_SETTING", "a", around(act("a", TimeOut="PT1M"))),
 ]
 
 
