@@ -1,5 +1,6 @@
 """Queries that may take long: each sees one moment of the home, and can be stopped."""
 
+import io
 import os
 import sys
 import threading
@@ -59,7 +60,7 @@ def giving_way() -> Iterator[None]:
 def arrow_stream(cursor: duckdb.DuckDBPyConnection, query: str, params: Json, limits: Limits) -> bytes:
     import pyarrow
 
-    sink = pyarrow.BufferOutputStream()
+    sink = io.BytesIO()  # It grows by little, and gives its bytes without a copy.
     try:
         batches = cursor.sql(query, params=params).to_arrow_reader(BATCH_ROWS)
         with pyarrow.ipc.new_stream(sink, batches.schema) as stream:
@@ -70,4 +71,4 @@ def arrow_stream(cursor: duckdb.DuckDBPyConnection, query: str, params: Json, li
                     raise limits.exceeded("result_bytes", what)
     except (OSError, pyarrow.ArrowException) as error:  # How an error in a later batch arrives.
         raise QueryError(str(error)) from None
-    return bytes(sink.getvalue())
+    return sink.getvalue()

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -34,6 +35,7 @@ def orders(timeout):
 def make_template(folder):
     """Real runs of two revisions, with tasks, timeouts, failures and a schedule."""
     clock, dice = ManualClock("2020-01-01"), Random(0)
+    warnings.simplefilter("ignore", axiom_nb.AxiomWarning)  # That `dice` is not stored with the action.
     with axiom_nb.open(folder, clock=clock) as ax:
 
         @ax.action

@@ -12,7 +12,7 @@ from tests.graphs import act, chain, default, edge, graph, node, wait
 from tests.serving import served
 
 MEMORY_BYTES, CPU_S = 4096 * MIB, 60
-INSIDE, OUTSIDE = 0.95, 10
+INSIDE, OUTSIDE = 0.95, 5
 
 
 def finish(ax, workflow, **inputs):
@@ -89,9 +89,9 @@ def post(ax, events):
 
 def log_bytes(ax, size):
     """This one refuses nothing, so it says the limit's name itself if the log was cut."""
-    ax.action(lambda: [print("x" * 99) for _ in range(size // 100)] and None, name="talk")
-    ax.define(graph(*chain(act("talk"))))
-    assert finish(ax, "flow") is None
+    ax.action(lambda size: print("x" * size), name="talk")
+    ax.define(graph(*chain(act("talk", inputs={"size": "context.size"}))))
+    assert finish(ax, "flow", size=size) is None
     [(kept,)] = ax.sql("select length(log) from attempts").fetchall()
     return "log_bytes" if kept < 1.01 * DEFAULT_LIMITS.log_bytes < size else None
 
