@@ -129,6 +129,15 @@ def test_papermill_starts_its_own_kernel_if_the_waiting_one_would_differ(ax, hom
     assert json.loads((tmp_path / "seen.json").read_text())[1] is False
 
 
+def test_a_kernel_with_an_environment_of_its_own_is_not_lent(ax, home, tmp_path):
+    path = write_notebook(tmp_path / "report.ipynb", REPORT)
+    (tmp_path / "marker.py").touch()
+    ax.notebook_action("report", path, preload="marker", environment={"TOKEN": "private"})
+    eventually(lambda: on_offer(ax))
+    assert papermill(tmp_path, home, BORROWED).wait() == 0
+    assert json.loads((tmp_path / "seen.json").read_text())[1] is False
+
+
 def test_a_borrowed_kernel_outlives_the_home_but_not_its_borrower(ax, home, tmp_path):
     waiting = define(ax, tmp_path)
     eventually(lambda: on_offer(ax))
