@@ -1,9 +1,10 @@
 """Going over a run again: retrying it, moving it to newer code, or forking it at a step."""
 
 from collections import defaultdict, deque
-from dataclasses import replace
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from axiom_nb.engine.control import Control
 from axiom_nb.engine.part import Part, command

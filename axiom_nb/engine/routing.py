@@ -102,8 +102,10 @@ class Routing(Part):
     def make(self, new: NewEvent) -> Event:
         """The event gets its number when it is routed."""
         return Event(
-            0, new.get("id") or self.core.new_id(), new["source"], new["type"], new["payload"],
-            new.get("ref"), new.get("time"), new.get("actor"), new.get("repository"), self.core.now,
+            n=0, id=new.get("id") or self.core.new_id(), source=new["source"], type=new["type"],
+            payload=new["payload"], ref=new.get("ref"), time=new.get("time"), actor=new.get("actor"),
+            repository=new.get("repository"), received_at=self.core.now,
+            depth=0, dispatched=False, known=False,
         )  # fmt: skip
 
     def notify(self, kind: str, payload: JsonObject) -> None:

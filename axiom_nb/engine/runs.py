@@ -19,7 +19,7 @@ from axiom_nb.model.values import Json, JsonObject
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
 
-# Above this, a context is journalled by the keys that changed rather than whole.
+# Above this in one commit, contexts are journalled by the keys that changed, which costs a fold more.
 _PATCH_ABOVE_BYTES = 16 * 1024
 
 
@@ -91,7 +91,7 @@ class Runs(Part):
         id = id or core.new_id()
         start = RunStart(
             0, id, definition.name, ref, title, list(dict.fromkeys([*own_labels, *(labels or ())])),
-            inputs or {}, about, (event and event.trace_id) or id.replace("-", ""), core.now,
+            inputs or {}, about, (event and event.trace_id) or id.replace("-", ""), core.now, quiet=False,
         )  # fmt: skip
         if event:
             start.event, start.event_id = event.n, event.id
@@ -119,9 +119,8 @@ class Runs(Part):
         context |= self.decider(start.workflow, revision).inputs(context)
         if (size := len(orjson.dumps(context))) > limits.context_bytes:
             raise limits.exceeded("context_bytes", f"The run's context would be {size:,} bytes")
-        state = RunState(
-            0, revision, self.version(start.workflow, revision), depth=event.depth if event else 0
-        )
+        depth = event.depth if event else 0
+        state = RunState(0, revision, "running", depth, self.version(start.workflow, revision))
         return Run(start, state, context, size)
 
     def launch(self, run: Run) -> None:
@@ -186,7 +185,7 @@ class Runs(Part):
         self._touched[run.state.n] = run
 
     def context_changed(self, run: Run, keys: JsonObject | None) -> None:
-        if keys is None or run.context_bytes <= _PATCH_ABOVE_BYTES:
+        if keys is None:
             self._written[run] = None
         elif (written := self._written.setdefault(run, set())) is not None:
             written.update(keys)
@@ -198,9 +197,10 @@ class Runs(Part):
                 self._update_status(run)
 
     def write_contexts(self) -> None:
+        are_small = sum(run.context_bytes for run in self._written) <= _PATCH_ABOVE_BYTES
         for run, keys in self._written.items():
             n = run.state.n
-            if keys is None:
+            if keys is None or are_small:
                 self.core.facts.put("contexts", n, {"run": n, "context": run.context})
             else:
                 patch = {key: value for key, value in run.context.items() if key in keys}

@@ -31,7 +31,8 @@ class Steps(Part):
         self, run: Run, kind: StepKind, name: str, title: str, spec: Json, input: Json, place: Json
     ) -> Step:
         core = self.core
-        step = Step(core.next_n(), run.state.n, name, kind, title, "waiting", spec, place, input, core.now)
+        n = core.next_n()
+        step = Step(n, run.state.n, name, kind, title, "waiting", spec, place, input, core.now, 1, 0)
         run.steps[step.n] = step
         self.save(step)
         try:
@@ -48,7 +49,9 @@ class Steps(Part):
     def mark(self, run: Run, name: str, title: str, output: Json, error: Failure | None, place: Json) -> None:
         now, n = self.core.now, self.core.next_n()
         status: StepStatus = "failed" if error else "completed"
-        step = Step(n, run.state.n, name, "marker", title, status, None, place, None, now, output, error)
+        step = Step(
+            n, run.state.n, name, "marker", title, status, None, place, None, now, 1, 0, output, error
+        )
         step.ended_at, step.ended_n = now, n
         self.save(step)
 

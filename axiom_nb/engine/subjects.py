@@ -1,8 +1,9 @@
 """Subjects: what runs are about."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import TYPE_CHECKING
+
+from msgspec.structs import asdict, replace
 
 from axiom_nb.engine.part import Part, command
 from axiom_nb.model.errors import unknown
@@ -37,7 +38,7 @@ class Subjects(Part):
         if found := self.find(ref):
             return found
         core = self.core
-        subject = Subject(core.next_n(), core.new_id(), ref, ref, core.now, core.now)
+        subject = Subject(core.next_n(), core.new_id(), ref, ref, core.now, core.now, {})
         if event:
             subject.ref_source, subject.repository = event.source, event.repository
             _describe(subject, event)
@@ -56,9 +57,7 @@ class Subjects(Part):
 
     @command
     def update_subject(self, ref: str, changes: JsonObject) -> None:
-        subject = self._require(ref)
-        vars(subject).update(changes, updated_at=self.core.now)
-        self.save(subject)
+        self.save(replace(self._require(ref), **changes, updated_at=self.core.now))
 
     @command
     def comment(self, ref: str, author: str, text: str) -> None:

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from random import Random
 
-import orjson
-
 from axiom_nb.engine.clock import Clock
 from axiom_nb.engine.collector import collector_paused, set_rush
 from axiom_nb.engine.core import Command, Core, Result
@@ -19,6 +17,7 @@ from axiom_nb.engine.watchers import CHANGED, Respond, Watchers
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import MIB
+from axiom_nb.model.rows import as_plain
 from axiom_nb.model.values import Json
 from axiom_nb.store import Store
 
@@ -38,7 +37,7 @@ _Item = tuple[Command, Respond] | Probe | None
 
 def as_reply(value: Json) -> Json:
     """A copy, since a reply may be a piece of the core's own state."""
-    return value if value is None or isinstance(value, AxiomError) else orjson.loads(orjson.dumps(value))
+    return value if value is None or isinstance(value, AxiomError) else as_plain(value)
 
 
 @dataclass

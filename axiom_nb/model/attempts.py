@@ -1,15 +1,14 @@
 """The record of one job given to one worker."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from axiom_nb.model.rows import Row
 from axiom_nb.model.steps import Failure
 
 AttemptOutcome = Literal["completed", "failed", "timed-out", "cancelled", "crashed", "interrupted"]
 
 
-@dataclass
-class Attempt:
+class Attempt(Row):
     n: int
     worker: str
     revision: int

@@ -1,8 +1,8 @@
 """Events, as they are sent and as they are kept."""
 
-from dataclasses import dataclass
 from typing import Required, TypedDict
 
+from axiom_nb.model.rows import Row
 from axiom_nb.model.times import to_iso
 from axiom_nb.model.values import Json, JsonObject
 
@@ -20,24 +20,23 @@ class NewEvent(TypedDict, total=False):
     repository: str | None
 
 
-@dataclass
-class Event:
+class Event(Row, kw_only=True):
     n: int
     id: str
     source: str
     type: str
     payload: Json
-    ref: str | None
-    time: int | None
-    actor: str | None
-    repository: str | None
+    ref: str | None = None
+    time: int | None = None
+    actor: str | None = None
+    repository: str | None = None
     received_at: int
     # How many events caused runs that led to this one, and the trace that they all share.
-    depth: int = 0
+    depth: int
     trace_id: str | None = None
     # Whether it was offered to waits, and whether its ref was a subject then. Lookback needs both.
-    dispatched: bool = False
-    known: bool = False
+    dispatched: bool
+    known: bool
 
     def view(self) -> JsonObject:
         """The event as expressions and workflows see it."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from axiom_nb.model.fields import Field
+from axiom_nb.model.rows import Row
 from axiom_nb.model.steps import Step
 from axiom_nb.model.values import Json, JsonObject
 
@@ -16,19 +17,18 @@ ACTIVE = ("running", "waiting", "blocked")
 ENDED = ("completed", "failed", "cancelled")
 
 
-@dataclass
-class Subject:
+class Subject(Row):
     n: int
     id: str
     ref: str
     title: str
     created_at: int
     updated_at: int
+    metadata: JsonObject
     body: str | None = None
     type: str | None = None
     ref_source: str | None = None
     repository: str | None = None
-    metadata: JsonObject = field(default_factory=dict)
 
     def view(self) -> JsonObject:
         """The subject as expressions and workflows see it."""
@@ -95,8 +95,7 @@ class Task:
         return in_group or user in self.users or not (self.users or self.groups)
 
 
-@dataclass
-class RunStart:
+class RunStart(Row):
     """What never changes about a run, so it is written once however large the inputs are."""
 
     n: int
@@ -110,12 +109,12 @@ class RunStart:
     about: JsonObject
     trace_id: str
     started_at: int
+    # Started by one of the engine's own events, so it causes none.
+    quiet: bool
     event: int | None = None
     event_id: str | None = None
     schedule: str | None = None
     due_at: int | None = None
-    # Started by one of the engine's own events, so it causes none.
-    quiet: bool = False
     # For a fork: the id and start time of the first run in its line.
     forked_from: JsonObject | None = None
 
@@ -127,16 +126,15 @@ class RunStart:
         return context
 
 
-@dataclass
-class RunState:
+class RunState(Row):
     n: int
     revision: int
-    version: str | None
-    status: RunStatus = "running"
+    status: RunStatus
+    # The length of the chain of events that last moved it.
+    depth: int
+    version: str | None = None
     failure_reason: str | None = None
     blocked_reason: str | None = None
-    # The length of the chain of events that last moved it.
-    depth: int = 0
     ended_at: int | None = None
 
 

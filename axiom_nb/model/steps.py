@@ -1,10 +1,10 @@
 """Steps: what every run is made of, however its workflow is written."""
 
-from dataclasses import dataclass
 from typing import Literal, NotRequired, Required, TypedDict
 
 from axiom_nb.model.fields import Field
 from axiom_nb.model.retry import RetryPolicy
+from axiom_nb.model.rows import Row
 from axiom_nb.model.values import Json
 
 StepKind = Literal["action", "task", "timer", "wait", "publish", "marker", "group"]
@@ -88,8 +88,7 @@ class GroupSpec(TypedDict, total=False):
 StepSpec = ActionSpec | TaskSpec | TimerSpec | WaitSpec | PublishSpec | GroupSpec
 
 
-@dataclass
-class Step:
+class Step(Row):
     n: int
     run: int
     name: str
@@ -101,10 +100,10 @@ class Step:
     place: Json
     input: Json
     started_at: int
+    attempt: int
+    crashes: int
     output: Json = None
     error: Failure | None = None
-    attempt: int = 1
-    crashes: int = 0
     # When its timer fires: the end of a sleep, a timeout, or the next attempt.
     due_at: int | None = None
     ended_at: int | None = None

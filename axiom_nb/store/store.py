@@ -11,6 +11,7 @@ import orjson
 
 from axiom_nb.model.errors import HomeError, QueryError
 from axiom_nb.model.limits import Limits
+from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.store import formats, removals
@@ -52,7 +53,7 @@ class Store:
             self._connection.close()
             raise
         self._appender = self._connection.cursor()
-        [self._append] = self._appender.extract_statements("INSERT INTO axiom.journal VALUES (?, ?)")
+        [self._append] = self._appender.extract_statements("INSERT INTO axiom.journal VALUES (?, decode(?))")
         self._parsed: dict[str, duckdb.Statement] = {}
         self._read_only: set[str] = set()
         self._idle_cursors: list[duckdb.DuckDBPyConnection] = []
@@ -65,7 +66,7 @@ class Store:
 
     def append(self, n: int, facts: Mapping[str, object]) -> int:
         """Commits the facts in one statement, and returns their size."""
-        text = orjson.dumps(facts).decode()
+        text = as_journalled(facts)
         with self._failures("could not be written"):
             self._appender.execute(self._append, [n, text])
         with self._tail:

@@ -146,7 +146,7 @@ class Bodies:
 
 
 def _opening(start: RunStart, event: Event | None) -> Opening:
-    first = start.forked_from or vars(start)
+    first = start.forked_from or {"id": start.id, "started_at": start.started_at}
     context = start.first_context(event.view() if event else None)
     return {"run_id": start.id, "context": context, "seed": first["id"], "started_at": first["started_at"]}
 

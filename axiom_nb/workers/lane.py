@@ -35,7 +35,8 @@ class Lane(Generic[_T]):
             self._rouse()
 
     def _rouse(self) -> None:
-        if self._rousing or not self._queue:
+        # Busy threads that met at the lock would take turns at it, and at the interpreter, for every job.
+        if self._rousing or not self._queue or not (self._idle or self._threads < self._width):
             return
         with self._lock:
             if self._idle:

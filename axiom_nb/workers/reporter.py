@@ -15,39 +15,43 @@ class Reporter:
     def __init__(self, worker: str, link: Link, committed: Callable[[int], None]) -> None:
         self._worker, self._link, self._committed = worker, link, committed
         self._lock = threading.RLock()
-        self._next = self._empty()
+        # Added to without the lock: threads that met at it would go on taking turns, for every job.
+        self._began: list[int] = []
+        self._outcomes: list[tuple[int, int, Outcome]] = []
         self._sent: JsonObject | None = None
 
     @property
     def busy(self) -> bool:
-        return self._sent is not None
+        return bool(self._began or self._outcomes)
 
     @property
     def has_outcomes(self) -> bool:
-        return any(report and report["outcomes"] for report in (self._sent, self._next))
+        return bool(self._outcomes)
 
     def began(self, job: int) -> None:
-        self._add("began", job)
+        self._began.append(job)
+        self._send_if_idle()
 
     def ended(self, job: int, took_us: int, outcome: Outcome) -> None:
-        self._add("outcomes", (job, took_us, outcome))
+        self._outcomes.append((job, took_us, outcome))
+        self._send_if_idle()
 
     def send_again(self) -> None:
         with self._lock:
-            if sent := self._sent:
-                self._next["began"][:0], self._next["outcomes"][:0] = sent["began"], sent["outcomes"]
             self._send()
 
-    def _add(self, kind: str, item: object) -> None:
-        with self._lock:
-            self._next[kind].append(item)
-            if self._sent is None:
-                self._send()
+    def _send_if_idle(self) -> None:
+        if self._sent is None:
+            with self._lock:
+                if self._sent is None:
+                    self._send()
 
     def _send(self) -> None:
-        self._sent = report = self._next if self._next["began"] or self._next["outcomes"] else None
-        if report:
-            self._next = self._empty()
+        # Cleared first, so what is added meanwhile is either seen here or sent by whoever added it.
+        self._sent = None
+        if self.busy:
+            outcomes = self._outcomes.copy()  # First, so that none goes before its job's beginning.
+            self._sent = report = {"worker": self._worker, "began": self._began.copy(), "outcomes": outcomes}
             self._link.post("report", report, partial(self._answered, report))
 
     def _answered(self, report: JsonObject, refusal: Json) -> None:
@@ -55,7 +59,5 @@ class Reporter:
             if report is self._sent and refusal is None:
                 for job, _, _ in report["outcomes"]:
                     self._committed(job)
+                del self._began[: len(report["began"])], self._outcomes[: len(report["outcomes"])]
                 self._send()
-
-    def _empty(self) -> JsonObject:
-        return {"worker": self._worker, "began": [], "outcomes": []}

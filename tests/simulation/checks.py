@@ -75,6 +75,14 @@ def the_views_equal_the_journal(world, rows):
         found = {row[key]: row for facts in world.journal for row in facts.get(table, ())}
         return [tuple(found[n][column] for column in (key, *columns)) for n in sorted(found)]
 
+    def contexts():
+        found = {}
+        for facts in world.journal:
+            found |= {row["run"]: row["context"] for row in facts.get("contexts", ())}
+            for patch in facts.get("context_patches", ()):
+                found[patch["run"]] = found[patch["run"]] | patch["context"]
+        return sorted(found.items())
+
     def viewed(columns, view):
         return [
             tuple(orjson.loads(row))
@@ -83,7 +91,7 @@ def the_views_equal_the_journal(world, rows):
 
     return (
         viewed("status, failure_reason", "runs") == newest("run_states", "n", "status", "failure_reason")
-        and viewed("context", "runs") == newest("contexts", "run", "context")
+        and viewed("context", "runs") == contexts()
         and viewed("name, status, output", "steps") == newest("steps", "n", "name", "status", "output")
         and viewed("outcome", "attempts") == newest("attempts", "n", "outcome")
         and viewed("status, answers", "tasks") == newest("tasks", "n", "status", "answers")

@@ -1,11 +1,10 @@
 """The real core, store and function bodies on one thread. A seed decides the worker and the crashes."""
 
-import orjson
-
 from axiom_nb.engine.core import Command, Core
 from axiom_nb.engine.writer import as_reply
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import DEFAULT_LIMITS
+from axiom_nb.model.rows import as_plain
 from axiom_nb.store import Store
 from axiom_nb.workers.bodies import Bodies
 from axiom_nb.workers.library import Library
@@ -87,7 +86,7 @@ class World:
     def _append(self, result):
         if result.facts:
             self.store.append(self.core.n, result.facts)
-            self.journal.append(orjson.loads(orjson.dumps(result.facts)))
+            self.journal.append(as_plain(result.facts))
 
     def _announce(self, commands, result):
         for command, reply in zip(commands, result.replies, strict=True):
