@@ -1,7 +1,5 @@
 """Action steps: their retries and timeouts, and what a crash means for them."""
 
-from dataclasses import dataclass
-
 from axiom_nb.engine.attempts import MAX_CRASHES, OpenAttempts
 from axiom_nb.engine.part import Part
 from axiom_nb.engine.steps import timed_out
@@ -22,7 +20,8 @@ class Actions(Part):
 
     def closed(self, run: Run, step: Step) -> None:
         run.busy.discard(step.n)
-        self.core.attempts.withdraw(("action", step.spec["action"]), step.n, "cancelled")
+        if step.status != "completed":
+            self.core.attempts.withdraw(("action", step.spec["action"]), step.n, "cancelled")
 
     def recover(self, run: Run, open_attempts: OpenAttempts) -> None:
         for step in run.steps.values():
@@ -68,23 +67,12 @@ class Actions(Part):
             core.steps.end(run, step, "failed", error=error)
 
 
-@dataclass(slots=True)
 class _ActionWork:
-    actions: Actions
-    run: Run
-    step: Step
+    __slots__ = ("actions", "key", "lane", "run", "run_n", "step")
 
-    @property
-    def lane(self) -> tuple[str, str]:
-        return "action", self.step.spec["action"]
-
-    @property
-    def key(self) -> int:
-        return self.step.n
-
-    @property
-    def run_n(self) -> int:
-        return self.step.run
+    def __init__(self, actions: Actions, run: Run, step: Step) -> None:
+        self.actions, self.run, self.step = actions, run, step
+        self.lane, self.key, self.run_n = ("action", step.spec["action"]), step.n, step.run
 
     def job(self, attempt: Attempt, content: JsonObject) -> Job:
         step, start = self.step, self.run.start
@@ -122,7 +110,7 @@ class _ActionWork:
         step, output, error = self.step, outcome.get("output"), outcome.get("error")
         if not error and (declared := step.spec.get("outputs")) is not None:
             output = _as_mapping(output, declared[0]["name"] if len(declared) == 1 else step.spec["action"])
-            if absent := missing(output, declared):
+            if declared and (absent := missing(output, declared)):
                 message = f"{step.spec['action']!r} gave no value for the required output {absent[0]!r}."
                 error = {"type": "MissingOutput", "message": message}
         if error:

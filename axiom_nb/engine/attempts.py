@@ -158,7 +158,8 @@ class Attempts(Part):
         for n, took_us, outcome in outcomes:
             self.core.roster.job_done(worker, n)
             if n in self._stopping:
-                self._keep_traces(self._stopping.pop(n)[0], took_us, outcome)
+                self._keep_traces(attempt := self._stopping.pop(n)[0], took_us, outcome)
+                self._save(attempt)
             elif n in self._running:
                 self._finish(n, took_us, outcome)
                 self.core.catch_up()
@@ -178,7 +179,6 @@ class Attempts(Part):
             attempt.started_at = max(attempt.queued_at, (attempt.ended_at or self.core.now) - took_us)
         attempt.log, attempt.cells = outcome.get("log") or None, outcome.get("cells")
         attempt.notebook = outcome.get("notebook")
-        self._save(attempt)
         for used in outcome.get("usage", ()):
             row = {"n": attempt.n, "run": attempt.run, "step_n": attempt.step_n, "recorded_at": self.core.now}
             self.core.facts.put("usage", (attempt.n, used["model"]), row | used)

@@ -77,6 +77,8 @@ class Gates(Part):
 
 def _gates(step: Step, action: JsonObject, when: str) -> list[JsonObject]:
     first, second = action.get("gate"), step.spec.get("gate")
+    if not first and not second:
+        return []
     return [gate for gate in (first, None if second == first else second) if gate and gate["when"] == when]
 
 

@@ -42,6 +42,10 @@ class Runnable:
             if not edge.is_default
         ]
         self._fallback = [edge for edge in node.ordinary if edge.is_default][-1:]
+        # Its one way on, if that takes no choosing.
+        self.certain_edges = [
+            edge for edge in node.ordinary if len(node.ordinary) == 1 and not edge.condition
+        ]
 
     def choose(self, variables: JsonObject) -> list[Edge]:
         if self.mode == "all":

@@ -5,8 +5,10 @@ changed, so a move costs the same however many branches or elements there are.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
+from msgspec.structs import asdict
 
 from axiom_nb.model.deciding import Branch, BranchStatus, RunControl
 from axiom_nb.model.values import Json, JsonObject
@@ -18,8 +20,7 @@ ROOT = ""
 Phase = Literal["enter", "step", "group", "leave", "arrive", "end", "settled"]
 
 
-@dataclass
-class Path:
+class Path(Struct):
     """One line of work: the run's own, a branch, or an iteration of a region."""
 
     id: str
@@ -50,8 +51,7 @@ class Path:
         return int(self.id.partition(".")[2])
 
 
-@dataclass
-class Group:
+class Group(Struct):
     """One activation of a fork, split or region, or a side path."""
 
     id: str
@@ -84,18 +84,18 @@ class Tree:
     """A run's paths and groups for the length of one decision."""
 
     def __init__(self, run: RunControl) -> None:
-        self._run = run
+        self._run, self._memory = run, run.memory
         self._paths: dict[str, Path] = {}
         self._groups: dict[str, Group] = {}
         self._parked: list[Path] = []
 
     def find_path(self, path_id: str) -> Path | None:
-        if path_id not in self._paths and (note := self._run.memory.get(f"path:{path_id}")):
+        if path_id not in self._paths and (note := self._memory.get(f"path:{path_id}")):
             self._paths[path_id] = Path(**note)
         return self._paths.get(path_id)
 
     def find_group(self, group_id: str) -> Group | None:
-        if group_id not in self._groups and (note := self._run.memory.get(f"group:{group_id}")):
+        if group_id not in self._groups and (note := self._memory.get(f"group:{group_id}")):
             self._groups[group_id] = Group(**note)
         return self._groups.get(group_id)
 
@@ -113,7 +113,7 @@ class Tree:
     def add_group(
         self, kind: Literal["split", "region", "side"], owner: Path, join: str | None = None
     ) -> Group:
-        self._run.remember("groups", count := self._run.memory.get("groups", 0) + 1)
+        self._run.remember("groups", count := self._memory.get("groups", 0) + 1)
         branch = owner.id if owner.edge else self.group(owner.parent).branch if owner.parent else None
         group = self._groups[str(count)] = Group(str(count), kind, owner.node, owner.id, branch, join)
         return group
@@ -198,7 +198,7 @@ class Tree:
         """The run's context under the variables that this path sees."""
         if not path.names and not path.outer:
             return self._run.context
-        context, memory = dict(self._run.context), self._run.memory
+        context, memory = dict(self._run.context), self._memory
         for frame in reversed(self._frames(path)):
             context.update((name, memory.get(f"variable:{frame.id}:{name}")) for name in frame.names)
         return context
@@ -238,13 +238,13 @@ class Tree:
                 self._forget(f"path:{ROOT}")
             else:
                 self._report(path)
-                self._save(f"path:{path.id}", vars(path))
+                self._save(f"path:{path.id}", path)
         for group in self._groups.values():
-            self._save(f"group:{group.id}", vars(group))
+            self._save(f"group:{group.id}", group)
 
     def save_frames(self, path: Path) -> None:
         for frame in self._frames(path):
-            self._save(f"path:{frame.id}", vars(frame))
+            self._save(f"path:{frame.id}", frame)
 
     def _frames(self, path: Path) -> list[Path]:
         frames = [path]
@@ -270,10 +270,10 @@ class Tree:
                     Branch(self._run.n, path.id, group.node, path.edge, path.node, group.branch, path.status)
                 )
 
-    def _save(self, key: str, note: JsonObject) -> None:
-        if note != self._run.memory.get(key):
-            self._run.remember(key, dict(note))
+    def _save(self, key: str, part: Path | Group) -> None:
+        if (note := asdict(part)) != self._memory.get(key):
+            self._run.remember(key, note)
 
     def _forget(self, key: str) -> None:
-        if key in self._run.memory:
+        if key in self._memory:
             self._run.remember(key, None)

@@ -145,7 +145,7 @@ class Turn:
                 return
             path.output = None
         try:
-            edges = node.choose(self._variables(path))
+            edges = node.certain_edges or node.choose(self._variables(path))
         except AxiomError as error:
             self._fail(path, node, failure(error), step_failed=False)
             return

@@ -26,6 +26,8 @@ class Field(TypedDict, total=False):
 
 def renamed(values: JsonObject, fields: Sequence[Field]) -> JsonObject:
     """`values` under their context keys. Undeclared ones keep their names."""
+    if not fields:
+        return values
     keys = {field["name"]: key for field in fields if (key := field.get("contextKey")) and key.strip()}
     return {keys.get(name, name): value for name, value in values.items()} if keys else values
 

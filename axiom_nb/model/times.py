@@ -4,6 +4,7 @@ import math
 import re
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 
 from axiom_nb.model.errors import InvalidInput
@@ -66,5 +67,6 @@ def to_datetime(instant: int) -> datetime:
     return _EPOCH + timedelta(microseconds=instant)
 
 
+@lru_cache(maxsize=16)  # The events of one commit were all received at the same instant.
 def to_iso(instant: int) -> str:
     return to_datetime(instant).isoformat().replace("+00:00", "Z")

@@ -19,13 +19,13 @@ def checked_size(value: Json, what: str, limits: Limits, limit: str = "value_byt
         if nested_deeper_than(value, limits.json_depth):
             raise _too_deep(what, limits) from None
         raise UnstorableValue(f"{what} cannot be stored: {error}.") from None
-    if len(text) > getattr(limits, limit):
-        raise limits.exceeded(limit, f"{what} is {len(text):,} bytes")
+    if (size := len(text)) > getattr(limits, limit):
+        raise limits.exceeded(limit, f"{what} is {size:,} bytes")
     # Counting brackets is far cheaper than walking, and rules out nearly every value.
-    could_be_deep = text.count(b"[") + text.count(b"{") > limits.json_depth
-    if could_be_deep and nested_deeper_than(value, limits.json_depth):
+    depth = limits.json_depth
+    if size > depth and text.count(b"[") + text.count(b"{") > depth and nested_deeper_than(value, depth):
         raise _too_deep(what, limits)
-    return len(text)
+    return size
 
 
 def nested_deeper_than(value: Json, depth: int) -> bool:

@@ -80,7 +80,7 @@ def _output(call: Call, library: Library | None) -> Json:
 
 
 def _run_python(job: Job, content: JsonObject, home: Home, stop: StopFlag, library: Library) -> Outcome:
-    environment = resolved(home, content["environment"])
+    environment = resolved(home, content["environment"]) if content["environment"] else {}
     action = _python_action(library.function(content))
     if content["executor"] != "process":
         return action.run(job, home, stop, environment)

@@ -80,7 +80,13 @@ class Signature:
         self, action: str, arguments: list[Any], inputs: dict[str, Any]
     ) -> tuple[list[Any], dict[str, Any], list[str]]:
         """The checked arguments and keywords to call with, and the inputs that have no parameter."""
-        given = dict(zip(self._positional, arguments, strict=False)) if arguments else {}
+        if not arguments and not self._positional_only and inputs.keys() == self._named.keys():
+            return (
+                [],
+                {name: self._checked(action, p, name, inputs[name]) for name, p in self._named.items()},
+                [],
+            )
+        given = dict(zip(self._positional, arguments, strict=False))
         names, others = matched_names(inputs, self._named), {}
         for name, value in inputs.items():
             if name not in names:
