@@ -29,8 +29,8 @@ def bare_commit(folder):
 
 
 def one_round(n, folder, postgres):
-    yield US, apart("sides.axiom", "speed", folder)
     yield BARE, bare_commit(folder)
+    yield US, apart("sides.axiom", "speed", folder)
     yield SQLITE, apart("sides.dbos", "speed", f"sqlite:///{folder}/speed.sqlite")
     yield POSTGRES, apart("sides.dbos", "speed", f"{postgres}/round{n}")
     with servers.temporal() as address:  # It is never idle, so it runs only in its own turn.

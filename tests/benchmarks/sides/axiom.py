@@ -5,10 +5,10 @@ import time
 from statistics import median
 
 import axiom_nb
-from tests.benchmarks.sides import LONE_STEPS, PAUSES_S, STEPS
+from tests.benchmarks.sides import LONE_STEPS, PAUSES_S, RUNS, STEPS
 from tests.graphs import act, chain, graph
 
-RUNS = 5000
+SUSTAINED_RUNS = 50_000
 
 
 def add(n: int) -> dict:
@@ -60,6 +60,18 @@ def throughput(ax, type):
     return 1 / step_seconds(ax, type, RUNS, STEPS)
 
 
+def sustained(ax):
+    """The clock also covers the query that checks the results, and so the folding of every commit."""
+    began = time.perf_counter()
+    step_seconds(ax, "graph", SUSTAINED_RUNS, STEPS)
+    return SUSTAINED_RUNS * STEPS / (time.perf_counter() - began)
+
+
+def lone_ms(ax, type):
+    step_seconds(ax, type, 1, LONE_STEPS)
+    return 1000 * step_seconds(ax, type, 1, LONE_STEPS)
+
+
 def wake_seconds(ax, n, pause):
     run = ax.start("sleeper", subject=f"sleeper/{n}")
     time.sleep(pause)
@@ -75,11 +87,12 @@ def speed(home):
     with opened(f"{home}/own") as ax:
         ax.workflow(sleeper)
         figures = {
+            "ms a step": lone_ms(ax, "lone"),
+            "ms a step, functions": lone_ms(ax, "function"),
+            "ms to wake": 1000 * median(wake_seconds(ax, *pair) for pair in enumerate(PAUSES_S)),
             "steps/s": throughput(ax, "graph"),
             "steps/s, functions": throughput(ax, "function"),
-            "ms a step": 1000 * step_seconds(ax, "lone", 1, LONE_STEPS),
-            "ms a step, functions": 1000 * step_seconds(ax, "function", 1, LONE_STEPS),
-            "ms to wake": 1000 * median(wake_seconds(ax, *pair) for pair in enumerate(PAUSES_S)),
+            "steps/s, sustained": sustained(ax),
         }
     hosting = f"import axiom_nb; ax = axiom_nb.open({home + '/shared'!r}); print(flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", hosting], stdin=-1, stdout=-1) as host:

@@ -3,14 +3,16 @@ import json
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from statistics import median
 
 from dbos import DBOS
 
 from tests.benchmarks.figures import seconds
-from tests.benchmarks.sides import LONE_STEPS, PAUSES_S, STEPS
+from tests.benchmarks.sides import LONE_STEPS, PAUSES_S, RUNS, STEPS
 
-RUNS = 200
+# Every way is tried on a few runs. The best then does as many as it can in this time, up to our own number.
+TRIAL_RUNS, BEST_S = 200, 25
 
 
 @DBOS.step()
@@ -49,23 +51,34 @@ def launch(url):
     DBOS.launch()
 
 
-def called(threads):
+def called(threads, runs):
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(count, range(RUNS), [STEPS] * RUNS))
+        return list(pool.map(count, range(runs), [STEPS] * runs))
 
 
-def started():
-    return [handle.get_result() for handle in [DBOS.start_workflow(count, n, STEPS) for n in range(RUNS)]]
+def started(runs):
+    return [handle.get_result() for handle in [DBOS.start_workflow(count, n, STEPS) for n in range(runs)]]
 
 
-async def gathered():
-    return await asyncio.gather(*(count_async(n, STEPS) for n in range(RUNS)))
+def gathered(loop, runs):
+    async def together():
+        return await asyncio.gather(*(count_async(n, STEPS) for n in range(runs)))
+
+    return loop.run_until_complete(together())
 
 
-def throughput(way):
+def throughput(way, runs):
     began = time.perf_counter()
-    assert way() == [n + STEPS for n in range(RUNS)]
-    return RUNS * STEPS / (time.perf_counter() - began)
+    assert way(runs) == [n + STEPS for n in range(runs)]
+    return runs * STEPS / (time.perf_counter() - began)
+
+
+def best_throughput():
+    # One loop throughout, since closing it would shut down the executor that DBOS has given it.
+    ways = [*(partial(called, n) for n in (1, 4, 16)), started, partial(gathered, asyncio.new_event_loop())]
+    trials = {way: throughput(way, TRIAL_RUNS) for way in ways}
+    best = max(trials, key=trials.get)
+    return max(trials[best], throughput(best, min(RUNS, int(trials[best] * BEST_S / STEPS))))
 
 
 def wake_seconds(n, pause):
@@ -87,14 +100,7 @@ def speed():
         "ms a step": 1000 * seconds(lone) / LONE_STEPS,
         "ms to wake": 1000 * median(wake_seconds(*pair) for pair in enumerate(PAUSES_S)),
     }
-    ways = [
-        lambda: called(1),
-        lambda: called(4),
-        lambda: called(16),
-        started,
-        lambda: asyncio.run(gathered()),
-    ]
-    return figures | {"steps/s": max(map(throughput, ways))}
+    return figures | {"steps/s": best_throughput()}
 
 
 def first():
