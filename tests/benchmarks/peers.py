@@ -6,12 +6,10 @@ from collections import defaultdict
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import duckdb
-
-from tests.benchmarks.figures import Targets, apart, seconds, spread
+from tests.benchmarks.figures import Targets, apart, spread
 from tests.benchmarks.sides import servers
 
-US, SQLITE, POSTGRES, TEMPORAL, BARE = "Axiom NB", "DBOS, SQLite", "DBOS, PostgreSQL", "Temporal", "DuckDB"
+US, SQLITE, POSTGRES, TEMPORAL = "Axiom NB", "DBOS, SQLite", "DBOS, PostgreSQL", "Temporal"
 
 
 def to_first_run(side, place):
@@ -19,17 +17,8 @@ def to_first_run(side, place):
     return {"s to a first run": apart(side, "first", place) - began}
 
 
-def bare_commit(folder):
-    with duckdb.connect(f"{folder}/bare.duckdb") as database:
-        database.execute("create table journal (n bigint, facts varchar)")
-        took = seconds(
-            lambda: [database.execute("insert into journal values (?, ?)", [n, "{}"]) for n in range(200)]
-        )
-    return {"ms a step": 1000 * took / 200}
-
-
 def one_round(n, folder, postgres):
-    yield BARE, bare_commit(folder)
+    yield US, apart("sides.lone", folder)
     yield US, apart("sides.axiom", "speed", folder)
     yield SQLITE, apart("sides.dbos", "speed", f"sqlite:///{folder}/speed.sqlite")
     yield POSTGRES, apart("sides.dbos", "speed", f"{postgres}/round{n}")
@@ -62,7 +51,7 @@ def main(rounds=3):
     for measure, times in (("steps/s", 10), ("steps/s, functions", 5), ("steps/s, attached", 3)):
         targets.at_least(f"{measure}, to the best peer's", of(measure) / best(max, "steps/s"), times)
     targets.at_most("One run's time per step, to DBOS's on SQLite", of(step) / of(step, SQLITE), 1)
-    targets.at_most("One run's time per step, to a bare DuckDB commit", of(step) / of(step, BARE), 2)
+    targets.at_most("One run's time per step, to a bare DuckDB commit", of(step) / of("ms a bare commit"), 2)
     targets.at_most("Time to wake, to the best peer's", of("ms to wake") / best(min, "ms to wake"), 0.5)
     targets.at_most("Time to a first run, to DBOS's on SQLite", of(first) / of(first, SQLITE), 1)
     return targets.missed

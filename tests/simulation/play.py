@@ -20,7 +20,7 @@ def simulate(first, seeds=1):
         for story in stories.values():
             world.call("define", entries=story.entries, origin=None, replace=False)
         while world.unanswered:
-            world.step(crash=False)
+            world.step(crash=is_stormy)
         story_of_run = {}
         for _ in range(size.rounds):
             for story in stories.values():
@@ -39,6 +39,6 @@ def simulate(first, seeds=1):
         for _ in range(1000):
             if world.is_quiet:
                 break
-            world.step(crash=False)
+            world.step(crash=is_stormy)
         check(world)
         return world

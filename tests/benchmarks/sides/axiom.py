@@ -67,11 +67,6 @@ def sustained(ax):
     return SUSTAINED_RUNS * STEPS / (time.perf_counter() - began)
 
 
-def lone_ms(ax, type):
-    step_seconds(ax, type, 1, LONE_STEPS)
-    return 1000 * step_seconds(ax, type, 1, LONE_STEPS)
-
-
 def wake_seconds(ax, n, pause):
     run = ax.start("sleeper", subject=f"sleeper/{n}")
     time.sleep(pause)
@@ -87,8 +82,6 @@ def speed(home):
     with opened(f"{home}/own") as ax:
         ax.workflow(sleeper)
         figures = {
-            "ms a step": lone_ms(ax, "lone"),
-            "ms a step, functions": lone_ms(ax, "function"),
             "ms to wake": 1000 * median(wake_seconds(ax, *pair) for pair in enumerate(PAUSES_S)),
             "steps/s": throughput(ax, "graph"),
             "steps/s, functions": throughput(ax, "function"),

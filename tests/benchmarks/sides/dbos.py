@@ -9,7 +9,7 @@ from statistics import median
 from dbos import DBOS
 
 from tests.benchmarks.figures import seconds
-from tests.benchmarks.sides import LONE_STEPS, PAUSES_S, RUNS, STEPS
+from tests.benchmarks.sides import LONE_RUNS, LONE_STEPS, PAUSES_S, RUNS, STEPS
 
 # Every way is tried on a few runs. The best then does as many as it can in this time, up to our own number.
 TRIAL_RUNS, BEST_S = 200, 25
@@ -95,9 +95,8 @@ def lone():
 
 
 def speed():
-    lone()
     figures = {
-        "ms a step": 1000 * seconds(lone) / LONE_STEPS,
+        "ms a step": 1000 * median(seconds(lone) for _ in range(LONE_RUNS)) / LONE_STEPS,
         "ms to wake": 1000 * median(wake_seconds(*pair) for pair in enumerate(PAUSES_S)),
     }
     return figures | {"steps/s": best_throughput()}
