@@ -32,6 +32,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 _LOCKED_DOWN = (
     "SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
 )
+_APPEND = "INSERT INTO axiom.journal SELECT ?::BIGINT, decode(?::BLOB)"
 # A host that was just killed can hold the file for a moment after it has let go of the host lock.
 _LOCK_PATIENCE_S = 5
 _SCAN_ROWS = 10_000
@@ -45,6 +46,9 @@ class Store:
         self._connection = connect(path)
         try:
             with self._failures("could not be opened"):
+                self._appender = self._connection.cursor()
+                # It has nothing to gain on one row, and takes a sixth of a commit's time.
+                self._appender.execute("SET SESSION enable_optimizer = false")
                 self._connection.execute(_LOCKED_DOWN)
                 formats.prepare(self._connection, self._where)
                 self._fold = Fold(self._connection.cursor())
@@ -52,8 +56,7 @@ class Store:
         except BaseException:
             self._connection.close()
             raise
-        self._appender = self._connection.cursor()
-        [self._append] = self._appender.extract_statements("INSERT INTO axiom.journal VALUES (?, decode(?))")
+        [self._append] = self._appender.extract_statements(_APPEND)
         self._parsed: dict[str, duckdb.Statement] = {}
         self._read_only: set[str] = set()
         self._idle_cursors: list[duckdb.DuckDBPyConnection] = []
@@ -145,8 +148,8 @@ class Store:
     def remove(self, what: str, params: JsonObject) -> int:
         """For the thread that appends, so that no commit is about rows that have gone."""
         self.fold()
-        with self._folding, self._failures("could not be written"):
-            return removals.remove(self._appender, what, params)
+        with self._folding, self._failures("could not be written"), self._cursor() as cursor:
+            return removals.remove(cursor, what, params)
 
     def checkpoint(self) -> None:
         """Frees the space of removed rows. For the thread that appends, likewise."""

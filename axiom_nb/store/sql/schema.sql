@@ -4,7 +4,8 @@ CREATE SCHEMA axiom;
 
 CREATE TABLE axiom.format (version INTEGER NOT NULL);
 
--- One row per commit: a JSON object with a list of whole rows for each table below.
+-- One row per commit: a JSON object with a list of rows for each table below. A column left out is NULL.
+-- `context_patches` has no table: its rows hold the keys of a context that changed.
 CREATE TABLE axiom.journal (n BIGINT NOT NULL, facts VARCHAR NOT NULL);
 
 -- The last commit that was folded into the tables, and so left the journal.
