@@ -64,15 +64,18 @@ class Lane(Generic[_T]):
 
     def _wait(self, bell: threading.Lock) -> bool:
         """False if the thread is to end."""
+        # `_rouse` looks without the lock. So a thread says that it is idle before it looks at the queue,
+        # and one that ends gives up its place before it stops being idle.
         with self._lock:
-            if self._queue:
-                return True
             self._idle.append(bell)
+            if self._queue:
+                self._idle.pop()
+                return True
         if not bell.acquire(timeout=_IDLE_S):
             with self._lock:
                 if bell in self._idle:
-                    self._idle.remove(bell)
                     self._threads -= 1
+                    self._idle.remove(bell)
                     return False
             bell.acquire()
         self._rousing = False
