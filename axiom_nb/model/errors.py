@@ -173,6 +173,10 @@ def require_options(call: str, options: Iterable[str], known: type) -> None:
 def require_text(what: str, value: object) -> str:
     if not isinstance(value, str) or not value.strip():
         raise InvalidInput(f"{what} must be text that is not blank, not {value!r}.")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput(f"{what} has a lone surrogate, which is not valid Unicode: {value!a}.") from None
     return value
 
 

@@ -299,6 +299,13 @@ def test_steps_are_named_for_their_action_type_or_primitive_and_a_repeated_name_
     assert "already has a step named 'nap'" in run.failure_reason
 
 
+def test_a_step_name_that_cannot_be_stored_fails_the_run_and_says_why(ax):
+    def flow(ctx):
+        ctx.sleep(0, name="nap" + chr(0xDC80))
+
+    assert "lone surrogate" in start(ax, flow).failure_reason
+
+
 def test_a_registered_function_is_a_step_inside_a_workflow_and_a_plain_call_outside(ax):
     @ax.action
     def double(n: int, extra: int = 0):
