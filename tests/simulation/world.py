@@ -43,8 +43,7 @@ class World:
         if fate == "heard":
             self._announce(commands, result)
         if crash:
-            self.crashes += 1
-            self._load(worker_died=chance.random() < 0.3)
+            self._crash()
         elif chance.random() < 0.3:
             self.store.fold()
             self.core.shed()
@@ -67,7 +66,15 @@ class World:
     def ask(self, _, kind, name, revision):
         return self.core.catalog.revision(kind, name, revision)
 
-    def _load(self, worker_died):
+    def _crash(self):
+        """The commit with which the successor takes over may be its last, too."""
+        heard = False
+        while not heard:
+            self.crashes += 1
+            heard = self.chance.random() < 0.8
+            self._load(worker_died=self.chance.random() < 0.3, heard=heard)
+
+    def _load(self, worker_died, heard=True):
         self.store.fold()
         self.core = Core(self.store, DEFAULT_LIMITS, self.store.last, self.now, self.chance)
         for command in self.unanswered.values():
@@ -81,7 +88,8 @@ class World:
         commands += [Command("leave", {"worker": id, "begun": None, "crashed": True}) for id in gone]
         commands.append(self.worker.join())
         self._append(result := self.core.apply(commands, self.now, fire_due=False))
-        self._announce(commands, result)
+        if heard:
+            self._announce(commands, result)
 
     def _append(self, result):
         if result.facts:
