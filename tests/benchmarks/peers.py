@@ -10,6 +10,7 @@ from tests.benchmarks.figures import Targets, apart, spread
 from tests.benchmarks.sides import servers
 
 US, SQLITE, POSTGRES, TEMPORAL = "Axiom NB", "DBOS, SQLite", "DBOS, PostgreSQL", "Temporal"
+STARTS = 5  # One start of Python varies by more than the sides differ.
 
 
 def to_first_run(side, place):
@@ -24,8 +25,9 @@ def one_round(n, folder, postgres):
     yield POSTGRES, apart("sides.dbos", "speed", f"{postgres}/round{n}")
     with servers.temporal() as address:  # It is never idle, so it runs only in its own turn.
         yield TEMPORAL, apart("sides.temporal", "speed", address)
-    yield US, to_first_run("sides.axiom", f"{folder}/first")
-    yield SQLITE, to_first_run("sides.dbos", f"sqlite:///{folder}/first.sqlite")
+    for start in range(STARTS):
+        yield US, to_first_run("sides.axiom", f"{folder}/first{start}")
+        yield SQLITE, to_first_run("sides.dbos", f"sqlite:///{folder}/first{start}.sqlite")
 
 
 def main(rounds=3):
@@ -46,7 +48,7 @@ def main(rounds=3):
     def best(pick, measure):
         return pick(of(measure, side) for side in (SQLITE, POSTGRES, TEMPORAL))
 
-    print(f"\nMedians of {rounds}")
+    print(f"\nMedians of {rounds} rounds")
     targets, step, first = Targets(), "ms a step", "s to a first run"
     for measure, times in (("steps/s", 10), ("steps/s, functions", 5), ("steps/s, attached", 3)):
         targets.at_least(f"{measure}, to the best peer's", of(measure) / best(max, "steps/s"), times)
