@@ -174,5 +174,5 @@ def test_what_is_no_path_is_refused_wherever_one_is_taken(ax, path):
         lambda path: ax.source("folder", path=path),
         lambda path: ax.notebook_action("report", path),
     ):
-        with pytest.raises(InvalidInput, match=r"not a path|not known here"):
+        with pytest.raises(InvalidInput, match=r"not a path|not known here|lone surrogate"):
             take(path)
