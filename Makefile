@@ -19,7 +19,7 @@ lint: .venv/ready
 	$(BIN)/lint-imports
 
 # Needs Node 20. What it builds is committed, so that users need no Node.
-front-end: .venv/ready
+front-end:
 	cd extensions/widgets && npm ci && npm run check && npm run build
 	cd extensions/lab && npm ci && npm run check && npm run build
 
