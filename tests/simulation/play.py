@@ -12,9 +12,10 @@ MINUTE_US = 60_000_000
 
 def simulate(first, seeds=1):
     """Raises `AssertionError` if a guarantee is broken. The first seed decides the clock and the crashes."""
-    size = LONG if seeds == 1 else SHORT
+    # A shared world takes three times as long when it crashes at every commit, so fewer of those do.
+    size, stormy_one_in = (LONG, 2) if seeds == 1 else (SHORT, 5)
     stories = {(story := Story(seed, size)).prefix: story for seed in range(first, first + seeds)}
-    chance, is_stormy = random.Random(f"world {first}"), first // seeds % 2 == 0
+    chance, is_stormy = random.Random(f"world {first}"), first // seeds % stormy_one_in == 0
     functions = {name: code for story in stories.values() for name, code in story.functions.items()}
     with closing(World(chance, functions)) as world:
         for story in stories.values():
