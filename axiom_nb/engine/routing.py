@@ -57,6 +57,7 @@ class Routing(Part):
     def subscriptions_changed(self) -> None:
         vars(self).pop("_enabled", None)
         self._by_type: dict[str, list[_Subscription]] = {}
+        self._listeners: dict[str, list[_Subscription]] = {}
 
     @cached_property
     def _enabled(self) -> list[_Subscription]:
@@ -110,7 +111,9 @@ class Routing(Part):
 
     def notify(self, kind: str, payload: JsonObject) -> None:
         """Emits one of the engine's own events, if a subscription asks for it by name."""
-        if listeners := [s for s in self._enabled if s.names(kind)]:
+        if kind not in self._listeners:
+            self._listeners[kind] = [s for s in self._enabled if s.names(kind)]
+        if listeners := self._listeners[kind]:
             event = self.make({"type": kind, "source": ENGINE_SOURCE, "payload": payload})
             event.ref = f"{kind}/{event.id}"
             self.core.later(self.route, event, listeners)
