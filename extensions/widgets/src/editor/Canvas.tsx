@@ -141,8 +141,9 @@ export function Canvas(props: Props) {
     >
       {shown && (
         <ReactFlow
-          nodes={nodes}
-          edges={edges}
+          // Until there is a view to fit, the graph would sit in the corner, and jump from under the pointer.
+          nodes={flow ? nodes : []}
+          edges={flow ? edges : []}
           nodeTypes={nodeTypes}
           edgeTypes={edgeTypes}
           onInit={setFlow}
