@@ -9,11 +9,11 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import axiom_nb
-from tests.benchmarks.figures import Targets, apart, resident_mb, seconds
+from tests.benchmarks.figures import Targets, apart, resident_mb, seconds, spread
 from tests.benchmarks.peers import to_first_run
 from tests.graphs import chain, graph, on_timeout, receive
 
-FEW, BATCH, WAKES, IDLE_S = 1000, 50_000, 100, 10
+FEW, BATCH, ROUNDS, WAKES, IDLE_S = 1000, 50_000, 5, 100, 10
 KEYED = {"correlationKey": {"subscriptionKey": "context.ref", "eventKey": "event.payload.order"}}
 
 
@@ -31,16 +31,16 @@ def fill(home, runs):
     return {"MB while filling": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000}
 
 
-def wake(home, runs):
+def wake(home, runs, turn):
     began = time.perf_counter()
     with axiom_nb.open(home) as ax:
         figures = {"s to open": time.perf_counter() - began}
-        chosen = random.Random(0).sample(range(0, runs, 2), WAKES)
+        chosen = random.Random(0).sample(range(0, runs, 2), ROUNDS * WAKES)[turn::ROUNDS]
         by_subject = [seconds(lambda n=n: ax.emit("paid by subject", ref=f"order/{n}")) for n in chosen]
         by_key = [seconds(ax.emit, "paid by key", {"order": f"order/{n + 1}"}) for n in chosen]
         figures |= {"ms by subject": 1000 * median(by_subject), "ms by key": 1000 * median(by_key)}
         figures["MB resident"] = resident_mb()
-        assert len(ax.runs("completed")) == 2 * WAKES
+        assert len(ax.runs("completed")) == 2 * WAKES * (turn + 1)
         time.sleep(1)
         busy = time.process_time()
         time.sleep(IDLE_S)
@@ -59,18 +59,21 @@ def end(home, runs):
 def main(many=1_000_000):
     with TemporaryDirectory() as small, TemporaryDirectory() as large, TemporaryDirectory() as new:
         homes = {small: FEW, large: int(many)}
-        filled = [apart("waiting", "fill", *pair) for pair in homes.items()]
-        few, lots = (
-            each | apart("waiting", "wake", *pair) for each, pair in zip(filled, homes.items(), strict=True)
-        )
+        taken = {home: [apart("waiting", "fill", home, runs)] for home, runs in homes.items()}
+        # In turns, since the machine's speed drifts by as much as the two homes differ.
+        for turn in range(ROUNDS):
+            for home, runs in homes.items():
+                taken[home].append(apart("waiting", "wake", home, runs, turn))
         apart("waiting", "end", large, many)
-        turns = [[to_first_run("sides.axiom", home) for home in (f"{new}/{n}", large)] for n in range(5)]
-    few["s to a first run"], lots["s to a first run"] = (
-        median(figure for turn in side for figure in turn.values()) for side in zip(*turns, strict=True)
-    )
-    print(f"{'Runs':20}{FEW:>12,}{int(many):>12,}")
-    for what in few:
-        print(f"{what:20}{few[what]:>12,.2f}{lots[what]:>12,.2f}")
+        for turn in range(ROUNDS):
+            taken[small].append(to_first_run("sides.axiom", f"{new}/{turn}"))
+            taken[large].append(to_first_run("sides.axiom", large))
+    few, lots = {}, {}
+    print(f"{'Runs':20}{FEW:>28,}{int(many):>28,}")
+    for what in {what: None for figures in taken[small] for what in figures}:
+        sides = [[figures[what] for figures in taken[home] if what in figures] for home in homes]
+        few[what], lots[what] = map(median, sides)
+        print(f"{what:20}{spread(sides[0]):>28}{spread(sides[1]):>28}")
     print()
     targets = Targets()
     for what in ("ms by subject", "ms by key"):
@@ -84,7 +87,7 @@ def main(many=1_000_000):
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["fill" | "wake" | "end" as phase, home, runs]:
-            print(json.dumps(globals()[phase](home, int(runs))))
+        case ["fill" | "wake" | "end" as phase, home, *numbers]:
+            print(json.dumps(globals()[phase](home, *map(int, numbers))))
         case sizes:
             sys.exit(main(*sizes))
