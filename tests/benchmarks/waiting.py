@@ -5,6 +5,7 @@ import random
 import resource
 import sys
 import time
+from collections import defaultdict
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -56,24 +57,30 @@ def end(home, runs):
     return {}
 
 
-def main(many=1_000_000):
+def samples(many):
+    """Which home, and figures of it. They take turns, since the machine drifts by as much as they differ."""
     with TemporaryDirectory() as small, TemporaryDirectory() as large, TemporaryDirectory() as new:
-        homes = {small: FEW, large: int(many)}
-        taken = {home: [apart("waiting", "fill", home, runs)] for home, runs in homes.items()}
-        # In turns, since the machine's speed drifts by as much as the two homes differ.
+        homes = {"few": (small, FEW), "lots": (large, many)}
+        for side, home in homes.items():
+            yield side, apart("waiting", "fill", *home)
         for turn in range(ROUNDS):
-            for home, runs in homes.items():
-                taken[home].append(apart("waiting", "wake", home, runs, turn))
+            for side, home in homes.items():
+                yield side, apart("waiting", "wake", *home, turn)
         apart("waiting", "end", large, many)
         for turn in range(ROUNDS):
-            taken[small].append(to_first_run("sides.axiom", f"{new}/{turn}"))
-            taken[large].append(to_first_run("sides.axiom", large))
-    few, lots = {}, {}
-    print(f"{'Runs':20}{FEW:>28,}{int(many):>28,}")
-    for what in {what: None for figures in taken[small] for what in figures}:
-        sides = [[figures[what] for figures in taken[home] if what in figures] for home in homes]
-        few[what], lots[what] = map(median, sides)
-        print(f"{what:20}{spread(sides[0]):>28}{spread(sides[1]):>28}")
+            yield "few", to_first_run("sides.axiom", f"{new}/{turn}")
+            yield "lots", to_first_run("sides.axiom", large)
+
+
+def main(many=1_000_000):
+    found = defaultdict(lambda: defaultdict(list))
+    for side, figures in samples(int(many)):
+        for what, figure in figures.items():
+            found[what][side].append(figure)
+    print(f"{'Runs':20}{FEW:>30,}{int(many):>30,}")
+    for what, sides in found.items():
+        print(f"{what:20}{spread(sides['few']):>30}{spread(sides['lots']):>30}")
+    few, lots = ({what: median(found[what][side]) for what in found} for side in ("few", "lots"))
     print()
     targets = Targets()
     for what in ("ms by subject", "ms by key"):
