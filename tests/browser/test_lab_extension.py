@@ -301,6 +301,21 @@ def test_text_that_is_not_json_is_repaired_and_then_edited_by_mouse_and_keys(pag
     assert rest["x"] < start["x"] - 100 and rest["y"] < start["y"]
 
 
+def test_a_graph_is_first_drawn_where_it_stays(page, folder):
+    (file := folder / "still.flow.json").write_text(json.dumps(graph(*chain(wait("pause")))))
+    first_view = page.evaluate_handle("""() => ({ seen: new Promise((resolve) => {
+        new MutationObserver((_, observer) => {
+            const view = document.querySelector('[data-node="pause"]')?.closest(".react-flow__viewport");
+            if (view) resolve(view.style.transform), observer.disconnect();
+        }).observe(document.body, { childList: true, subtree: true });
+    }) })""")
+    panel = open_file(page, file)
+    node(panel, "pause").hover()
+    view = panel.locator(".react-flow__viewport")
+    expect(view).not_to_have_css("transform", "matrix(1, 0, 0, 1, 0, 0)")
+    assert first_view.evaluate("first => first.seen") == view.evaluate("view => view.style.transform")
+
+
 def test_a_draft_outlives_its_page_and_replaces_a_newer_revision_only_when_told(page, ax):
     ax.define(graph(*chain(wait("pause"), task("ask"))))
     panel = open_workflow(page, "flow")
