@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
 
-from axiom_nb.client import entries, origins
+from axiom_nb.client import entries, notebook_entries, origins
 from axiom_nb.client.entries import ActionSettings, Names, entry
 from axiom_nb.code.forms import Form
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text, unknown
@@ -203,7 +203,9 @@ def _own(mode: Json, get: Callable[[str], Json], file: Path | None) -> JsonObjec
             return issue(*map(get, ["source", "comment", "addLabels", "removeLabels", "ref", "secret"]))
         case "notebook":
             path = (file.parent if file else Path()) / require_text("An action type's 'path'", get("path"))
-            own = entries.notebook(path, bool(get("live")), get("kernel"), get("environment"), get("preload"))
+            own = notebook_entries.notebook(
+                path, bool(get("live")), get("kernel"), get("environment"), get("preload")
+            )
             return own | entries.executor(get("executor"), get("resources"), ["dask"])
     raise InvalidInput(
         f"The action {get('name')!r} has the executionMode {mode!r}. From JSON it must be 'script', 'http', "

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Unpack
 
-from axiom_nb.client import action_types, entries
+from axiom_nb.client import action_types, entries, notebook_entries
 from axiom_nb.client.action_types import Declaration
 from axiom_nb.client.defining import Defined, Defining
 from axiom_nb.client.documents import Document, read_document
 from axiom_nb.client.entries import Names, entry
 from axiom_nb.model.errors import Conflict, InvalidInput, require_options
-from axiom_nb.model.values import JsonObject
+from axiom_nb.model.values import JsonObject, ValuesMode
 
 
 class Actions(Defining):
@@ -24,12 +24,14 @@ class Actions(Defining):
         kernel: str | None = None,
         executor: Literal["dask"] | None = None,
         resources: Mapping[str, float] | None = None,
+        values: ValuesMode | None = None,
         replace: bool = False,
         **options: Unpack[Declaration],
     ) -> Defined:
         """An action that runs the notebook as it is now, or with `live=True` as it is each time."""
-        own = entries.notebook(path, live, kernel, options.get("environment"), preload)
+        own = notebook_entries.notebook(path, live, kernel, options.get("environment"), preload)
         own |= entries.executor(executor, resources, ["dask"])
+        own |= entries.values_mode(values or self._values)
         defined = self._declare("notebook", name, own, options, replace)
         if preload and self._employment and not executor:
             from axiom_nb.workers.notebook import start_ahead

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from axiom_nb.client.changes import Changes
 from axiom_nb.client.employment import Employment
+from axiom_nb.client.misplaced import works_for
 from axiom_nb.client.secrets import Secrets
-from axiom_nb.model.values import Json
+from axiom_nb.model.values import Json, ValuesMode
 from axiom_nb.model.work import Role
 from axiom_nb.server import Session
 from axiom_nb.workers import values
@@ -37,6 +38,9 @@ class Base(ABC):
         self._closing = threading.Lock()
         self._owns_folder = self._home.in_memory
         self._unpaced = 0
+        # The mode of what this process defines, and whether it was told to load stored objects.
+        self._values: ValuesMode = "json"
+        self._trust = False
 
     @property
     def home(self) -> Path:
@@ -95,11 +99,13 @@ class Base(ABC):
     def _read(self, query: str, /, **params: Json) -> list[Json]:
         return self._session.read(query, **params)
 
-    def _encode(self, value: object, what: str) -> Json:
-        return values.encode(value, what, self._home)
+    def _encode(self, value: object, what: str, exact: bool = False) -> Json:
+        return values.encode(value, what, self._home, exact=exact)
 
     def _decode(self, value: Json) -> Any:
-        return values.decode(value, self._home)
+        # Loading an object runs code from the home, as executing does.
+        trusted = self._trust or self._employment is not None or works_for(self._home)
+        return values.decode(value, self._home, trusted=trusted)
 
     def _execute(self, role: Role, id: str | None = None) -> None:
         if self._employment is None:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from axiom_nb.client import action_types, entries, origins
+from axiom_nb.client import action_types, entries, notebook_entries, origins
 from axiom_nb.client.base import Base
 from axiom_nb.client.display import Table
 from axiom_nb.client.documents import Document, read_document
@@ -157,7 +157,9 @@ class Defining(Base):
         elif subject is not None:
             raise InvalidInput("A trigger notebook has no subject: each event that it emits has its own ref.")
         else:
-            content |= entries.notebook(notebook, given["live"], given["kernel"], given["environment"], None)
+            content |= notebook_entries.notebook(
+                notebook, given["live"], given["kernel"], given["environment"], None
+            )
             content["timeout_us"] = positive_duration_us("timeout", given["timeout"])
         return entry("schedule", name, content, enabled=given["enabled"])
 

@@ -1,7 +1,6 @@
 """Checks what users give as definitions, and makes the entries that the engine's catalog takes."""
 
 import math
-import os
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,14 +8,13 @@ from typing import Literal, TypedDict
 
 from axiom_nb.expressions import compile_expression
 from axiom_nb.model.asking import Gate, action_gate
-from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_path, require_text
+from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.rates import Rate, rate_limit
 from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.times import Duration, positive_duration_us
-from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.values import Json, JsonObject, ValuesMode
 from axiom_nb.workers import secrets
-from axiom_nb.workers.notebook_file import read_notebook
 
 Names = str | Iterable[str] | None
 
@@ -112,24 +110,10 @@ def secret_name(what: str, name: object) -> str | None:
     return name
 
 
-def notebook(
-    path: str | os.PathLike[str],
-    live: bool,
-    kernel: str | None,
-    environment: Mapping[str, object] | None,
-    preload: Names,
-) -> JsonObject:
-    if not isinstance(path, str | os.PathLike):
-        raise InvalidInput(f"A notebook is given by its path, not as {path!r}.")
-    content = read_notebook(path := require_path(path).absolute())
-    return {
-        "path": str(path.resolve()),
-        "notebook": None if live else content,
-        "python": sys.executable,
-        "kernel": kernel and require_text("kernel", kernel),
-        "environment": variables(environment),
-        "preload": require_names("preload", preload),
-    }
+def values_mode(mode: ValuesMode) -> JsonObject:
+    """The default is left out, so that a definition keeps the digest that it had in format 1."""
+    require_choice("values", mode, ["json", "exact"])
+    return {"values": mode} if mode == "exact" else {}
 
 
 def subscription(

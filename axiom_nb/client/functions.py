@@ -21,10 +21,11 @@ from axiom_nb.model.errors import (
     unapproved,
     unknown,
 )
-from axiom_nb.model.values import JsonObject
+from axiom_nb.model.values import JsonObject, ValuesMode
 from axiom_nb.server import Session
 from axiom_nb.workers.library import Function, here
 from axiom_nb.workers.python import PythonAction
+from axiom_nb.workers.signature import workflow_inputs
 
 if TYPE_CHECKING:
     from axiom_nb.engine.clock import Clock
@@ -43,6 +44,7 @@ class ActionOptions(entries.ActionSettings, total=False):
     # What it takes of a Dask worker, such as {"GPU": 1}.
     resources: Mapping[str, float] | None
     environment: Mapping[str, object] | None
+    values: ValuesMode | None
     replace: bool
 
 
@@ -53,6 +55,7 @@ class WorkflowOptions(TypedDict, total=False):
     if_active: IfActive
     labels: Names
     version: str
+    values: ValuesMode | None
     replace: bool
 
 
@@ -93,6 +96,7 @@ class Functions(Defining):
         settings = entries.action_settings(options)
         settings |= entries.executor(options.get("executor"), options.get("resources"), ["process", "dask"])
         settings["environment"] = entries.variables(options.get("environment"))
+        settings |= entries.values_mode(options.get("values") or self._values)
 
         def decorate(function: Any) -> Any:
             fields = PythonAction(function := _plain(function, "action"))
@@ -115,12 +119,14 @@ class Functions(Defining):
         version_number(version := options.get("version", "0.0.1"))
         require_choice("if_active", if_active := options.get("if_active", "skip"), entries.IF_ACTIVE)
         settings = {"version": version, "labels": require_names("labels", options.get("labels"))}
+        settings |= entries.values_mode(options.get("values") or self._values)
         types = require_names("on", options.get("on"))
 
         def decorate(function: Any) -> Any:
             require_body(function := _plain(function, "workflow"))
             name = _name(options.get("name"), function)
-            draft = _Draft("workflow", name, function, settings, options.get("replace", False))
+            content = settings | ({"inputs": fields} if (fields := workflow_inputs(function)) else {})
+            draft = _Draft("workflow", name, function, content, options.get("replace", False))
             if types:
                 subscription = entries.subscription(types, None, name, False, if_active, self._home.limits)
                 draft.subscription = subscription | {"of_workflow": True}
@@ -245,8 +251,8 @@ def require_body(function: Function) -> None:
             "waits by itself, ctx.start runs steps side by side, and actions may be async."
         )
     try:
-        inspect.signature(function).bind(None)
+        inspect.signature(function).bind_partial(None)
     except TypeError:
         raise InvalidInput(
-            f"A workflow takes one argument, as in `def {name}(ctx):`. Its inputs are in ctx.payload."
+            f"A workflow takes ctx first, as in `def {name}(ctx):`. Any other parameters are its inputs."
         ) from None

@@ -19,11 +19,16 @@ def refuse_in_workflow(call: str, remedy: str) -> None:
 
 
 def refuse_settling_own_work(home: Home) -> None:
-    if running_body.get() or _working_for() == home.folder.resolve():
+    if running_body.get() or works_for(home):
         raise Conflict(
             "ax.settle() waits for all work to end, so in a workflow, an action or a scheduled notebook "
             "it would wait for itself. Leave it out: the engine goes on without it."
         )
+
+
+def works_for(home: Home) -> bool:
+    """Whether the caller is one of the home's own jobs."""
+    return _working_for() == home.folder.resolve()
 
 
 def _working_for() -> Path | None:

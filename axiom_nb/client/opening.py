@@ -7,11 +7,12 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from axiom_nb.client import homes, origins
+from axiom_nb.client import entries, homes, origins
 from axiom_nb.client.axiom import Axiom
 from axiom_nb.client.magic import register_magic
 from axiom_nb.model.errors import AxiomWarning, Conflict
 from axiom_nb.model.home import Home
+from axiom_nb.model.values import ValuesMode
 from axiom_nb.model.work import JOB_VARIABLE
 from axiom_nb.server import Session
 from axiom_nb.workers.current import on_dask_worker
@@ -24,13 +25,21 @@ _lock = threading.RLock()
 
 
 def open(
-    home: homes.Place | None = None, *, clock: "Clock | None" = None, execute: bool | None = None
+    home: homes.Place | None = None,
+    *,
+    clock: "Clock | None" = None,
+    execute: bool | None = None,
+    values: ValuesMode | None = None,
+    trust: bool = False,
 ) -> Axiom:
     """Opens the folder `home`, else `$AXIOM_HOME`, else the nearest `.axiom/`, else a new one here.
 
     `":memory:"` stores nothing. With `execute=False` this process runs no action or schedule; that is the
-    default inside a notebook that the engine runs.
+    default inside a notebook that the engine runs. `values` is the mode of what this process defines.
+    A process that executes nothing loads stored Python objects only with `trust=True`.
     """
+    if values is not None:
+        entries.values_mode(values)
     if home is None and on_dask_worker():
         raise Conflict("An action on a Dask worker cannot open the home. Return what the run should act on.")
     with _lock:
@@ -42,6 +51,7 @@ def open(
             ax, execute = known, bool(execute)
         else:
             ax = register(homes.prepare(folder), clock)
+        ax._values, ax._trust = values or ax._values, ax._trust or bool(trust)
         if JOB_VARIABLE not in os.environ if execute is None else execute:
             ax._execute("kernel" if origins.in_kernel() else "process")
         return ax

@@ -55,5 +55,10 @@ class Home:
     def workspaces(self) -> Path:
         return self.folder / "workspaces"
 
+    @property
+    def attempts(self) -> Path:
+        """A folder for each attempt that is under way and has asked for one."""
+        return self.folder / "attempts"
+
     def workspace(self, subject_id: str) -> Path:
         return self.workspaces / subject_id

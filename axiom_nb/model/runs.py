@@ -15,6 +15,8 @@ TaskStatus = Literal[
 
 ACTIVE = ("running", "waiting", "blocked")
 ENDED = ("completed", "failed", "cancelled")
+# How values and parameters reach users' code. Runs that began in format 1 have no number.
+RULES = 2
 
 
 class Subject(Row):
@@ -117,6 +119,8 @@ class RunStart(Row):
     due_at: int | None = None
     # For a fork: the id and start time of the first run in its line.
     forked_from: JsonObject | None = None
+    # `RULES` as it was when the run began. A run keeps its rules to its end, so that its replays agree.
+    rules: int | None = None
 
     def first_context(self, event: JsonObject | None) -> JsonObject:
         subject = self.about["subject"]

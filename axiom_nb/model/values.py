@@ -1,6 +1,6 @@
 """JSON values: what payloads, inputs, outputs and contexts are made of."""
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import orjson
 
@@ -9,6 +9,8 @@ from axiom_nb.model.limits import Limits
 
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
+# "json" converts what JSON lacks, and warns. "exact" gives back every value as it was.
+ValuesMode = Literal["json", "exact"]
 
 
 def checked_size(value: Json, what: str, limits: Limits, limit: str = "value_bytes") -> int:

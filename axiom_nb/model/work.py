@@ -36,6 +36,12 @@ class Job(TypedDict):
     subject_id: NotRequired[str]
     # Positional arguments, when a function workflow called the action like a function.
     arguments: NotRequired[list[Json]]
+    # Set if its run began in format 1. Its values and parameters then follow that release's rules.
+    first_rules: NotRequired[bool]
+    # The length of the chain of events that led to it.
+    depth: NotRequired[int]
+    # For a step that sends the report in `inputs`: which of the action's addresses it goes to.
+    send_to: NotRequired[int]
     # For an agent: the revision of each action that it may call. An engine's own tools have none.
     tools: NotRequired[dict[str, int | None]]
     # Set on a Dask worker, from where the home cannot be reached.
@@ -57,6 +63,12 @@ class Usage(TypedDict):
     cost_usd: float | None
 
 
+class NewReport(TypedDict):
+    title: str
+    # The marker of the stored HTML file.
+    file: JsonObject
+
+
 class Outcome(TypedDict, total=False):
     """How a job ended: with `error`, with `crashed`, or else with `output`."""
 
@@ -69,6 +81,13 @@ class Outcome(TypedDict, total=False):
     crashed: bool
     # The worker turned out not to be able to run it, and did not begin.
     declined: bool
+    # It lacks something that a person can supply, such as a stored file, and did not begin.
+    blocked: str
+    # Stored with the step or the firing, each text once.
+    warnings: list[str]
+    # How `values="json"` changed the output. It is a warning, once for each action in a run.
+    converted: str
+    report: NewReport
     log: str
     # The executed copy, relative to the home, and [cell number from 1, seconds] for each cell that ran.
     notebook: str

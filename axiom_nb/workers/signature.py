@@ -194,3 +194,8 @@ def _input_field(parameter: Parameter) -> Field:
         with suppress(InvalidInput):
             field["defaultValue"] = to_plain(parameter.default, "The default", DEFAULT_LIMITS)
     return field
+
+
+def workflow_inputs(function: Callable[..., Any]) -> list[Field]:
+    """The fields of a workflow's parameters after `ctx`."""
+    return Signature(partial(function, None)).inputs()

@@ -76,12 +76,12 @@ class File(os.PathLike[str]):
         return core_schema.is_instance_schema(cls)
 
 
-def encode(value: object, what: str, home: Home, limit: str = "value_bytes") -> Json:
+def encode(value: object, what: str, home: Home, limit: str = "value_bytes", *, exact: bool = False) -> Json:
     """`value` as plain JSON. Its tables and files are on disk in the home when this returns."""
     return to_plain(value, what, home.limits, limit=limit, special=partial(_store, home))
 
 
-def decode(value: Json, home: Home) -> Any:
+def decode(value: Json, home: Home, *, trusted: bool = True) -> Any:
     """A private copy of a stored value, with its tables and files as themselves."""
     text = orjson.dumps(value)
     return replace_stored(value, home, _load) if _QUOTED_MARKER in text else orjson.loads(text)

@@ -27,6 +27,7 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('prunings', []),
     ('queued', ['n']),
     ('receipts', []),
+    ('reports', []),
     ('revisions', ['kind', 'name', 'revision']),
     ('run_starts', []),
     ('run_states', ['n']),
@@ -37,7 +38,8 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('work_services', ['name']),
     ('tasks', ['n']),
     ('tokens', ['id']),
-    ('usage', [])
+    ('usage', []),
+    ('warnings', [])
 ) AS folds (name, key);
 
 CREATE TABLE axiom.definitions (
@@ -78,7 +80,7 @@ CREATE TABLE axiom.comments (n BIGINT, subject VARCHAR, author VARCHAR, text VAR
 CREATE TABLE axiom.run_starts (
     n BIGINT, id VARCHAR, workflow VARCHAR, subject VARCHAR, title VARCHAR, labels JSON, inputs JSON,
     about JSON, trace_id VARCHAR, started_at BIGINT, event BIGINT, event_id VARCHAR, schedule VARCHAR,
-    due_at BIGINT, quiet BOOLEAN, forked_from JSON
+    due_at BIGINT, quiet BOOLEAN, forked_from JSON, rules INTEGER
 );
 
 CREATE TABLE axiom.run_states (
@@ -150,3 +152,12 @@ CREATE TABLE axiom.tokens (
     id VARCHAR, digest VARCHAR, role VARCHAR, name VARCHAR, groups VARCHAR[], created_at BIGINT,
     expires_at BIGINT
 );
+
+-- Of a run and maybe one of its steps, or else of a firing.
+CREATE TABLE axiom.warnings (
+    n BIGINT, run BIGINT, step_n BIGINT, schedule VARCHAR, due_at BIGINT, message VARCHAR, recorded_at BIGINT
+);
+-- `n` is the number of the step that made it. `file` is a stored file's marker.
+CREATE TABLE axiom.reports (n BIGINT, run BIGINT, title VARCHAR, file JSON, created_at BIGINT);
+-- What the host knows of the home itself, such as where its project is.
+CREATE TABLE axiom.properties (name VARCHAR, value JSON);
