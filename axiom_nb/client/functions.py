@@ -11,7 +11,9 @@ from axiom_nb.client.callables import Action, P, R, Workflow, by_name
 from axiom_nb.client.defining import Defining, IfActive
 from axiom_nb.client.entries import Names, entry
 from axiom_nb.code.context import version_number
-from axiom_nb.code.source import StoredSource, capture, pinned, run_setup
+from axiom_nb.code.source import StoredSource, capture, code_of, pinned, run_setup
+from axiom_nb.code.source.stored import without_digests
+from axiom_nb.code.source.versions import edited_since_import
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import (
     InvalidInput,
@@ -188,7 +190,7 @@ class Functions(Defining):
             raise InvalidInput(f"{draft.name!r} cannot run in another process. {trouble}")
         if draft.settings.get("executor") == "dask" and ["home", ""] in source["references"].values():
             raise InvalidInput(f"{draft.name!r} uses the home's handle, which a Dask worker cannot reach.")
-        code = digest([draft.kind, draft.name, source])
+        code = code_of(draft.kind, draft.name, source)
         content = draft.settings | {"code": code, "source": source, "place": here()}
         # A run must stay on its helpers and constants as they are now. An action always takes the newest.
         self._library.live[code] = (
@@ -196,15 +198,19 @@ class Functions(Defining):
         )
         self._offer()
         module = inspect.getmodule(draft.function) if source["module"] else None
-        found = [
-            entry(draft.kind, draft.name, content, getattr(module, "__file__", None), amend=draft.stored)
-        ]
+        # A released revision that lacks only the digests is completed in place.
+        bare = without_digests(source)
+        amend = draft.stored or digest(
+            content | {"code": code_of(draft.kind, draft.name, bare), "source": bare}
+        )
+        found = [entry(draft.kind, draft.name, content, getattr(module, "__file__", None), amend=amend)]
         if draft.subscription:
             found.append(entry("subscription", draft.name, draft.subscription, found[0]["file"]))
         self._store(found, draft.origin, draft.replace)
-        if draft.stored:
+        if draft.stored or "modules" in source:
             self._library.forget_contents()
         draft.stored = digest(content)
+        origins.warn(edited_since_import(source))
         if trouble:
             origins.warn([f"{trouble} Until then it runs only while this process lives."])
 

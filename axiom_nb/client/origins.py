@@ -4,7 +4,8 @@ import getpass
 import os
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
@@ -14,6 +15,7 @@ from axiom_nb.model.errors import AxiomWarning
 
 # Set by a server, whose own script is not where its callers' definitions come from.
 on_behalf_of: ContextVar[str | None] = ContextVar("on_behalf_of", default=None)
+_collected: ContextVar[list[str] | None] = ContextVar("collected_warnings", default=None)
 
 _PACKAGE = f"{Path(__file__).parents[1]}/"
 
@@ -45,8 +47,21 @@ def login() -> str:
         return f"user {os.getuid()}"
 
 
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Gathers what `warn` is given in this context, for a caller that would not see a Python warning."""
+    token = _collected.set(collected := list[str]())
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
+
+
 def warn(messages: Iterable[object]) -> None:
     """Each warning points at the user's own line."""
+    if (collected := _collected.get()) is not None:
+        collected.extend(map(str, messages))
+        return
     for message in messages:
         level = 1
         frame: FrameType | None = sys._getframe()

@@ -1,8 +1,22 @@
 """Keeps a function as text, with what it uses, so that another process can run it."""
 
 from axiom_nb.code.source.capturing import capture
+from axiom_nb.code.source.loaded import observe_imports
 from axiom_nb.code.source.pinning import pinned
 from axiom_nb.code.source.restoring import restore, run_setup
-from axiom_nb.code.source.stored import StoredSource
+from axiom_nb.code.source.stored import StoredSource, code_of, relocated
+from axiom_nb.code.source.versions import differences, is_current
 
-__all__ = ["StoredSource", "capture", "pinned", "restore", "run_setup"]
+__all__ = [
+    "StoredSource",
+    "capture",
+    "code_of",
+    "differences",
+    "is_current",
+    "pinned",
+    "relocated",
+    "restore",
+    "run_setup",
+]
+
+observe_imports()

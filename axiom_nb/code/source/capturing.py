@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
 
-from axiom_nb.code.source import modules
+from axiom_nb.code.source import modules, versions
 from axiom_nb.code.source.history import History
 from axiom_nb.code.source.pieces import Finder, Kind, Piece, defined_name
 from axiom_nb.code.source.scopes import innermost
@@ -33,9 +33,14 @@ def capture(function: Callable[..., object], *, setups: Sequence[Callable[..., o
         source["module"], source["name"] = path
         source["text"] = f"from {path[0]} import {path[1]}\n"
         source["folders"] = modules.folders_for([path[0]])
-        return source
-    others = [setup for setup in setups if innermost(setup) is not innermost(function)]
-    _Capture(source, others).gather(function)
+    else:
+        others = [setup for setup in setups if innermost(setup) is not innermost(function)]
+        _Capture(source, others).gather(function)
+    digests = {name: version.digest for name, version in versions.imported_by(source["text"]).items()}
+    for setup in source["setups"]:
+        digests |= setup["source"].get("modules", {})
+    if digests:
+        source["modules"] = digests
     return source
 
 

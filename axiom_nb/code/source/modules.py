@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import os
 import site
 import sys
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,11 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from axiom_nb.code.source.units import Binding
+
+_INSTALLED = tuple(
+    f"{folder}/"
+    for folder in (*site.getsitepackages(), site.getusersitepackages(), Path(ast.__file__).parent)
+)
 
 
 def importable(name: str) -> bool:
@@ -34,7 +40,20 @@ def _found(name: str, module: ModuleType, _path: tuple[str, ...]) -> bool:
 
 
 def _find(top: str) -> ModuleSpec | None:
-    return next(filter(None, (finder.find_spec(top, None) for finder in sys.meta_path)), None)
+    finders = (finder for finder in sys.meta_path if not hasattr(finder, "observes_only"))
+    return next(filter(None, (finder.find_spec(top, None) for finder in finders)), None)
+
+
+def file_of(name: str) -> str | None:
+    """Where a module of the project would be imported from. Nothing is imported to find out."""
+    top, *rest = name.split(".")
+    folder = folder_of(top) if top in sys.modules else folders_to_import([top]).get(top)
+    path = os.path.join(folder, top, *rest) if folder else None
+    return next(filter(os.path.isfile, (f"{path}/__init__.py", f"{path}.py")), None) if path else None
+
+
+def is_installed(path: str) -> bool:
+    return f"{path}/".startswith(_INSTALLED)
 
 
 def folder_of(name: str) -> str | None:
@@ -47,8 +66,7 @@ def folder_of(name: str) -> str | None:
 @cache
 def _folder(name: str, place: str) -> str | None:
     path, parts = Path(place).absolute(), name.split(".")
-    installed = (*site.getsitepackages(), site.getusersitepackages(), str(Path(ast.__file__).parent))
-    if any(path.is_relative_to(folder) for folder in installed):
+    if is_installed(str(path)):
         return None
     if [*path.parent.parts, path.name.partition(".")[0]][-len(parts) :] != parts:
         return None

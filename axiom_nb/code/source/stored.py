@@ -1,8 +1,15 @@
 """The stored form of a function."""
 
+import ast
 import hashlib
 import json
-from typing import TypedDict
+import re
+from collections.abc import Callable
+from typing import NotRequired, TypedDict
+
+from axiom_nb.model import definitions
+
+_OWN_PATH = re.compile(r"""(?<=^__file__ = )(['"]).*\1$""", re.MULTILINE)
 
 
 class StoredSource(TypedDict):
@@ -18,6 +25,8 @@ class StoredSource(TypedDict):
     references: dict[str, list[str]]  # variable -> [kind, name] of an action, a workflow or the home
     folders: dict[str, str]  # top-level module that is not installed -> the folder to import it from
     setups: list["StoredSetup"]
+    # The digest of each module of the project that it or its setups import. Absent if there are none.
+    modules: NotRequired[dict[str, str]]
 
 
 class StoredSetup(TypedDict):
@@ -27,6 +36,29 @@ class StoredSetup(TypedDict):
 
 def digest(source: StoredSource) -> str:
     return hashlib.sha256(json.dumps(source, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def code_of(kind: str, name: str, source: StoredSource) -> str:
+    """What a process that has the live function knows it by."""
+    return definitions.digest([kind, name, source])
+
+
+def without_digests(source: StoredSource) -> StoredSource:
+    """The source as the first release would have stored it."""
+    bare = source.copy()
+    bare.pop("modules", None)
+    bare["setups"] = [each | {"source": without_digests(each["source"])} for each in source["setups"]]
+    return bare
+
+
+def relocated(source: StoredSource, move: Callable[[str], str]) -> StoredSource:
+    """The source as capturing it would give it, once `move` has been applied to each of its paths."""
+    moved = source.copy()
+    moved["folders"] = {module: move(folder) for module, folder in source["folders"].items()}
+    moved["setups"] = [each | {"source": relocated(each["source"], move)} for each in source["setups"]]
+    if "__file__" in source["names"]:
+        moved["text"] = _OWN_PATH.sub(lambda line: repr(move(ast.literal_eval(line[0]))), source["text"])
+    return moved
 
 
 def reference_of(value: object) -> tuple[str, str] | None:
