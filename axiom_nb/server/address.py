@@ -11,7 +11,7 @@ from axiom_nb.model.home import Home
 
 LOOPBACK = "127.0.0.1"
 # Raised whenever the messages between processes change, so two versions never misread each other.
-PROTOCOL = 1
+PROTOCOL = 2
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from contextlib import closing
 
 from axiom_nb.model.errors import HomeError
 from axiom_nb.server.address import LOOPBACK, PROTOCOL, Address
-from axiom_nb.server.channel import Channel, unpacked
+from axiom_nb.server.channel import Channel
 from axiom_nb.server.endpoint import Mailbox, Request
+from axiom_nb.server.replies import unpacked
 
 # A host that says nothing for this long, although asked, is suspended or stuck.
 PATIENCE_S = 20

@@ -1,6 +1,8 @@
-"""One end of a connection between a host and an attached process: lists of JSON messages, one to a line."""
+"""One end of a connection between a host and an attached process: lists of JSON messages, one to a line.
 
-import base64
+A message may end in bytes. They follow its line as they are, since a query's result can be a gigabyte.
+"""
+
 import socket
 import threading
 from collections.abc import Iterator
@@ -9,11 +11,11 @@ from queue import SimpleQueue
 
 import orjson
 
-from axiom_nb.model import errors
 from axiom_nb.model.values import Json
 from axiom_nb.server import forks
 
 _GREETING_BYTES = 1024
+_WITH_BYTES = "bytes"
 
 
 class Channel:
@@ -45,7 +47,7 @@ class Channel:
             with suppress(OSError):
                 for line in self._lines:
                     if line.endswith(b"\n"):  # Otherwise the peer died in mid-sentence.
-                        yield from orjson.loads(line)
+                        yield from self._parsed(line)
         finally:
             self.hang_up()
             sender.join()
@@ -60,32 +62,29 @@ class Channel:
         self._lines.close()
         self._socket.close()
 
+    def _parsed(self, line: bytes) -> Iterator[Json]:
+        for message in orjson.loads(line):
+            if message[0] == _WITH_BYTES:
+                if len(data := self._lines.read(message[1])) < message[1]:
+                    return
+                message = [*message[2:], data]
+            yield message
+
     def _send_all(self) -> None:
         with suppress(OSError):
             while batch := self._next_batch():
-                self._socket.sendall(orjson.dumps(batch, _as_text, orjson.OPT_APPEND_NEWLINE))
+                self._send(batch)
+                del batch  # It may be large, and the next may be long in coming.
+
+    def _send(self, batch: list[Json]) -> None:
+        line = [(_WITH_BYTES, len(m[-1]), *m[:-1]) if type(m[-1]) is bytes else m for m in batch]
+        self._socket.sendall(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+        for message in batch:
+            if type(message[-1]) is bytes:
+                self._socket.sendall(message[-1])
 
     def _next_batch(self) -> list[Json]:
         batch = [self._outgoing.get()]
         while not self._outgoing.empty():
             batch.append(self._outgoing.get())
         return [] if None in batch else batch
-
-
-def _as_text(value: bytes) -> str:
-    return base64.b64encode(value).decode()
-
-
-def packed(reply: Json) -> tuple[str, Json]:
-    """A reply's form and content, for sending."""
-    if isinstance(reply, errors.AxiomError):
-        return "error", [type(reply).__name__, str(reply), vars(reply)]
-    return "bytes" if isinstance(reply, bytes) else "value", reply
-
-
-def unpacked(form: str, content: Json) -> Json:
-    if form == "error":
-        error = getattr(errors, content[0], errors.AxiomError)(content[1])
-        vars(error).update(content[2])
-        return error
-    return base64.b64decode(content) if form == "bytes" else content

@@ -10,8 +10,9 @@ from functools import partial
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json
 from axiom_nb.server import address, forks
-from axiom_nb.server.channel import Channel, packed
+from axiom_nb.server.channel import Channel
 from axiom_nb.server.endpoint import Endpoint, Mailbox, Request
+from axiom_nb.server.replies import packed
 
 _GREETING_PATIENCE_S = 30
 

@@ -12,6 +12,7 @@ from axiom_nb.store.fold import Fold, transaction
 from axiom_nb.store.statements import SQL
 
 MIGRATIONS = SQL / "migrations"
+NEWEST = max(int(file.stem) for file in MIGRATIONS.glob("*.sql"))
 
 
 def prepare(cursor: duckdb.DuckDBPyConnection, where: str, migrations: Path = MIGRATIONS) -> None:

@@ -67,13 +67,15 @@ def test_a_migration_sees_the_unfolded_journal_and_applies_whole_or_not_at_all(a
     ax.emit("folded")
     ax.close()
     (migrations := tmp_path / "migrations").mkdir()
-    (migrations / "2.sql").write_text("update axiom.events set type = upper(type)")
-    (migrations / "3.sql").write_text("delete from axiom.events; select error('It broke.')")
+    (migrations / f"{formats.NEWEST + 1}.sql").write_text("update axiom.events set type = upper(type)")
+    (migrations / f"{formats.NEWEST + 2}.sql").write_text(
+        "delete from axiom.events; select error('It broke.')"
+    )
     with duckdb.connect(ax._home.database) as database:
         database.execute("""insert into axiom.journal values (999, '{"events": [{"type": "journalled"}]}')""")
         with pytest.raises(duckdb.Error, match="It broke"):
             formats.prepare(database, "The home", migrations)
-        assert database.sql("from axiom.format").fetchall() == [(2,)]
+        assert database.sql("from axiom.format").fetchall() == [(formats.NEWEST + 1,)]
         assert database.sql("select type from events order by 1").fetchall() == [("FOLDED",), ("JOURNALLED",)]
 
 

@@ -3,6 +3,7 @@
 import os
 import random
 import secrets
+import shutil
 import sys
 import threading
 import time
@@ -68,7 +69,7 @@ def storm(folder, kills, chance):
     def progress():
         return (folder / "effects").stat().st_size
 
-    (folder / "migrations").mkdir()
+    shutil.copytree(formats.MIGRATIONS, folder / "migrations")
     (folder / "effects").touch()
     peers, done = [start() for _ in range(PROCESSES)], Counter()
     try:
@@ -80,7 +81,7 @@ def storm(folder, kills, chance):
             victim = eventually(host)
             if kind == "migration":  # The next host has one to run.
                 (draft := folder / "draft.sql").write_text(MIGRATION)
-                draft.rename(folder / "migrations" / f"{len(list(folder.glob('migrations/*'))) + 2}.sql")
+                draft.rename(folder / "migrations" / f"{len(list(folder.glob('migrations/*.sql'))) + 2}.sql")
             others = [peer for peer in peers if peer is not victim]
             kill(chance.choice(others) if kind == "worker" else victim)
             done[kind] += 1
