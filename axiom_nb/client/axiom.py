@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from axiom_nb.client import origins
 from axiom_nb.client.actions import Actions
 from axiom_nb.client.applying import Applying
 from axiom_nb.client.display import make_widget
@@ -23,6 +24,7 @@ from axiom_nb.client.work_services import WorkServices
 from axiom_nb.model import parameters, runs
 from axiom_nb.model.errors import InvalidInput, Timeout, require_choice, require_names, require_text, unknown
 from axiom_nb.model.times import Duration
+from axiom_nb.workers.current import chain_depth
 
 
 class Axiom(Functions, Actions, Applying, Previewing, Admitting, WorkServices, Past, Keeping):
@@ -52,13 +54,17 @@ class Axiom(Functions, Actions, Applying, Previewing, Admitting, WorkServices, P
         start = self._call(
             "start",
             workflow=require_text("workflow", name_of(workflow)),
-            subject=self._ref(subject),
+            subject=(ref := self._ref(subject)),
             inputs=self._inputs(inputs),
             title=title and as_name("title", title, self),
             labels=require_names("labels", labels),
             event=cause,
             key=None if id is None else as_name("id", id, self),
+            depth=chain_depth(),
         )
+        if start["subject"] != ref:
+            earlier = f"The id {id!r} has already started a run on {start['subject']!r}."
+            origins.warn([f"{earlier} That run was returned, and none was started on {ref!r}."])
         return Run(self, start)
 
     def settle(self, timeout: Duration | None = None) -> None:

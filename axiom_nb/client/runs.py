@@ -4,10 +4,10 @@ import time
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 from axiom_nb.client.display import Live, make_widget
-from axiom_nb.model.errors import NotFound, RunBlocked, Timeout, require_text
+from axiom_nb.model.errors import NotFound, RunBlocked, Timeout, require_text, unknown
 from axiom_nb.model.runs import ENDED, RunStatus
 from axiom_nb.model.steps import Failure, StepKind, StepStatus
 from axiom_nb.model.times import SECOND_US, Duration, duration_us, to_datetime
@@ -27,7 +27,14 @@ def seconds(timeout: Duration | None) -> float | None:
 class StepRecord:
     """A step as it was when it was read."""
 
-    def __init__(self, ax: "Axiom", row: JsonObject, log: str | None, notebook: str | None) -> None:
+    def __init__(
+        self,
+        ax: "Axiom",
+        row: JsonObject,
+        log: str | None,
+        notebook: str | None,
+        attempt_n: int | None,
+    ) -> None:
         self._ax, self._row = ax, row
         self.name: str = row["name"]
         self.title: str = row["title"]
@@ -49,8 +56,32 @@ class StepRecord:
     def output(self) -> Any:
         return self._ax._decode(self._row["output"])
 
+    @cached_property
+    def warnings(self) -> list[str]:
+        rows = self._ax._read("warnings_of_run", run=self._row["run"])
+        return [message for step_n, message in rows if step_n == self._row["n"]]
+
     def __repr__(self) -> str:
         return f"<Step {self.name!r} {self.status}>"
+
+
+class Steps(list[StepRecord]):
+    """A run's steps, in the order they began. A name finds the latest step that has it."""
+
+    @overload
+    def __getitem__(self, key: SupportsIndex | str) -> StepRecord: ...
+    @overload
+    def __getitem__(self, key: slice) -> list[StepRecord]: ...
+    def __getitem__(self, key: SupportsIndex | slice | str) -> StepRecord | list[StepRecord]:
+        if not isinstance(key, str):
+            return super().__getitem__(key)
+        for step in reversed(self):
+            if step.name == key:
+                return step
+        raise unknown("step", key, [step.name for step in self], "run.steps lists the run's steps.")
+
+    def __contains__(self, key: object) -> bool:
+        return any(key is step or key == step.name for step in self)
 
 
 class Run(Live):
@@ -107,10 +138,15 @@ class Run(Live):
         return dict(self._ax._decode(held[0]))
 
     @property
-    def steps(self) -> list[StepRecord]:
-        return [
-            StepRecord(self._ax, *row) for row in self._ax._read("steps_with_attempts", run=self._start["n"])
-        ]
+    def steps(self) -> Steps:
+        rows = self._ax._read("steps_with_attempts", run=self._start["n"])
+        return Steps(StepRecord(self._ax, *row) for row in rows)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Its own and its steps', oldest first."""
+        rows = self._ax._read("warnings_of_run", run=self._start["n"])
+        return list(dict.fromkeys(message for _, message in rows))
 
     def wait(self, timeout: Duration | None = None) -> Self:
         """Returns the run once it has ended, in any way. Raises `RunBlocked` if it stays blocked."""

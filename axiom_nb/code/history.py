@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from operator import attrgetter
 
-from axiom_nb.model.steps import Step
+from axiom_nb.model.steps import Step, sends_report
 from axiom_nb.model.turns import Ending, Rewind, ending
 
 
@@ -13,6 +13,7 @@ class History:
         dropped = set(rewind["dropped"] if rewind else ())
         spans = rewind["spare"] if rewind else []
         newest = {step.name: step for step in sorted(steps, key=attrgetter("n")) if step.n < position}
+        newest = {name: step for name, step in newest.items() if not sends_report(step)}
         self._unreached = {name: step for name, step in newest.items() if step.n not in dropped}
         self._required = {
             name: None

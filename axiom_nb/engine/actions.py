@@ -5,14 +5,30 @@ from axiom_nb.engine.part import Part
 from axiom_nb.engine.steps import timed_out
 from axiom_nb.model.attempts import Attempt
 from axiom_nb.model.fields import missing
+from axiom_nb.model.markers import as_mapping
 from axiom_nb.model.retry import gap_us
 from axiom_nb.model.runs import Run
-from axiom_nb.model.steps import Failure, Step, StepStatus
+from axiom_nb.model.steps import MORE_ARGUMENTS, Failure, Step, StepStatus, call_of, named_arguments
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.model.work import Job, Outcome
 
 
 class Actions(Part):
+    def name_arguments(self, step: Step) -> None:
+        """Moves what was given by position into the step's input, where users look for it."""
+        if not (action := self.core.catalog.get("action", step.spec["action"])):
+            return
+        fields = self.core.catalog.content(action).get("inputs") or []
+        named = named_arguments(step.spec.pop("arguments"), step.input, fields)
+        step.spec["positional"] = [name for name in named if name != MORE_ARGUMENTS]
+        step.input = named | step.input
+
+    def complete(self, run: Run, step: Step, output: Json) -> None:
+        if "report" in step.spec:
+            self.core.reports.publish(run, step, output)
+        else:
+            self.core.steps.end(run, step, "completed", output)
+
     def open(self, run: Run, step: Step) -> None:
         if not self.core.gates.holds(run, step):
             self.set_status(run, step, "running")
@@ -86,19 +102,26 @@ class _ActionWork:
             "revision": attempt.revision,
             "inputs": step.input or {},
             "attempt": step.attempt,
-            "idempotency_key": f"{start.id}:{step.n}",
+            "idempotency_key": f"{start.id}:{step.spec.get('key', step.n)}",
             "timed": bool(step.spec.get("timeout_us") or content["timeout_us"]),
-            "once": content["on_crash"] == "fail",
+            "once": step.spec.get("on_crash", content["on_crash"]) == "fail",
             "run_id": start.id,
             "step": step.name,
             "subject": start.subject,
             "subject_id": start.about["subject"]["id"],
         }
-        if "arguments" in step.spec:
-            job["arguments"] = step.spec["arguments"]
+        if "positional" in step.spec or "arguments" in step.spec:
+            job["arguments"], job["inputs"] = call_of(step)
+        if "send_to" in step.spec:
+            job["send_to"] = step.spec["send_to"]
+        if self.run.state.depth:
+            job["depth"] = self.run.state.depth
+        if start.rules is None:
+            job["first_rules"] = True
         return job
 
     def blocked(self, reason: str | None) -> None:
+        self.actions.core.timers.clear(self.step)
         self.actions.set_status(self.run, self.step, "blocked" if reason else "running", reason)
 
     def began(self, attempt: Attempt) -> None:
@@ -108,8 +131,11 @@ class _ActionWork:
 
     def finished(self, attempt: Attempt, outcome: Outcome) -> None:
         step, output, error = self.step, outcome.get("output"), outcome.get("error")
+        if "warnings" in outcome or "converted" in outcome:
+            self.actions.core.warnings.of_attempt(self.run, step.n, step.spec["action"], outcome)
         if not error and (declared := step.spec.get("outputs")) is not None:
-            output = _as_mapping(output, declared[0]["name"] if len(declared) == 1 else step.spec["action"])
+            name = declared[0]["name"] if len(declared) == 1 else step.spec["action"]
+            output = {} if output is None else as_mapping(output, name)
             if declared and (absent := missing(output, declared)):
                 message = f"{step.spec['action']!r} gave no value for the required output {absent[0]!r}."
                 error = {"type": "MissingOutput", "message": message}
@@ -119,8 +145,11 @@ class _ActionWork:
                 self.actions.core.steps.end(self.run, step, "failed", error=error)
             else:
                 self.actions.attempt_failed(self.run, step, attempt, error, outcome.get("retry_after_us", 0))
-        elif not self.actions.core.gates.withholds(self.run, step, attempt.revision, output):
-            self.actions.core.steps.end(self.run, step, "completed", output)
+            return
+        if "report" in outcome:
+            step.spec = step.spec | {"report": outcome["report"]}
+        if not self.actions.core.gates.withholds(self.run, step, attempt.revision, output):
+            self.actions.complete(self.run, step, output)
 
     def lost(self, attempt: Attempt, begun: bool) -> None:
         core, step, name = self.actions.core, self.step, self.step.spec["action"]
@@ -134,10 +163,3 @@ class _ActionWork:
             core.steps.end(self.run, step, "failed", error={"type": "Crashed", "message": message})
         else:
             self.actions.open(self.run, step)
-
-
-def _as_mapping(output: Json, name: str) -> JsonObject:
-    # A table or a file is stored as a marker, which is one value although it looks like a mapping.
-    if isinstance(output, dict) and "$axiom" not in output:
-        return output
-    return {} if output is None else {name: output}

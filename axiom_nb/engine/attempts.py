@@ -53,6 +53,8 @@ class Work(Protocol):
 class _Lane:
     ready: OrderedDict[Hashable, Work] = field(default_factory=OrderedDict)
     blocked: dict[Hashable, Work] = field(default_factory=dict)
+    # Blocked by what its job found, such as a missing file. Only a person's doing makes it try again.
+    stuck: dict[Hashable, Work] = field(default_factory=dict)
     running: OpenAttempts = field(default_factory=dict)
 
 
@@ -83,6 +85,7 @@ class Attempts(Part):
             return None
         lane.ready.pop(key, None)
         lane.blocked.pop(key, None)
+        lane.stuck.pop(key, None)
         if attempt := lane.running.get(key):
             self._close(attempt.n, outcome)
             self._stopping[attempt.n] = attempt, name
@@ -92,12 +95,18 @@ class Attempts(Part):
     def queued(self, name: LaneName) -> list[Work]:
         """What no worker has been given yet."""
         lane = self._lanes.get(name)
-        return list({**lane.ready, **lane.blocked}.values()) if lane else []
+        return list({**lane.ready, **lane.blocked, **lane.stuck}.values()) if lane else []
 
     def reconsider(self) -> None:
         for name, lane in self._lanes.items():
             lane.ready.update(lane.blocked)
             self._to_assign[name] = None
+
+    def retry_blocked(self) -> None:
+        for lane in self._lanes.values():
+            lane.blocked.update(lane.stuck)
+            lane.stuck.clear()
+        self.reconsider()
 
     def in_progress(self) -> bool:
         return bool(self._running or self.under_way()) or any(
@@ -168,6 +177,9 @@ class Attempts(Part):
         attempt, work = self._running[n]
         if outcome.get("declined"):
             return self._lose([attempt], [], crashed=False)
+        if "blocked" in outcome:
+            self._lanes[work.lane].stuck[work.key] = self._close(n, "interrupted")
+            return work.blocked(outcome["blocked"])
         self._keep_traces(attempt, took_us, outcome)
         if outcome.get("crashed"):
             return self._lose([attempt], None, crashed=True)

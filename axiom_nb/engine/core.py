@@ -19,6 +19,7 @@ from axiom_nb.engine.gates import Gates
 from axiom_nb.engine.outbox import Outbox
 from axiom_nb.engine.part import Part, Reader
 from axiom_nb.engine.rates import Rates
+from axiom_nb.engine.reports import Reports
 from axiom_nb.engine.reruns import Reruns
 from axiom_nb.engine.roster import Roster
 from axiom_nb.engine.routing import Routing
@@ -32,6 +33,7 @@ from axiom_nb.engine.tasks import Tasks
 from axiom_nb.engine.timers import Timers
 from axiom_nb.engine.tokens import Tokens
 from axiom_nb.engine.waits import Waits
+from axiom_nb.engine.warnings import Warnings
 from axiom_nb.engine.work_results import WorkResults
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.limits import Limits
@@ -90,6 +92,8 @@ class Core:
         self.outbox = Outbox(self)
         self.work_results = WorkResults(self)
         self.actions = Actions(self)
+        self.reports = Reports(self)
+        self.warnings = Warnings(self)
         self.functions = Functions(self)
         self.roster = Roster(self)
         self.rates = Rates(self)

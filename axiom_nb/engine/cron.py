@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import count
+from itertools import accumulate, count, pairwise
 from zoneinfo import ZoneInfo, available_timezones
 
 from axiom_nb.model.errors import InvalidInput, unknown
@@ -21,19 +21,25 @@ _FIELDS = [
 _RANDOM_OR_HASHED = re.compile(r"(?<![a-z])[rh](?![a-z])")
 # croniter reads `5-5` as every value.
 _RANGE_OF_ONE = re.compile(r"(?<![^,])0*(\w{1,3})-0*\1(?:/[0-9]+)?(?![^,])")
+_DAYS_COMPARED = 62
 
 
 class Cron:
-    """A five-field cron expression in a time zone. Instants are microseconds."""
+    """A five-field cron expression in a time zone. Instants are microseconds.
 
-    def __init__(self, expression: str, timezone: str) -> None:
+    As in Vixie cron, a day must match both day fields if either begins with `*`, and else one of them.
+    With `either_day`, one is always enough, as it was in format 1.
+    """
+
+    def __init__(self, expression: str, timezone: str, either_day: bool = False) -> None:
         from croniter import CroniterError, croniter
 
         self.zone = _zone(timezone)
         self._expression = expression
         self._line = _checked_line(expression)
+        self._either_day = either_day or not any(field[0] == "*" for field in self._line.split()[2::2])
         try:
-            calendar = croniter(self._line, datetime(2000, 1, 1))
+            calendar = croniter(self._line, datetime(2000, 1, 1), day_or=self._either_day)
             calendar.get_next()
         except CroniterError:
             raise InvalidInput(
@@ -76,7 +82,8 @@ class Cron:
         start = to_datetime(instant) + (
             min(offsets) if direction > 0 else max(offsets) + timedelta(minutes=1)
         )
-        calendar = croniter(self._line, start.replace(second=0, microsecond=0, tzinfo=None), datetime)
+        start = start.replace(second=0, microsecond=0, tzinfo=None)
+        calendar = croniter(self._line, start, datetime, day_or=self._either_day)
         return (calendar.get_next() if direction > 0 else calendar.get_prev() for _ in count())
 
     def _firings(self, wall: datetime) -> list[int]:
@@ -91,6 +98,23 @@ class Cron:
 
     def _wall_time(self, instant: int) -> datetime:
         return to_datetime(instant).astimezone(self.zone).replace(tzinfo=None)
+
+
+def stored_cron(expression: str, timezone: str) -> Cron:
+    """A line from format 1 that could never fire by today's rule keeps the old one."""
+    try:
+        return Cron(expression, timezone)
+    except InvalidInput:
+        return Cron(expression, timezone, either_day=True)
+
+
+def changed_since_format_1(expression: str) -> bool:
+    """Whether the line fires on fewer days than it did."""
+    daily = " ".join(["0 0", *expression.split()[2:]])
+    new, old = stored_cron(daily, "UTC"), Cron(daily, "UTC", either_day=True)
+    # The two rules differ only in how weekdays meet days of the month, which shows within a few weeks.
+    days = accumulate(range(_DAYS_COMPARED), lambda day, _: old.after(day), initial=0)
+    return any(new.after(day) != following for day, following in pairwise(days))
 
 
 def _zone(name: str) -> ZoneInfo:

@@ -138,6 +138,7 @@ class _NotebookWork:
         return int(content.get("timeout_us", 0))
 
     def blocked(self, reason: str | None) -> None:
+        self.firings.deadlines.pop(self.firing.schedule, None)
         self.firing.detail = reason
         self.firings.save(self.firing)
 
@@ -145,6 +146,7 @@ class _NotebookWork:
         self.firings.deadlines[self.firing.schedule] = (attempt.started_at or 0) + self.timeout_us(attempt)
 
     def finished(self, attempt: Attempt, outcome: Outcome) -> None:
+        self.firings.core.warnings.of_firing(self.firing, outcome)
         if error := outcome.get("error"):
             attempt.outcome, attempt.error = "failed", error
             self.firings.end(self.firing, "failed", f"{error['type']}: {error['message']}")

@@ -88,7 +88,8 @@ class Functions(Part):
     # Turns.
 
     def recover(self, run: Run) -> None:
-        if self.core.runs.decider(run.start.workflow, run.state.revision) is cast(Decider, self):
+        is_ours = self.core.runs.decider(run.start.workflow, run.state.revision) is cast(Decider, self)
+        if is_ours and not self.core.reports.holds_decider(run):
             self.replay(run)
 
     def replay(self, run: Run) -> None:
@@ -194,6 +195,8 @@ class Functions(Part):
                 "context": dict(run.context),
                 "seed": start.id,
                 "started_at": start.started_at,
+                "inputs": start.inputs,
+                "rules": start.rules,
             }
         body.worker, body.endings = worker, []
         core.send(worker, "turn", turn)
@@ -219,6 +222,11 @@ class Functions(Part):
             run.state.version = decision["version"]
             core.runs.save(run)
         self._make_moves(control, body, decision)
+        for warning in decision.get("warnings", ()):
+            opened = (step.n for step in run.steps.values() if step.name == warning["step"])
+            core.warnings.add_once(
+                run, warning["topic"], warning["message"], warning["n"] or next(opened, None)
+            )
         if end := decision.get("end"):
             control.remember("culprit", decision.get("culprit"))
             body.worker = None  # It has let go of the body already.

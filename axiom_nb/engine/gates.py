@@ -7,8 +7,9 @@ from typing import cast
 
 from axiom_nb.engine.part import Part
 from axiom_nb.model.definitions import Definition
+from axiom_nb.model.markers import as_mapping
 from axiom_nb.model.runs import Run, Task
-from axiom_nb.model.steps import Step
+from axiom_nb.model.steps import Step, named_arguments
 from axiom_nb.model.values import Json, JsonObject
 
 
@@ -41,7 +42,7 @@ class Gates(Part):
         if task.gate["when"] == "before":
             core.actions.open(run, step)
         elif not self._ask_next(run, step, _gates(step, self._content(step), "after")):
-            core.steps.end(run, step, "completed", step.gating.pop("output"))
+            core.actions.complete(run, step, step.gating.pop("output"))
 
     def action_changed(self, action: Definition) -> None:
         """Steps that are queued for it may have a gate to meet now, or an approval that no longer counts."""
@@ -61,7 +62,7 @@ class Gates(Part):
         title, description = f"Run {name}?", f"{name} (revision {gate['revision']}) runs with these inputs"
         if spec["when"] == "after":
             output = step.gating["output"]
-            shown = output if isinstance(output, dict) and "$axiom" not in output else {"output": output}
+            shown = as_mapping(output, "output")
             title = f"Accept the output of {name}?"
             description = f"{name} (revision {gate['revision']}) has run. The run goes on with this output"
         description = f"{description} if you approve. {note or ''}".rstrip()
@@ -77,7 +78,7 @@ class Gates(Part):
 
 def _gates(step: Step, action: JsonObject, when: str) -> list[JsonObject]:
     first, second = action.get("gate"), step.spec.get("gate")
-    if not first and not second:
+    if (not first and not second) or "send_to" in step.spec:
         return []
     return [gate for gate in (first, None if second == first else second) if gate and gate["when"] == when]
 
@@ -85,7 +86,4 @@ def _gates(step: Step, action: JsonObject, when: str) -> list[JsonObject]:
 def _parameters(step: Step, action: JsonObject) -> JsonObject:
     """All that the action is called with, with what was given by position under its name."""
     inputs, arguments = step.input or {}, step.spec.get("arguments", [])
-    names = [field["name"] for field in action.get("inputs") or () if field["name"] not in inputs]
-    if len(arguments) > len(names):
-        return {"*arguments": arguments} | inputs
-    return dict(zip(names, arguments, strict=False)) | inputs
+    return named_arguments(arguments, inputs, action.get("inputs") or []) | inputs

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from axiom_nb.engine.control import Control
 from axiom_nb.engine.part import Part, command
-from axiom_nb.model.definitions import is_function
+from axiom_nb.model.definitions import digest, is_function
 from axiom_nb.model.errors import Conflict, unknown
 from axiom_nb.model.runs import Run, RunStart
-from axiom_nb.model.steps import Step
+from axiom_nb.model.steps import Step, call_of, sends_report
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
 
-_UNFINISHED = "$unfinished"
+_UNFINISHED, _RETRIED = "$unfinished", "$retried:"
 
 
 class Reruns(Part):
@@ -28,7 +28,8 @@ class Reruns(Part):
         self._reused: list[tuple[int, Step, Step]] = []
 
     def note_unfinished(self, run: Control) -> None:
-        run.remember(_UNFINISHED, list(run.open_steps) or None)
+        # A run that failed again while it was sending a report still has its first note.
+        run.remember(_UNFINISHED, [*run.memory.get(_UNFINISHED, ()), *run.open_steps] or None)
 
     def ended_unheard(self, run: Run, step: Step) -> None:
         """The step ended in the commit that failed its run, before the decider heard of it."""
@@ -43,20 +44,48 @@ class Reruns(Part):
     def retry(self, id: str, upgrade: bool) -> None:
         core = self.core
         run = core.cache.require(id)
+        if run.state.status == "blocked":
+            return self._retry_blocked(run, upgrade)
         if run.state.status != "failed":
             raise Conflict(f"The run {id} is {run.state.status}, and only a failed run can be retried.")
         core.runs.require_room(run.start.subject, run.start.workflow)
         if upgrade:
             self._require_upgradable(run, [])
             self.move_to_newest(run)
-        numbers = set(run.memory.get(_UNFINISHED, ()))
-        unfinished = [step for step in self._steps_of(run) if step.n in numbers] if numbers else []
-        Control(core, run).remember(_UNFINISHED, None)
         run.state.status, run.state.failure_reason, run.state.ended_at = "running", None, None
         core.steps.break_chain(run)
         core.runs.save(run)
         core.cache.activate(run)
-        core.runs.decide(run, lambda decider, control: decider.retry(control, unfinished))
+        return None if core.reports.send_again(run) else self.resume(run)
+
+    def resume(self, run: Run) -> None:
+        """Has the decider go on from where the run failed."""
+        control, numbers = Control(self.core, run), set(run.memory.get(_UNFINISHED, ()))
+        steps = [step for step in self._steps_of(run) if not sends_report(step)]
+        unfinished = [step for step in steps if step.n in numbers]
+        control.remember(_UNFINISHED, None)
+        last_in_line = {_line(step): step for step in steps if step.kind not in ("marker", "group")}
+        for line, step in last_in_line.items():
+            if step.status != "completed":
+                control.remember(_RETRIED + line, [step.n, step.spec.get("key", step.n), _call(step)])
+        self.core.runs.decide(run, lambda decider, control: decider.retry(control, unfinished))
+
+    def link_to_earlier(self, run: Run, step: Step) -> None:
+        """A step that a retry opens again says so. With the same inputs, it keeps its idempotency key."""
+        if earlier := run.memory.get(note := _RETRIED + _line(step)):
+            Control(self.core, run).remember(note, None)
+            n, key, call = earlier
+            if call[0] == step.name:
+                same = step.kind == "action" and call == _call(step)
+                step.spec = step.spec | {"repeats": n} | ({"key": key} if same else {})
+
+    def _retry_blocked(self, run: Run, upgrade: bool) -> None:
+        """What it lacked, such as a stored file, may be back."""
+        if upgrade:
+            self.upgrade(run.start.id)
+        self.core.functions.recover(run)
+        self.core.attempts.retry_blocked()
+        self.core.roster.reconsider()
 
     @command
     def upgrade(self, id: str) -> None:
@@ -80,7 +109,7 @@ class Reruns(Part):
     def fork(self, id: str, step: str, upgrade: bool) -> RunStart:
         core = self.core
         old = core.cache.require(id)
-        steps = self._steps_of(old)
+        steps = [step for step in self._steps_of(old) if not sends_report(step)]
         if not (at := next((s.n for s in reversed(steps) if s.name == step), None)):
             raise unknown("step", step, [s.name for s in steps], "run.steps lists the run's steps.")
         core.runs.require_room(old.start.subject, old.start.workflow)
@@ -93,11 +122,11 @@ class Reruns(Part):
         start = replace(old.start, id=core.new_id(), started_at=core.now, schedule=None, forked_from=first)
         new = core.runs.draft(start, revision, core.event_log.numbered(start.event) if start.event else None)
         core.runs.launch(new)
-        earlier = [s for s in steps if s.n < at]
         if self._is_function(new):
-            self._copy_history(old, new, earlier, at)
+            reused = self._copy_history(old, new, steps, at)
         else:
-            self._walk_again(new, earlier, at)
+            reused = self._walk_again(new, steps, at)
+        core.warnings.copy(old, new, reused)
         return start
 
     def reuses(self, run: Run, step: Step) -> bool:
@@ -109,9 +138,13 @@ class Reruns(Part):
         heappush(self._reused, (recorded.ended_n or 0, step, recorded))
         return True
 
-    def _walk_again(self, new: Run, earlier: list[Step], at: int) -> None:
-        """Ends the reused steps one by one in their first order, so that every race goes the same way."""
-        for step in _visits(earlier):
+    def _walk_again(self, new: Run, steps: list[Step], at: int) -> dict[int, int]:
+        """Ends the reused steps one by one in their first order, so that every race goes the same way.
+
+        Like `_copy_history`, it returns the new number of each step that was reused.
+        """
+        numbers = {}
+        for step in _visits(steps):
             reusable = _ended_before(step, at) and step.status != "cancelled"
             self._recorded[step.name].append(step if reusable else None)
         self._forking = new
@@ -119,15 +152,16 @@ class Reruns(Part):
         while self._reused:
             _, step, recorded = heappop(self._reused)
             if step.n in new.steps:
-                step.event, step.attempt = recorded.event, recorded.attempt
+                step.event, step.attempt, numbers[recorded.n] = recorded.event, recorded.attempt, step.n
                 self.core.steps.end(new, step, recorded.status, recorded.output, recorded.error)
                 self.core.catch_up()
         self._forking = None
         self._recorded.clear()
+        return numbers
 
-    def _copy_history(self, old: Run, new: Run, earlier: list[Step], at: int) -> None:
+    def _copy_history(self, old: Run, new: Run, steps: list[Step], at: int) -> dict[int, int]:
         core, base = self.core, self.core.n
-        newest = {step.name: step for step in earlier}
+        newest = {step.name: step for step in steps}
         kept = [step for step in newest.values() if _ended_before(step, at)]
         order = {
             n: base + i for i, n in enumerate(sorted({n for s in kept for n in (s.n, s.ended_n or 0)}), 1)
@@ -138,6 +172,7 @@ class Reruns(Part):
         new.consumed_events.update(step.event for step in kept if step.event)
         new.state.version = core.runs.version(old.start.workflow, old.state.revision)
         Control(core, new).remember("rewind", {"dropped": [], "spare": [[base, core.n]]})
+        return {step.n: order[step.n] for step in kept}
 
     def _steps_of(self, run: Run) -> list[Step]:
         # What this batch has changed is not stored yet.
@@ -160,6 +195,15 @@ class Reruns(Part):
                 raise Conflict(f"The run is at {gone[0]!r}, a node that the newest {name!r} does not have.")
 
 
+def _line(step: Step) -> str:
+    """What a retry takes up again: a graph's path, or a function's step of that name."""
+    return str(step.place[0]) if isinstance(step.place, list) else step.name
+
+
+def _call(step: Step) -> list[str]:
+    return [step.name, digest([step.spec["action"], *call_of(step)]) if step.kind == "action" else ""]
+
+
 def _ended_before(step: Step, n: int) -> bool:
     return step.ended_n is not None and step.ended_n < n
 
@@ -172,10 +216,11 @@ def _visits(steps: list[Step]) -> list[Step]:
         if step.kind not in ("marker", "group"):
             if isinstance(step.place, list):
                 path, moves = step.place
-                # A retry takes the path up at the same node, and counts its moves afresh.
+                # Format 1 has no `repeats`. A retry there shows only by counting the path's moves afresh.
                 last = last_on_path.get(path)
                 if last and moves == 1 and last.name == step.name and last.status in ("failed", "cancelled"):
                     del visits[last.n]
+                visits.pop(step.spec.get("repeats"), None)
                 last_on_path[path] = step
             visits[step.n] = step
     return list(visits.values())

@@ -89,6 +89,8 @@ class Roster(Part):
             found.offer = offer
             self.workers[worker] = found  # Last, so whoever defined something most recently runs it.
             self.core.functions.retry_blocked()
+            if not found.on_demand:
+                self.core.attempts.retry_blocked()
             self.reconsider()
 
     @command

@@ -88,6 +88,10 @@ class Routing(Part):
     def emit(self, events: list[NewEvent]) -> JsonObject:
         core, accepted = self.core, 0
         made = [self.make(new) for new in events]
+        for event in made:
+            if event.depth > core.limits.event_chain:
+                what = f"Emitting {event.type!r} would make a chain of {event.depth} events"
+                raise core.limits.exceeded("event_chain", what)
         core.waits.read_ahead(made)
         for event in made:
             if not core.event_log.has_seen(event.source, event.id):
@@ -106,7 +110,7 @@ class Routing(Part):
             n=0, id=new.get("id") or self.core.new_id(), source=new["source"], type=new["type"],
             payload=new["payload"], ref=new.get("ref"), time=new.get("time"), actor=new.get("actor"),
             repository=new.get("repository"), received_at=self.core.now,
-            depth=0, dispatched=False, known=False,
+            depth=new.get("depth", 0), dispatched=False, known=False,
         )  # fmt: skip
 
     def notify(self, kind: str, payload: JsonObject) -> None:

@@ -1,6 +1,6 @@
 """A run's life: how it starts, what its status is, and how it ends."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 from uuid import NAMESPACE_URL, uuid5
 
@@ -11,9 +11,11 @@ from axiom_nb.engine.part import Part, command
 from axiom_nb.graph import GraphDecider
 from axiom_nb.model.deciding import Decider
 from axiom_nb.model.definitions import is_function
-from axiom_nb.model.errors import AxiomError, Conflict, HomeError, RunAlreadyActive
+from axiom_nb.model.errors import AxiomError, Conflict, HomeError, InvalidInput, RunAlreadyActive
 from axiom_nb.model.events import ENGINE_SOURCE, Event
-from axiom_nb.model.runs import Run, RunStart, RunState, RunStatus
+from axiom_nb.model.fields import Field
+from axiom_nb.model.names import matched_names
+from axiom_nb.model.runs import RULES, Run, RunStart, RunState, RunStatus
 from axiom_nb.model.values import Json, JsonObject
 
 if TYPE_CHECKING:
@@ -41,13 +43,28 @@ class Runs(Part):
         labels: list[str],
         event: JsonObject | None,
         key: str | None,
+        depth: int = 0,
+        warnings: Sequence[str] = (),
     ) -> Json:
+        """`depth` is the length of the chain of events and starts that led to this one."""
+        core = self.core
+        if depth > core.limits.event_chain:
+            raise core.limits.exceeded("event_chain", f"Starting {workflow!r} would make a chain of {depth}")
         id = None if key is None else str(uuid5(NAMESPACE_URL, f"axiom-nb:run:{key}"))
-        if not (run := self.core.cache.find(id) if id else None):
-            cause = self.core.event_log.identified(**event) if event else None
-            run = self.create(workflow, subject, inputs, event=cause, id=id, title=title, labels=labels)
-            if cause:
-                self.core.routing.record(cause, None, "started", run, "It was started by hand.")
+        if run := core.cache.find(id) if id else None:
+            if run.start.workflow != core.catalog.workflow_id(workflow):
+                raise Conflict(
+                    f"The id {key!r} has started the run {id} of {run.start.workflow!r}. "
+                    f"Give {workflow!r} an id of its own."
+                )
+            return run.start
+        cause = core.event_log.identified(**event) if event else None
+        run = self.create(workflow, subject, inputs, event=cause, id=id, title=title, labels=labels)
+        run.state.depth = max(run.state.depth, depth)
+        for message in warnings:
+            core.warnings.add(run, message)
+        if cause:
+            core.routing.record(cause, None, "started", run, "It was started by hand.")
         return run.start
 
     @command
@@ -86,12 +103,15 @@ class Runs(Part):
             self.require_room(ref, definition.name)
         content, subject = core.catalog.content(definition), core.subjects.draft(ref, event)
         about = {"subject": subject.view(), **({"schedule": schedule} if schedule else {})}
+        if is_function(content) and "inputs" in content:
+            _require_inputs(definition.name, content["inputs"], inputs or {})
         own_labels = content["labels"] if is_function(content) else []
         title = title or f"{definition.alias or definition.name} — {subject.title}"
         id = id or core.new_id()
         start = RunStart(
             0, id, definition.name, ref, title, list(dict.fromkeys([*own_labels, *(labels or ())])),
             inputs or {}, about, (event and event.trace_id) or id.replace("-", ""), core.now, quiet=False,
+            rules=RULES,
         )  # fmt: skip
         if event:
             start.event, start.event_id = event.n, event.id
@@ -218,3 +238,13 @@ class Runs(Part):
             self.core.result.halted.append(run.start.id)
             if self.core.roster.executing:  # Otherwise everything is blocked, and nobody could be told.
                 self.core.routing.notify_about(run, "axiom.run.blocked", reason=reason)
+
+
+def _require_inputs(workflow: str, parameters: list[Field], inputs: JsonObject) -> None:
+    given = matched_names(inputs, [field["name"] for field in parameters]).values()
+    for field in parameters:
+        if field.get("required") and field["name"] not in given:
+            raise InvalidInput(
+                f"The workflow {workflow!r} needs the input {field['name']!r}. "
+                f"It was given: {', '.join(map(repr, inputs)) or 'none'}."
+            )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from axiom_nb.engine.cron import Cron
+from axiom_nb.engine.cron import Cron, stored_cron
 from axiom_nb.engine.part import Part, command
 from axiom_nb.model.definitions import Definition, Firing, ScheduleState
 from axiom_nb.model.errors import AxiomError, Conflict, HomeError
@@ -35,7 +35,11 @@ class Schedules(Part):
         for row in core.reader.read("schedule_states"):
             definition = core.catalog.get("schedule", row["name"])
             assert definition is not None
-            self._schedules[row["name"]] = self._schedule(definition, ScheduleState(**row))
+            schedule = self._schedules[row["name"]] = self._schedule(definition, ScheduleState(**row))
+            # Format 1 may have chosen a day that the line no longer has.
+            if (stored := row["next_run_at"]) and (due_at := schedule.cron.after(stored - 1)) != stored:
+                schedule.state.next_run_at = due_at
+                self._save_state(schedule)
 
     def view(self, name: str, due_at: int) -> JsonObject:
         """A firing as its run or its notebook sees it."""
@@ -110,7 +114,7 @@ class Schedules(Part):
 
     def _schedule(self, definition: Definition, state: ScheduleState) -> _Schedule:
         content = self.core.catalog.content(definition)
-        return _Schedule(definition, content, state, Cron(content["cron"], content["timezone"]))
+        return _Schedule(definition, content, state, stored_cron(content["cron"], content["timezone"]))
 
     def _take_due(self, schedule: _Schedule) -> None:
         state, now, policy = schedule.state, self.core.now, schedule.content["catch_up"]

@@ -6,7 +6,7 @@ from axiom_nb.engine.part import Part
 from axiom_nb.model.deciding import Decider, RunControl
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.runs import Run
-from axiom_nb.model.steps import Failure, Step, StepKind, StepStatus, failure
+from axiom_nb.model.steps import Failure, Step, StepKind, StepStatus, failure, sends_report
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import Json, checked_size
 
@@ -38,6 +38,10 @@ class Steps(Part):
         try:
             if input:
                 checked_size(input, f"The input of {name!r}", core.limits)
+            if kind == "action" and "arguments" in spec:
+                core.actions.name_arguments(step)
+            if run.memory:
+                core.reruns.link_to_earlier(run, step)
         except InvalidInput as error:
             step.input = None
             self.end(run, step, "failed", error=failure(error))
@@ -60,8 +64,11 @@ class Steps(Part):
     ) -> None:
         """Closes the step and tells the decider."""
         self.close(run, step, status, output, error)
-        self._untold.add(step.n)
-        self.core.later(self._tell, run, step)
+        if sends_report(step):
+            self.core.later(self.core.reports.send_ended, run, step)
+        else:
+            self._untold.add(step.n)
+            self.core.later(self._tell, run, step)
 
     def withdraw(
         self, run: Run, step: Step, status: StepStatus, output: Json = None, error: Failure | None = None

@@ -18,6 +18,8 @@ class NewEvent(TypedDict, total=False):
     time: int | None
     actor: str | None
     repository: str | None
+    # Set when an action emits it: the length of the chain of events that it ends.
+    depth: int
 
 
 class Event(Row, kw_only=True):

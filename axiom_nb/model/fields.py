@@ -22,6 +22,8 @@ class Field(TypedDict, total=False):
     widget: str | None
     defaultValue: Json
     options: list[JsonObject] | None
+    # Set on a function's parameters that follow `*args`.
+    keywordOnly: bool
 
 
 def renamed(values: JsonObject, fields: Sequence[Field]) -> JsonObject:

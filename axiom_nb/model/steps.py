@@ -1,5 +1,6 @@
 """Steps: what every run is made of, however its workflow is written."""
 
+from itertools import takewhile
 from typing import Literal, NotRequired, Required, TypedDict
 
 from axiom_nb.model.fields import Field
@@ -28,8 +29,17 @@ class ActionSpec(TypedDict, total=False):
     action: Required[str]
     # With `outputs` the result is always a mapping, and the required ones are checked.
     outputs: list[Field]
-    # Given by position, when a function workflow calls the action like a function.
+    # Given by position, when a function workflow calls the action like a function. The engine moves them
+    # into the input if it knows the parameters, and lists their names in `positional`.
     arguments: list[Json]
+    positional: list[str]
+    # The number of the step whose idempotency key it has, if that is not its own.
+    key: int
+    # Once it has made a report: the `title`, the `file`, and the number of `addresses`.
+    report: dict[str, Json]
+    # For a step that sends a report: which of the action's addresses, and the step that made it.
+    send_to: int
+    report_of: int
     # These two override the action's own.
     retry: RetryPolicy
     timeout_us: int
@@ -113,3 +123,28 @@ class Step(Row):
     event: int | None = None
     # For a gated action: the `revision` shown, how many gates have `passed`, and a withheld `output`.
     gating: dict[str, Json] | None = None
+
+
+# Stands in an input for the arguments that a function's `*args` takes.
+MORE_ARGUMENTS = "*arguments"
+
+
+def sends_report(step: Step) -> bool:
+    return step.kind == "action" and "send_to" in step.spec
+
+
+def call_of(step: Step) -> tuple[list[Json], dict[str, Json]]:
+    """What an action's step was given by position, and by name."""
+    if "positional" not in step.spec:
+        return step.spec.get("arguments", []), step.input or {}
+    inputs = dict(step.input or {})
+    arguments = [inputs.pop(name, None) for name in step.spec["positional"]]
+    return arguments + inputs.pop(MORE_ARGUMENTS, []), inputs
+
+
+def named_arguments(arguments: list[Json], inputs: dict[str, Json], fields: list[Field]) -> dict[str, Json]:
+    """The arguments under the names of the parameters that take them."""
+    names = [field["name"] for field in fields if not field.get("keywordOnly")]
+    names = list(takewhile(lambda name: name not in inputs, names))
+    more = arguments[len(names) :]
+    return dict(zip(names, arguments, strict=False)) | ({MORE_ARGUMENTS: more} if more else {})

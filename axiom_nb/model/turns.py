@@ -17,11 +17,13 @@ class Ending(TypedDict):
     output: Json
     error: Failure | None
     ended_at: int
+    # The file of the report that it made.
+    report: NotRequired[Json]
 
 
 def ending(step: Step) -> Ending:
     assert step.ended_at is not None
-    return {
+    found: Ending = {
         "n": step.n,
         "name": step.name,
         "status": step.status,
@@ -29,6 +31,9 @@ def ending(step: Step) -> Ending:
         "error": step.error,
         "ended_at": step.ended_at,
     }
+    if step.kind == "action" and "report" in step.spec:
+        found["report"] = step.spec["report"]["file"]
+    return found
 
 
 class Opening(TypedDict):
@@ -39,6 +44,9 @@ class Opening(TypedDict):
     # Fixes `now`, `random` and `uuid`. A fork has those of the run that it came from.
     seed: str
     started_at: int
+    # As in `RunStart`.
+    inputs: JsonObject
+    rules: int | None
 
 
 class Rewind(TypedDict):
@@ -75,12 +83,22 @@ class Move(TypedDict, total=False):
     output: Json
 
 
+class RunWarning(TypedDict):
+    message: str
+    # A run keeps one warning on each topic.
+    topic: Json
+    # The step that it is about: its name, and its number unless this decision opens it.
+    step: str | None
+    n: int | None
+
+
 class Decision(TypedDict, total=False):
     run: int
     position: int
     moves: list[Move]
     context: JsonObject
     version: str
+    warnings: list[RunWarning]
     # With none of these, the body is waiting for its steps.
     end: Literal["completed", "failed", "cancelled"]
     blocked: Literal["drift", "missing"]

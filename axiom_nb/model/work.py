@@ -67,6 +67,8 @@ class NewReport(TypedDict):
     title: str
     # The marker of the stored HTML file.
     file: JsonObject
+    # How many it is to be sent to.
+    addresses: int
 
 
 class Outcome(TypedDict, total=False):

@@ -4,54 +4,25 @@ import threading
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from queue import SimpleQueue
-from typing import Any
 
 from axiom_nb.code.body import Body
-from axiom_nb.code.context import Context
 from axiom_nb.code.history import History
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.events import Event
 from axiom_nb.model.home import Home
-from axiom_nb.model.limits import Limits
 from axiom_nb.model.runs import RunStart
 from axiom_nb.model.steps import Step
 from axiom_nb.model.turns import Decision, Opening, Turn
-from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.workers import values
 from axiom_nb.workers.library import Library
 from axiom_nb.workers.link import Link
+from axiom_nb.workers.workflow_runtime import WorkflowRuntime
 
 # Beyond this many, the body that has waited longest is dropped, and replayed when it is needed.
 _PARKED = 10_000
 _BATCH = 512
 _PAUSE_AFTER_FAILURE_S = 0.5
-
-
-@dataclass
-class _Surroundings:
-    home: Home
-    link: Link
-    library: Library
-
-    @property
-    def limits(self) -> Limits:
-        return self.home.limits
-
-    def encode(self, value: object, what: str, limit: str = "value_bytes") -> Json:
-        return values.encode(value, what, self.home, limit)
-
-    def decode(self, value: Json) -> Any:
-        return values.decode(value, self.home)
-
-    def component(self, kind: object) -> Any:
-        return self.library.component(kind)
-
-    def previous_run(self, workflow: str, subject: str, status: str | None) -> JsonObject | None:
-        return next(
-            iter(self.link.read("previous_run", workflow=workflow, subject=subject, status=status)), None
-        )
 
 
 class Bodies:
@@ -65,7 +36,7 @@ class Bodies:
     ) -> None:
         self._link, self._library, self._decided = link, library, decided
         self._most_parked = most_parked
-        self._around = _Surroundings(home, link, library)
+        self._home = home
         self._parked: OrderedDict[int, Body] = OrderedDict()
         # A turn to take, the number of a run to forget, or None to stop.
         self.queue: SimpleQueue[Turn | int | None] = SimpleQueue()
@@ -116,9 +87,9 @@ class Bodies:
                 raise
             except AxiomError as error:
                 return _refusal(turn, {"blocked": "missing", "reason": str(error)})
-            restored = content["code"] not in self._library.live
             opening, history = pasts.get(turn["run"]) or (turn["opening"], History())
-            body = Body(lambda body: function(Context(body, restored)), turn, opening, history, self._around)
+            runtime = WorkflowRuntime(self._home, self._link, self._library, content, opening)
+            body = Body(partial(runtime.call, function), turn, opening, history, runtime)
             decision = body.take_turn(turn, ())
         if body.position is not None:
             self._parked[turn["run"]] = body
@@ -148,7 +119,14 @@ class Bodies:
 def _opening(start: RunStart, event: Event | None) -> Opening:
     first = start.forked_from or {"id": start.id, "started_at": start.started_at}
     context = start.first_context(event.view() if event else None)
-    return {"run_id": start.id, "context": context, "seed": first["id"], "started_at": first["started_at"]}
+    return {
+        "run_id": start.id,
+        "context": context,
+        "seed": first["id"],
+        "started_at": first["started_at"],
+        "inputs": start.inputs,
+        "rules": start.rules,
+    }
 
 
 def _refusal(turn: Turn, why: Decision) -> Decision:

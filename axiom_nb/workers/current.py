@@ -89,6 +89,12 @@ def in_action() -> bool:
     return (running_step.get() or _notebook_step()) is not None
 
 
+def chain_depth() -> int:
+    """The `depth` of an event or a run that the caller makes. It is 0 outside an action."""
+    step = running_step.get() or _notebook_step()
+    return step._job.get("depth", 0) + 1 if step else 0
+
+
 def on_dask_worker() -> bool:
     return (step := running_step.get() or _notebook_step()) is not None and "remote" in step._job
 

@@ -76,7 +76,7 @@ class Jobs:
         content = self._library.content(*(key := (job["kind"], job["name"], job["revision"])))
         if job["kind"] == "source":
             content = trigger_notebook(content)
-        is_python, on_dask = "code" in content, content.get("executor") == "dask"
+        is_python, on_dask = "code" in content, content.get("executor") == "dask" and "send_to" not in job
         width = _ON_DASK if on_dask else _NOTEBOOKS if "path" in content else _THREADS
         self._lanes[key].widen(content.get("concurrency") or width)
         if held.stop.is_set() or (is_python and not on_dask and not self._library.can_run(content)):

@@ -2,11 +2,10 @@
 
 import dataclasses
 import inspect
-import re
 import reprlib
 import sys
 import typing
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property, partial
 from inspect import Parameter
@@ -16,7 +15,10 @@ from typing import Annotated, Any, Union
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.fields import Field
 from axiom_nb.model.limits import DEFAULT_LIMITS
+from axiom_nb.model.names import matched_names
 from axiom_nb.model.plain import to_plain
+
+__all__ = ["Signature", "matched_names", "workflow_inputs"]
 
 _FIELD_TYPES = {
     str: "string",
@@ -26,21 +28,6 @@ _FIELD_TYPES = {
     dict: "object",
     list: "object",
 }
-
-
-def matched_names(given: Collection[str], declared: Collection[str]) -> dict[str, str]:
-    """The declared name that each given one reaches: itself, else as "CVE ID" reaches `cve_id`."""
-    matched = {name: name for name in given if name in declared}
-    if len(matched) < len(given):
-        free = {_letters(name): name for name in declared if name not in matched}
-        for name in given:
-            if name not in matched and (target := free.pop(_letters(name), None)):
-                matched[name] = target
-    return matched
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
 
 
 class Signature:
@@ -63,7 +50,10 @@ class Signature:
         self._more_keywords = next((p for p in every if p.kind is p.VAR_KEYWORD), None)
 
     def inputs(self) -> list[Field]:
-        return [_input_field(parameter) for parameter in self._named.values()]
+        fields = [_input_field(parameter) for parameter in self._named.values()]
+        for field in fields[len(self._positional) :] if self._more_arguments else ():
+            field["keywordOnly"] = True
+        return fields
 
     def outputs(self) -> list[Field]:
         """The fields of the TypedDict, dataclass or pydantic model that the function returns."""

@@ -698,6 +698,6 @@ def test_a_body_that_is_async_or_takes_no_ctx_is_refused_with_what_to_write(ax):
 
     with pytest.raises(axiom_nb.InvalidInput, match=r"plain `def awaiting\(ctx\):`"):
         ax.workflow(awaiting)
-    with pytest.raises(axiom_nb.InvalidInput, match="takes one argument"):
+    with pytest.raises(axiom_nb.InvalidInput, match="takes ctx first"):
         ax.workflow(name="flow")(lambda: None)
     assert not rows(ax, "from definitions where kind = 'workflow'")

@@ -28,9 +28,10 @@ SELECT json_array(a, b) FROM {matching_runs}
 WHERE n < $before ORDER BY n DESC LIMIT $size OFFSET $skip;
 
 -- name: steps_with_attempts
-SELECT json_array(s, a.log, a.notebook) FROM axiom.steps s
+SELECT json_array(s, a.log, a.notebook, a.under_way) FROM axiom.steps s
 LEFT JOIN (
-    SELECT step_n, arg_max_null(log, n) AS log, arg_max_null(notebook, n) AS notebook
+    SELECT step_n, arg_max_null(log, n) AS log, arg_max_null(notebook, n) AS notebook,
+           max(n) FILTER (outcome IS NULL) AS under_way
     FROM axiom.attempts WHERE run = $run GROUP BY step_n
 ) a ON a.step_n = s.n
 WHERE s.run = $run ORDER BY s.n;
@@ -72,3 +73,10 @@ ORDER BY ended_at DESC, n DESC LIMIT 1;
 
 -- name: has_event_of_type
 SELECT 'true' FROM axiom.events WHERE type = $type LIMIT 1;
+
+-- name: warnings_of_run
+SELECT json_array(step_n, message) FROM axiom.warnings WHERE run = $run GROUP BY step_n, message ORDER BY min(n);
+
+-- name: reports_of_subject
+SELECT json_array(p, r.id) FROM axiom.reports p JOIN axiom.run_starts r ON r.n = p.run
+WHERE r.subject = $ref ORDER BY p.created_at DESC, p.n DESC;

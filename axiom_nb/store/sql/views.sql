@@ -1,16 +1,26 @@
 -- What users query. Views hold no data, so they are replaced whenever this file changes.
 -- Each view and column needs a line in comments.toml.
 
+-- A stored value without the wrappers that keep its types. See model/markers.py.
+CREATE OR REPLACE MACRO json_form(value) AS CASE
+    WHEN contains(value, '"$axiom-end"') THEN coalesce(try_cast(regexp_replace(
+        value, '\{"\$axiom":"exact"(,"\w+":"([^"\\]|\\.)*")*?,"json":|,"\$axiom-end":0\}', '', 'g'
+    ) AS JSON), value)
+    ELSE value
+END;
+
 CREATE OR REPLACE VIEW runs AS
-SELECT id, workflow, revision, version, subject, status, title, labels, inputs, context, failure_reason,
-       blocked_reason, event_id AS trigger_event_id, schedule, trace_id,
+SELECT id, workflow, revision, version, subject, status, title, labels, json_form(inputs) AS inputs,
+       json_form(context) AS context, failure_reason, blocked_reason,
+       event_id AS trigger_event_id, schedule, trace_id,
        make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at, n
 FROM axiom.run_starts
 JOIN axiom.run_states USING (n)
 JOIN axiom.contexts ON run = n;
 
 CREATE OR REPLACE VIEW steps AS
-SELECT r.id AS run_id, s.name, s.kind, s.status, s.attempt, s.input, s.output, s.error,
+SELECT r.id AS run_id, s.name, s.kind, s.status, s.attempt, json_form(s.input) AS input,
+       json_form(s.output) AS output, s.error,
        make_timestamptz(s.started_at) AS started_at, make_timestamptz(s.ended_at) AS ended_at,
        s.title, make_timestamptz(s.due_at) AS due_at, s.n, s.ended_n
 FROM axiom.steps s
@@ -35,6 +45,23 @@ FROM axiom.usage u
 JOIN axiom.attempts a USING (n)
 JOIN axiom.run_starts r ON r.n = u.run;
 
+CREATE OR REPLACE VIEW warnings AS
+SELECT r.id AS run_id, s.name AS step, w.schedule, make_timestamptz(w.due_at) AS due_at, w.message,
+       make_timestamptz(w.recorded_at) AS recorded_at, w.step_n, w.n
+FROM (
+    SELECT run, step_n, schedule, due_at, message, min(recorded_at) AS recorded_at, min(n) AS n
+    FROM axiom.warnings GROUP BY ALL
+) w
+LEFT JOIN axiom.run_starts r ON r.n = w.run
+LEFT JOIN axiom.steps s ON s.n = w.step_n;
+
+CREATE OR REPLACE VIEW reports AS
+SELECT r.subject, p.title, r.id AS run_id, make_timestamptz(p.created_at) AS created_at, p.file,
+       s.name AS step, p.n AS step_n
+FROM axiom.reports p
+JOIN axiom.run_starts r ON r.n = p.run
+JOIN axiom.steps s ON s.n = p.n;
+
 CREATE OR REPLACE VIEW events AS
 SELECT id, source, type, ref, payload, make_timestamptz(coalesce(time, received_at)) AS time,
        make_timestamptz(received_at) AS received_at, actor, repository, n
@@ -57,7 +84,8 @@ WHERE s.kind = 'wait' AND s.ended_at IS NULL;
 CREATE OR REPLACE VIEW tasks AS
 SELECT t.id, r.id AS run_id, t.title, t.status, t.assignee, t.answers,
        make_timestamptz(t.created_at) AS created_at, make_timestamptz(t.ended_at) AS ended_at,
-       r.subject, r.workflow, t.description, t.body, t.shown, t.form, t.groups, t.users, t.reason,
+       r.subject, r.workflow, t.description, t.body, json_form(t.shown) AS shown,
+       t.form, t.groups, t.users, t.reason,
        t.excluded, if(t.gate IS NULL, 'task', 'gate') AS kind, t.gate, t.outcomes, t.outcome, t.priority,
        make_timestamptz(t.due_at) AS due_at, make_timestamptz(t.claim_due_at) AS claim_due_at, t.quorum,
        t.votes, t.history, if(t.routing IS NULL, 'local', 'cloudevents') AS delivery, t.step AS step_n, t.n

@@ -1,0 +1,49 @@
+"""How values that JSON lacks stand in stored JSON.
+
+A *marker* is an object with the key `$axiom`. One kind names a file in the home, such as a table. The other
+is a *wrapper*, which holds a value's JSON form and says how to get the value itself back:
+
+    {"$axiom": "exact", "type": "date", "json": "2026-01-02", "$axiom-end": 0}
+
+A wrapper's keys come in that order, and all before `json` are text. So SQL can unwrap with a pattern.
+"""
+
+from typing import Any
+
+from axiom_nb.model.values import Json, JsonObject
+
+MARKER = "$axiom"
+WRAPPER = "exact"
+_END = "$axiom-end"
+
+
+def wrap(type: str, json: Json, **details: str) -> JsonObject:
+    return {MARKER: WRAPPER, "type": type, **details, "json": json, _END: 0}
+
+
+def is_marker(value: Json) -> bool:
+    return isinstance(value, dict) and MARKER in value
+
+
+def is_wrapper(value: Any) -> bool:
+    return type(value) is dict and _END in value and value.get(MARKER) == WRAPPER and "json" in value
+
+
+def unwrapped(value: Json) -> Json:
+    """Without its own wrapper. Its parts keep theirs."""
+    while is_wrapper(value):
+        value = value["json"]
+    return value
+
+
+def json_form(value: Json) -> Json:
+    """Without any wrapper: the value as SQL, expressions and views have it."""
+    if isinstance(value := unwrapped(value), dict):
+        return {key: json_form(item) for key, item in value.items()}
+    return [json_form(item) for item in value] if isinstance(value, list) else value
+
+
+def as_mapping(value: Json, name: str) -> JsonObject:
+    """The keys that a result adds to a context. What is no mapping, such as a table, goes under `name`."""
+    fields = unwrapped(value)
+    return fields if isinstance(fields, dict) and MARKER not in fields else {name: value}
