@@ -1,36 +1,60 @@
-"""Runs the examples in the README and the docs: each page's `python` blocks, in order, as one script."""
+"""Runs the examples in the README and the docs: each page's `python` blocks, in order.
 
-import os
+They share a process until the paragraph before one says to restart the kernel.
+"""
+
 import re
-import subprocess
-import sys
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 from typer.main import get_command
 
 import axiom_nb
 from axiom_nb import cli
 from axiom_nb.model.limits import Limits
+from tests.examples import examples, run_examples, sessions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-
-
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), flags=re.MULTILINE | re.DOTALL)
 
 
 def named(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=named)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page.read_text())], ids=named)
 def test_the_examples_run(page, tmp_path):
-    (tmp_path / "examples.py").write_text("\n\n".join(examples(page)))
-    environment = {**os.environ, "AXIOM_HOME": str(tmp_path / ".axiom")}
-    done = subprocess.run([sys.executable, "examples.py"], cwd=tmp_path, env=environment, capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
+    for blocks in sessions(page.read_text()):
+        run_examples(blocks, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "words", ["Restart the kernel if you like:", "After a\nrestart, it goes on.", "In a new kernel:"]
+)
+def test_examples_get_a_new_process_where_the_text_restarts(words):
+    def block(code):
+        return f"\n\n```python\n{code}\n```\n\n"
+
+    page = f"{block('a')}It survives restarts.{block('b')}{words}{block('c')}Then:{block('d')}"
+    assert sessions(page) == [["a\n", "b\n"], ["c\n", "d\n"]]
+
+
+def test_the_readme_shows_its_inbox_and_then_its_history_in_a_notebook(tmp_path, monkeypatch):
+    def shown(blocks):
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(block) for block in blocks])
+        NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+        return {
+            kind: data
+            for output in notebook.cells[-1].outputs
+            for kind, data in output.get("data", {}).items()
+        }
+
+    monkeypatch.setenv("AXIOM_HOME", str(tmp_path / ".axiom"))
+    before, after = map(shown, sessions((ROOT / "README.md").read_text()))
+    assert "application/vnd.jupyter.widget-view+json" in before
+    assert "order.paid" in after["text/html"]
 
 
 def test_every_link_between_pages_leads_somewhere():
