@@ -17,6 +17,7 @@ from axiom_nb.workers.settings import read_settings
 from axiom_nb.workers.worker import Worker
 
 _LEAVING_PATIENCE_S = 2
+_STARTING_PATIENCE_S = 120
 _LAST_WORDS_BYTES = 2000
 
 
@@ -56,8 +57,8 @@ def _run_runner(home: Home, id: str, role: Role, place: list[str]) -> str:
     with tempfile.TemporaryFile() as console:
         try:
             # In a session of its own, so that it outlives this process and is spared its Ctrl-C.
-            subprocess.run(
-                [python, "-m", "axiom_nb.client.runner", id, role],
+            process = subprocess.Popen(
+                [python, "-m", "axiom_nb.client.runner", id, role, *place],
                 cwd=folder,
                 env=environment,
                 stdin=subprocess.DEVNULL,
@@ -67,5 +68,14 @@ def _run_runner(home: Home, id: str, role: Role, place: list[str]) -> str:
             )
         except OSError as error:
             return f"{error.strerror}: {error.filename}"
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_STARTING_PATIENCE_S)
+        if process.returncode is None and not (home.workers / id).exists():
+            process.kill()
+            process.wait()
+            return f"It had not opened the home after {_STARTING_PATIENCE_S} s."
+        process.wait()
         console.seek(max(console.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES, 0))
-        return console.read().decode(errors="replace").strip()
+        return (
+            console.read().decode(errors="replace").strip() or f"It ended with the code {process.returncode}."
+        )

@@ -16,13 +16,14 @@ _IDLE_S = 60
 _POLL_S = 0.05
 
 
-def main(id: str, role: Role) -> None:
+def main(id: str, role: Role, place: list[str]) -> None:
     adopt_orphans()
     worker: Worker | None = None
     home = homes.prepare(homes.find_folder(None))
     # It leaves hosting to users' processes, unless none is left to take a finished job's outcome.
     session = Session(home, None, may_host=lambda: bool(worker and worker.jobs.reporter.has_outcomes))
     with register(home, None, session) as ax:
+        ax._library.stand_for(place)
         ax._execute(role, id)
         assert ax._employment is not None
         worker = ax._employment.worker
@@ -50,4 +51,4 @@ def _die(worker: Worker) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], cast(Role, sys.argv[2]))
+    main(sys.argv[1], cast(Role, sys.argv[2]), sys.argv[3:])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from axiom_nb.engine.part import Part, command
-from axiom_nb.engine.roster import Blocked, Worker
+from axiom_nb.engine.roster import Blocked, Delayed, Demand, Worker
 from axiom_nb.engine.tools import Tools, most_particular, tools_of
 from axiom_nb.model.attempts import Attempt, AttemptOutcome
 from axiom_nb.model.errors import unknown
@@ -176,7 +176,10 @@ class Attempts(Part):
     def _finish(self, n: int, took_us: int, outcome: Outcome) -> None:
         attempt, work = self._running[n]
         if outcome.get("declined"):
+            if why := outcome.get("unfit"):
+                self.core.roster.found_unfit(attempt.worker, (*work.lane, attempt.revision), why)
             return self._lose([attempt], [], crashed=False)
+        self.core.roster.worked(attempt.worker)
         if "blocked" in outcome:
             self._lanes[work.lane].stuck[work.key] = self._close(n, "interrupted")
             return work.blocked(outcome["blocked"])
@@ -234,17 +237,18 @@ class Attempts(Part):
         if isinstance(tools, Blocked):
             return self._block(lane, list(lane.ready.values()), tools.reason)
         needs = (tools and most_particular(core.catalog, tools)) or (definition, content)
+        demand = Demand((kind, title, definition.revision), *needs)
         room = min(content.get("concurrency") or _WINDOW, _WINDOW) - len(lane.running)
         if rate := content.get("rate"):
             room = min(room, core.rates.room(name, rate, lane.running.values()))
         while lane.ready:
-            found = core.roster.worker_for(*needs, min(room, len(lane.ready)))
+            found = core.roster.worker_for(demand, min(room, len(lane.ready)))
             if isinstance(found, Blocked):
                 return self._block(lane, list(lane.ready.values()), found.reason)
             if lane.blocked:
                 for key in lane.blocked.keys() & lane.ready.keys():
                     lane.blocked.pop(key).blocked(None)
-            if found is None or room <= 0:
+            if isinstance(found, Delayed) or room <= 0:
                 break
             for _ in range(1 if found.offer["role"] == "solo" else min(room, len(lane.ready))):
                 self._give(lane, found, definition.revision, content, tools)

@@ -24,6 +24,7 @@ from axiom_nb.engine.reruns import Reruns
 from axiom_nb.engine.roster import Roster
 from axiom_nb.engine.routing import Routing
 from axiom_nb.engine.run_cache import RunCache
+from axiom_nb.engine.runners import Runners
 from axiom_nb.engine.runs import Runs
 from axiom_nb.engine.schedules import Schedules
 from axiom_nb.engine.sources import Sources
@@ -96,6 +97,7 @@ class Core:
         self.warnings = Warnings(self)
         self.functions = Functions(self)
         self.roster = Roster(self)
+        self.runners = Runners(self)
         self.rates = Rates(self)
         self.attempts = Attempts(self)
         self.firings = Firings(self)

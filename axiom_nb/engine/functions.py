@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 from axiom_nb.engine.attempts import MAX_CRASHES
 from axiom_nb.engine.control import Control
 from axiom_nb.engine.part import Part, command
-from axiom_nb.engine.roster import Blocked, Worker
+from axiom_nb.engine.roster import Blocked, Delayed, Demand, Worker
 from axiom_nb.model.deciding import Decider, RunControl
 from axiom_nb.model.definitions import Definition, is_function
 from axiom_nb.model.runs import Run
@@ -135,18 +135,19 @@ class Functions(Part):
         self._bodies = {n: body for n, body in self._bodies.items() if n in kept}
 
     def assign(self) -> None:
-        core, staff = self.core, dict[tuple[str, int], Worker | Blocked | None]()
+        core, staff = self.core, dict[tuple[str, int], Worker | Blocked | Delayed]()
         for n, body in list(self._ready.items()):
             run = body.run
             if (key := (run.start.workflow, run.state.revision)) not in staff:
                 definition = core.catalog.get("workflow", key[0])
                 assert definition is not None
-                staff[key] = core.roster.worker_for(definition, core.catalog.revision("workflow", *key), 1)
+                demand = Demand(("workflow", *key), definition, core.catalog.revision("workflow", *key))
+                staff[key] = core.roster.worker_for(demand, 1)
             found = staff[key]
             if isinstance(found, Blocked):
                 self._unstaffed[n] = self._ready.pop(n)
                 self._set_blocked(run, found.reason)
-            elif found:
+            elif isinstance(found, Worker):
                 self._asked[n] = self._ready.pop(n)
                 self._set_blocked(run, None)
                 self._ask(body, found.id)
@@ -204,8 +205,14 @@ class Functions(Part):
     def _apply(self, _: Decider, control: Control, body: _Body, decision: Decision) -> None:
         core, run = self.core, body.run
         body.after, body.asked, body.crashes = body.asked, None, 0
+        assert body.worker is not None
         if decision.get("declined"):
+            if unfit := decision.get("unfit"):
+                core.roster.found_unfit(
+                    body.worker, ("workflow", run.start.workflow, run.state.revision), unfit
+                )
             return self.replay(run)
+        core.roster.worked(body.worker)
         if why := decision.get("blocked"):
             if why == "drift" and self._has_newer_code(
                 run

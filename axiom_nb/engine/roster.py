@@ -1,22 +1,26 @@
 """The workers on the home, and which of them should run a definition."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from axiom_nb.engine.part import Part, command
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.values import JsonObject
-from axiom_nb.model.work import Offer
+from axiom_nb.model.work import Offer, Role
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
 
-_SOLOS_PER_PLACE = 8
+# The first is lower, so that one definition whose jobs hang leaves room for the others.
+_SOLOS_PER_DEFINITION, _SOLOS_PER_PLACE = 8, 32
 _NOBODY_EXECUTES = (
     "No process that executes has the home open. Open it in a notebook, "
     "turn on Keep running in JupyterLab, or run `axiom-nb serve`."
 )
 _NO_DASK = "Call ax.use_dask(address), or set address under [dask] in the home's settings.toml."
+
+# The kind, the name and the revision of a definition.
+RevisionKey = tuple[str, str, int]
 
 
 @dataclass
@@ -25,6 +29,11 @@ class Worker:
     offer: Offer
     jobs: set[int] = field(default_factory=set)
     retiring: bool = False
+    # What it has said that it cannot run, and why.
+    unfit: dict[RevisionKey, str] = field(default_factory=dict)
+    has_worked: bool = False
+    # For a solo: what it was last chosen for.
+    chosen_for: RevisionKey | None = None
 
     @property
     def on_demand(self) -> bool:
@@ -36,15 +45,26 @@ class Blocked:
     reason: str
 
 
+@dataclass(frozen=True)
+class Delayed:
+    """The work goes on by itself, once it has what it is waiting for."""
+
+    waiting_for: str
+
+
+class Demand(NamedTuple):
+    key: RevisionKey
+    # What decides where it runs. For an agent, that may be one of its tools.
+    definition: Definition
+    content: JsonObject
+
+
 class Roster(Part):
     def __init__(self, core: "Core") -> None:
         super().__init__(core)
         self.workers: dict[str, Worker] = {}
         # Alive when this host took over, and yet to join. Until they do, nothing is judged to be missing.
         self._expected: set[str] = set()
-        # Runners that have been asked for, by id: their role and place, and who is starting them.
-        self._starting: dict[str, tuple[str, list[str], str]] = {}
-        self._unusable: dict[tuple[str, ...], str] = {}
         self.executing = False
 
     def known(self) -> set[str]:
@@ -55,8 +75,8 @@ class Roster(Part):
 
     def reconsider(self) -> None:
         """Something has changed that may free blocked work."""
-        self._unusable.clear()
-        self._staff_changed()
+        self.core.runners.try_again()
+        self.workers_changed()
 
     def schedule_warnings(self) -> list[str]:
         roles = {worker.offer["role"] for worker in self.workers.values()}
@@ -71,17 +91,17 @@ class Roster(Part):
     @command
     def expect(self, workers: list[str]) -> None:
         self._expected = set(workers) - self.workers.keys()
-        self._staff_changed()
+        self.workers_changed()
 
     @command
     def join(self, worker: str, offer: Offer, holding: list[int]) -> None:
         core = self.core
         self._expected.discard(worker)
-        self._starting.pop(worker, None)
+        core.runners.joined(worker)
         self.workers[worker] = Worker(worker, offer)
         core.attempts.rejoined(worker, holding)
         core.functions.worker_left(worker)
-        self.reconsider()
+        self._offer_changed(self.workers[worker])
 
     @command
     def offer(self, worker: str, offer: Offer) -> None:
@@ -90,23 +110,20 @@ class Roster(Part):
             self.workers[worker] = found  # Last, so whoever defined something most recently runs it.
             self.core.functions.retry_blocked()
             if not found.on_demand:
+                found.unfit.clear()
                 self.core.attempts.retry_blocked()
-            self.reconsider()
+            self._offer_changed(found)
 
     @command
     def leave(self, worker: str, begun: list[int] | None, crashed: bool) -> None:
-        self.workers.pop(worker, None)
+        core, found = self.core, self.workers.pop(worker, None)
+        if found and found.on_demand and not found.has_worked and crashed and not begun:
+            core.runners.failed(found.offer["place"], "It died before it had begun any work.")
         self._expected.discard(worker)
-        self._starting = {id: start for id, start in self._starting.items() if start[2] != worker}
-        self.core.attempts.worker_left(worker, begun, crashed)
-        self.core.functions.worker_left(worker, crashed)
-        self._staff_changed()
-
-    @command
-    def runner_exited(self, runner: str, why: str) -> None:
-        if started := self._starting.pop(runner, None):
-            self._unusable[tuple(started[1])] = why
-            self._staff_changed()
+        core.runners.starter_left(worker)
+        core.attempts.worker_left(worker, begun, crashed)
+        core.functions.worker_left(worker, crashed)
+        self.workers_changed()
 
     def job_done(self, worker: str, job: int) -> None:
         if found := self.workers.get(worker):
@@ -114,26 +131,34 @@ class Roster(Part):
             if found.offer["role"] == "solo":
                 self.core.attempts.reconsider()
 
-    def worker_for(self, definition: Definition, content: JsonObject, wanted: int) -> Worker | Blocked | None:
-        """None means that one is on its way. `wanted` is how many jobs could start now."""
+    def worked(self, worker: str) -> None:
+        if (found := self.workers.get(worker)) and not found.has_worked:
+            found.has_worked = True
+            self.core.runners.worked(found.offer["place"])
+
+    def found_unfit(self, worker: str, key: RevisionKey, why: str) -> None:
+        """A user's process keeps its other work. A runner ends, and a fresh one takes its place."""
+        if not (found := self.workers.get(worker)):
+            return
+        found.unfit[key] = why
+        if found.on_demand and not found.retiring:
+            if not found.has_worked:
+                self.core.runners.failed(found.offer["place"], why)
+            self._retire(found)
+
+    def worker_for(self, demand: Demand, wanted: int) -> Worker | Blocked | Delayed:
+        """`wanted` is how many jobs could start now."""
+        key, definition, content = demand
         users = [worker for worker in reversed(self.workers.values()) if not worker.on_demand]
-        if "code" in content and not content.get("executor"):
-            for worker in users:
-                if content["code"] in worker.offer["functions"]:
-                    return worker
+        is_here = "code" in content and not content.get("executor")
+        definers = [worker for worker in users if is_here and content["code"] in worker.offer["functions"]]
+        for worker in definers:
+            if key not in worker.unfit:
+                return worker
         if self._expected:
-            return None
+            return Delayed("the other processes to reconnect after a change of host")
         if "code" in content and not content["source"]["available"]:
-            return Blocked(
-                f"The {definition.kind} {definition.name!r} runs only in the process that defined it. "
-                f"{content['source']['why_not']} Run the cell that defines {definition.name!r}, in "
-                f"{definition.origin}, and the run goes on."
-                + (
-                    " If it has been edited since, call run.upgrade()."
-                    if definition.kind == "workflow"
-                    else ""
-                )
-            )
+            return Blocked(_stays_in_its_process(demand, definers[0].unfit[key] if definers else None))
         if not users:
             return Blocked(_NOBODY_EXECUTES)
         if on_dask := content.get("executor") == "dask":
@@ -144,38 +169,59 @@ class Roster(Part):
         if on_dask or "code" not in content:
             # Such a job needs nothing from its worker, so the one likeliest to stay is best.
             return min(users, key=lambda worker: (worker.offer["role"] == "kernel", len(worker.jobs)))
-        return self._for_stored_source(definition, content, wanted, users[-1])
+        role: Role = "solo" if content.get("executor") == "process" else "runner"
+        return self._for_stored_source(demand, role, wanted, users[-1])
 
-    def _for_stored_source(
-        self, definition: Definition, content: JsonObject, wanted: int, starter: Worker
-    ) -> Worker | Blocked | None:
-        place, role = content["place"], "solo" if content.get("executor") == "process" else "runner"
-        there = [
-            worker
-            for worker in self.workers.values()
-            if worker.offer["place"] == place and (worker.offer["role"] == "solo") == (role == "solo")
-        ]
-        for worker in there:
-            if not worker.retiring and not (role == "solo" and worker.jobs):
-                return worker
-        if why := self._unusable.get(tuple(place)):
-            return Blocked(
-                f"The stored source of {definition.name!r} needs {place[0]} in {place[1]}, which did not "
-                f"start: {why}\nRepair that and open the home again, or define {definition.name!r} again."
-            )
-        coming = sum(start[:2] == (role, place) for start in self._starting.values())
-        room = min(wanted, _SOLOS_PER_PLACE - len(there)) if role == "solo" else min(wanted, 1)
-        for _ in range(room - coming):
-            runner = f"{role}-{self.core.new_id()[:8]}"
-            self._starting[runner] = role, place, starter.id
-            self.core.send(starter.id, "start_runner", runner, role, place)
-        return None
-
-    def _staff_changed(self) -> None:
+    def workers_changed(self) -> None:
         self.executing = any(not worker.on_demand for worker in self.workers.values())
         if not self.executing and not self._expected:
             for worker in self.workers.values():
-                worker.retiring = True
-                self.core.send(worker.id, "retire")
+                self._retire(worker)
         self.core.attempts.reconsider()
         self.core.functions.reconsider()
+
+    def _for_stored_source(
+        self, demand: Demand, role: Role, wanted: int, starter: Worker
+    ) -> Worker | Blocked | Delayed:
+        place, name, is_solo = demand.content["place"], demand.definition.name, role == "solo"
+        there = [
+            worker
+            for worker in self.workers.values()
+            if worker.offer["place"] == place and (worker.offer["role"] == "solo") == is_solo
+            if not worker.retiring and demand.key not in worker.unfit
+        ]
+        for worker in there:
+            if not (is_solo and worker.jobs):
+                worker.chosen_for = demand.key
+                return worker
+        if why := self.core.runners.why_unusable(place):
+            return Blocked(
+                f"The stored source of {name!r} needs {place[0]} in {place[1]}, which did not "
+                f"start: {why}\nRepair that and open the home again, or define {name!r} again."
+            )
+        its_own = sum(worker.chosen_for == demand.key for worker in there)
+        room = min(_SOLOS_PER_DEFINITION - its_own, _SOLOS_PER_PLACE - len(there)) if is_solo else 1
+        if room <= 0:
+            return Delayed(f"a free process: {len(there)} are busy, {its_own} of them with {name!r}")
+        self.core.runners.start(role, place, starter.id, min(wanted, room))
+        return Delayed(f"a runner that is starting: {place[0]} in {place[1]}")
+
+    def _offer_changed(self, worker: Worker) -> None:
+        # A runner that comes is no sign that anything has been repaired.
+        return self.workers_changed() if worker.on_demand else self.reconsider()
+
+    def _retire(self, worker: Worker) -> None:
+        worker.retiring = True
+        self.core.send(worker.id, "retire")
+
+
+def _stays_in_its_process(demand: Demand, why_unfit: str | None) -> str:
+    _, definition, content = demand
+    reason = f"The {definition.kind} {definition.name!r} runs only in the process that defined it."
+    if why_unfit:
+        return f"{reason} {why_unfit} Restart it and define {definition.name!r} again, and the run goes on."
+    return (
+        f"{reason} {content['source']['why_not']} Run the cell that defines {definition.name!r}, in "
+        f"{definition.origin}, and the run goes on."
+        + (" If it has been edited since, call run.upgrade()." if definition.kind == "workflow" else "")
+    )

@@ -103,6 +103,8 @@ class Decision(TypedDict, total=False):
     end: Literal["completed", "failed", "cancelled"]
     blocked: Literal["drift", "missing"]
     declined: bool
+    # With `declined`: why the worker should not be given this revision again.
+    unfit: str
     reason: str
     # The step whose failure ended the run, which a retry opens again.
     culprit: int

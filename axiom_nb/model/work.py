@@ -83,6 +83,8 @@ class Outcome(TypedDict, total=False):
     crashed: bool
     # The worker turned out not to be able to run it, and did not begin.
     declined: bool
+    # With `declined`: why it should not be given this revision again.
+    unfit: str
     # It lacks something that a person can supply, such as a stored file, and did not begin.
     blocked: str
     # Stored with the step or the firing, each text once.

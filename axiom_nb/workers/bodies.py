@@ -14,8 +14,8 @@ from axiom_nb.model.events import Event
 from axiom_nb.model.home import Home
 from axiom_nb.model.runs import RunStart
 from axiom_nb.model.steps import Step
-from axiom_nb.model.turns import Decision, Opening, Turn
-from axiom_nb.workers.library import Library
+from axiom_nb.model.turns import Decision, Opening, RunWarning, Turn
+from axiom_nb.workers.library import Library, module_warnings
 from axiom_nb.workers.link import Link
 from axiom_nb.workers.workflow_runtime import WorkflowRuntime
 
@@ -80,7 +80,8 @@ class Bodies:
             self._forget(turn["run"])
             content = self._library.content("workflow", turn["workflow"], turn["revision"])
             if not self._library.can_run(content):
-                return _refusal(turn, {"declined": True})
+                return _refusal(turn, {"declined": True, "unfit": self._library.why_unfit(content)})
+            module_warnings.set(warnings := list[str]())
             try:
                 function = self._library.function(content)
             except HomeError:
@@ -91,6 +92,9 @@ class Bodies:
             runtime = WorkflowRuntime(self._home, self._link, self._library, content, opening)
             body = Body(partial(runtime.call, function), turn, opening, history, runtime)
             decision = body.take_turn(turn, ())
+            for message in warnings:
+                warning: RunWarning = {"message": message, "topic": message, "step": None, "n": None}
+                decision.setdefault("warnings", []).append(warning)
         if body.position is not None:
             self._parked[turn["run"]] = body
         return decision

@@ -13,7 +13,7 @@ from axiom_nb.model.work import Job, Outcome
 from axiom_nb.workers import secrets
 from axiom_nb.workers.dask.cluster import Cluster
 from axiom_nb.workers.lane import Lane
-from axiom_nb.workers.library import Library
+from axiom_nb.workers.library import Library, module_warnings
 from axiom_nb.workers.link import Link, Marks
 from axiom_nb.workers.modes import run_job
 from axiom_nb.workers.reporter import Reporter
@@ -79,13 +79,29 @@ class Jobs:
         is_python, on_dask = "code" in content, content.get("executor") == "dask" and "send_to" not in job
         width = _ON_DASK if on_dask else _NOTEBOOKS if "path" in content else _THREADS
         self._lanes[key].widen(content.get("concurrency") or width)
-        if held.stop.is_set() or (is_python and not on_dask and not self._library.can_run(content)):
+        if held.stop.is_set():
             return {"declined": True}
+        if not on_dask and (why := self._why_unfit(job, content)):
+            return {"declined": True, "unfit": why}
         held.has_process = on_dask or not is_python
         if on_dask:
             return self._run_on_dask(held, content)
         self._begin(held, content)
-        return run_job(job, content, self._home, held.stop, self._library)
+        module_warnings.set(warnings := list[str]())
+        outcome = run_job(job, content, self._home, held.stop, self._library)
+        if warnings:
+            outcome["warnings"] = list(dict.fromkeys(warnings + outcome.get("warnings", [])))
+        return outcome
+
+    def _why_unfit(self, job: Job, content: JsonObject) -> str | None:
+        library = self._library
+        if "code" in content:
+            return None if library.can_run(content) else library.why_unfit(content)
+        tools = (library.content("action", name, n) for name, n in job.get("tools", {}).items() if n)
+        functions = [tool | {"place": library.place()} for tool in tools if "code" in tool]
+        if not all(tool["source"]["available"] for tool in functions):
+            return None  # No other process has that tool, so a warning must do.
+        return next((library.why_unfit(tool) for tool in functions if not library.can_run(tool)), None)
 
     def _begin(self, held: _Held, content: JsonObject) -> None:
         held.began_ns = time.perf_counter_ns()

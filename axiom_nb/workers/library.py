@@ -4,9 +4,10 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
-from axiom_nb.code.source import restore
+from axiom_nb.code.source import differences, is_current, restore
 from axiom_nb.code.source.restoring import Resolve
 from axiom_nb.code.surroundings import NotProvided
 from axiom_nb.model.values import JsonObject
@@ -14,6 +15,9 @@ from axiom_nb.workers.link import Link
 from axiom_nb.workers.notebook_launch import Spares
 
 Function = Callable[..., Any]
+
+# Collects the warnings about the functions that the running job uses, as its tools or by calling them.
+module_warnings: ContextVar[list[str] | None] = ContextVar("module_warnings", default=None)
 
 
 def here() -> list[str]:
@@ -34,6 +38,16 @@ class Library:
         self._contents: dict[tuple[str, str, int], JsonObject] = {}
         self._components: dict[object, object] = {}
         self.spares = Spares()
+        # For a runner: the place that it was started for, and this process's own spelling of it.
+        self._started_for: tuple[list[str], list[str]] | None = None
+
+    def stand_for(self, place: list[str]) -> None:
+        """A link or a `..` gives one place several spellings, and the engine knows only the one."""
+        self._started_for = place, here()
+
+    def place(self) -> list[str]:
+        now = here()
+        return self._started_for[0] if self._started_for and self._started_for[1] == now else now
 
     def content(self, kind: str, name: str, revision: int) -> JsonObject:
         if (found := self._contents.get(key := (kind, name, revision))) is None:
@@ -50,9 +64,23 @@ class Library:
         self._contents = {}
 
     def can_run(self, content: JsonObject) -> bool:
-        return content["code"] in self.live or content["place"] == here()
+        if content["code"] in self.live:
+            return True
+        return content["place"] == self.place() and is_current(content["source"])
+
+    def why_unfit(self, content: JsonObject) -> str:
+        """Why it cannot."""
+        if is_current(content["source"]):
+            return f"The process has moved to {self.place()[1]}."
+        return f"The process holds an older import of a module that {content['source']['name']!r} uses."
 
     def function(self, content: JsonObject) -> Function:
+        function = self._function(content)
+        if "modules" in content.get("source", ()) and (warnings := module_warnings.get()) is not None:
+            warnings += differences(content["source"])
+        return function
+
+    def _function(self, content: JsonObject) -> Function:
         code = content["code"]
         if found := self.live.get(code) or self._restored.get(code):
             return found

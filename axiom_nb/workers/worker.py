@@ -11,7 +11,7 @@ from axiom_nb.model.work import Offer, Role
 from axiom_nb.workers.bodies import Bodies
 from axiom_nb.workers.dask.cluster import Cluster
 from axiom_nb.workers.jobs import Jobs
-from axiom_nb.workers.library import Library, here
+from axiom_nb.workers.library import Library
 from axiom_nb.workers.link import Link, Marks, ignore
 
 # When closing: how long running jobs get to finish, and then how long notebooks and reports get.
@@ -36,7 +36,7 @@ class Worker:
         self._library, self._run_runner = library, run_runner
         self.jobs = Jobs(id, home, link, marks, library)
         self._bodies: dict[str, Bodies] = {}
-        self._place = here()
+        self._place = library.place()
         self.retired = False
         self.last_message_at = time.monotonic()
         self._handlers: dict[str, Callable[..., None]] = {
@@ -54,11 +54,11 @@ class Worker:
         self.last_message_at = time.monotonic()
         for kind, *content in messages:
             self._handlers[kind](*content)
-        if self._place != here():
+        if self._place != self._library.place():
             self._offer_again()
 
     def offer(self) -> Offer:
-        self._place = here()
+        self._place = self._library.place()
         offer: Offer = {"functions": list(self._library.live), "place": self._place, "role": self._role}
         if cluster := self.jobs.cluster:
             offer["dask"] = cluster.trouble
