@@ -34,7 +34,7 @@ class Actions(Defining):
         own |= entries.values_mode(values or self._values)
         defined = self._declare("notebook", name, own, options, replace)
         if preload and self._employment and not executor:
-            from axiom_nb.workers.notebook import start_ahead
+            from axiom_nb.workers.notebook.running import start_ahead
 
             start_ahead(own, self._home, self._library.spares)
         return defined

@@ -4,10 +4,12 @@ import os
 import sys
 from collections.abc import Mapping
 
+from axiom_nb.client import origins
 from axiom_nb.client.entries import Names, variables
 from axiom_nb.model.errors import InvalidInput, require_names, require_path, require_text
 from axiom_nb.model.values import JsonObject
-from axiom_nb.workers.notebook_file import read_notebook
+from axiom_nb.workers.notebook.files import kernel_name, notebook_of, read_notebook
+from axiom_nb.workers.notebook.parameters import input_warnings
 
 
 def notebook(
@@ -28,3 +30,10 @@ def notebook(
         "environment": variables(environment),
         "preload": require_names("preload", preload),
     }
+
+
+def warn_of_inputs(content: JsonObject) -> None:
+    """For a schedule, whose inputs are known when it is defined. One that cannot be a variable is refused."""
+    found = notebook_of(content)
+    language = "python" if kernel_name(content, found) == "python3" else "unknown"
+    origins.warn(input_warnings(found, content["inputs"], language, os.path.basename(content["path"])))

@@ -13,7 +13,7 @@ class AxiomEngine(NBClientEngine):  # type: ignore[misc]
         from papermill.log import logger
 
         from axiom_nb.client.homes import find_folder
-        from axiom_nb.workers.notebook_loan import borrowed
+        from axiom_nb.workers.notebook.loan import borrowed
 
         with borrowed(kernel_name, options.get("input_path"), find_folder(None)) as kernel:
             logger.info("Axiom NB has %s kernel waiting.", "a" if kernel else "no")

@@ -13,7 +13,7 @@ from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.workers.notebook import read_notebook, run_notebook
-from axiom_nb.workers.notebook_parameters import with_parameters
+from axiom_nb.workers.notebook.parameters import with_parameters
 from axiom_nb.workers.output import output
 from axiom_nb.workers.values import File, decode, encode
 from tests.jobs import START_PROCESSES, alive, eventually, job, started_processes, write_notebook
@@ -76,7 +76,7 @@ def test_running_a_notebook_does_not_change_what_is_read(tmp_path):
         (None, "cannot be read: No such file"),
         ("{\n oops", "line 2"),
         ("[]", "a list of 'cells'"),
-        ('{"nbformat": 3}', "its format is 3"),
+        ('{"nbformat": 9}', "its format is 9"),
         ('{"nbformat": 4, "cells": [{"cell_type": "code"}]}', "cell 1 needs a 'source'"),
         ('{"nbformat": 4, "cells": [{"cell_type": "code", "source": [1]}]}', "source of cell 1"),
     ],
@@ -232,7 +232,8 @@ def test_the_tree_ends_when_the_caller_is_killed(tmp_path):
     script = """
 import pathlib, sys
 from axiom_nb.model.home import Home
-from axiom_nb.workers.notebook import StopFlag, run_notebook
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.workers.notebook import run_notebook
 path = pathlib.Path(sys.argv[1])
 run_notebook({"id": 1, "inputs": {}}, {"path": str(path)}, Home(path.parent), StopFlag())
 """

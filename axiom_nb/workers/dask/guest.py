@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
-from axiom_nb.code.source import restore
-from axiom_nb.model.errors import InvalidInput, unapproved
+from axiom_nb.code.source import differences, is_current, restore
+from axiom_nb.model.errors import AxiomError, InvalidInput, unapproved
 from axiom_nb.model.failures import raised
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import Limits
@@ -111,11 +111,18 @@ class _Guest:
             for name, value in parcel["secrets"].items():
                 secrets.store(home, name, value)
             if "code" in content:
+                if not is_current(content["source"]):
+                    raise AxiomError(
+                        f"This Dask worker has imported an older version of a module that {job['name']!r} "
+                        "uses. Restart the workers, as with client.restart()."
+                    )
                 with _restoring:
                     action = _action(orjson.dumps([content["source"], parcel["called"]]))
                 self._outcome = action.run(
                     job, home, self._stop, secrets.resolved(home, content["environment"])
                 )
+                if found := differences(content["source"]):
+                    self._outcome["warnings"] = [*self._outcome.get("warnings", ()), *found]
             else:
                 (workspace := home.workspace(job["subject_id"])).mkdir(parents=True)
                 here = {"path": str(workspace / Path(content["path"]).name), "python": None}

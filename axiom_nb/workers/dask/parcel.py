@@ -11,7 +11,7 @@ from axiom_nb.model.values import JsonObject
 from axiom_nb.model.work import Job
 from axiom_nb.workers import secrets
 from axiom_nb.workers.link import Link
-from axiom_nb.workers.notebook_file import read_notebook
+from axiom_nb.workers.notebook.files import read_notebook
 
 
 class Parcel(TypedDict):

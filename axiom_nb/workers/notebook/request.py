@@ -30,6 +30,7 @@ class Request(TypedDict):
     # Holds the notebook to run, and becomes the executed copy.
     copy: str
     inputs: JsonObject
+    exact: bool
     # As the notebook finds it in its environment.
     job: str
 

@@ -16,7 +16,7 @@ from jupyter_client.kernelspec import NATIVE_KERNEL_NAME
 from jupyter_client.manager import KernelManager
 
 from axiom_nb.model.work import HOME_VARIABLE
-from axiom_nb.workers.notebook_request import Plan, Scratch
+from axiom_nb.workers.notebook.request import Plan, Scratch
 
 # These are read as a process starts or a library is imported, so it is too late to change them.
 _READ_AT_START = re.compile(r"I?PYTHON.*|(DY)?LD_.*|.*_THREADS|CUDA_.*|LANG|LC_.*|TZ")

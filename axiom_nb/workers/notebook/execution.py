@@ -14,9 +14,10 @@ from axiom_nb.model.failures import described
 from axiom_nb.model.logs import Log
 from axiom_nb.model.steps import Failure
 from axiom_nb.model.work import Outcome
-from axiom_nb.workers.notebook_kernel import Kernel
-from axiom_nb.workers.notebook_parameters import INJECTED, with_parameters
-from axiom_nb.workers.notebook_request import Request, write_whole
+from axiom_nb.workers.notebook.kernel import Kernel
+from axiom_nb.workers.notebook.parameters import input_warnings, with_parameters
+from axiom_nb.workers.notebook.request import Request, write_whole
+from axiom_nb.workers.notebook.statements import INJECTED
 from axiom_nb.workers.output import collected_outputs, home_of_job
 from axiom_nb.workers.secrets import mask_of
 
@@ -40,10 +41,17 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
         self._seconds: dict[int, float] = {}
         self._running: tuple[int, float] | None = None
         self._next_save = 0.0
+        self._warnings: list[str] = []
 
     def run(self) -> Outcome:
         kernel, name = self._kernel, self._kernel.manager.kernel_name
-        self.nb = _as_node(with_parameters(self.nb, self._request["inputs"], kernel.language, self._home))
+        request, job = self._request, json.loads(self._request["job"])
+        first_rules, given = job.get("first_rules", False), (self.nb, request["inputs"], kernel.language)
+        self.nb = _as_node(
+            with_parameters(*given, self._home, exact=request["exact"], first_rules=first_rules)
+        )
+        if not first_rules and job.get("kind") != "source":
+            self._warnings = input_warnings(*given, Path(request["path"]).name)
         self.nb.metadata.papermill.parameters = self._request["inputs"]
         self.nb.metadata.kernelspec = {"name": name, "display_name": name}
         self.notebook_start()
@@ -60,7 +68,9 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
         """Saves the executed copy as it stands, and gives the timings and the log."""
         self._end_timing()
         self._write()
-        return {"cells": list(self._seconds.items()), "log": self._log.text()}
+        return {"cells": list(self._seconds.items()), "log": self._log.text()} | (
+            {"warnings": self._warnings} if self._warnings else {}
+        )
 
     def _execute(self) -> None:
         client = PapermillNotebookClient(

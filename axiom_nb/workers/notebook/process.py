@@ -16,7 +16,7 @@ import psutil
 
 from axiom_nb.model.failures import raised
 from axiom_nb.model.work import JOB_VARIABLE, Outcome
-from axiom_nb.workers.notebook_request import LENT, Plan, Request, Scratch, write_whole
+from axiom_nb.workers.notebook.request import LENT, Plan, Request, Scratch, write_whole
 from axiom_nb.workers.processes import adopt_orphans, kill_descendants, kill_tree
 
 # Optional imports that papermill would pay for and not use. jsonschema builds rfc3987_syntax's parsers,
@@ -31,8 +31,8 @@ def main(scratch: Scratch) -> NoReturn:
     unused = [name for name in _UNUSED_MODULES if name not in sys.modules]
     # None in `sys.modules` makes an import fail at once, as if the module were not installed.
     sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
-    from axiom_nb.workers.notebook_execution import Execution
-    from axiom_nb.workers.notebook_kernel import Kernel
+    from axiom_nb.workers.notebook.execution import Execution
+    from axiom_nb.workers.notebook.kernel import Kernel
 
     for name in unused:
         del sys.modules[name]

@@ -14,7 +14,7 @@ from axiom_nb.model.errors import NotFound
 from axiom_nb.model.failures import described
 from axiom_nb.model.steps import Failure
 from axiom_nb.model.work import JOB_VARIABLE
-from axiom_nb.workers.notebook_request import Plan, Scratch, write_whole
+from axiom_nb.workers.notebook.request import Plan, Scratch, write_whole
 
 # A Unix socket's path holds about 100 bytes.
 _LONGEST_SOCKET_FOLDER = 80

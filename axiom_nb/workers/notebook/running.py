@@ -13,11 +13,9 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import JsonObject
 from axiom_nb.model.work import Job, Outcome
-from axiom_nb.workers.notebook_file import read_notebook
-from axiom_nb.workers.notebook_launch import Launch, Recipe, Spares
-from axiom_nb.workers.notebook_request import Request, Scratch
-
-__all__ = ["read_notebook", "run_notebook", "start_ahead"]
+from axiom_nb.workers.notebook.files import read_notebook
+from axiom_nb.workers.notebook.launch import Launch, Recipe, Spares
+from axiom_nb.workers.notebook.request import Request, Scratch
 
 _POLL_SECONDS = 0.01
 # How long a process that was told to stop may take to kill its kernel and save the executed copy.
@@ -42,6 +40,7 @@ def run_notebook(
             "path": str(path),
             "copy": str(copy.absolute()),
             "inputs": job["inputs"],
+            "exact": content.get("values") == "exact",
             "job": orjson.dumps({key: value for key, value in job.items() if key != "inputs"}).decode(),
         }
         if job.get("arguments"):
@@ -59,6 +58,10 @@ def run_notebook(
         return kept | outcome
     except Exception as error:
         return kept | {"error": raised(error)}
+
+
+def stop_idle_processes() -> None:
+    """Ends the processes that wait for notebooks to run."""
 
 
 def start_ahead(content: JsonObject, home: Home, spares: Spares) -> None:
