@@ -36,7 +36,7 @@ class Actions(Defining):
         if preload and self._employment and not executor:
             from axiom_nb.workers.notebook.running import start_ahead
 
-            start_ahead(own, self._home, self._library.spares)
+            start_ahead(own, self._home)
         return defined
 
     def script_action(

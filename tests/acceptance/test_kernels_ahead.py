@@ -7,6 +7,7 @@ import sys
 
 import psutil
 
+from axiom_nb.workers.notebook.running import spares
 from tests.graphs import act, chain, graph
 from tests.jobs import alive, eventually, write_notebook
 
@@ -108,7 +109,7 @@ def papermill(folder, home, *cells, **variables):
 
 
 def on_offer(ax):
-    return any(launch.scratch.ready.exists() for launch in list(ax._library.spares._waiting))
+    return any(launch.scratch.ready.exists() for launch in list(spares._waiting))
 
 
 def test_papermill_borrows_a_waiting_kernel_as_if_it_were_its_own_and_another_is_started(ax, home, tmp_path):

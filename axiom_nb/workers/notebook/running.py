@@ -20,10 +20,11 @@ from axiom_nb.workers.notebook.request import Request, Scratch
 _POLL_SECONDS = 0.01
 # How long a process that was told to stop may take to kill its kernel and save the executed copy.
 _GRACE_SECONDS = 3
+spares = Spares()
 
 
 def run_notebook(
-    job: Job, content: JsonObject, home: Home, stop: StopFlag, spares: Spares | None = None
+    job: Job, content: JsonObject, home: Home, stop: StopFlag, _unused: object = None
 ) -> Outcome:
     """Never raises, and returns only when every process that the notebook started has been killed."""
     kept: Outcome = {}
@@ -62,9 +63,10 @@ def run_notebook(
 
 def stop_idle_processes() -> None:
     """Ends the processes that wait for notebooks to run."""
+    spares.clear()
 
 
-def start_ahead(content: JsonObject, home: Home, spares: Spares) -> None:
+def start_ahead(content: JsonObject, home: Home) -> None:
     """Whatever is in the way, such as a secret that is not set yet, is for the first job to report."""
     with suppress(AxiomError, OSError):
         recipe = Recipe.of(content, content.get("notebook") or read_notebook(Path(content["path"])), home)
