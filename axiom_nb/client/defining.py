@@ -160,6 +160,8 @@ class Defining(Base):
             content |= notebook_entries.notebook(
                 notebook, given["live"], given["kernel"], given["environment"], None
             )
+            content |= entries.values_mode(self._values)
+            notebook_entries.warn_of_inputs(content)
             content["timeout_us"] = positive_duration_us("timeout", given["timeout"])
         return entry("schedule", name, content, enabled=given["enabled"])
 

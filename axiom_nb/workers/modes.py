@@ -31,7 +31,7 @@ def run_job(job: Job, content: JsonObject, home: Home, stop: StopFlag, library: 
 def run_declared(
     job: Job, content: JsonObject, home: Home, stop: StopFlag, library: Library | None
 ) -> Outcome:
-    """Any but a Python action. The library has an agent's tools, and kernels that were started ahead."""
+    """Any but a Python action. The library has an agent's tools."""
     call, is_notebook = Call(job.copy(), content, home, stop, Log(home.limits.log_bytes)), "path" in content
     outcome: Outcome = {}
     try:
@@ -44,7 +44,7 @@ def run_declared(
         if is_notebook:
             from axiom_nb.workers.notebook import run_notebook
 
-            outcome = run_notebook(call.job, content, home, stop, library.spares if library else None)
+            outcome = run_notebook(call.job, content, home, stop)
         else:
             outcome["output"] = encode(_output(call, library), "The output", home)
         if "output" in outcome:

@@ -80,3 +80,14 @@ SELECT json_array(step_n, message) FROM axiom.warnings WHERE run = $run GROUP BY
 -- name: reports_of_subject
 SELECT json_array(p, r.id) FROM axiom.reports p JOIN axiom.run_starts r ON r.n = p.run
 WHERE r.subject = $ref ORDER BY p.created_at DESC, p.n DESC;
+
+-- name: event_files
+SELECT to_json(f) FROM axiom.event_files f
+WHERE reading = $reading AND (path = $path OR relative_path = $relative_path OR first_row = $first_row) ORDER BY n DESC;
+
+-- name: last_event_and_next
+-- The id of the last of these events to be stored, and the event of its source that came next in the same commit.
+SELECT json_array(a.id, if(b.n IS NULL, NULL, to_json(b)))
+FROM (FROM axiom.events WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[])) ORDER BY n DESC LIMIT 1) a
+LEFT JOIN axiom.events b ON b.source = a.source AND b.received_at = a.received_at AND b.n > a.n
+ORDER BY b.n LIMIT 1;

@@ -19,12 +19,14 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('contexts', ['run']),
     ('cursors', ['name']),
     ('definitions', ['kind', 'name']),
+    ('event_files', ['reading', 'path']),
     ('events', []),
     ('firings', ['schedule', 'due_at']),
     ('ledger', []),
     ('memory', ['run', 'key']),
     ('outbox', ['n']),
     ('prunings', []),
+    ('quarantines', ['kind', 'name']),
     ('queued', ['n']),
     ('receipts', []),
     ('reports', []),
@@ -161,3 +163,11 @@ CREATE TABLE axiom.warnings (
 CREATE TABLE axiom.reports (n BIGINT, run BIGINT, title VARCHAR, file JSON, created_at BIGINT);
 -- What the host knows of the home itself, such as where its project is.
 CREATE TABLE axiom.properties (name VARCHAR, value JSON);
+-- What each event file held when it was last ingested, so that a grown file is told from a new one.
+CREATE TABLE axiom.event_files (
+    n BIGINT, reading VARCHAR, path VARCHAR, relative_path VARCHAR, identity VARCHAR, stamp VARCHAR,
+    row_count BIGINT, rows_digest VARCHAR, first_row VARCHAR, last_row VARCHAR, byte_count BIGINT,
+    bytes_digest VARCHAR, released_rows BIGINT, read_at BIGINT
+);
+-- Functions that were running when a process died. They run apart until they are cleared.
+CREATE TABLE axiom.quarantines (kind VARCHAR, name VARCHAR, suspects JSON, guilty JSON, is_open BOOLEAN);

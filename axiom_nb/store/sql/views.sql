@@ -63,7 +63,8 @@ JOIN axiom.run_starts r ON r.n = p.run
 JOIN axiom.steps s ON s.n = p.n;
 
 CREATE OR REPLACE VIEW events AS
-SELECT id, source, type, ref, payload, make_timestamptz(coalesce(time, received_at)) AS time,
+SELECT id, source, type, ref, json_form(payload) AS payload,
+       make_timestamptz(coalesce(time, received_at)) AS time,
        make_timestamptz(received_at) AS received_at, actor, repository, n
 FROM axiom.events;
 
