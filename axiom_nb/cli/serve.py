@@ -37,4 +37,7 @@ def serve(
             note("Warning: other machines can reach this over plain HTTP. Put a proxy with TLS in front.")
         if not ax.tokens.list():
             note("Every request needs a token, and there is none yet. `axiom-nb token make` makes one.")
+        ax._on_close(stopped.set)
         stopped.wait()
+    if ax._session.loss:
+        raise ax._session.loss

@@ -1,6 +1,7 @@
 """What every part of the facade stands on: the session, this process's worker, and closing."""
 
 import shutil
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from axiom_nb.client.misplaced import works_for
 from axiom_nb.client.secrets import Secrets
 from axiom_nb.model.values import Json, ValuesMode
 from axiom_nb.model.work import Role
-from axiom_nb.server import Session
+from axiom_nb.server import Session, interrupts
 from axiom_nb.workers import values
 from axiom_nb.workers.current import in_action
 from axiom_nb.workers.library import Library
@@ -41,6 +42,7 @@ class Base(ABC):
         # The mode of what this process defines, and whether it was told to load stored objects.
         self._values: ValuesMode = "json"
         self._trust = False
+        session.on_loss = self.close
 
     @property
     def home(self) -> Path:
@@ -54,10 +56,10 @@ class Base(ABC):
 
     def close(self) -> None:
         """Running actions get a second to finish. What is cut off runs again when the home is next open."""
-        if not self._closing.acquire(blocking=False):
-            return
-        # Last to first, and each even if Ctrl-C cuts another short.
-        with ExitStack() as rest:
+        # Last to first, and each even if another fails.
+        with interrupts.deferred(), ExitStack() as rest:
+            if not self._closing.acquire(blocking=False):
+                return
             if self._owns_folder:
                 rest.callback(shutil.rmtree, self._home.folder, ignore_errors=True)
             for closer in reversed(list(self._closers.values())):
@@ -67,7 +69,8 @@ class Base(ABC):
             if self._employment:
                 rest.callback(self._employment.end)
             rest.callback(self._changes.close)
-            self._complete_definitions()
+            if not self._session.is_stale():
+                self._complete_definitions()
 
     def __enter__(self) -> Self:
         return self
@@ -109,6 +112,8 @@ class Base(ABC):
 
     def _execute(self, role: Role, id: str | None = None) -> None:
         if self._employment is None:
+            if role in ("process", "kernel"):
+                self._session.ask("interpreter", python=sys.executable)
             self._employment = Employment(self._session, self._library, role, id)
 
     def _stop_executing(self) -> None:

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from axiom_nb.model.errors import HomeError, require_path
-from axiom_nb.model.home import Home
+from axiom_nb.model.home import PROJECT_HOME, Home
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.work import HOME_VARIABLE
 from axiom_nb.workers.settings import read_settings
@@ -13,7 +13,6 @@ from axiom_nb.workers.settings import read_settings
 Place = str | os.PathLike[str]
 
 IN_MEMORY = ":memory:"
-_NAME = ".axiom"
 # The store's JSON writer goes no deeper than 255, and a value sits some levels down in a commit.
 _DEEPEST_JSON = 200
 
@@ -22,9 +21,8 @@ def find_folder(home: Place | None, near: Path | None = None) -> Path:
     if named := home or os.environ.get(HOME_VARIABLE):
         return require_path(named).resolve()
     here = Path.cwd() if near is None else near if near.is_dir() else near.parent
-    return next(
-        (above / _NAME for above in (here, *here.parents) if (above / _NAME).is_dir()), here / _NAME
-    ).resolve()
+    places = [above / PROJECT_HOME for above in (here, *here.parents)]
+    return next(filter(Path.is_dir, places), places[0]).resolve()
 
 
 def prepare(folder: Path) -> Home:

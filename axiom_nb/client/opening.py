@@ -14,7 +14,8 @@ from axiom_nb.model.errors import AxiomWarning, Conflict
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import ValuesMode
 from axiom_nb.model.work import JOB_VARIABLE
-from axiom_nb.server import Session
+from axiom_nb.server import Session, interrupts
+from axiom_nb.server.machines import disk_warning
 from axiom_nb.workers.current import on_dask_worker
 
 if TYPE_CHECKING:
@@ -42,7 +43,9 @@ def open(
         entries.values_mode(values)
     if home is None and on_dask_worker():
         raise Conflict("An action on a Dask worker cannot open the home. Return what the run should act on.")
-    with _lock:
+    with _lock, interrupts.deferred():
+        _close_stale()
+        known, in_job = None, JOB_VARIABLE in os.environ
         if home == homes.IN_MEMORY:
             ax = register(homes.in_memory(), clock)
         elif known := _handles.get(folder := homes.find_folder(home)):
@@ -52,14 +55,30 @@ def open(
         else:
             ax = register(homes.prepare(folder), clock)
         ax._values, ax._trust = values or ax._values, ax._trust or bool(trust)
-        if JOB_VARIABLE not in os.environ if execute is None else execute:
+        if executes := not in_job if execute is None else execute:
             ax._execute("kernel" if origins.in_kernel() else "process")
-        return ax
+    # The notebook that a run executes is no place for news of the home.
+    if not (in_job or ax._home.in_memory or (known and not executes)):
+        origins.warn(filter(None, [disk_warning(ax.home), *ax._session.ask("notices", executes=executes)]))
+    return ax
+
+
+def _close_stale() -> None:
+    """Those whose homes have been deleted, moved or replaced. DuckDB would hand out their old database."""
+    for ax in [ax for ax in list(_handles.values()) if ax._session.is_stale()]:
+        ax.close()
+        ax._session.close()  # Another thread may have begun to, and this waits for it.
+        _forget(ax)
+
+
+def _forget(ax: Axiom) -> None:
+    if _handles.get(ax.home) is ax:
+        _handles.pop(ax.home, None)
 
 
 def register(home: Home, clock: "Clock | None", session: Session | None = None) -> Axiom:
     ax = _handles[home.folder] = Axiom(session or Session(home, clock), clock)
-    ax._on_close(lambda: _handles.pop(home.folder, None))
+    ax._on_close(lambda: _forget(ax))
     if shell := origins.shell():
         register_magic(shell, lambda: list(_handles.values()))
     if clock is not None and not ax._session.hosting:

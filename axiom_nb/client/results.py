@@ -1,15 +1,19 @@
 """The result of a query."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from axiom_nb.model import forks
 from axiom_nb.model.errors import AxiomError
 
 _ROWS_SHOWN = 20
 _local = threading.local()
+# The connection that every thread's is a cursor of, and DuckDB's default one, which its relations make.
+_shared: list[Any] = []
 
 
 class Result:
@@ -76,14 +80,29 @@ class Result:
 
 def _as_relation(table: Any) -> Any:
     """Back through DuckDB, so that values have the Python types that its users know."""
-    import duckdb
     import pyarrow
 
     if not hasattr(_local, "connection"):
-        _local.connection = duckdb.connect(config={"threads": 1})
-        _local.connection.execute("SET TimeZone = 'UTC'")
+        _local.connection = _connect()
     for index, column in enumerate(table.schema):
         if column.type == pyarrow.decimal128(38, 0):  # Arrow has no type for the sum of integers.
             with suppress(pyarrow.ArrowInvalid):
                 table = table.set_column(index, column.name, table.column(index).cast("int64"))
     return _local.connection.from_arrow(table)
+
+
+def _connect() -> Any:
+    import duckdb
+
+    if not _shared:
+        _shared.extend([duckdb.connect(config={"threads": 1}), duckdb.default_connection()])
+    return _shared[0].cursor().execute("SET TimeZone = 'UTC'")
+
+
+def _after_fork() -> None:
+    if _shared:
+        forks.never_free([*_shared, vars(_local).pop("connection", None)])
+        _shared.clear()
+
+
+os.register_at_fork(after_in_child=_after_fork)

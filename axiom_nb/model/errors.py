@@ -152,6 +152,10 @@ class HomeError(AxiomError):
     """The home cannot be opened, reached or written."""
 
 
+class HomeLost(HomeError):
+    """The home was deleted, moved or replaced while this process had it open."""
+
+
 def unknown(what: str, name: object, known: Iterable[str], remedy: str = "") -> NotFound:
     """The error for a name that does not exist, with the nearest one that does."""
     nearest = get_close_matches(str(name), list(known), n=1, cutoff=0.5)

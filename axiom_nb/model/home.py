@@ -5,6 +5,9 @@ from pathlib import Path
 
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
 
+# A home of this name belongs to the folder that holds it, and moves with that.
+PROJECT_HOME = ".axiom"
+
 
 @dataclass(frozen=True)
 class Home:
@@ -14,6 +17,10 @@ class Home:
     in_memory: bool = False
     # The key to its secrets, where that is not the user's own.
     key_file: Path | None = None
+
+    @property
+    def project(self) -> Path | None:
+        return self.folder.parent if self.folder.name == PROJECT_HOME else None
 
     @property
     def database(self) -> Path:

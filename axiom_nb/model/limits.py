@@ -22,6 +22,8 @@ class Limits:
     backlog: int = 20_000
     # What one query returns.
     result_bytes: int = 1024 * MIB
+    # What the joins, sorts and groups of a user's query take in the host.
+    query_memory_bytes: int = 768 * MIB
     # One HTTP request: its body, and the events in a batch.
     request_bytes: int = 16 * MIB
     request_events: int = 5000

@@ -1,5 +1,6 @@
 """Sharing one home among processes: the first hosts the engine, the others attach, and one takes over."""
 
+from axiom_nb.model import forks
 from axiom_nb.server.session import Session
 
-__all__ = ["Session"]
+__all__ = ["Session", "forks"]

@@ -3,13 +3,13 @@
 import socket
 import threading
 import time
-from collections.abc import Callable
 from contextlib import closing
 
-from axiom_nb.model.errors import HomeError
+from axiom_nb.model.errors import HomeError, HomeLost
+from axiom_nb.model.home import Home
 from axiom_nb.server.address import LOOPBACK, PROTOCOL, Address
 from axiom_nb.server.channel import Channel
-from axiom_nb.server.endpoint import Mailbox, Request
+from axiom_nb.server.endpoint import Lost, Mailbox, Request
 from axiom_nb.server.replies import unpacked
 
 # A host that says nothing for this long, although asked, is suspended or stuck.
@@ -26,9 +26,10 @@ def silent(host: Address) -> HomeError:
 
 
 class Attachment:
-    def __init__(self, address: Address, mailbox: Mailbox, lost: Callable[["Attachment"], None]) -> None:
+    def __init__(self, home: Home, address: Address, mailbox: Mailbox, lost: Lost) -> None:
         """Raises `OSError` if no host answers there."""
         self._address, self._mailbox, self._lost = address, mailbox, lost
+        self._folder = str(home.folder)
         self._requests: dict[int, Request] = {}
         self._numbers: dict[Request, int] = {}
         self._count = 0
@@ -71,12 +72,17 @@ class Attachment:
         self._channel.hang_up()
 
     def _listen(self) -> None:
-        with closing(self._channel):
-            for kind, *content in self._channel.messages():
+        error = None
+        with closing(self._channel), closing(self._channel.messages()) as messages:
+            for kind, *content in messages:
                 self._pinged_at = None
                 if kind == "mail":
                     self._mailbox(content[0])
+                elif kind == "lost":
+                    # A process that came by the home's new path has lost only the host.
+                    error = HomeLost(content[1]) if content[0] == self._folder else None
+                    break
                 elif request := self._requests.pop(content[0], None):
                     self._numbers.pop(request, None)
                     request.respond(unpacked(*content[1:]))
-        self._lost(self)
+        self._lost(self, error)

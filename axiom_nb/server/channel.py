@@ -5,14 +5,14 @@ A message may end in bytes. They follow its line as they are, since a query's re
 
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from queue import SimpleQueue
 
 import orjson
 
+from axiom_nb.model import forks
 from axiom_nb.model.values import Json
-from axiom_nb.server import forks
 
 _GREETING_BYTES = 1024
 _WITH_BYTES = "bytes"
@@ -39,7 +39,7 @@ class Channel:
     def send(self, *message: Json) -> None:
         self._outgoing.put(message)
 
-    def messages(self) -> Iterator[Json]:
+    def messages(self) -> Generator[Json, None, None]:
         """Starts sending, and yields what arrives until the connection ends."""
         sender = threading.Thread(target=self._send_all, name="axiom-sender", daemon=True)
         sender.start()

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from axiom_nb.model.errors import HomeLost
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json, JsonObject
 
 # Takes the messages for one worker. It must not block.
 Mailbox = Callable[[list[Json]], None]
+# Told that an endpoint is of no more use. With an error, neither is the home.
+Lost = Callable[["Endpoint", HomeLost | None], None]
 
 
 @dataclass(slots=True, eq=False)

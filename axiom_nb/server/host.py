@@ -2,16 +2,21 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 
 from axiom_nb.engine.clock import Clock
 from axiom_nb.engine.core import Command, Core
 from axiom_nb.engine.outbox import COURIER
 from axiom_nb.engine.watchers import CHANGED
 from axiom_nb.engine.writer import Staff, Writer
+from axiom_nb.model.errors import HomeError, HomeLost
 from axiom_nb.model.home import Home
+from axiom_nb.model.pins import home_lost
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.server import arrivals, machines
 from axiom_nb.server.courier import Courier
-from axiom_nb.server.endpoint import Mailbox, Request
+from axiom_nb.server.endpoint import Lost, Mailbox, Request
 from axiom_nb.server.listener import Listener
 from axiom_nb.server.locks import Lock
 from axiom_nb.server.reading import Reading
@@ -23,7 +28,11 @@ from axiom_nb.server.upkeep import Upkeep
 class Host:
     """A request is one of the core's commands, or else one of the services here."""
 
-    def __init__(self, home: Home, clock: Clock, lock: Lock) -> None:
+    def __init__(self, home: Home, clock: Clock, lock: Lock, lost: Lost) -> None:
+        self._home, self._lock, self._closing = home, lock, StopFlag()
+        self._loss = home_lost(home.folder)
+        # Of the workers that failed to take some messages.
+        self._missed: set[Mailbox] = set()
         self._services: dict[str, Callable[..., None]] = {
             **Reading(home, lambda: self._writer.store, clock._now_us).services,
             "settle": lambda request: self._when(request, self._writer.is_quiet),
@@ -35,10 +44,12 @@ class Host:
         }
         with ExitStack() as parts:
             parts.callback(lock.release)
+            machines.refuse_if_hosted_elsewhere(home)
             home.host_address.unlink(missing_ok=True)
             self._staffing = staffing = Staffing(home)
             staffing.joined(COURIER, (courier := Courier(home)).take)
-            self._writer = writer = Writer(home, clock, Staff(staffing.deliver, staffing.roll_call))
+            staff = Staff(staffing.deliver, staffing.roll_call)
+            self._writer = writer = Writer(home, clock, staff, partial(arrivals.prepare, home))
             parts.callback(writer.close)
             courier.start(writer.submit)
             parts.callback(courier.close)
@@ -49,13 +60,22 @@ class Host:
             parts.callback(staffing.close)
             self._services |= (upkeep := Upkeep(home, writer, clock)).services
             parts.callback(upkeep.close)
+            self._services |= arrivals.Arrivals(home, writer, self._closing).services
             self._listener = Listener(home, self, staffing.disconnected)
             parts.callback(self._listener.close)
+            parts.callback(self._closing.set)
+            threading.Thread(target=self._watch, args=[lost], name="axiom-host", daemon=True).start()
             self._parts = parts.pop_all()
 
     def send(self, request: Request, mailbox: Mailbox) -> None:
         if service := self._services.get(request.name):
-            return service(request, **request.args)
+            try:
+                return service(request, **request.args)
+            except Exception as error:
+                return request.respond(HomeError(f"The host could not begin {request.name!r}: {error!r}."))
+        if request.name == "missed":
+            self._missed.add(mailbox)
+            return request.respond(None)
         if request.name == "join":
             self._staffing.joined(request.args["worker"], mailbox)
         command = Command(request.name, request.args, request.receipt, request.resent)
@@ -68,8 +88,43 @@ class Host:
     def check(self) -> None:
         pass
 
+    def is_lost(self) -> bool:
+        with suppress(HomeError):
+            try:
+                self._writer.storage.check()
+            except HomeLost:
+                return True
+        return False
+
     def close(self) -> None:
+        if self.is_lost():
+            self._listener.dismiss(str(self._loss))
         self._parts.close()
+
+    def _watch(self, lost: Lost) -> None:
+        """A commit looks at the files itself. This is for a home that is idle, and for its lock."""
+        wake = threading.Event()
+        with self._closing.calling(wake.set), self._writer.lost.calling(wake.set):
+            while not wake.wait(machines.HEARTBEAT_S) and self._holds_home():
+                while self._missed:
+                    self._missed.pop()([("rejoin",)])
+        if not self._closing.is_set():
+            lost(self, self._loss if self.is_lost() else None)
+
+    def _holds_home(self) -> bool:
+        try:
+            self._writer.storage.check(thoroughly=True)
+            if not self._lock.is_at(self._home.host_lock):
+                return False
+            if other := self._listener.renew_address():
+                self._loss = home_lost(self._home.folder, f"was taken over by {other} on {other.machine!r}")
+                self._writer.store.give_up_files()
+                return False
+        except HomeLost:
+            return False
+        except (HomeError, OSError):  # A full disk, say, which the next commit reports.
+            pass
+        return True
 
     def _when(self, request: Request, condition: Callable[[Core], bool]) -> None:
         def probe(core: Core) -> bool:

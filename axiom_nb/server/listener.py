@@ -3,28 +3,31 @@
 import hmac
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 
+from axiom_nb.model import forks
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json
-from axiom_nb.server import address, forks
+from axiom_nb.server import address
 from axiom_nb.server.channel import Channel
 from axiom_nb.server.endpoint import Endpoint, Mailbox, Request
 from axiom_nb.server.replies import packed
 
-_GREETING_PATIENCE_S = 30
+_GREETING_PATIENCE_S, _DISMISSAL_S = 30, 1
 
 
 class Listener:
     def __init__(self, home: Home, host: Endpoint, disconnected: Callable[[Mailbox], None]) -> None:
         self._home, self._host, self._disconnected = home, host, disconnected
         self._channels: set[Channel] = set()
-        self._closing = False
+        self._closing, self._publishing = False, threading.Lock()
         self._socket = socket.create_server((address.LOOPBACK, 0))
         forks.keep_from_children(self._socket.fileno())
-        self._address = address.publish(home, self._socket.getsockname()[1])
+        self._address = address.new(home, self._socket.getsockname()[1])
+        address.publish(home, self._address)
         self._thread = threading.Thread(target=self._accept, name="axiom-listener", daemon=True)
         self._thread.start()
 
@@ -33,9 +36,28 @@ class Listener:
         """How many processes are attached."""
         return len(self._channels)
 
+    def renew_address(self) -> address.Address | None:
+        """Returns the address of another host, if one has taken the home."""
+        if (found := address.look_up(self._home)) and found.token != self._address.token:
+            return None if self._closing else found
+        with self._publishing:
+            if not self._closing:
+                address.publish(self._home, self._address)
+        return None
+
+    def dismiss(self, reason: str) -> None:
+        """Tells the attached processes that the home at this path is no longer the one that they opened."""
+        for channel in (told := list(self._channels)):
+            channel.send("lost", str(self._home.folder), reason)
+        deadline = time.monotonic() + _DISMISSAL_S
+        while self._channels.intersection(told) and time.monotonic() < deadline:
+            time.sleep(0.005)
+
     def close(self) -> None:
-        self._closing = True
-        self._home.host_address.unlink(missing_ok=True)
+        with self._publishing:
+            self._closing = True
+        if (found := address.look_up(self._home)) and found.token == self._address.token:
+            self._home.host_address.unlink(missing_ok=True)
         # The one way to end a blocked accept() that works on every system.
         with suppress(OSError):
             socket.create_connection((address.LOOPBACK, self._address.port), timeout=1).close()
@@ -49,7 +71,13 @@ class Listener:
         while not self._closing:
             with suppress(OSError):
                 self._channels.add(channel := Channel(self._socket.accept()[0]))
-                threading.Thread(target=self._admit, args=[channel], name="axiom-peer", daemon=True).start()
+                try:
+                    threading.Thread(
+                        target=self._admit, args=[channel], name="axiom-peer", daemon=True
+                    ).start()
+                except RuntimeError:  # No thread is to be had. The caller tries again.
+                    self._channels.discard(channel)
+                    channel.close()
 
     def _admit(self, channel: Channel) -> None:
         with closing(channel), suppress(OSError):

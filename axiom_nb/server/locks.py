@@ -2,14 +2,23 @@
 
 import fcntl
 import os
+from contextlib import suppress
 from pathlib import Path
 
-from axiom_nb.server import forks
+from axiom_nb.model import forks
 
 
 class Lock:
     def __init__(self, descriptor: int) -> None:
         self._descriptor: int | None = descriptor
+
+    def is_at(self, path: Path) -> bool:
+        """If not, its file has been deleted or replaced, and another process can take the lock there."""
+        with suppress(OSError):
+            return self._descriptor is not None and os.path.samestat(
+                os.fstat(self._descriptor), os.stat(path)
+            )
+        return False
 
     def release(self) -> None:
         descriptor, self._descriptor = self._descriptor, None

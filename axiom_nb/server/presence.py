@@ -2,6 +2,7 @@
 
 import mmap
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 
@@ -35,7 +36,8 @@ class Presence:
     def mark(self, job: int, durably: bool) -> int:
         self._slots[slot := self._free.get()] = job
         if durably:
-            self._map.flush()
+            with suppress(ValueError):  # It has just been closed.
+                self._map.flush()
         return slot
 
     def unmark(self, slot: int) -> None:
@@ -50,6 +52,10 @@ class Presence:
         self._slots[0] = 1
         if heard:
             self._path.unlink(missing_ok=True)
+        # An action that outlives its worker still marks its slot.
+        slots, self._slots = self._slots, memoryview(bytearray(self._slots)).cast("q")
+        slots.release()
+        self._map.close()
         self._lock.release()
 
 

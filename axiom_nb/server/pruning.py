@@ -4,23 +4,21 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from axiom_nb.engine.core import Core
 from axiom_nb.engine.writer import Writer
-from axiom_nb.model.errors import HomeError
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.server import leftovers
+from axiom_nb.server.between import between_commits
 from axiom_nb.server.lookbacks import lookback_us
 
 _T = TypeVar("_T")
 
 _BATCH_RUNS, _BATCH_EVENTS = 10_000, 100_000
-_CHECK_S = 0.1
 _FOREVER = 2**62
 
 
@@ -95,6 +93,7 @@ class Pruning:
         before = leftovers.in_use(self._home, self._writer.store, self._stop)
         yield
         after = leftovers.in_use(self._home, self._writer.store, self._stop)
+        self._writer.storage.check()  # Another home's files would all seem unused.
         self._removed["files"] = leftovers.sweep(self._home, before, after, quiet_since)
         if any(self._removed.values()):
             self._between_commits(self._conclude)
@@ -117,25 +116,7 @@ class Pruning:
         return self._writer.store.read(query, **params)
 
     def _between_commits(self, work: Callable[[Core], _T]) -> _T:
-        results: SimpleQueue[_T | Exception] = SimpleQueue()
-
-        def probe(core: Core) -> bool:
-            try:
-                results.put(work(core))
-            except Exception as error:  # Left to the writer, it would fail every commit.
-                results.put(error)
-            return True
-
-        self._writer.probe(probe)
-        while not self._stop.is_set():
-            try:
-                result = results.get(timeout=_CHECK_S)
-            except Empty:
-                continue
-            if isinstance(result, Exception):
-                raise result
-            return result
-        raise HomeError("The removal was stopped halfway. What is left is whole.")
+        return between_commits(self._writer, self._stop, work)
 
 
 def _longest_attempt_us(core: Core) -> int:

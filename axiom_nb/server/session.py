@@ -1,18 +1,22 @@
 """One process's link to a home, which outlasts any host."""
 
+import logging
 import secrets
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from typing import TYPE_CHECKING
 
 import orjson
 
-from axiom_nb.model.errors import AxiomError, HomeError, UnstorableValue
+from axiom_nb.model import forks
+from axiom_nb.model.errors import AxiomError, HomeError, HomeLost, UnstorableValue
 from axiom_nb.model.home import Home
+from axiom_nb.model.pins import Pin
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.server import address, attachment
+from axiom_nb.server import address, attachment, interrupts, machines
 from axiom_nb.server.endpoint import Endpoint, Mailbox, Request
 from axiom_nb.server.locks import try_lock
 
@@ -67,8 +71,16 @@ class Session:
     def __init__(self, home: Home, clock: "Clock | None", may_host: Callable[[], bool] | None = None) -> None:
         """With `may_host`, it takes over only when that says so, and otherwise waits for another to."""
         self.home, self._clock, self._may_host = home, clock, may_host
+        # The database that this session first found. Its jobs and handles mean nothing to another.
+        self._pin: Pin | None = None
+        # Called, on some thread, once the home has been deleted, moved or replaced.
+        self.on_loss: Callable[[], object] = lambda: None
         self._reset()
-        self._connect()
+        try:
+            self._connect()
+        except BaseException:
+            self.close()
+            raise
 
     def _reset(self) -> None:
         self.mailbox: Mailbox | None = None
@@ -77,6 +89,7 @@ class Session:
         self._lock, self._connecting = threading.RLock(), threading.RLock()
         self._closed = self._forked = False
         self._trouble: HomeError | None = None
+        self.loss: HomeLost | None = None
 
     @property
     def hosting(self) -> bool:
@@ -85,6 +98,11 @@ class Session:
     @property
     def connected(self) -> bool:
         return self._endpoint is not None
+
+    def is_stale(self) -> bool:
+        """Whether the home's path no longer leads to the home that was opened."""
+        is_lost = getattr(self._endpoint, "is_lost", bool)
+        return bool(self.loss or (self._pin and not self._pin.status()) or is_lost())
 
     def call(self, name: str, /, **args: Json) -> Json:
         """Carries out a command once, whichever host does it. It is on disk when this returns."""
@@ -108,6 +126,8 @@ class Session:
         # What reaches the engine is its own copy, and can be stored, whether hosted or attached.
         reply = Reply(self, name, _copied(args))
         with self._lock:
+            if self.loss:
+                raise HomeLost(str(self.loss))
             if self._closed:
                 raise HomeError(f"The home {self.home.folder} has been closed. Open it again.")
             if receipt and not self.hosting:
@@ -129,16 +149,20 @@ class Session:
     def close(self) -> None:
         with self._lock:
             endpoint, self._endpoint, self._closed = self._endpoint, None, True
-        with self._connecting:
-            if endpoint:
-                endpoint.close()
-        self._refuse_pending(HomeError(f"The home {self.home.folder} was closed before it had answered."))
+        try:
+            with self._connecting:
+                if endpoint:
+                    endpoint.close()
+        finally:
+            if self._pin:
+                self._pin.close()
+            closed = HomeError(f"The home {self.home.folder} was closed before it had answered.")
+            for request in list(self._pending):
+                request.respond(copy(self.loss or closed))
 
     def after_fork(self) -> None:
         """A child has none of its parent's threads, and must never touch the parent's open database."""
-        import ctypes
-
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._endpoint))  # Freeing it would checkpoint the file.
+        forks.never_free(self._endpoint)
         self._reset()
         self._forked, self._may_host = True, lambda: False
 
@@ -148,8 +172,12 @@ class Session:
             return reply.value
 
     def _deliver(self, messages: list[Json]) -> None:
-        if mailbox := self.mailbox:
-            mailbox(messages)
+        try:
+            if mailbox := self.mailbox:
+                mailbox(messages)
+        except Exception:  # They are committed, so the worker joins again, and is given what it lacks.
+            logging.getLogger("axiom_nb").exception("A worker could not take its messages.")
+            self.post("missed", {}, lambda _: None)
 
     def _abandon(self, request: Request) -> bool:
         if was_pending := self._pending.pop(request, False):
@@ -165,13 +193,10 @@ class Session:
             elif self._trouble:
                 raise HomeError(str(self._trouble))
 
-    def _refuse_pending(self, error: HomeError) -> None:
-        for request in list(self._pending):
-            request.respond(HomeError(str(error)))
-
     def _connect(self) -> None:
         started = time.monotonic()
         while not self._closed and not self._try_to_connect():
+            interrupts.allow()
             waited, host = time.monotonic() - started, address.look_up(self.home)
             if host and waited > attachment.PATIENCE_S and not self._may_host:
                 raise attachment.silent(host)
@@ -181,11 +206,16 @@ class Session:
 
     def _try_to_connect(self) -> bool:
         with self._connecting:
+            if self._pin and not self._closed:
+                self._pin.check()
             if self._closed or not (endpoint := self._host() or self._attach()):
                 return False
             with self._lock:
                 if not (closed := self._closed):
                     self._endpoint, self._trouble = endpoint, None
+                    if not (self._pin or self.home.in_memory):
+                        with suppress(OSError):  # The host is about to say that it has lost the home.
+                            self._pin = Pin(self.home.database)
                     for request in list(self._pending):
                         request.resent = True
                         endpoint.send(request, self._deliver)
@@ -203,7 +233,7 @@ class Session:
                 from axiom_nb.engine.clock import Clock
                 from axiom_nb.server.host import Host
 
-                return Host(self.home, self._clock or Clock(), lock)
+                return Host(self.home, self._clock or Clock(), lock, self._lost)
             except BaseException:
                 lock.release()
                 raise
@@ -211,27 +241,36 @@ class Session:
             raise HomeError(f"The home {self.home.folder} cannot be opened: {error}.") from None
 
     def _attach(self) -> Endpoint | None:
+        machines.refuse_if_hosted_elsewhere(self.home, is_locked=True)
         with suppress(OSError):
             if host := address.look_up(self.home):
-                return attachment.Attachment(host, self._deliver, self._lost)
+                return attachment.Attachment(self.home, host, self._deliver, self._lost)
         return None
 
-    def _lost(self, endpoint: Endpoint) -> None:
-        with self._connecting, self._lock:
-            if self._endpoint is not endpoint:
-                return
-            self._endpoint = None
-        while not self._closed and not self._endpoint:
+    def _lost(self, endpoint: Endpoint, loss: HomeLost | None) -> None:
+        with self._connecting:
+            with self._lock:
+                if self._endpoint is not endpoint:
+                    return
+                self._endpoint = None
+            endpoint.close()
+        while not loss and not self._closed and not self._endpoint:
             try:
                 self._connect()
+            except HomeLost as error:
+                loss = error
             except HomeError as error:
                 self._trouble = error
                 time.sleep(_CHECK_S)
+        if loss:
+            self.loss = loss
+            self.close()
+            self.on_loss()
 
 
 def _copied(args: JsonObject) -> JsonObject:
     try:
-        copy: JsonObject = orjson.loads(orjson.dumps(args))
+        copied: JsonObject = orjson.loads(orjson.dumps(args))
     except orjson.JSONEncodeError as error:
         raise UnstorableValue(f"An argument cannot be stored: {error}.") from None
-    return copy
+    return copied

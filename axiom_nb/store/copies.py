@@ -5,13 +5,13 @@ from pathlib import Path
 import duckdb
 
 from axiom_nb.store import formats
+from axiom_nb.store.connecting import connected
 from axiom_nb.store.queries import BATCH_ROWS
-from axiom_nb.store.store import connect
 
 
 def copy_database(snapshot: duckdb.DuckDBPyConnection, path: Path) -> None:
     """Row by row, since copying the file would need the engine to stand still, and would lose its lock."""
-    with connect(path) as copy:
+    with connected(path) as copy:
         copy.execute("SET enable_progress_bar = false")
         formats.prepare(copy, str(path))
         for (table,) in copy.execute("SELECT table_name FROM duckdb_tables()").fetchall():

@@ -24,6 +24,12 @@ def transaction(cursor: duckdb.DuckDBPyConnection, mode: str = "") -> Iterator[N
         raise
 
 
+def positions(cursor: duckdb.DuckDBPyConnection) -> tuple[int, int]:
+    """The numbers of the last commit that was folded, and of the last commit."""
+    [(folded, last)] = cursor.execute(_SQL["positions"]).fetchall()
+    return folded, last
+
+
 class Fold:
     """Learns the tables from the database itself, so it can fold an older format before that is migrated."""
 
@@ -45,10 +51,10 @@ class Fold:
 
     def everything(self) -> int:
         """Folds what the last host left, and returns the number of the last commit."""
-        [(folded, last)] = self._cursor.execute(_SQL["positions"]).fetchall()
+        folded, last = positions(self._cursor)
         if last > folded:
             self.up_to(last, self._statements)
-        return int(last)
+        return last
 
     def up_to(self, last: int, touched: Collection[str]) -> None:
         tables = [table for table in self._statements if table in touched]

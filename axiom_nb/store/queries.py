@@ -15,6 +15,8 @@ from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
 
 BATCH_ROWS = 122_880
+# A result's size is looked at after each batch, and a row may be large.
+_RESULT_BATCH_ROWS = 8192
 _INTERRUPT_AGAIN_S = 0.02
 _LONG_S, _NICENESS = 0.1, 10
 
@@ -62,7 +64,7 @@ def arrow_stream(cursor: duckdb.DuckDBPyConnection, query: str, params: Json, li
 
     sink = io.BytesIO()  # It grows by little, and gives its bytes without a copy.
     try:
-        batches = cursor.sql(query, params=params).to_arrow_reader(BATCH_ROWS)
+        batches = cursor.sql(query, params=params).to_arrow_reader(_RESULT_BATCH_ROWS)
         with pyarrow.ipc.new_stream(sink, batches.schema) as stream:
             for batch in batches:
                 stream.write_batch(batch)

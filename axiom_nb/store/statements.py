@@ -23,6 +23,6 @@ def named(*files: str) -> dict[str, str]:
 
 
 def bound(statement: str, params: JsonObject) -> JsonObject:
-    """The parameters that the statement uses, with lists as JSON text."""
+    """The parameters that the statement uses, with lists and dicts as JSON text."""
     used = {name: params[name] for name in re.findall(r"\$([a-z_]+)", statement)}
-    return {k: orjson.dumps(v).decode() if isinstance(v, list) else v for k, v in used.items()}
+    return {k: orjson.dumps(v).decode() if isinstance(v, list | dict) else v for k, v in used.items()}

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -14,28 +14,28 @@ from axiom_nb.model.limits import Limits
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.store import formats, removals
-from axiom_nb.store.fold import Fold
+from axiom_nb.store import acknowledged, formats, removals
+from axiom_nb.store.connecting import WAYS_BACK, connected
+from axiom_nb.store.edits import Edit
+from axiom_nb.store.fold import Fold, positions, transaction
 from axiom_nb.store.guard import require_read_only
+from axiom_nb.store.memory import QueryMemory
+from axiom_nb.store.ownership import Ownership
 from axiom_nb.store.queries import arrow_stream, giving_way, interrupting
 from axiom_nb.store.statements import bound, named
 
 _READS = named("engine.sql", "client.sql", "api.sql", "backtests.sql", "upkeep.sql")
 _FIGURES = named("history.sql", "exports.sql")
-_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
-    "storage_compatibility_version": "v1.2.0",
-    # A checkpoint compresses the journal's rows, most of which are about to be folded away.
-    "checkpoint_threshold": "64MB",
-    "autoinstall_known_extensions": False,
-    "python_enable_replacements": False,
-}
 _LOCKED_DOWN = (
     "SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
 )
 _APPEND = "INSERT INTO axiom.journal SELECT ?::BIGINT, decode(?::BLOB)"
-# A host that was just killed can hold the file for a moment after it has let go of the host lock.
-_LOCK_PATIENCE_S = 5
 _SCAN_ROWS = 10_000
+_AFTER_LOSS = (
+    "What came after that is gone, and its actions may run again. Its log was cut short or deleted, its "
+    "database was replaced, or it is a copy of a home that was open. If a backup has more, "
+    "`axiom-nb restore FOLDER` puts that in its place."
+)
 
 
 class Store:
@@ -43,20 +43,6 @@ class Store:
 
     def __init__(self, path: Path | None) -> None:
         self._where = str(path or "The in-memory home")
-        self._connection = connect(path)
-        try:
-            with self._failures("could not be opened"):
-                self._appender = self._connection.cursor()
-                # It has nothing to gain on one row, and takes a sixth of a commit's time.
-                self._appender.execute("SET SESSION enable_optimizer = false")
-                self._connection.execute(_LOCKED_DOWN)
-                formats.prepare(self._connection, self._where)
-                self._fold = Fold(self._connection.cursor())
-                self.last = self._fold.everything()
-        except BaseException:
-            self._connection.close()
-            raise
-        [self._append] = self._appender.extract_statements(_APPEND)
         self._parsed: dict[str, duckdb.Statement] = {}
         self._read_only: set[str] = set()
         self._idle_cursors: list[duckdb.DuckDBPyConnection] = []
@@ -65,18 +51,86 @@ class Store:
         self._tail = threading.Lock()
         self._touched: set[str] = set()
         self._closed = False
+        self._memory = QueryMemory(self._cursor)
         self.unfolded_bytes = 0
+        self._files: Ownership | None = None
+        self._acknowledged: acknowledged.Acknowledged | None = None
+        with ExitStack() as parts:
+            after_duckdb = parts.enter_context(ExitStack())
+            note = path and acknowledged.read(path)
+            self._connection = parts.enter_context(connected(path))
+            if path:
+                self._files = Ownership(path)
+                after_duckdb.callback(self._files.close)
+            # DuckDB takes some damage for the end of its log, and the first write would cut off the rest.
+            if note and note.log_is_whole and (missing := note.shortfall(self._last_found())):
+                raise HomeError(f"{missing} Its log is damaged, and nothing was changed. {WAYS_BACK}")
+            with self._writing("could not be opened", f" {WAYS_BACK}"):
+                self._prepare()
+            if note and self._files:
+                if missing := note.shortfall(self.last):
+                    with self.edit() as edit:
+                        edit.notify(f"{missing} {_AFTER_LOSS}")
+                self._acknowledged = acknowledged.Acknowledged(note.database)
+                parts.callback(self._acknowledged.close)
+                self._acknowledged.note(self.last, self._files.log_bytes)
+            self._parts = parts.pop_all()
+
+    def _last_found(self) -> int:
+        with suppress(HomeError):  # A new database has no tables yet.
+            return self.last_stored()
+        return 0
+
+    def _prepare(self) -> None:
+        self._appender = self._connection.cursor()
+        # It has nothing to gain on one row, and takes a sixth of a commit's time.
+        self._appender.execute("SET SESSION enable_optimizer = false")
+        [self._append] = self._appender.extract_statements(_APPEND)
+        self._connection.execute(_LOCKED_DOWN)
+        formats.prepare(self._connection, self._where)
+        self._fold = Fold(self._connection.cursor())
+        self.last = self._fold.everything()
 
     def append(self, n: int, facts: Mapping[str, object]) -> int:
         """Commits the facts in one statement, and returns their size."""
         text = as_journalled(facts)
-        with self._failures("could not be written"):
+        with self._writing(is_commit=True):
             self._appender.execute(self._append, [n, text])
         with self._tail:
             self.last = n
             self._touched.update(facts)
             self.unfolded_bytes += len(text)
+        if self._files and self._acknowledged:
+            if self._files.log_is_lost:
+                self._save_without_log(self._files)
+            self._acknowledged.note(n, self._files.log_bytes)
         return len(text)
+
+    def last_stored(self) -> int:
+        """As DuckDB has it. After a failed append this may differ from `last`."""
+        with self._failures("could not be read"), self._cursor() as cursor:
+            return positions(cursor)[1]
+
+    def check_files(self, thoroughly: bool = False) -> None:
+        """Raises `HomeLost` unless they are still ours. Done `thoroughly`, it also mends a deleted log."""
+        if self._files and not self._closed:
+            self._files.check()
+            if thoroughly:
+                with self._folding, self._writing():
+                    pass
+                if self._files.log_is_lost:
+                    self._save_without_log(self._files)
+
+    def give_up_files(self) -> None:
+        if self._files:
+            self._files.give_up()
+
+    @contextmanager
+    def edit(self) -> Iterator[Edit]:
+        """A transaction over every commit so far."""
+        self.fold()
+        with self._folding, self._cursor() as cursor, self._writing(), transaction(cursor):
+            yield Edit(cursor)
 
     def fold(self) -> None:
         """Afterwards the tables hold every commit that had returned before the call."""
@@ -84,7 +138,7 @@ class Store:
             with self._tail:
                 last, touched, size = self.last, set(self._touched), self.unfolded_bytes
             if touched:
-                with self._failures("could not be written"):
+                with self._writing():
                     self._fold.up_to(last, touched)
                 with self._tail:
                     self.unfolded_bytes -= size
@@ -109,12 +163,16 @@ class Store:
 
     def query(self, query: str, params: Json, stop: StopFlag, limits: Limits) -> bytes:
         """A user's query, over every commit so far, as an Arrow stream."""
-        with self.snapshot(stop) as cursor, giving_way():
-            try:
-                require_read_only(cursor, query)
-                return arrow_stream(cursor, query, params, limits)
-            except duckdb.Error as error:
-                raise QueryError(str(error)) from None
+
+        def run(stop: StopFlag) -> bytes:
+            with self.snapshot(stop) as cursor, giving_way():
+                try:
+                    require_read_only(cursor, query)
+                    return arrow_stream(cursor, query, params, limits)
+                except duckdb.Error as error:
+                    raise QueryError(str(error)) from None
+
+        return self._memory.bounded(run, stop, limits)
 
     def records(self, query: str, params: Json, stop: StopFlag) -> list[JsonObject]:
         """A view's query, which is asked again and again for a few rows. Arrow would double its cost."""
@@ -148,29 +206,59 @@ class Store:
     def remove(self, what: str, params: JsonObject) -> int:
         """For the thread that appends, so that no commit is about rows that have gone."""
         self.fold()
-        with self._folding, self._failures("could not be written"), self._cursor() as cursor:
+        with self._folding, self._cursor() as cursor, self._writing():
             return removals.remove(cursor, what, params)
 
     def checkpoint(self) -> None:
         """Frees the space of removed rows. For the thread that appends, likewise."""
         self.fold()
         # A long query can be in the way, and then a later checkpoint does it.
-        with self._folding, self._failures("could not be written"), suppress(duckdb.TransactionException):
+        with self._folding, self._writing(), suppress(duckdb.TransactionException):
             self._appender.execute("CHECKPOINT")
 
     def close(self) -> None:
         with self._tail:
+            if self._closed:
+                return
             self._closed = True
-        # DuckDB refuses to close under a query, and misses an interrupt that comes between two statements.
-        while busy := list(self._busy_cursors):
-            for cursor in busy:
-                with suppress(duckdb.Error):  # It has just been closed.
-                    cursor.interrupt()
-            time.sleep(0.002)
-        with suppress(HomeError):  # The next host folds what is left.
-            self.fold()
-        with self._folding:
-            self._connection.close()
+        try:
+            # DuckDB refuses to close under a query, and misses an interrupt between two statements.
+            while busy := list(self._busy_cursors):
+                for cursor in busy:
+                    with suppress(duckdb.Error):  # It has just been closed.
+                        cursor.interrupt()
+                time.sleep(0.002)
+            with suppress(HomeError):  # The next host folds what is left.
+                self.fold()
+            with suppress(HomeError), self._folding, self._writing():
+                self._appender.execute("CHECKPOINT")
+        finally:
+            with self._folding:
+                self._parts.close()
+
+    def _save_without_log(self, files: Ownership) -> None:
+        """A checkpoint puts every commit in the database itself."""
+        with (
+            self._folding,
+            self._cursor() as cursor,
+            self._writing("has lost its log, and could not be saved"),
+        ):
+            cursor.execute("CHECKPOINT")
+        files.checkpointed()
+
+    @contextmanager
+    def _writing(
+        self, what_happened: str = "could not be written", advice: str = "", is_commit: bool = False
+    ) -> Iterator[None]:
+        if self._files:
+            self._files.before_writing()
+        try:
+            yield
+        except duckdb.Error as error:
+            raise HomeError(f"{self._where} {what_happened}: {error}{advice}") from error
+        finally:
+            if self._files:
+                self._files.after_writing(is_commit)
 
     @contextmanager
     def _cursor(self, reused: bool = True) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -195,19 +283,3 @@ class Store:
             yield
         except duckdb.Error as error:
             raise HomeError(f"{self._where} {what_happened}: {error}") from error
-
-
-def connect(path: Path | None) -> duckdb.DuckDBPyConnection:
-    deadline = time.monotonic() + _LOCK_PATIENCE_S
-    while True:
-        try:
-            return duckdb.connect(path or ":memory:", config=_SETTINGS)
-        except duckdb.Error as error:
-            if "lock" not in str(error).lower().replace("block", ""):
-                raise HomeError(f"{path} could not be opened: {error}") from None
-            if time.monotonic() > deadline:
-                raise HomeError(
-                    f"Another program has {path} open directly. Close it there, and query with ax.sql() "
-                    "or `axiom-nb sql`, which work beside a running engine."
-                ) from None
-            time.sleep(0.02)

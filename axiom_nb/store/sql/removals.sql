@@ -25,6 +25,7 @@ DELETE FROM axiom.events WHERE n IN (FROM doomed);
 CREATE TEMP TABLE doomed AS SELECT schedule, due_at FROM axiom.firings WHERE kind = 'source' AND ended_at <= $cutoff;
 DELETE FROM axiom.firings WHERE (schedule, due_at) IN (SELECT (schedule, due_at) FROM doomed);
 DELETE FROM axiom.usage WHERE run IS NULL AND recorded_at <= $cutoff;
+DELETE FROM axiom.warnings WHERE run IS NULL AND recorded_at <= $cutoff;
 DELETE FROM axiom.attempts WHERE schedule IS NOT NULL AND ended_at <= $cutoff;
 UPDATE axiom.firings SET notebook = NULL, run_id = NULL
 WHERE ended_at <= $cutoff AND (notebook IS NOT NULL OR run_id NOT IN (SELECT id FROM axiom.run_starts));

@@ -43,3 +43,7 @@ SELECT to_json(count(*)) FROM axiom.firings WHERE kind = 'source' AND ended_at <
 -- name: notebooks_in_use
 SELECT to_json(notebook) FROM (SELECT notebook FROM axiom.attempts UNION SELECT notebook FROM axiom.firings)
 WHERE notebook IS NOT NULL;
+
+-- name: outside_paths
+SELECT json_array(path->'key', path->'warning')
+FROM (SELECT unnest(value::JSON[]) AS path FROM axiom.properties WHERE name = 'outside');

@@ -1,4 +1,4 @@
-"""Descriptors that a forked child must not keep, or a lock or a socket would outlive its owner."""
+"""What a forked child must not keep, or a lock would outlive its owner, and what it must not free."""
 
 import os
 
@@ -13,6 +13,13 @@ def keep_from_children(descriptor: int) -> int:
 def forget(descriptor: int) -> None:
     """To be called before the descriptor is closed."""
     _private.discard(descriptor)
+
+
+def never_free(value: object) -> None:
+    """For a DuckDB connection in a child. Freeing it would join threads that the child lacks."""
+    import ctypes
+
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
 
 
 def _drop_in_child() -> None:

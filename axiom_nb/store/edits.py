@@ -1,0 +1,37 @@
+"""Changes to the tables that are no commit of the engine's, such as the paths of a project that has moved."""
+
+import duckdb
+import orjson
+
+from axiom_nb.model.values import Json
+from axiom_nb.store.statements import bound, named
+
+_SQL = named("host.sql")
+
+
+class Edit:
+    """One transaction. A core that was loaded before a `write` must be loaded again."""
+
+    def __init__(self, cursor: duckdb.DuckDBPyConnection) -> None:
+        self._cursor = cursor
+
+    def read(self, query: str, /, **params: Json) -> list[Json]:
+        rows = self._cursor.execute(_SQL[query], bound(_SQL[query], params)).fetchall()
+        return [orjson.loads(row) for (row,) in rows]
+
+    def write(self, statements: str, /, **params: Json) -> None:
+        for statement in _SQL[statements].split(";\n"):
+            self._cursor.execute(statement, bound(statement, params))
+
+    def get(self, name: str) -> Json:
+        """One of the home's properties, or None."""
+        return next(iter(self.read("property", name=name)), None)
+
+    def set(self, name: str, value: Json) -> None:
+        if value != self.get(name):
+            self.write("set_property", name=name, value=orjson.dumps(value).decode())
+
+    def notify(self, *notices: str) -> None:
+        """Keeps warnings until a process that executes has opened the home and been given them."""
+        if notices:
+            self.set("notices", list(dict.fromkeys([*(self.get("notices") or ()), *notices])))

@@ -1,0 +1,83 @@
+-- What the host reads and rewrites outside the journal, while no core is loaded. Each query gives JSON rows.
+
+-- name: property
+SELECT value FROM axiom.properties WHERE name = $name;
+
+-- name: set_property
+DELETE FROM axiom.properties WHERE name = $name;
+INSERT INTO axiom.properties VALUES ($name, $value);
+
+-- name: all_definitions
+SELECT to_json(d) FROM axiom.definitions d;
+
+-- name: all_revisions
+SELECT json_array(kind, name, revision, content) FROM axiom.revisions ORDER BY kind, name, revision;
+
+-- name: revisions_in_use
+SELECT json_array(kind, name, revision) FROM (
+    SELECT kind, name, revision FROM axiom.definitions WHERE removed_n IS NULL
+    UNION SELECT 'workflow', workflow, revision FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE ended_at IS NULL
+);
+
+-- name: interpreters
+SELECT to_json(python) FROM (
+    SELECT DISTINCT coalesce(content->>'python', content->>'$.place[0]') AS python FROM axiom.revisions
+    WHERE NOT json_exists(content, 'nodes')
+) WHERE python IS NOT NULL;
+
+-- name: cron_lines
+SELECT json_array(name, content->>'cron') FROM axiom.definitions JOIN axiom.revisions USING (kind, name, revision)
+WHERE kind = 'schedule' AND removed_n IS NULL ORDER BY name;
+
+-- name: set_revision
+UPDATE axiom.revisions SET content = $content WHERE kind = $kind AND name = $name AND revision = $revision;
+
+-- name: set_definition
+UPDATE axiom.definitions SET digest = $digest, origin = $origin, file = $file WHERE kind = $kind AND name = $name;
+
+-- name: keep_approvals
+UPDATE axiom.steps SET gating = replace(gating, old, new)
+FROM (SELECT pair[1] AS old, pair[2] AS new FROM (SELECT unnest($digests::JSON::VARCHAR[][]) AS pair))
+WHERE gating IS NOT NULL AND (gating->>'digest') = old;
+
+-- name: cursor
+SELECT value FROM axiom.cursors WHERE name = $name AND value IS NOT NULL;
+
+-- name: set_cursor
+UPDATE axiom.cursors SET value = $value, moves = moves + 1 WHERE name = $name;
+
+-- name: event_ids
+SELECT to_json(id) FROM (SELECT source, id FROM axiom.events UNION ALL FROM axiom.pruned_events) WHERE source = $source;
+
+-- name: triggers_naming
+SELECT to_json(name) FROM axiom.cursors ANTI JOIN (FROM axiom.definitions WHERE kind = 'source') USING (name)
+WHERE regexp_matches(value, $pattern) ORDER BY name;
+
+-- name: runs_naming
+SELECT to_json(n) FROM axiom.run_states JOIN axiom.run_starts USING (n) WHERE ended_at IS NULL AND (
+    regexp_matches(inputs, $pattern)
+    OR n IN (SELECT run FROM axiom.contexts WHERE regexp_matches(context, $pattern))
+    OR n IN (SELECT run FROM axiom.steps WHERE regexp_matches(concat(input, output), $pattern))
+    OR event IN (SELECT n FROM axiom.events WHERE regexp_matches(payload, $pattern))
+);
+
+-- name: warn_runs
+INSERT INTO axiom.warnings (n, run, message, recorded_at)
+SELECT (FROM axiom.watermark), unnest($runs::JSON::BIGINT[]), $message, epoch_us(now());
+
+-- name: fail_run
+UPDATE axiom.run_states SET status = 'failed', failure_reason = $reason, blocked_reason = NULL, ended_at = $now
+WHERE n = $run AND ended_at IS NULL;
+UPDATE axiom.steps SET status = 'cancelled', due_at = NULL, ended_at = $now, ended_n = (FROM axiom.watermark)
+WHERE run = $run AND ended_at IS NULL;
+UPDATE axiom.attempts SET outcome = 'cancelled', ended_at = $now WHERE run = $run AND outcome IS NULL;
+DELETE FROM axiom.outbox WHERE status = 'pending' AND task IN (SELECT id FROM axiom.tasks WHERE run = $run);
+UPDATE axiom.tasks SET status = 'cancelled', ended_at = $now WHERE run = $run AND ended_at IS NULL;
+
+-- name: stop_firing
+UPDATE axiom.definitions SET paused = true WHERE kind IN ('schedule', 'source') AND name = $name;
+UPDATE axiom.schedule_states SET next_run_at = NULL, backlog = '[]' WHERE name = $name;
+UPDATE axiom.source_states SET next_poll_at = NULL, failing = true, last_error = $reason, last_error_at = $now
+WHERE name = $name;
+UPDATE axiom.attempts SET outcome = 'cancelled', ended_at = $now WHERE schedule = $name AND outcome IS NULL;
+UPDATE axiom.firings SET outcome = 'failed', detail = $reason, ended_at = $now WHERE schedule = $name AND outcome = 'started';
