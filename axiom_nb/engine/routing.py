@@ -89,9 +89,8 @@ class Routing(Part):
         core, accepted = self.core, 0
         made = [self.make(new) for new in events]
         for event in made:
-            if event.depth > core.limits.event_chain:
-                what = f"Emitting {event.type!r} would make a chain of {event.depth} events"
-                raise core.limits.exceeded("event_chain", what)
+            if event.depth:
+                self.require_short_chain(f"Emitting {event.type!r}", event.depth)
         core.waits.read_ahead(made)
         for event in made:
             if not core.event_log.has_seen(event.source, event.id):
@@ -104,6 +103,10 @@ class Routing(Part):
             "last_id": made[-1].id if made else None,
         }
 
+    def require_short_chain(self, what: str, depth: int) -> None:
+        if depth > (limits := self.core.limits).event_chain:
+            raise limits.exceeded("event_chain", f"{what} would make a chain of {depth} events")
+
     def make(self, new: NewEvent) -> Event:
         """The event gets its number when it is routed."""
         return Event(
@@ -113,19 +116,21 @@ class Routing(Part):
             depth=new.get("depth", 0), dispatched=False, known=False,
         )  # fmt: skip
 
-    def notify(self, kind: str, payload: JsonObject) -> None:
+    def notify(self, kind: str, payload: JsonObject, depth: int = 0) -> None:
         """Emits one of the engine's own events, if a subscription asks for it by name."""
         if kind not in self._listeners:
             self._listeners[kind] = [s for s in self._enabled if s.names(kind)]
         if listeners := self._listeners[kind]:
-            event = self.make({"type": kind, "source": ENGINE_SOURCE, "payload": payload})
+            event = self.make({"type": kind, "source": ENGINE_SOURCE, "payload": payload, "depth": depth})
             event.ref = f"{kind}/{event.id}"
             self.core.later(self.route, event, listeners)
 
     def notify_about(self, run: Run, kind: str, **details: Json) -> None:
         if not (start := run.start).quiet:
             about = {"runId": start.id, "workflow": start.workflow, "subject": start.subject}
-            self.notify(kind, {**about, "title": start.title, **details})
+            # What follows from time passing begins a new chain.
+            depth = 0 if kind in ("axiom.task.escalated", "axiom.task.expired") else run.state.depth
+            self.notify(kind, {**about, "title": start.title, **details}, depth)
 
     def route(self, event: Event, listeners: list[_Subscription] | None = None) -> None:
         core = self.core
