@@ -7,6 +7,7 @@ import typer
 
 from axiom_nb.cli.app import HomeOption, JsonOption, app, named_values, opened, parsed_json
 from axiom_nb.cli.printing import print_json, progress, say
+from axiom_nb.client.events import Columns, read_new_events
 from axiom_nb.model.errors import InvalidInput
 
 Source = Annotated[str | None, typer.Option(help="An event is stored once for each source and id.")]
@@ -46,30 +47,21 @@ def emit(
 
 @app.command()
 def ingest(
-    file: Annotated[Path, typer.Argument(help="CSV, JSON Lines or Parquet.")],
+    file: Annotated[Path, typer.Argument(help="CSV, Excel, JSON Lines, Parquet or XES; gzipped or not.")],
     type: Annotated[str, typer.Option(help="The column of types.")] = "type",
     ref: Annotated[str, typer.Option(help="The column of refs.")] = "ref",
     id: Annotated[str, typer.Option(help="The column of ids.")] = "id",
     time: Annotated[str, typer.Option(help="The column of times.")] = "time",
     source: Source = None,
+    sheet: Annotated[str | None, typer.Option(help="The workbook's sheet, if several hold events.")] = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Emit each row of a file as an event. One bad row refuses the file."""
-    from axiom_nb.sources.files import read_events
-
+    columns = Columns(type=type, ref=ref, id=id, time=time, source=source, sheet=sheet)
     with opened(home) as ax:
         with progress("Reading") as read:
-            events = read_events(
-                file,
-                type=type,
-                ref=ref,
-                id=id,
-                time=time,
-                source=source,
-                limits=ax._home.limits,
-                progress=read,
-            )
+            events = read_new_events(ax, file, columns, read)
         with progress("Storing", len(events)) as stored:
             counts = ax._emit_all(events, stored)
     if as_json:

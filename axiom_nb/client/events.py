@@ -6,7 +6,9 @@ from typing import Any, TypedDict, Unpack
 
 import orjson
 
+from axiom_nb.client import origins
 from axiom_nb.client.base import Base
+from axiom_nb.client.chains import chain_depth
 from axiom_nb.client.misplaced import refuse_in_workflow
 from axiom_nb.model.errors import Conflict, InvalidInput, SourceError, require_options, require_text
 from axiom_nb.model.events import NewEvent
@@ -51,13 +53,14 @@ class EventOptions(TypedDict, total=False):
 
 
 class Columns(TypedDict, total=False):
-    """The names of columns, where None means that there is none; and the events' source."""
+    """The names of columns, where None means that there is none; the events' source; a workbook's sheet."""
 
     type: str
     ref: str | None
     id: str | None
     time: str | None
     source: str | None
+    sheet: str | None
 
 
 class Emitting(Base):
@@ -67,13 +70,13 @@ class Emitting(Base):
             refuse_in_workflow("ax.emit()", "Use ctx.publish(), which happens once.")
         event = _new_event(self, type, payload, options, "emit")
         self._pace(1)
-        reply = self._call("emit", events=[event])
+        reply = self._call("emit", events=_in_chain(self, [event]))
         return Emitted(id=reply["last_id"], source=event["source"], duplicate=not reply["accepted"])
 
     def emit_many(self, events: Any, **columns: Unpack[Columns]) -> Counts:
-        """Dicts, a DataFrame, or a CSV, JSON Lines or Parquet file. One bad row refuses them all."""
+        """Dicts, a table, or a CSV, Excel, JSON Lines, Parquet or XES file. One bad row refuses them all."""
         refuse_in_workflow("ax.emit_many()", "Call it in an action.")
-        return self._emit_all(_read(self, events, columns))
+        return self._emit_all(read_new_events(self, events, columns))
 
     def trigger(self, name: str) -> "Trigger":
         """A `with` block whose events and cursor are committed together at its end."""
@@ -86,7 +89,7 @@ class Emitting(Base):
             while len(chunk) > 1 and len(orjson.dumps(chunk)) > _CHUNK_BYTES:
                 del chunk[len(chunk) // 2 :]
             self._pace(len(chunk))
-            accepted += self._call("emit", events=chunk)["accepted"]
+            accepted += self._call("emit", events=_in_chain(self, chunk))["accepted"]
             done += len(chunk)
             if progress:
                 progress(done)
@@ -119,6 +122,7 @@ class Trigger:
         events, self._events = self._events, None
         if error is None:
             value = to_plain(self.cursor, "The cursor", self._ax._home.limits)
+            events = _in_chain(self._ax, events or [])
             reply = self._ax._call(
                 "commit_trigger", name=self.name, moves=self._moves, value=value, events=events
             )
@@ -134,7 +138,7 @@ class Trigger:
 
     def emit_many(self, events: Any, **columns: Unpack[Columns]) -> None:
         """As `ax.emit_many`, with the trigger's name as the default source."""
-        self._pending().extend(_read(self._ax, events, {"source": self.name, **columns}))
+        self._pending().extend(read_new_events(self._ax, events, {"source": self.name, **columns}))
 
     def _stored(self, ids: list[str]) -> set[str]:
         """Those of the ids that this trigger's source already has events for."""
@@ -146,11 +150,27 @@ class Trigger:
         return self._events
 
 
-def _read(ax: Base, events: Any, columns: Columns) -> list[NewEvent]:
+def read_new_events(
+    ax: Base, events: Any, columns: Columns, progress: Callable[[int], None] | None = None
+) -> list[NewEvent]:
+    from axiom_nb.sources.file_ids import IngestedFiles
     from axiom_nb.sources.files import read_events
 
     require_options("emit_many", columns, Columns)
-    return read_events(events, limits=ax._home.limits, **columns)
+    ingested = IngestedFiles(
+        project=ax.home.parent,
+        read=ax._read,
+        record=lambda state: ax._call("record_event_file", state=state),
+        warn=lambda message: origins.warn([message]),
+    )
+    return read_events(
+        events, limits=ax._home.limits, ingested=ingested, progress=progress, warn=ingested.warn, **columns
+    )
+
+
+def _in_chain(ax: Base, events: list[NewEvent]) -> list[NewEvent]:
+    depth = chain_depth(ax)
+    return [{**event, "depth": depth} for event in events] if depth else events
 
 
 def _new_event(ax: Base, kind: str, payload: object, options: EventOptions, source: str) -> NewEvent:

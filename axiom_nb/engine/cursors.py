@@ -1,4 +1,4 @@
-"""Triggers' cursors, which move in the same commit as the events that were found."""
+"""How far each trigger and event file has been read. A cursor moves in the same commit as its events."""
 
 from typing import TYPE_CHECKING
 
@@ -35,8 +35,16 @@ class Cursors(Part):
                 f"Another execution of the trigger {name!r} moved its cursor while this one ran, so nothing "
                 "was committed. Run it again to go on from the new cursor."
             )
+        self.core.routing.read_ahead([events])
+        # First, since it may refuse.
+        counts = self.core.routing.emit(events)
         if value != cursor["value"]:
             self.move(name, value)
         self.core.sources.succeeded(name)
-        self.core.routing.read_ahead([events])
-        return self.core.routing.emit(events)
+        return counts
+
+    @command
+    def record_event_file(self, state: JsonObject) -> None:
+        self.core.facts.put(
+            "event_files", (state["reading"], state["path"]), state | {"n": self.core.next_n()}
+        )

@@ -1,11 +1,11 @@
-"""Gives delimited text its numbers and booleans, where a whole column plainly is one."""
+"""Gives the text in a sheet its numbers and booleans, where a whole column plainly is one."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
 
 from axiom_nb.model.values import Json
-from axiom_nb.sources.rows import Rows
+from axiom_nb.sources.rows import Rows, shown
 
 # What each cell of a column stands for.
 Reading = Mapping[str, Json]
@@ -21,6 +21,11 @@ _NUMBER = {
     )
     for mark, grouping in _GROUPING.items()
 }
+# What people and spreadsheets put in a column of amounts: `$5`, `(3.25)`, `3.25-`, `12%`, `#DIV/0!`, `inf`.
+_AMOUNT = re.compile(
+    r"[-(]?[$€£¥]? ?-?\d[\d.,\uff0e\s]*[$€£¥%]?[-)]?|#[A-Z/0]+[!?]|-?inf(inity)?", re.IGNORECASE
+)
+_CODE = re.compile(r"[0-9 ]+|[0-9.]+\.[0-9]+\.[0-9]+")
 _TO_PYTHON = {
     mark: str.maketrans({**dict.fromkeys(grouping), mark: ".", "\u2212": "-"})
     for mark, grouping in _GROUPING.items()
@@ -32,10 +37,16 @@ def column_readings(rows: Rows, columns: Collection[str]) -> dict[str, Reading]:
     readings: dict[str, Reading] = {}
     numbers: dict[str, dict[str, Reading]] = {}
     for column in columns:
-        cells = {record[column] for record in rows.records} - {None, *_MISSING}
-        if cells and all(cell.lower() in _BOOLEANS for cell in cells):
+        cells, kinds = _text_cells(rows, column)
+        if (cells or kinds) and kinds <= {bool} and all(cell.lower() in _BOOLEANS for cell in cells):
             readings[column] = {cell: _BOOLEANS[cell.lower()] for cell in cells}
-        elif cells and (by_mark := {mark: read for mark in _NUMBER if (read := _numbers(cells, mark))}):
+        elif kinds and kinds <= {int, float} and not cells:
+            readings[column] = {}
+        elif (
+            cells
+            and kinds <= {int, float}
+            and (by_mark := {mark: read for mark in _NUMBER if (read := _numbers(cells, mark))})
+        ):
             numbers[column] = by_mark
     # The decimal marks that some column proves to be in use.
     proved = {
@@ -53,6 +64,28 @@ def column_readings(rows: Rows, columns: Collection[str]) -> dict[str, Reading]:
         elif "." in by_mark or "," in proved:
             [readings[column]] = by_mark.values()
     return {column: {**reading, **_MISSING} for column, reading in readings.items()}
+
+
+def spoiled_columns(rows: Rows, columns: Collection[str]) -> Iterator[str]:
+    """A warning for each of these text columns that was probably meant to hold numbers."""
+    for column in columns:
+        cells, kinds = _text_cells(rows, column)
+        odd = {cell for cell in cells if not any(number.fullmatch(cell) for number in _NUMBER.values())}
+        amounts = all(_AMOUNT.fullmatch(cell) for cell in odd) and not any(map(_CODE.fullmatch, odd))
+        fractions = len(odd) * 2 <= len(cells) and any("." in cell for cell in cells - odd)
+        if odd and (amounts or fractions or kinds & {int, float}):
+            index, cell = next((n, r[column]) for n, r in enumerate(rows.records) if r[column] in odd)
+            yield (
+                f"{rows.place(index)}: {shown(cell)} is not a plain number, so the text in the column "
+                f"{column!r} stays text. If it should hold numbers, write each as 1250.5 or -3."
+            )
+
+
+def _text_cells(rows: Rows, column: str) -> tuple[set[str], set[type]]:
+    """The column's text, and the types of its other cells, which only a workbook has."""
+    cells = {record[column] for record in rows.records} - {None, *_MISSING}
+    text = {cell for cell in cells if isinstance(cell, str)}
+    return text, {type(cell) for cell in cells - text}
 
 
 def _numbers(cells: Collection[str], mark: str) -> Reading | None:

@@ -1,20 +1,22 @@
 """Events in bulk, from dicts, tables and files. One bad row refuses them all."""
 
-import hashlib
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import orjson
 
-from axiom_nb.model.errors import InvalidInput, require_text, unknown
+from axiom_nb.model.errors import AxiomWarning, InvalidInput, require_text, unknown
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.plain import to_plain
 from axiom_nb.model.values import Json
-from axiom_nb.sources.cell_types import column_readings
+from axiom_nb.sources.cell_types import column_readings, spoiled_columns
+from axiom_nb.sources.file_ids import FileRows, IngestedFiles, cells_as_content, content_id, digest
 from axiom_nb.sources.formats import read_rows
 from axiom_nb.sources.rows import Rows, folded, shown
 from axiom_nb.sources.time_column import read_times
+from axiom_nb.sources.xes import XES_COLUMNS
 
 _DEFAULT_SOURCE = "emit"
 _ROWS_PER_REPORT = 10_000
@@ -30,14 +32,21 @@ def read_events(
     id: str | None = "id",
     time: str | None = "time",
     source: str | None = None,
+    sheet: str | None = None,
     limits: Limits,
+    ingested: IngestedFiles | None = None,
     progress: Callable[[int], None] | None = None,
+    warn: Callable[[str], object] = lambda message: warnings.warn(message, AxiomWarning, stacklevel=2),
 ) -> list[NewEvent]:
-    """The keywords name columns; None means that there is none. `progress` hears the count read so far."""
+    """The keywords name columns; None means that there is none. `progress` hears the count read so far.
+
+    Without `ingested`, the ids that a file's rows get tell them only from that file's other rows.
+    """
     source = _DEFAULT_SOURCE if source is None else require_text("source", source)
     names = {"type": require_text("type", type), "ref": ref, "id": id, "time": time}
     named = {part: name for part, name in names.items() if name is not None}
-    rows = read_rows(events, named.values())
+    sheet = None if sheet is None else require_text("sheet", sheet)
+    rows = read_rows(events, [*named.values(), *XES_COLUMNS.values()], sheet)
     if not rows.columns and not rows.records:
         return []
     reader = _Reader(rows, named, source, limits)
@@ -49,6 +58,19 @@ def read_events(
             raise error.__class__(f"{rows.place(index)}: {error}") from None
         if progress and (len(read) % _ROWS_PER_REPORT == 0 or len(read) == len(rows.records)):
             progress(len(read))
+    for message in reader.warnings():
+        warn(message)
+    if rows.file and ingested:
+        reading = digest([source, sheet, reader.chosen_columns()])
+        ingested.identify(
+            FileRows(
+                rows.file,
+                reading,
+                read,
+                reader.without_id,
+                lambda n, position: reader.content_id(position, rows.records[n], read[n]),
+            )
+        )
     return read
 
 
@@ -58,7 +80,16 @@ class _Reader:
         self._columns = _find_columns(rows, named)
         self._taken = set(self._columns.values())
         self._others = [column for column in rows.columns if column not in self._taken]
-        self._readings = column_readings(rows, self._others) if rows.separator else {}
+        self._readings = column_readings(rows, self._others) if rows.is_sheet else {}
+        self.without_id: list[int] = []
+
+    def warnings(self) -> Iterable[str]:
+        as_text = [column for column in self._others if column not in self._readings]
+        return spoiled_columns(self._rows, as_text) if self._rows.is_sheet else ()
+
+    def chosen_columns(self) -> list[str | None]:
+        chosen = (self._columns[part] for part in ("type", "ref", "id", "time"))
+        return [None if column is _ABSENT else folded(column) for column in chosen]
 
     def times(self) -> list[int | None]:
         time, fallback = self._columns["time"], self._columns["received_at"]
@@ -79,8 +110,9 @@ class _Reader:
             "actor": text("actor", record.get(columns["actor"])),
             "repository": text("repository", record.get(columns["repository"])),
         }
-        if event["id"] is None and self._rows.is_file:
-            event["id"] = self._id_from_content(index, record, event)
+        if event["id"] is None and self._rows.file:
+            event["id"] = self.content_id(index, record, event)
+            self.without_id.append(index)
         return event
 
     def _text(self, part: str, value: Any) -> str | None:
@@ -105,7 +137,8 @@ class _Reader:
     def _payload(self, record: Mapping[Any, Any]) -> Json:
         others = {key: value for key, value in record.items() if key not in self._taken}
         for column, reading in self._readings.items():
-            others[column] = reading.get(others[column])
+            if isinstance(cell := others[column], str):
+                others[column] = reading[cell]
         payload = record.get(self._columns["payload"])
         if self._rows.is_table and isinstance(payload, str):
             payload = _from_json_text(payload)
@@ -121,27 +154,19 @@ class _Reader:
                 raise InvalidInput(f"{key!r} has one value in the payload and another beside it. Rename one.")
         return {**others, **payload}
 
-    def _id_from_content(self, index: int, record: Mapping[Any, Any], event: NewEvent) -> str:
-        content = event["payload"]
-        if self._rows.separator:
-            # The cells as text, since rows that are added later may change a column's type.
-            cells = ((folded(c), record.get(c)) for c in [*self._others, self._columns["payload"]])
-            content = sorted((name, cell.replace(",", ".")) for name, cell in cells if cell)
-        row = [
-            index,
-            event["type"],
-            event["ref"],
-            event["time"],
-            event["actor"],
-            event["repository"],
-            content,
-        ]
-        return hashlib.blake2b(orjson.dumps(row, option=orjson.OPT_SORT_KEYS), digest_size=16).hexdigest()
+    def content_id(self, position: int, record: Mapping[Any, Any], event: NewEvent) -> str:
+        if not self._rows.is_sheet:
+            return content_id(position, event, event["payload"])
+        cells = {column: record.get(column) for column in [*self._others, self._columns["payload"]]}
+        return content_id(position, event, cells_as_content(cells))
 
 
 def _find_columns(rows: Rows, named: dict[str, str]) -> dict[str, Any]:
     """The column for each part of an event."""
     found = {part: rows.column(name) for part, name in named.items()}
+    if found["type"] is None or rows.is_event_log:
+        defaulted = (part for part in XES_COLUMNS if named.get(part) == part)
+        found |= {part: rows.column(XES_COLUMNS[part]) or found[part] for part in defaulted}
     for part, name in named.items():
         if found[part] is None and (part == "type" or name != part):
             known = [str(column) for column in rows.columns]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from axiom_nb.model.errors import InvalidInput
@@ -12,15 +13,30 @@ _MAPPINGS = (dict, Mapping)
 
 
 @dataclass
+class EventFile:
+    # As it was given, and where it is.
+    name: str
+    path: Path
+    content: bytes
+    modified_us: int
+    # The same before and after a rename, and otherwise never.
+    stamp: str | None
+
+
+@dataclass
 class Rows:
     origin: str
     columns: Sequence[Any]
     records: Sequence[Mapping[Any, Any]]
     # The line on which each record begins, if they came from lines.
     lines: Sequence[int] = ()
+    # What messages call a record's place. The default is "line" if there are lines, and otherwise "row".
+    unit: str | None = None
     is_table: bool = False
-    is_file: bool = False
-    # Set for delimited text, in which every cell is still text.
+    is_event_log: bool = False
+    file: EventFile | None = None
+    # Delimited text or a workbook, whose text may stand for numbers and booleans.
+    is_sheet: bool = False
     separator: str | None = None
 
     def __post_init__(self) -> None:
@@ -30,8 +46,8 @@ class Rows:
 
     def place(self, index: int) -> str:
         if not self.lines:
-            return f"{self.origin}, row {index + 1}"
-        return f"{self.origin}, line {self.lines[index]}"
+            return f"{self.origin}, {self.unit or 'row'} {index + 1}"
+        return f"{self.origin}, {self.unit or 'line'} {self.lines[index]}"
 
     def refused(self, index: int, cause: str) -> InvalidInput:
         return InvalidInput(f"{self.place(index)}: {cause}")
