@@ -41,7 +41,7 @@ class Problem(BaseModel):
 
 
 class Error(BaseModel):
-    """The request changed nothing."""
+    """The request changed nothing, unless the status is 503 and the message says that it may have."""
 
     error: str = Field(description="The kind of error, such as `NotFound` or `InvalidAnswer`.")
     message: str = Field(description="The cause, and what to do about it.")

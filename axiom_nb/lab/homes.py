@@ -1,6 +1,5 @@
 """The homes that the Jupyter server has open. It executes on none but those that are kept running."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,17 +15,12 @@ from axiom_nb.model.home import Home
 @dataclass
 class _Open:
     ax: Axiom
-    # A descriptor of the folder, so that another folder at its path cannot be given its inode.
-    pin: int
     users: int = 0
     # They follow changes, so they have no need of a home that nobody else has open.
     onlookers: int = 0
 
     def is_gone(self) -> bool:
-        try:
-            return not os.path.samestat(os.fstat(self.pin), self.ax.home.stat())
-        except OSError:
-            return True
+        return self.ax._session.is_stale()
 
     def is_idle(self) -> bool:
         if self.users or self.ax._employment:
@@ -87,8 +81,7 @@ class Homes:
         if folder in self._open and self._open[folder].is_gone():
             self._close(folder)
         if folder not in self._open:
-            ax = axiom_nb.open(folder, execute=False)
-            self._open[folder] = _Open(ax, os.open(folder, os.O_RDONLY))
+            self._open[folder] = _Open(axiom_nb.open(folder, execute=False))
         return self._open[folder]
 
     def _close(self, folder: Path) -> None:
@@ -97,7 +90,6 @@ class Homes:
         try:
             home.ax.close()
         finally:
-            os.close(home.pin)
             files = _files(folder)
             # Whoever took over at once has changed them already.
             self._left[folder] = files if hosted and not Home(folder).host_address.exists() else None
