@@ -17,7 +17,7 @@ _DRAFT_STARTS = (".", "~$")
 _DRAFT_ENDS = (".part", ".partial", ".filepart", ".crdownload", ".tmp", "~")
 
 
-class _File(NamedTuple):
+class ListedFile(NamedTuple):
     name: str
     size: int
     modified_ns: int
@@ -29,13 +29,13 @@ class _File(NamedTuple):
 
 def cursor_now(path: str, pattern: str = "*", recursive: bool = False) -> Json:
     """The cursor for which nothing that is there is new."""
-    return {"seen": packed(file.mark for file in _listing(Path(path), pattern, recursive))}
+    return {"seen": packed(file.mark for file in list_files(Path(path), pattern, recursive))}
 
 
 def poll(t: Trigger, path: str, pattern: str = "*", recursive: bool = False, quiet: float = 5) -> None:
     """Emits `file.arrived` for each new or rewritten file that then stays the same for `quiet` seconds."""
     folder = Path(path).expanduser().absolute()
-    files = {file.mark: file for file in _listing(folder, pattern, recursive)}
+    files = {file.mark: file for file in list_files(folder, pattern, recursive)}
     # Kept while the folder is empty, which is how a share looks when it is not mounted.
     if not files:
         return
@@ -53,8 +53,8 @@ def poll(t: Trigger, path: str, pattern: str = "*", recursive: bool = False, qui
     t.cursor = {"seen": packed(seen)}
 
 
-def _listing(folder: Path, pattern: str, recursive: bool) -> list[_File]:
-    files: list[_File] = []
+def list_files(folder: Path, pattern: str, recursive: bool) -> list[ListedFile]:
+    files: list[ListedFile] = []
     try:
         for file in _walk(folder, "", recursive):
             if pattern == "*" or PurePosixPath(file.name).match(pattern):
@@ -65,19 +65,19 @@ def _listing(folder: Path, pattern: str, recursive: bool) -> list[_File]:
     return files
 
 
-def _walk(folder: Path, prefix: str, recursive: bool) -> Iterator[_File]:
+def _walk(folder: Path, prefix: str, recursive: bool) -> Iterator[ListedFile]:
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.name.startswith(_DRAFT_STARTS) or entry.name.lower().endswith(_DRAFT_ENDS):
                 continue
             with suppress(FileNotFoundError):
                 if entry.is_file():
-                    yield _File(prefix + entry.name, entry.stat().st_size, entry.stat().st_mtime_ns)
+                    yield ListedFile(prefix + entry.name, entry.stat().st_size, entry.stat().st_mtime_ns)
                 elif recursive and entry.is_dir(follow_symlinks=False):
                     yield from _walk(Path(entry.path), f"{prefix}{entry.name}/", recursive)
 
 
-def _finished(folder: Path, files: list[_File], quiet: float) -> list[_File]:
+def _finished(folder: Path, files: list[ListedFile], quiet: float) -> list[ListedFile]:
     """A writer that has stalled still has the file open; one on another machine can only be seen writing."""
     if not files:
         return []

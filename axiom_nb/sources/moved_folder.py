@@ -7,7 +7,7 @@ from pathlib import Path
 
 from axiom_nb.model.errors import SourceError
 from axiom_nb.model.values import JsonObject
-from axiom_nb.sources.folder import _File, _listing
+from axiom_nb.sources.folder import ListedFile, list_files
 from axiom_nb.sources.polling import mark, packed, unpacked
 
 
@@ -17,7 +17,7 @@ def cursor_after_move(
     """Also returns a warning if it had to guess. `inputs` name the new folder."""
     folder, seen = Path(inputs["path"]), unpacked(cursor["seen"])
     try:
-        files = _listing(folder, inputs["pattern"], inputs["recursive"])
+        files = list_files(folder, inputs["pattern"], inputs["recursive"])
     except SourceError:  # The next poll says why.
         return cursor, None
     if not files:
@@ -49,10 +49,10 @@ def cursor_after_move(
     }, f"{doubt} new, though up to {len(unclaimed):,} were there before it began."
 
 
-def _original(old: Path, file: _File) -> str:
+def _original(old: Path, file: ListedFile) -> str:
     with suppress(OSError):
         status = (old / file.name).stat()
-        return _File(file.name, status.st_size, status.st_mtime_ns).mark
+        return ListedFile(file.name, status.st_size, status.st_mtime_ns).mark
     return ""
 
 

@@ -8,6 +8,7 @@ from contextlib import closing
 import duckdb
 import pytest
 
+import axiom_nb
 from axiom_nb import AxiomWarning, SourceError
 from tests.polls import Source
 
@@ -147,3 +148,19 @@ def test_a_query_that_cannot_be_used_is_a_clear_error_and_emits_nothing(ax):
         with pytest.raises(SourceError, match=message) as caught:
             source.poll()
         assert (source.row["last_error"], source.events()) == (str(caught.value), [])
+
+
+@pytest.mark.parametrize("key", ["filename", ["filename", "n"]])
+def test_rows_that_are_keyed_by_their_files_stay_seen_when_the_project_moves(tmp_path, monkeypatch, key):
+    def poll(project, file):
+        monkeypatch.chdir(project)
+        with axiom_nb.open(".axiom", execute=False) as ax:
+            source = Source(
+                ax, "query", query="from read_csv('*.csv', filename=true)", key=key, existing=True
+            )
+            (project / file).write_text("n\n1\n")
+            return [event["payload"]["filename"] for event in source.poll()]
+
+    (old := tmp_path / "old").mkdir()
+    assert poll(old, "monday.csv") == [str(old / "monday.csv")]
+    assert poll(new := old.rename(tmp_path / "new"), "tuesday.csv") == [str(new / "tuesday.csv")]
