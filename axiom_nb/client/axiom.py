@@ -6,6 +6,7 @@ from typing import Any
 from axiom_nb.client import origins
 from axiom_nb.client.actions import Actions
 from axiom_nb.client.applying import Applying
+from axiom_nb.client.chains import chain_depth
 from axiom_nb.client.display import make_widget
 from axiom_nb.client.entries import Names, name_of
 from axiom_nb.client.events import as_name
@@ -24,7 +25,6 @@ from axiom_nb.client.work_services import WorkServices
 from axiom_nb.model import parameters, runs
 from axiom_nb.model.errors import InvalidInput, Timeout, require_choice, require_names, require_text, unknown
 from axiom_nb.model.times import Duration
-from axiom_nb.workers.current import chain_depth
 
 
 class Axiom(Functions, Actions, Applying, Previewing, Admitting, WorkServices, Past, Keeping):
@@ -55,12 +55,12 @@ class Axiom(Functions, Actions, Applying, Previewing, Admitting, WorkServices, P
             "start",
             workflow=require_text("workflow", name_of(workflow)),
             subject=(ref := self._ref(subject)),
-            inputs=self._inputs(inputs),
+            inputs=self._inputs(inputs, workflow),
             title=title and as_name("title", title, self),
             labels=require_names("labels", labels),
             event=cause,
             key=None if id is None else as_name("id", id, self),
-            depth=chain_depth(),
+            depth=chain_depth(self),
         )
         if start["subject"] != ref:
             earlier = f"The id {id!r} has already started a run on {start['subject']!r}."

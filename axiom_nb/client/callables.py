@@ -6,6 +6,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from axiom_nb.code.body import running_body
 from axiom_nb.code.starting import Start
+from axiom_nb.code.threads import warn_if_no_step
 from axiom_nb.model.errors import unapproved
 
 P = ParamSpec("P")
@@ -41,6 +42,7 @@ class Action(_Registered[P, R]):
             return cast(R, Start(body)._call(self.name, arguments, inputs, {}).result())
         if self._gated:
             raise unapproved(self.name)
+        warn_if_no_step(self.name)
         return self._function(*arguments, **inputs)
 
 

@@ -1,18 +1,19 @@
 """The part of the facade that defines graphs, subscriptions and schedules."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from axiom_nb.client import action_types, entries, notebook_entries, origins
 from axiom_nb.client.base import Base
+from axiom_nb.client.chains import chain_depth
 from axiom_nb.client.display import Table
 from axiom_nb.client.documents import Document, read_document
 from axiom_nb.client.entries import Names, entry
 from axiom_nb.client.near_misses import near_misses
-from axiom_nb.model.definitions import KINDS, Kind
+from axiom_nb.model.definitions import KINDS, Kind, is_function
 from axiom_nb.model.errors import (
     DefinitionConflict,
     InvalidInput,
@@ -23,6 +24,8 @@ from axiom_nb.model.errors import (
 from axiom_nb.model.records import Record
 from axiom_nb.model.times import Duration, Moment, instant_us, positive_duration_us, to_datetime
 from axiom_nb.model.values import JsonObject
+from axiom_nb.workers.notebook import differs_from_file, read_notebook
+from axiom_nb.workers.values import encode_inputs
 
 IfActive = Literal["skip", "queue", "latest", "replace"]
 
@@ -42,6 +45,8 @@ class Definition(Record):
     origin: str | None
     file: str | None
     defined_at: datetime
+    # Whether it runs a stored notebook whose file has changed since.
+    stale: bool
 
 
 class Defining(Base):
@@ -97,7 +102,7 @@ class Defining(Base):
 
     def fire(self, schedule: str) -> None:
         """Fires the schedule or polls the source once: now, or as soon as its last firing has ended."""
-        self._call("fire", name=require_text("schedule", entries.name_of(schedule)))
+        self._call("fire", name=require_text("schedule", entries.name_of(schedule)), depth=chain_depth(self))
 
     def backfill(self, schedule: str, start: Moment, end: Moment) -> None:
         """Fires the instants from `start` to `end` that have not succeeded, in order, one at a time.
@@ -114,15 +119,16 @@ class Defining(Base):
         zone = Cron(content["cron"], content["timezone"]).zone
         if (first := instant_us(start, zone)) > (last := instant_us(end, zone)):
             raise InvalidInput(f"The backfill would end at {end}, before its start at {start}.")
-        self._call("backfill", name=name, start=first, end=last)
+        self._call("backfill", name=name, start=first, end=last, depth=chain_depth(self))
 
     def definitions(self) -> Table[Definition]:
         """Every workflow, action, subscription and schedule, with where it was defined."""
         rows = sorted(self._ask("definitions"), key=lambda row: (KINDS.index(row["kind"]), row["name"]))
         return Table(
             Definition(
-                {key: row[key] for key in Definition.__annotations__},
+                {key: row.get(key) for key in Definition.__annotations__},
                 defined_at=to_datetime(row["defined_at"]),
+                stale=self._stale_notebook(row) is not None,
             )
             for row in rows
         )
@@ -138,6 +144,20 @@ class Defining(Base):
         """Its history stays, and active runs finish."""
         self._call("remove", name=_definition_name(name, kind), kind=kind)
 
+    def _stale_notebook(self, definition: JsonObject) -> JsonObject | None:
+        """The content of a definition whose stored notebook differs from its file."""
+        if definition["kind"] not in ("action", "schedule"):
+            return None
+        content = self._library.content(definition["kind"], definition["name"], definition["revision"])
+        return content if content.get("notebook") and differs_from_file(content) else None
+
+    def _refresh_notebooks(self, names: Collection[str], kind: Kind = "action") -> None:
+        """Stores the notebooks of those definitions again, as their files are now."""
+        for row in self._ask("definitions"):
+            if row["kind"] == kind and row["name"] in names and (content := self._stale_notebook(row)):
+                content = content | {"notebook": read_notebook(content["path"])}
+                self._store([entry(kind, row["name"], content, row["file"])], row["origin"], replace=True)
+
     def _schedule_entry(self, given: JsonObject) -> JsonObject:
         """`given` has every keyword of `schedule`."""
         from axiom_nb.engine.cron import Cron
@@ -150,7 +170,7 @@ class Defining(Base):
         if (workflow is None) == (notebook is None):
             raise InvalidInput(f"The schedule {name!r} needs either workflow= or notebook=.")
         content = {key: given[key] for key in ("cron", "timezone", "catch_up")}
-        content["inputs"] = self._inputs(given["inputs"])
+        content["inputs"] = self._inputs(given["inputs"], workflow)
         if notebook is None:
             content["workflow"] = require_text("workflow", entries.name_of(workflow))
             content["subject"] = f"schedule/{name}" if subject is None else require_text("subject", subject)
@@ -165,11 +185,18 @@ class Defining(Base):
             content["timeout_us"] = positive_duration_us("timeout", given["timeout"])
         return entry("schedule", name, content, enabled=given["enabled"])
 
-    def _inputs(self, inputs: Mapping[str, Any] | None) -> JsonObject:
+    def _inputs(self, inputs: Mapping[str, Any] | None, workflow: object) -> JsonObject:
         if inputs is not None and not isinstance(inputs, Mapping):
             raise InvalidInput(f"inputs is a dict of names to values, not {type(inputs).__name__}.")
-        encoded: JsonObject = self._encode(inputs, "The input") if inputs else {}
-        return encoded
+
+        def exact() -> bool:
+            """A function has a mode of its own. A graph or a notebook takes this process's."""
+            name = entries.name_of(workflow)
+            found = self._ask("defined", kind="workflow", name=name) if isinstance(name, str) else None
+            is_own = found and is_function(found["content"])
+            return bool((found["content"].get("values") if found and is_own else self._values) == "exact")
+
+        return encode_inputs(inputs, "The input", self._home, exact=exact) if inputs else {}
 
     def _define(self, found: list[JsonObject], replace: bool) -> list[Defined]:
         return self._store(found, origins.origin(), replace)

@@ -4,14 +4,17 @@ import time
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, cast, overload
 
+from axiom_nb.client.chains import chain_depth
 from axiom_nb.client.display import Live, make_widget
 from axiom_nb.model.errors import NotFound, RunBlocked, Timeout, require_text, unknown
 from axiom_nb.model.runs import ENDED, RunStatus
 from axiom_nb.model.steps import Failure, StepKind, StepStatus
 from axiom_nb.model.times import SECOND_US, Duration, duration_us, to_datetime
 from axiom_nb.model.values import JsonObject
+from axiom_nb.workers import live
+from axiom_nb.workers.values import decode_each
 
 if TYPE_CHECKING:
     from axiom_nb.client.axiom import Axiom
@@ -44,17 +47,21 @@ class StepRecord:
         self.error: Failure | None = row["error"]
         self.started_at: datetime = to_datetime(row["started_at"])
         self.ended_at: datetime | None = row["ended_at"] and to_datetime(row["ended_at"])
-        # Of the last attempt.
-        self.log: str = log or ""
+        # Of the last attempt. While it runs, they are as far as it has got.
+        snapshot = live.read(ax._home, attempt_n) if attempt_n else {}
+        notebook = snapshot.get("notebook", notebook)
+        self.log: str = snapshot.get("log", log) or ""
+        self.cell: int | None = snapshot.get("cell")
+        self.progress: tuple[float, ...] | None = tuple(snapshot.get("progress", ())) or None
         self.notebook: Path | None = ax.home / notebook if notebook else None
 
     @cached_property
     def input(self) -> Any:
-        return self._ax._decode(self._row["input"])
+        return decode_each(self._row["input"], self._ax._decode)
 
     @cached_property
     def output(self) -> Any:
-        return self._ax._decode(self._row["output"])
+        return decode_each(self._row["output"], self._ax._decode)
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -98,7 +105,7 @@ class Run(Live):
 
     @property
     def inputs(self) -> dict[str, Any]:
-        return dict(self._ax._decode(self._start["inputs"]))
+        return self._by_name(self._start["inputs"])
 
     @property
     def started_at(self) -> datetime:
@@ -135,7 +142,7 @@ class Run(Live):
         held = self._ax._ask("peek", id=self.id, context=True) or self._stored(
             "run_context", run=self._start["n"]
         )
-        return dict(self._ax._decode(held[0]))
+        return self._by_name(held[0])
 
     @property
     def steps(self) -> Steps:
@@ -173,8 +180,13 @@ class Run(Live):
         self._ax._call("cancel", id=self.id, reason=reason and require_text("reason", reason))
 
     def retry(self, upgrade: bool = False) -> Self:
-        """Goes on from the failed step and keeps the completed ones, on the newest revision if `upgrade`."""
-        self._ax._call("retry", id=self.id, upgrade=bool(upgrade))
+        """Goes on from the failed step and keeps the completed ones, or tries a blocked run again.
+
+        With `upgrade` it takes the workflow's newest revision, and its notebooks' files as they are now.
+        """
+        if upgrade and self.status in ("failed", "blocked"):
+            self._ax._refresh_notebooks(self._actions())
+        self._ax._call("retry", id=self.id, upgrade=bool(upgrade), depth=chain_depth(self._ax))
         return self
 
     def upgrade(self) -> Self:
@@ -185,7 +197,12 @@ class Run(Live):
     def fork(self, step: str | StepRecord, *, upgrade: bool = False) -> "Run":
         """A new run that reuses the results before that step, and does the rest afresh."""
         name = require_text("step", getattr(step, "name", step))
-        return Run(self._ax, self._ax._call("fork", id=self.id, step=name, upgrade=bool(upgrade)))
+        if upgrade:
+            self._ax._refresh_notebooks(self._actions())
+        depth = chain_depth(self._ax)
+        return Run(
+            self._ax, self._ax._call("fork", id=self.id, step=name, upgrade=bool(upgrade), depth=depth)
+        )
 
     def widget(self) -> Any:
         return make_widget("RunGraph", self._ax, self.id)
@@ -202,6 +219,12 @@ class Run(Live):
         except NotFound:
             status = " deleted"
         return f"<Run {self.id[:8]} {self.title!r}{status}>"
+
+    def _actions(self) -> set[str]:
+        return {step._row["spec"]["action"] for step in self.steps if step.kind == "action"}
+
+    def _by_name(self, stored: JsonObject) -> dict[str, Any]:
+        return cast(dict[str, Any], decode_each(stored, self._ax._decode))
 
     def _is_final(self) -> bool:
         """A failed run is not, since it can be retried."""

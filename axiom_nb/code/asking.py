@@ -76,7 +76,7 @@ def ask(body: Body, title: str, form: object, options: AskOptions) -> Step[Any]:
             )
         spec = {"title": require_text("A task's title", title), **shape.spec(), **settings}
         spec |= {key: str(text) for key in ("description", "body") if (text := options.get(key))}
-        shown = around.encode(dict(options.get("values") or {}), f"The values of {name!r}")
+        shown = around.encode_shown(options.get("values") or {}, f"The values of {name!r}")
         return title, around.encode(spec, f"The task {name!r}"), shown
 
     def read(output: Json) -> Any:

@@ -7,6 +7,7 @@ So all that it can see at any point follows from that order, and is the same liv
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, NoReturn, TypeVar
 
@@ -17,8 +18,9 @@ from axiom_nb.code.history import History
 from axiom_nb.code.surroundings import NotProvided, Surroundings
 from axiom_nb.model.errors import Conflict, HomeError, InvalidInput, StepFailed, require_text
 from axiom_nb.model.failures import raised
-from axiom_nb.model.steps import StepKind
-from axiom_nb.model.turns import Decision, Ending, Move, Opening, Turn
+from axiom_nb.model.steps import Step as StepRow
+from axiom_nb.model.steps import StepKind, call_of
+from axiom_nb.model.turns import Decision, Ending, Move, Opening, RunWarning, Turn
 from axiom_nb.model.values import Json, JsonObject
 
 _T = TypeVar("_T")
@@ -29,6 +31,8 @@ running_body: ContextVar["Body | None"] = ContextVar("running_body", default=Non
 # A body that catches its dismissal this often is left where it is.
 _DISMISSALS = 100
 _NAMES_SHOWN = 10
+# The parts of a spec that say what a task, a timer, a wait or an event is for.
+_REQUEST = ("title", "duration_us", "event_type", "ref", "key", "match", "payload")
 
 
 class Body:
@@ -40,7 +44,7 @@ class Body:
         history: History,
         around: Surroundings,
     ) -> None:
-        self.workflow, self.version = turn["workflow"], turn["version"]
+        self.run, self.workflow, self.version = turn["run"], turn["workflow"], turn["version"]
         self.opening, self.history, self.around = opening, history, around
         self.payload = opening["context"]
         self.now = opening["started_at"]
@@ -109,14 +113,21 @@ class Body:
         describe: Callable[[], tuple[str, Json, Json]],
         read: Callable[[Json], _T],
     ) -> Step[_T]:
-        """`describe` gives the title, spec and input, and is called only if the step is new."""
-        if self.history.reach(name, kind) is None:
+        """`describe` gives the title, spec and input."""
+        if (recorded := self.history.reach(name, kind)) is None:
             title, spec, input = describe()
+            earlier = self.history.dropped.get(name)
+            if earlier and earlier.kind == kind == "action" and self._repeats_step(earlier, spec, input):
+                # As they were stored, so that the engine sees them to be the same and keeps the step's key.
+                arguments, input = call_of(earlier)
+                spec |= {"arguments": arguments} if arguments else {}
             self._move(
                 {"do": "open", "name": name, "kind": kind, "title": title, "spec": spec, "input": input}
             )
-        elif early := self._early.pop(name, None):
-            self._endings.appendleft(early)
+        else:
+            self._compare(recorded, describe)
+            if early := self._early.pop(name, None):
+                self._endings.appendleft(early)
         step = self.steps[name] = Step(self, name, "running" if kind == "action" else "waiting", read)
         return step
 
@@ -156,6 +167,11 @@ class Body:
         if values:
             self.replace_payload(self.payload | values)
 
+    def warn(self, message: str, topic: str | None = None, step: StepRow | None = None) -> None:
+        name, n = (step.name, step.n) if step else (None, None)
+        warning = RunWarning(message=message, topic=topic or message, step=name, n=n)
+        self._decision.setdefault("warnings", []).append(warning)
+
     def raise_version(self, version: str) -> None:
         self.version = self._decision["version"] = version
 
@@ -180,7 +196,7 @@ class Body:
             returned = self._main(self)
             self.require_turn()
             if isinstance(returned, Mapping) or hasattr(type(returned), "model_fields"):
-                self.merge(self.around.encode(returned, "What the workflow returned", "context_bytes"))
+                self.merge(self.around.encode_context(returned, "What the workflow returned"))
         except GreenletExit:
             if self.position is not None:
                 self.end({"end": "failed", "reason": "The workflow raised GreenletExit."})
@@ -188,6 +204,24 @@ class Body:
             self._fail(error)
         else:
             self.end({"end": "completed"})
+
+    def _compare(self, recorded: StepRow, describe: Callable[[], tuple[str, Json, Json]]) -> None:
+        with suppress(InvalidInput):  # It could be stored then, so it has changed.
+            if self._repeats_step(recorded, *describe()[1:]):
+                return
+        self.warn(
+            f"The step {recorded.name!r} was recorded with other inputs than the workflow now gives it, and "
+            "the run goes on with the recorded step. The code has changed, or it uses something that differs "
+            f"from pass to pass, such as the time. run.fork({recorded.name!r}) does the step afresh.",
+            step=recorded,
+        )
+
+    def _repeats_step(self, recorded: StepRow, spec: Json, input: Json) -> bool:
+        if recorded.kind == "action":
+            first = [recorded.spec["action"], *call_of(recorded)]
+            return self.around.is_same(first, [spec["action"], spec.get("arguments", []), input])
+        same_request = all(recorded.spec.get(key) == spec.get(key) for key in _REQUEST)
+        return same_request and self.around.is_same(recorded.input, input)
 
     def _fail(self, error: BaseException) -> NoReturn:
         self.require_turn()
@@ -229,6 +263,7 @@ class Body:
             self._early[ending["name"]] = ending
         elif not step.done:
             step._n, self.now = ending["n"], max(self.now, ending["ended_at"])
+            step._report = ending.get("report")
             step._end(ending["status"], ending["output"], ending["error"])
 
     def _culprit(self, error: BaseException | None) -> int | None:

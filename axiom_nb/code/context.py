@@ -65,7 +65,8 @@ class Context:
     def payload(self) -> dict[str, Any]:
         """The run's context: its inputs, and whatever has been merged in."""
         if self._decoded is None or self._decoded[0] is not self._body.payload:
-            self._decoded = self._body.payload, Payload(self._body.around.decode(self._body.payload))
+            self._body.around.notice_context(self._body.payload)
+            self._decoded = self._body.payload, Payload(self._body.payload, self._body.around.load)
         return self._decoded[1]
 
     @cached_property
@@ -178,7 +179,7 @@ class Context:
         ):
             return None
         times = {key: to_datetime(found[key]) for key in ("started_at", "ended_at")}
-        return PreviousRun(around.decode(found) | times)
+        return PreviousRun(found | times, context=around.decode(found["context"]))
 
     def resolve(self, kind: Callable[..., T]) -> T:
         """The component that `ax.provide(kind, value)` registered in this process. It records nothing."""

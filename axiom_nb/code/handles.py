@@ -35,6 +35,7 @@ class Step(Generic[T_co]):
     def __init__(self, body: "Body", name: str, status: str, read: Callable[[Json], T_co]) -> None:
         self._body, self._name, self._status, self._read = body, name, status, read
         self._output: Json = None
+        self._report: Json = None
         self._value: T_co = _UNREAD
         self._failure: Failure | None = None
         # The step's number in history, and its place among the endings that the body has seen.
@@ -74,6 +75,14 @@ class Step(Generic[T_co]):
         if self._value is _UNREAD:
             self._value = self._read(self._output)
         return self._value
+
+    @property
+    def report(self) -> Any:
+        """Waits as `result()` does, and gives the `File` of the report that the step made, or None."""
+        self._body.wait_for(self)
+        if error := self.error:
+            raise error
+        return self._body.around.load(self._report)
 
     def cancel(self) -> None:
         """No effect on a step that has finished."""

@@ -15,6 +15,7 @@ class History:
         newest = {step.name: step for step in sorted(steps, key=attrgetter("n")) if step.n < position}
         newest = {name: step for name, step in newest.items() if not sends_report(step)}
         self._unreached = {name: step for name, step in newest.items() if step.n not in dropped}
+        self.dropped = {name: step for name, step in newest.items() if step.n in dropped}
         self._required = {
             name: None
             for name, step in self._unreached.items()

@@ -10,6 +10,7 @@ from axiom_nb.code.views import Event
 from axiom_nb.expressions import as_key, compile_expression
 from axiom_nb.model.asking import Gate, gate_settings
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_options, require_text
+from axiom_nb.model.markers import as_mapping
 from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.steps import Scope
 from axiom_nb.model.times import SECOND_US, Duration, duration_us, positive_duration_us
@@ -105,11 +106,12 @@ class Start:
         body = self._body
 
         def changed() -> Json:
+            body.around.notice_context(body.payload)
             if not isinstance(payload := fn(body.around.decode(body.payload)), Mapping):
                 raise InvalidInput(
                     f"modify_payload's function must return the new payload, not {type(payload).__name__}."
                 )
-            return body.around.encode(payload, "The payload", "context_bytes")
+            return body.around.encode_context(payload, "The payload")
 
         body.replace_payload(body.mark(name := body.name(name, "modify_payload"), changed))
         return body.steps[name]
@@ -126,7 +128,7 @@ class Start:
             return (
                 name,
                 {"event_type": type, "ref": about},
-                body.around.encode(payload, f"The payload of {name!r}"),
+                body.around.encode_event(payload, f"The payload of {name!r}"),
             )
 
         return body.open("publish", name, describe, self._event)
@@ -156,14 +158,19 @@ class Start:
             if gate := gate_settings(options.get("gate")):
                 spec["gate"] = around.encode(gate, f"The gate of {name!r}")
             if arguments:
-                spec["arguments"] = around.encode(list(arguments), f"The arguments of {name!r}")
-            return name, spec, around.encode(inputs, f"The input of {name!r}") if inputs else {}
+                stored = around.encode_inputs(
+                    action, {str(n): each for n, each in enumerate(arguments)}, f"The arguments of {name!r}"
+                )
+                spec["arguments"] = list(stored.values())
+            return (
+                name,
+                spec,
+                around.encode_inputs(action, inputs, f"The input of {name!r}") if inputs else {},
+            )
 
         def merge(step: Step[Any]) -> None:
-            if step.succeeded and (output := step._output) is not None:
-                body.merge(
-                    output if isinstance(output, dict) and "$axiom" not in output else {action: output}
-                )
+            if step.succeeded and step._output is not None:
+                body.merge(as_mapping(step._output, action))
 
         step = body.open("action", name, describe, around.decode)
         if options.get("merge"):

@@ -1,5 +1,6 @@
 """What a body needs from the process that runs it."""
 
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 from axiom_nb.model.errors import NotFound
@@ -18,8 +19,29 @@ class Surroundings(Protocol):
     def encode(self, value: object, what: str, limit: str = "value_bytes") -> Json:
         """The value as plain JSON, with its tables and files put away."""
 
+    # The next four store values in the workflow's mode.
+
+    def encode_event(self, payload: object, what: str) -> Json: ...
+
+    def encode_shown(self, shown: Mapping[str, object], what: str) -> Json: ...
+
+    def encode_inputs(self, action: str, inputs: Mapping[Any, object], what: str) -> JsonObject: ...
+
+    def encode_context(self, context: object, what: str) -> JsonObject: ...
+
+    def load(self, value: Json) -> Any:
+        """A private copy of a stored value. If it cannot be read, the run is blocked."""
+
     def decode(self, value: Json) -> Any:
-        """A private copy, with its tables and files as themselves."""
+        """As `load`, but the objects in a dict are loaded only when they are asked for."""
+
+    def notice_context(self, context: JsonObject) -> None:
+        """Warns of what was converted on its way into the context, which the function is about to read."""
+
+    def is_same(self, first: Json, second: Json) -> bool:
+        """Whether two stored values are. One object can be pickled in several ways."""
+
+    def warn_from_thread(self, run: int, message: str) -> None: ...
 
     def component(self, kind: object) -> Any:
         """Raises `NotProvided`."""

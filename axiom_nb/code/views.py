@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, NoReturn
 
 from axiom_nb.model.errors import Conflict
+from axiom_nb.model.lazy import LazyDict
 from axiom_nb.model.records import Record
 
 
@@ -41,13 +42,10 @@ class PreviousRun(Record):
     ended_at: datetime
 
 
-class Payload(dict[str, Any]):
+class Payload(LazyDict):
     """The run's context. Writing to it would be lost, so that is refused."""
 
     def _refuse(self, *args: object, **keywords: object) -> NoReturn:
         raise Conflict("ctx.payload cannot be changed in place. Use ctx.modify_payload(), or return a dict.")
 
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
-
-    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
-        return dict, (dict(self),)

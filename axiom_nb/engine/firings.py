@@ -21,6 +21,7 @@ class Firings(Part):
         # Both by the name of the schedule or source, which has one firing going at most.
         self.going = {row["schedule"]: Firing(**row) for row in core.reader.read("open_firings")}
         self.deadlines: dict[str, int] = {}
+        self.depths: dict[str, int] = {}
         self._recent: dict[tuple[str, int], Firing] = {}
 
     def recover(self, open_attempts: OpenAttempts) -> None:
@@ -43,8 +44,8 @@ class Firings(Part):
             self.end(firing, "failed", f"The notebook timed out after {seconds:g} s.")
             self.core.catch_up()
 
-    def begin(self, firing: Firing, notebook: bool) -> None:
-        self.going[firing.schedule] = firing
+    def begin(self, firing: Firing, notebook: bool, depth: int = 0) -> None:
+        self.going[firing.schedule], self.depths[firing.schedule] = firing, depth
         self.save(firing)
         if notebook:
             self.core.attempts.request(_NotebookWork(self, firing))
@@ -54,14 +55,16 @@ class Firings(Part):
     ) -> None:
         firing.outcome, firing.detail, firing.ended_at = outcome, detail, self.core.now
         self.save(firing)
+        depth = 0
         if self.going.get(firing.schedule) is firing:
+            depth = self.depths.pop(firing.schedule, 0)
             del self.going[firing.schedule]
             self.deadlines.pop(firing.schedule, None)
         if firing.kind == "source":
             self.core.sources.poll_ended(firing)
         if outcome != "completed" and notify:
             payload = {"schedule": firing.schedule, "dueAt": to_iso(firing.due_at), "runId": firing.run_id}
-            self.core.routing.notify(f"axiom.firing.{outcome}", {**payload, "reason": detail})
+            self.core.routing.notify(f"axiom.firing.{outcome}", {**payload, "reason": detail}, depth)
 
     def abandon(self, firing: Firing, detail: str) -> None:
         """Stops its notebook. Nothing went wrong, so nobody is told."""
@@ -129,6 +132,7 @@ class _NotebookWork:
         }
         if kind == "schedule":
             job["schedule"] = core.schedules.view(name, due_at)
+            job["depth"] = self.firings.depths.get(name, 0)
         else:
             job["moves"] = core.cursors.cursor(name)["moves"]
         return job

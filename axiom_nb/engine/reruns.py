@@ -41,8 +41,9 @@ class Reruns(Part):
         return int(run.start.forked_from["n"]) if run.start.forked_from else run.start.n
 
     @command
-    def retry(self, id: str, upgrade: bool) -> None:
+    def retry(self, id: str, upgrade: bool, depth: int = 0) -> None:
         core = self.core
+        core.routing.require_short_chain(f"Retrying the run {id}", depth)
         run = core.cache.require(id)
         if run.state.status == "blocked":
             return self._retry_blocked(run, upgrade)
@@ -53,7 +54,7 @@ class Reruns(Part):
             self._require_upgradable(run, [])
             self.move_to_newest(run)
         run.state.status, run.state.failure_reason, run.state.ended_at = "running", None, None
-        core.steps.break_chain(run)
+        core.steps.break_chain(run, depth)
         core.runs.save(run)
         core.cache.activate(run)
         return None if core.reports.send_again(run) else self.resume(run)
@@ -106,8 +107,9 @@ class Reruns(Part):
         runs.save(run)
 
     @command
-    def fork(self, id: str, step: str, upgrade: bool) -> RunStart:
+    def fork(self, id: str, step: str, upgrade: bool, depth: int = 0) -> RunStart:
         core = self.core
+        core.routing.require_short_chain(f"Forking the run {id}", depth)
         old = core.cache.require(id)
         steps = [step for step in self._steps_of(old) if not sends_report(step)]
         if not (at := next((s.n for s in reversed(steps) if s.name == step), None)):
@@ -121,6 +123,7 @@ class Reruns(Part):
         first = old.start.forked_from or {"n": old.start.n, "id": id, "started_at": old.start.started_at}
         start = replace(old.start, id=core.new_id(), started_at=core.now, schedule=None, forked_from=first)
         new = core.runs.draft(start, revision, core.event_log.numbered(start.event) if start.event else None)
+        new.state.depth = depth
         core.runs.launch(new)
         if self._is_function(new):
             reused = self._copy_history(old, new, steps, at)

@@ -1,6 +1,6 @@
 """A run's life: how it starts, what its status is, and how it ends."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 from uuid import NAMESPACE_URL, uuid5
 
@@ -44,12 +44,10 @@ class Runs(Part):
         event: JsonObject | None,
         key: str | None,
         depth: int = 0,
-        warnings: Sequence[str] = (),
     ) -> Json:
         """`depth` is the length of the chain of events and starts that led to this one."""
         core = self.core
-        if depth > core.limits.event_chain:
-            raise core.limits.exceeded("event_chain", f"Starting {workflow!r} would make a chain of {depth}")
+        core.routing.require_short_chain(f"Starting {workflow!r}", depth)
         id = None if key is None else str(uuid5(NAMESPACE_URL, f"axiom-nb:run:{key}"))
         if run := core.cache.find(id) if id else None:
             if run.start.workflow != core.catalog.workflow_id(workflow):
@@ -61,8 +59,6 @@ class Runs(Part):
         cause = core.event_log.identified(**event) if event else None
         run = self.create(workflow, subject, inputs, event=cause, id=id, title=title, labels=labels)
         run.state.depth = max(run.state.depth, depth)
-        for message in warnings:
-            core.warnings.add(run, message)
         if cause:
             core.routing.record(cause, None, "started", run, "It was started by hand.")
         return run.start

@@ -26,6 +26,8 @@ class _Schedule:
     content: JsonObject
     state: ScheduleState
     cron: Cron
+    # Of the chain of events that asked for its backlog. A restart begins a new chain.
+    depth: int = 0
 
 
 class Schedules(Part):
@@ -84,17 +86,15 @@ class Schedules(Part):
         return {"now": self.core.now, "executing": self.core.roster.executing}
 
     @command
-    def backfill(self, name: str, start: int, end: int) -> None:
-        schedule = self._schedules[self.core.catalog.require("schedule", name).name]
-        self._take_due(schedule)
+    def backfill(self, name: str, start: int, end: int, depth: int = 0) -> None:
+        schedule = self._asked_to_fire(name, depth)
         self._add_backlog(schedule, schedule.cron.after(start - 1), min(end, self.core.now))
 
     @command
-    def fire(self, name: str) -> None:
+    def fire(self, name: str, depth: int = 0) -> None:
         if (source := self.core.catalog.get("source", name)) and not source.removed_n:
             return self.core.sources.poll_soon(name)
-        schedule = self._schedules[self.core.catalog.require("schedule", name).name]
-        self._take_due(schedule)
+        schedule = self._asked_to_fire(name, depth)
         due_at = self.core.firings.unused_instant(name)
         # Not merged with a range, which would pass over an instant that the cron line does not have.
         if [due_at, due_at] not in schedule.state.backlog:
@@ -112,6 +112,13 @@ class Schedules(Part):
                     firing, "failed", state.failure_reason or f"The run was {state.status}."
                 )
 
+    def _asked_to_fire(self, name: str, depth: int) -> _Schedule:
+        schedule = self._schedules[self.core.catalog.require("schedule", name).name]
+        self.core.routing.require_short_chain(f"Firing {name!r}", depth)
+        self._take_due(schedule)
+        schedule.depth = depth
+        return schedule
+
     def _schedule(self, definition: Definition, state: ScheduleState) -> _Schedule:
         content = self.core.catalog.content(definition)
         return _Schedule(definition, content, state, stored_cron(content["cron"], content["timezone"]))
@@ -120,7 +127,7 @@ class Schedules(Part):
         state, now, policy = schedule.state, self.core.now, schedule.content["catch_up"]
         if (first := state.next_run_at) is None or first > now:
             return None
-        state.next_run_at = schedule.cron.after(now)
+        state.next_run_at, schedule.depth = schedule.cron.after(now), 0
         last = state.last_due_at = schedule.cron.before(now + 1)
         self._save_state(schedule)
         on_time = now - last <= _ON_TIME_US
@@ -163,7 +170,7 @@ class Schedules(Part):
                 "skipped",
                 f"The last {'run' if content.get('workflow') else 'notebook'} was still going.",
             )
-        core.firings.begin(firing, notebook=not content.get("workflow"))
+        core.firings.begin(firing, notebook=not content.get("workflow"), depth=schedule.depth)
         if not content.get("workflow"):
             return None
         view = self.view(firing.schedule, due_at)
@@ -176,6 +183,7 @@ class Schedules(Part):
                 firing, "skipped" if isinstance(error, Conflict) else "failed", str(error)
             )
         firing.run_id, run.start.schedule, run.start.due_at = run.start.id, firing.schedule, due_at
+        run.state.depth = schedule.depth
         return None
 
     def _add_backlog(self, schedule: _Schedule, first: int, last: int) -> None:

@@ -1,7 +1,7 @@
 """Warnings, which are stored with their run and step, or with their firing."""
 
 from axiom_nb.engine.control import Control
-from axiom_nb.engine.part import Part
+from axiom_nb.engine.part import Part, command
 from axiom_nb.model.definitions import Firing, digest
 from axiom_nb.model.runs import Run
 from axiom_nb.model.values import Json, JsonObject
@@ -17,6 +17,14 @@ class Warnings(Part):
         if (note := f"$warned:{digest(topic)}") not in run.memory:
             Control(self.core, run).remember(note, True)
             self.add(run, message, step_n)
+
+    @command
+    def warn(self, run: int, message: str) -> None:
+        """From a thread that a workflow's function started, which may outlive the function's turn."""
+        if (found := self.core.cache[run]).active:
+            self.add_once(found, message, message)
+        else:
+            self.add(found, message)
 
     def of_attempt(self, run: Run, step_n: int, action: str, outcome: Outcome) -> None:
         for message in outcome.get("warnings", ()):

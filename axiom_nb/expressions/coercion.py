@@ -8,6 +8,7 @@ from numbers import Integral, Real
 import orjson
 
 from axiom_nb.expressions.scope import Fault, Lambda, Scope, Transient, Value
+from axiom_nb.model.markers import MARKER, is_opaque, json_form
 from axiom_nb.model.values import Json, nested_deeper_than
 
 LISTS = (list, tuple)
@@ -17,9 +18,25 @@ _DECIMAL = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)
 _LONGEST_NUMBER = 400
 
 
+class StoredObject:
+    """An array or an object with no JSON form. It is not null, and as text it is its description."""
+
+    def __init__(self, description: str) -> None:
+        self.description = description
+
+
+def readable(value: Value) -> Value:
+    """A stored value, without the wrappers that keep its types."""
+    if type(value) is not dict or MARKER not in value:
+        return value
+    return StoredObject(form["description"]) if is_opaque(form := json_form(value)) else form
+
+
 def described(value: Value) -> str:
     if isinstance(value, Transient):
         return value.described
+    if isinstance(value, StoredObject):
+        return f"the stored object {shortened(value.description, 60)}, which only an action can read,"
     if isinstance(value, str):
         return f"the text {shortened(value, 40)!r}"
     if value is None or isinstance(value, bool):
@@ -76,7 +93,8 @@ def to_lambda(value: Value) -> Lambda:
 
 
 def to_text(scope: Scope, value: Value) -> str:
-    text = value if type(value) is str else as_text(to_json(scope, value))
+    value = value.description if type(value) is StoredObject else value
+    text = value if type(value) is str else as_text(json_form(to_json(scope, value)))
     scope.spend_text(len(text))
     return text
 
@@ -107,7 +125,7 @@ def to_json(scope: Scope, value: Value) -> Json:
     try:
         text = orjson.dumps(value, default=_unwrapped, option=orjson.OPT_SERIALIZE_NUMPY)
     except orjson.JSONEncodeError as error:
-        raise Fault(f"its value is not JSON ({error})") from None
+        raise Fault(str(error.__cause__ or "") or f"its value is not JSON ({error})") from None
     scope.spend_text(len(text))
     plain, depth = orjson.loads(text), scope.limits.json_depth
     if text.count(b"[") + text.count(b"{") > depth and nested_deeper_than(plain, depth):
@@ -135,6 +153,8 @@ def _weigh(scope: Scope, value: Value) -> None:
 
 
 def _unwrapped(value: object) -> Json:
+    if isinstance(value, StoredObject):
+        raise TypeError(f"it has {described(value)} in it. Pass that by its name alone, as in context.model")
     if not isinstance(value, Mapping):
         raise TypeError
     return dict(value)

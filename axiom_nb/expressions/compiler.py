@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from axiom_nb.expressions.coercion import in_range, to_boolean, to_lambda, to_number, to_text
+from axiom_nb.expressions.coercion import in_range, readable, to_boolean, to_lambda, to_number, to_text
 from axiom_nb.expressions.methods import call_method
 from axiom_nb.expressions.operators import BINARY, UNARY, distinct, look_up
 from axiom_nb.expressions.scope import Code, Fault, Lambda, MathClass, Scope, Value
@@ -144,7 +144,11 @@ class Compiler:
 
     def member(self, parts: list[str]) -> Node:
         key = str(parts[0])
-        return Node(lambda scope, base: base.get(key) if type(base) is dict else look_up(scope, base, key))
+
+        def run(scope: Scope, base: Value) -> Value:
+            return readable(base.get(key) if type(base) is dict else look_up(scope, base, key))
+
+        return Node(run)
 
     def method(self, parts: list[Any]) -> Node:
         name, arguments = str(parts[0]), _values(parts[1:])
@@ -156,7 +160,7 @@ class Compiler:
 
     def index(self, parts: list[Node]) -> Node:
         key = parts[0].code
-        return _node(lambda scope, base: look_up(scope, base, key(scope)), parts, nests=True)
+        return _node(lambda scope, base: readable(look_up(scope, base, key(scope))), parts, nests=True)
 
     def call(self, parts: list[Node]) -> Node:
         arguments = _values(parts)
@@ -203,7 +207,7 @@ class Compiler:
 def _variable(name: str) -> Code:
     def run(scope: Scope) -> Value:
         try:
-            return (scope.arguments if name in scope.arguments else scope.variables)[name]
+            return readable((scope.arguments if name in scope.arguments else scope.variables)[name])
         except KeyError:
             known = ", ".join({**scope.variables, **scope.arguments}) or "none"
             advice = f"the variables here are {known}, and text needs quotes"

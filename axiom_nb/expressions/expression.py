@@ -1,15 +1,17 @@
 """An expression, from its text to its value."""
 
+import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from axiom_nb.expressions.coercion import shortened, to_json
 from axiom_nb.expressions.compiler import BadToken, Compiler, Node
 from axiom_nb.expressions.scope import Fault, Scope
 from axiom_nb.model.errors import ExpressionError, LimitExceeded
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
+from axiom_nb.model.markers import is_wrapper, unwrapped
 from axiom_nb.model.values import Json
 
 if TYPE_CHECKING:
@@ -23,6 +25,8 @@ _CAUSES = {
 }
 # Beside our own faults: Math's domain errors, and variables that are not JSON.
 FAILURES = (Fault, ValueError, TypeError, *_CAUSES)
+_STEP = re.compile(r"""\.?([^\W\d]\w*)|\[([0-9]{1,9})\]|\[('[^'\\]*'|"[^"\\]*")\]""")
+_PATH = re.compile(r"""\s*[^\W\d]\w*+(?:\.[^\W\d]\w*+|\[[0-9]{1,9}\]|\['[^'\\]*'\]|\["[^"\\]*"\])++\s*""")
 
 
 class ExpressionTooLarge(ExpressionError, LimitExceeded):
@@ -39,6 +43,11 @@ class Expression:
         node = Node(lambda scope: None) if self._blank else parse(text, limits)
         self._code = node.code
         self.names = node.free
+        # Those that lead to the value, if the expression is only a path such as `context.rows[0]`.
+        steps = _STEP.findall(text) if _PATH.fullmatch(text) else []
+        self._keys: list[Any] = [
+            name or quoted[1:-1] if not index else int(index) for name, index, quoted in steps
+        ]
 
     def __call__(self, variables: Mapping[str, Json]) -> Json:
         scope = Scope(variables, self._limits)
@@ -51,6 +60,19 @@ class Expression:
             cause = _CAUSES.get(type(error), str(error))
             message = f"{_named(self.text)} cannot be evaluated: {cause}"
             raise ExpressionError(message if message.endswith((".", "?")) else f"{message}.") from None
+
+    def carry(self, variables: Mapping[str, Json]) -> Json:
+        """For a value that is passed on. One that the expression merely names keeps its exact types."""
+        value: Json = variables
+        for key in self._keys:
+            value = unwrapped(value)
+            if (isinstance(value, list) and isinstance(key, int) and key < len(value)) or (
+                isinstance(value, Mapping) and key in value
+            ):
+                value = value[key]
+            else:
+                return self(variables)
+        return value if self._keys and is_wrapper(value) else self(variables)
 
     def holds(self, variables: Mapping[str, Json]) -> bool:
         """Its truth as a condition: blank is true, and of all values only boolean true is."""

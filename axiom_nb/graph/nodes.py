@@ -15,6 +15,7 @@ from axiom_nb.model.conflicts import resolved
 from axiom_nb.model.errors import AxiomError, ExpressionError, InvalidInput
 from axiom_nb.model.fields import Field, missing, renamed
 from axiom_nb.model.limits import Limits
+from axiom_nb.model.markers import is_wrapper, unwrapped, wrap
 from axiom_nb.model.steps import ActionSpec, Scope, StepKind, StepSpec, TaskSpec, WaitSpec
 from axiom_nb.model.times import duration_us
 from axiom_nb.model.values import Json, JsonObject
@@ -69,7 +70,7 @@ class Runnable:
         """What its step's output puts in the context."""
         return {}
 
-    def _formula(self, text: str | None, what: str) -> Formula:
+    def _formula(self, text: str | None, what: str, carry: bool = False) -> Formula:
         """Bad syntax, where validation only warns of it, is raised on use like any other fault."""
         expression = None
 
@@ -77,7 +78,7 @@ class Runnable:
             nonlocal expression
             try:
                 expression = expression or compile_expression(text or "", self._limits)
-                return expression(variables)
+                return expression.carry(variables) if carry else expression(variables)
             except ExpressionError as error:
                 raise ExpressionError(f"{what}: {error}") from None
 
@@ -85,7 +86,9 @@ class Runnable:
 
     def _input_map(self, key: str) -> Formula:
         given = self.config.get(key) or {}
-        formulas = {n: self._formula(v, f"{key}.{n}") for n, v in given.items() if isinstance(v, str)}
+        formulas = {
+            n: self._formula(v, f"{key}.{n}", carry=True) for n, v in given.items() if isinstance(v, str)
+        }
         return lambda variables: given | {name: formula(variables) for name, formula in formulas.items()}
 
     @cached_property
@@ -134,7 +137,7 @@ class Region(Runnable):
     @cached_property
     def collect(self) -> Formula | None:
         collect = self.config.get("collect")
-        return self._formula(collect["expression"], "collect") if collect else None
+        return self._formula(collect["expression"], "collect", carry=True) if collect else None
 
     @cached_property
     def when(self) -> Formula | None:
@@ -143,7 +146,8 @@ class Region(Runnable):
     def elements(self, variables: JsonObject) -> list[Json]:
         if self.variable is None:
             return [None]
-        if not isinstance(elements := self._formula(self.config["forEach"], "forEach")(variables), list):
+        elements = unwrapped(self._formula(self.config["forEach"], "forEach", carry=True)(variables))
+        if not isinstance(elements, list):
             raise InvalidInput(
                 f"forEach must give a list, but {self.config['forEach']!r} is {shown(elements)}."
             )
@@ -152,7 +156,8 @@ class Region(Runnable):
         return elements
 
     def writes(self, output: Json, variables: JsonObject) -> JsonObject:
-        return {self.config["collect"]["contextKey"]: output} if self.collect else {}
+        results = wrap("list", output) if any(map(is_wrapper, output)) else output
+        return {self.config["collect"]["contextKey"]: results} if self.collect else {}
 
 
 class Work(Runnable):

@@ -9,6 +9,7 @@ from typing import Literal, NotRequired, TypedDict
 import orjson
 
 from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.markers import json_form
 from axiom_nb.model.runs import Task
 from axiom_nb.model.times import SECOND_US, instant_us, to_datetime, to_iso
 from axiom_nb.model.values import Json, JsonObject
@@ -182,7 +183,7 @@ def _parsed(value: Json) -> Json:
 
 
 def _encoded(value: Json) -> str | None:
-    return orjson.dumps(value).decode() if value else None
+    return orjson.dumps(json_form(value)).decode() if value else None
 
 
 def _set_only(fields: JsonObject) -> JsonObject:

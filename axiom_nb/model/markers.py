@@ -5,28 +5,43 @@ is a *wrapper*, which holds a value's JSON form and says how to get the value it
 
     {"$axiom": "exact", "type": "date", "json": "2026-01-02", "$axiom-end": 0}
 
+A container that holds a wrapper is wrapped too, unless it is a whole result, input or context.
 A wrapper's keys come in that order, and all before `json` are text. So SQL can unwrap with a pattern.
 """
 
+import re
 from typing import Any
+
+import orjson
 
 from axiom_nb.model.values import Json, JsonObject
 
 MARKER = "$axiom"
 WRAPPER = "exact"
 _END = "$axiom-end"
+_OBJECT = re.compile(rb'"\$axiom":"exact","type":"(?:array|object)"')
 
 
 def wrap(type: str, json: Json, **details: str) -> JsonObject:
     return {MARKER: WRAPPER, "type": type, **details, "json": json, _END: 0}
 
 
-def is_marker(value: Json) -> bool:
-    return isinstance(value, dict) and MARKER in value
+def opaque(description: str, files: list[JsonObject] | None = None) -> JsonObject:
+    """The JSON form of an object that has no other. `files` has the markers of the files inside it."""
+    return {MARKER: "object", "description": description, **({"files": files} if files else {})}
+
+
+def is_opaque(form: Json) -> bool:
+    return isinstance(form, dict) and form.get(MARKER) == "object" and "description" in form
 
 
 def is_wrapper(value: Any) -> bool:
     return type(value) is dict and _END in value and value.get(MARKER) == WRAPPER and "json" in value
+
+
+def holds_object(value: Json) -> bool:
+    """Whether there is an array or a pickled object anywhere in it."""
+    return isinstance(value, dict | list) and _OBJECT.search(orjson.dumps(value)) is not None
 
 
 def unwrapped(value: Json) -> Json:

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
@@ -19,24 +19,19 @@ from axiom_nb.model.values import Json, JsonObject, checked_size
 Special = Callable[[object], Json]
 
 # orjson has its own rules for these, which are not pydantic's.
-_ONLY_PLAIN = (
+ONLY_PLAIN = (
     orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_PASSTHROUGH_SUBCLASS
 )
 
 
-def to_plain(
-    value: object, what: str, limits: Limits, *, limit: str = "value_bytes", special: Special | None = None
-) -> Json:
-    """A private copy of `value` made only of JSON types. `what` begins each error, as in "The output".
-
-    `special` is asked about each part that has no JSON form, and returns `NotImplemented` to decline.
-    """
+def to_plain(value: object, what: str, limits: Limits, *, limit: str = "value_bytes") -> Json:
+    """A private copy of `value` made only of JSON types. `what` begins each error, as in "The output"."""
     try:
-        text = orjson.dumps(value, option=_ONLY_PLAIN)
+        text = orjson.dumps(value, option=ONLY_PLAIN)
     except orjson.JSONEncodeError:
         text = None
     if text is None:
-        plain = _Walk(what, limits, limit, special).plain(value)
+        plain = Walk(what, limits, limit).plain(value)
         checked_size(plain, what, limits, limit)
         return plain
     # Each level of nesting takes two bytes, so a short text needs no further check.
@@ -51,12 +46,31 @@ def is_a(value: object, module: str, *classes: str) -> bool:
     return loaded is not None and isinstance(value, tuple(getattr(loaded, name, ()) for name in classes))
 
 
-class _Walk:
-    def __init__(self, what: str, limits: Limits, limit: str, special: Special | None) -> None:
+def place_of(path: Sequence[object]) -> str:
+    """As in " at ['rows'][3]"."""
+    return " at " + "".join(f"[{key!r}]" for key in path) if path else ""
+
+
+class Walk:
+    """`special` is asked about each part that has no JSON form, and returns `NotImplemented` to decline."""
+
+    def __init__(
+        self,
+        what: str,
+        limits: Limits,
+        limit: str,
+        special: Special | None = None,
+        path: Sequence[object] = (),
+    ) -> None:
         self._what, self._limits, self._limit, self._special = what, limits, limit, special
-        self._path: list[object] = []
+        self._path = list(path)
+        self._or_exact = ' Or use values="exact".' if special else ""
         self._ancestors: set[int] = set()
         self._bytes_left: int = getattr(limits, limit)
+
+    @property
+    def place(self) -> str:
+        return place_of(self._path)
 
     def plain(self, value: Any) -> Json:
         if value is None or isinstance(value, bool):
@@ -67,7 +81,9 @@ class _Walk:
             return self._text(value)
         if isinstance(value, int):
             if not -(2**63) <= value < 2**64:
-                raise self._refused("is a whole number of more than 64 bits", "Make it text or a float.")
+                raise self._refused(
+                    "is a whole number of more than 64 bits", "Make it text or a float." + self._or_exact
+                )
             return int(value)
         if isinstance(value, float):
             return float(value) if math.isfinite(value) else None
@@ -100,7 +116,7 @@ class _Walk:
             return self._object(value, ((f.name, getattr(value, f.name)) for f in dataclasses.fields(value)))
         if isinstance(value, Iterator):
             raise self._refused(
-                f"is {_a(value)}, which can be read only once", "Make a list of it, with list(...)."
+                f"is {article(value)}, which can be read only once", "Make a list of it, with list(...)."
             )
         if not isinstance(value, type):
             with suppress(ValueError, TypeError):
@@ -124,12 +140,13 @@ class _Walk:
                 if (stored := self._special(value)) is not NotImplemented:
                     return stored
             except UnstorableValue as error:
-                raise self._refused(f"is {_a(value)} that cannot be stored", str(error)) from None
+                raise self._refused(f"is {article(value)} that cannot be stored", str(error)) from None
             advice = (
-                "Use JSON values or a table, or save it to a file and use axiom_nb.File(path) in its place."
+                'Define the action or the workflow with values="exact", which stores any object, or save it '
+                "to a file and use axiom_nb.File(path) in its place."
             )
         advice = getattr(type(value), "_not_storable", advice)
-        raise self._refused(f"is {_a(value)}, which cannot be stored", advice)
+        raise self._refused(f"is {article(value)}, which cannot be stored", advice)
 
     def _text(self, value: str) -> str:
         try:
@@ -151,7 +168,9 @@ class _Walk:
         plain: JsonObject = {}
         for key, item in items:
             if (name := self._key(key)) in plain:
-                raise self._refused(f"has two keys that both become the text {name!r}", "Rename one of them.")
+                raise self._refused(
+                    f"has two keys that both become the text {name!r}", "Rename one of them." + self._or_exact
+                )
             plain[name] = self._child(key, item)
         self._ancestors.remove(id(container))
         return plain
@@ -163,7 +182,9 @@ class _Walk:
             plain = self.plain(key)
             [name] = _by_pydantic({tuple(plain) if isinstance(plain, list) else plain: None})
         except (ValueError, TypeError):
-            raise self._refused(f"has {_a(key)} as a key", "Use text or numbers as keys.") from None
+            raise self._refused(
+                f"has {article(key)} as a key", "Use text or numbers as keys." + self._or_exact
+            ) from None
         return str(name)
 
     def _child(self, key: object, item: object) -> Json:
@@ -177,7 +198,9 @@ class _Walk:
 
     def _enter(self, container: object) -> None:
         if id(container) in self._ancestors:
-            raise self._refused(f"is {_a(container)} that contains itself", "Break the cycle.")
+            raise self._refused(
+                f"is {article(container)} that contains itself", "Break the cycle." + self._or_exact
+            )
         if len(self._path) >= self._limits.json_depth:
             raise self._limits.exceeded("json_depth", f"{self._what} is nested too deeply")
         self._ancestors.add(id(container))
@@ -188,8 +211,7 @@ class _Walk:
             raise self._limits.exceeded(self._limit, f"{self._what} is too large")
 
     def _refused(self, fault: str, advice: str) -> UnstorableValue:
-        place = " at " + "".join(f"[{key!r}]" for key in self._path) if self._path else ""
-        return UnstorableValue(f"{self._what}{place} {fault}. {advice}")
+        return UnstorableValue(f"{self._what}{self.place} {fault}. {advice}")
 
 
 def _is_missing_decimal(value: object) -> bool:
@@ -202,6 +224,6 @@ def _by_pydantic(value: object) -> Json:
     return to_jsonable_python(value)
 
 
-def _a(value: object) -> str:
+def article(value: object) -> str:
     name = type(value).__name__
-    return f"{'an' if name[0] in 'AEIOaeio' else 'a'} {name}"
+    return f"{'an' if name[0] in 'AEIOaeio' or name == 'ndarray' else 'a'} {name}"

@@ -1,26 +1,39 @@
 """What running user code can learn about its own job."""
 
+import math
 import os
 from collections.abc import Mapping
 from contextvars import ContextVar
+from functools import cache
+from numbers import Real
 from pathlib import Path
 
 import orjson
 
-from axiom_nb.model.errors import Conflict
+from axiom_nb.model.errors import Conflict, InvalidInput
 from axiom_nb.model.home import Home
+from axiom_nb.model.logs import Log
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.work import HOME_VARIABLE, JOB_VARIABLE, Job
+from axiom_nb.workers import live
 from axiom_nb.workers.secrets import reveal
 
 
 class CurrentStep:
     """The attempt that an action is making."""
 
-    __slots__ = ("_environment", "_home", "_job", "_stop")
+    __slots__ = ("_environment", "_home", "_job", "_stop", "_tracker")
 
-    def __init__(self, job: Job, home: Home, stop: StopFlag, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        job: Job,
+        home: Home,
+        stop: StopFlag,
+        environment: Mapping[str, str],
+        tracker: live.Tracker | None = None,
+    ) -> None:
         self._job, self._home, self._stop, self._environment = job, home, stop, environment
+        self._tracker = tracker
 
     @property
     def run_id(self) -> str:
@@ -42,6 +55,26 @@ class CurrentStep:
         folder = self._home.workspace(self._job["subject_id"])
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+    @property
+    def folder(self) -> Path:
+        """An empty folder of this attempt alone. It goes when the attempt ends, so return a `File`."""
+        if self._tracker:
+            self._tracker.has_files = True
+        (folder := live.folder_of(self._home, self._job["id"])).mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def progress(self, done: float, total: float) -> None:
+        """Shows a bar in the run view. It is cheap enough to call for every item."""
+        if not (isinstance(done, Real) and isinstance(total, Real) and 0 <= done < math.inf > total >= 0):
+            raise InvalidInput(
+                f"progress takes two numbers that are not negative, not {done!r} and {total!r}."
+            )
+        progress = [int(n) if int(n) == n else float(n) for n in (done, total)]
+        if self._tracker:
+            self._tracker.progress = progress
+        else:
+            _kernel_tracker(self._home, self._job["id"]).progress = progress
 
     @property
     def attempt(self) -> int:
@@ -89,14 +122,14 @@ def in_action() -> bool:
     return (running_step.get() or _notebook_step()) is not None
 
 
-def chain_depth() -> int:
-    """The `depth` of an event or a run that the caller makes. It is 0 outside an action."""
-    step = running_step.get() or _notebook_step()
-    return step._job.get("depth", 0) + 1 if step else 0
-
-
 def on_dask_worker() -> bool:
     return (step := running_step.get() or _notebook_step()) is not None and "remote" in step._job
+
+
+@cache
+def _kernel_tracker(home: Home, attempt: int) -> live.Tracker:
+    """It lasts as long as the kernel. The log is published by the process that drives the kernel."""
+    return live.Tracker(home, attempt, Log(0)).__enter__()
 
 
 def _notebook_step() -> CurrentStep | None:

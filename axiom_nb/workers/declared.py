@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from axiom_nb.model.errors import InvalidAnswer
 from axiom_nb.model.fields import Field, checked_answers
+from axiom_nb.model.names import matched_names
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.workers.call import Failed
-from axiom_nb.workers.signature import matched_names
 from axiom_nb.workers.values import MARKER
 
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import IO, Any
 from urllib.parse import quote, quote_plus
 
+from axiom_nb.model.markers import MARKER
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.model.work import Outcome
 
@@ -15,6 +16,8 @@ HIDDEN = "***"
 _GAP = re.compile(r"(\n\[\.\.\. [\d,]+ bytes left out \.\.\.\]\n)")
 # Shorter pieces of a secret, such as a lone brace, give nothing away and are in all sorts of text.
 _SHORTEST_LINE, _SHORTEST_PART = 16, 4
+# The keys by which a marker is read.
+_STRUCTURE = (MARKER, "digest", "type", "rows", "bytes", "nulls", "$axiom-end")
 _CHUNK_BYTES = 1024 * 1024
 
 
@@ -37,16 +40,21 @@ class Mask:
         if isinstance(value, list):
             return [self.value(item) for item in value]
         if isinstance(value, dict):
-            # The marker of a table or a file must go on naming it.
-            kept = ("$axiom", "digest") if "$axiom" in value else ()
-            return {self.text(k): v if k in kept else self.value(v) for k, v in value.items()}
+            if MARKER not in value:
+                return {self.text(key): self.value(item) for key, item in value.items()}
+            return {key: item if key in _STRUCTURE else self.value(item) for key, item in value.items()}
         return HIDDEN if type(value) is int and str(value) in self._forms else value
 
     def outcome(self, outcome: Outcome) -> Outcome:
         if not self._forms:
             return outcome
-        if "output" in outcome:
-            outcome["output"] = self.value(outcome["output"])
+        if "output" in outcome and (masked := self.value(outcome["output"])) != outcome["output"]:
+            warning = f"The output held a secret, which has been replaced by {HIDDEN}."
+            outcome["output"], outcome["warnings"] = masked, [*outcome.get("warnings", ()), warning]
+        if "warnings" in outcome:
+            outcome["warnings"] = [self._clipped(warning) for warning in outcome["warnings"]]
+        if "converted" in outcome:
+            outcome["converted"] = self.text(outcome["converted"])
         if "log" in outcome:
             outcome["log"] = self._clipped(outcome["log"])
         if error := outcome.get("error"):
@@ -89,8 +97,16 @@ class Mask:
         buffers = [table.schema.serialize(), *(b for array in arrays for b in array.buffers() if b)]
         return any(self.is_in_file(pyarrow.BufferReader(buffer)) for buffer in buffers)
 
-    def is_in_file(self, file: IO[bytes]) -> bool:
-        forms, tail = [form.encode() for form in self._forms], b""
+    def unfinished(self, text: str) -> str:
+        """Text that is still being written, and so may end in part of a secret."""
+        return self._cut_at_end(self._clipped(text))
+
+    def is_in_object(self, file: IO[bytes]) -> bool:
+        """NumPy keeps text in four bytes a character."""
+        return self.is_in_file(file, ["utf-8", "utf-32-le"])
+
+    def is_in_file(self, file: IO[bytes], encodings: Iterable[str] = ("utf-8",)) -> bool:
+        forms, tail = [form.encode(encoding) for encoding in encodings for form in self._forms], b""
         while forms and (chunk := file.read(_CHUNK_BYTES)):
             text = tail + chunk
             if any(form in text for form in forms):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from pathlib import Path
 
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import raised
@@ -12,12 +13,13 @@ from axiom_nb.model.logs import Log
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.model.work import Job, Outcome
+from axiom_nb.workers import live
 from axiom_nb.workers.call import Call, Failed
 from axiom_nb.workers.declared import checked_inputs, checked_outputs
 from axiom_nb.workers.library import Library
 from axiom_nb.workers.python import PythonAction
 from axiom_nb.workers.secrets import resolved
-from axiom_nb.workers.values import encode
+from axiom_nb.workers.values import UnreadableValue, as_plain, blocked_by, encode, stored_in, verify
 
 _python_action = lru_cache(maxsize=1024)(PythonAction)
 
@@ -40,22 +42,56 @@ def run_declared(
         # A schedule's `inputs` are values, and declare nothing.
         declared = content.get("inputs") if job["kind"] == "action" else None
         # A notebook has defaults of its own, in its parameters cell.
-        call.job["inputs"] = checked_inputs(job["name"], job["inputs"], declared or [], fill=not is_notebook)
+        inputs = _verified(job, home) if is_notebook else as_plain(job["inputs"], "The input", home)
+        call.job["inputs"] = checked_inputs(job["name"], inputs, declared or [], fill=not is_notebook)
         if is_notebook:
-            from axiom_nb.workers.notebook import run_notebook
-
-            outcome = run_notebook(call.job, content, home, stop)
+            outcome = _run_notebook(call)
         else:
-            outcome["output"] = encode(_output(call, library), "The output", home)
+            with live.Tracker(home, job["id"], call.log):
+                outcome["output"] = encode(_output(call, library), "The output", home)
         if "output" in outcome:
             outcome["output"] = checked_outputs(
                 job["name"], outcome.pop("output"), content.get("outputs") or []
             )
+    except UnreadableValue as error:
+        return {"blocked": blocked_by(error)}
     except Failed as failure:
         outcome |= failure.outcome
     except Exception as error:
         outcome["error"] = raised(error)
     return outcome if is_notebook else outcome | {"log": call.log.text(), "usage": call.usage}
+
+
+def _verified(job: Job, home: Home) -> JsonObject:
+    for marker, path in stored_in(job["inputs"], home):
+        verify(marker, path)
+    return job["inputs"]
+
+
+def _run_notebook(call: Call) -> Outcome:
+    from axiom_nb.workers.notebook import differs_from_file, run_notebook
+
+    job, content, home = call.job, call.content, call.home
+    try:
+        outcome = run_notebook(job, content, home, call.stop)
+    finally:
+        live.remove(home, job["id"])
+    if warning := live.dangling_path(outcome.get("output"), home, job["id"]):
+        outcome["warnings"] = [*outcome.get("warnings", ()), warning]
+    if "remote" not in job and differs_from_file(content):
+        _note_stale(outcome, job, content)
+    return outcome
+
+
+def _note_stale(outcome: Outcome, job: Job, content: JsonObject) -> None:
+    stale = f"What ran is the stored copy of {Path(content['path']).name}, and the file has changed since."
+    again = f"Define the {job['kind']} {job['name']!r} again"
+    if "error" not in outcome:
+        outcome["warnings"] = [*outcome.get("warnings", ()), f"{stale} {again} to use the file as it is now."]
+    elif job["kind"] == "action":
+        outcome["error"]["message"] += f"\n{stale} run.retry(upgrade=True) takes the file as it is now."
+    else:
+        outcome["error"]["message"] += f"\n{stale} {again} to use the file as it is now."
 
 
 def _output(call: Call, library: Library | None) -> Json:
@@ -82,10 +118,11 @@ def _output(call: Call, library: Library | None) -> Json:
 def _run_python(job: Job, content: JsonObject, home: Home, stop: StopFlag, library: Library) -> Outcome:
     environment = resolved(home, content["environment"]) if content["environment"] else {}
     action = _python_action(library.function(content))
+    exact = content.get("values") == "exact"
     if content["executor"] != "process":
-        return action.run(job, home, stop, environment)
+        return action.run(job, home, stop, environment, exact)
     with _variables(environment):
-        return action.run(job, home, stop)
+        return action.run(job, home, stop, exact=exact)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 import reprlib
 import sys
 import typing
@@ -9,16 +10,16 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property, partial
 from inspect import Parameter
-from types import NoneType, SimpleNamespace, UnionType
+from types import GenericAlias, NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, Union
 
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.fields import Field
 from axiom_nb.model.limits import DEFAULT_LIMITS
 from axiom_nb.model.names import matched_names
-from axiom_nb.model.plain import to_plain
-
-__all__ = ["Signature", "matched_names", "workflow_inputs"]
+from axiom_nb.model.plain import is_a, to_plain
+from axiom_nb.workers.values.equality import same
+from axiom_nb.workers.values.lossy import DOUBTFUL, Converted
 
 _FIELD_TYPES = {
     str: "string",
@@ -30,6 +31,17 @@ _FIELD_TYPES = {
 }
 
 
+@dataclasses.dataclass(slots=True)
+class Binding:
+    """One call of a function."""
+
+    # As in "The action 'score'".
+    who: str
+    exact: bool
+    # How the inputs that no annotation turned back differ from what was given.
+    changes: list[str] = dataclasses.field(default_factory=list)
+
+
 class Signature:
     def __init__(self, function: Callable[..., Any]) -> None:
         try:
@@ -38,6 +50,7 @@ class Signature:
             raise InvalidInput(f"An action must be a Python function, and {function!r} is not.") from None
         inner = inspect.unwrap(function.func if isinstance(function, partial) else function)
         namespace = getattr(inner, "__globals__", None) or _namespace_of(type(inner))
+        self.namespace = namespace
         self._returns = _resolved(signature.return_annotation, namespace)
         every = [
             p.replace(annotation=_resolved(p.annotation, namespace)) for p in signature.parameters.values()
@@ -67,13 +80,13 @@ class Signature:
         return [_field(name, _resolved(a, _namespace_of(returns))) for name, a in annotations.items()]
 
     def bind(
-        self, action: str, arguments: list[Any], inputs: dict[str, Any]
+        self, call: Binding, arguments: list[Any], inputs: dict[str, Any]
     ) -> tuple[list[Any], dict[str, Any], list[str]]:
         """The checked arguments and keywords to call with, and the inputs that have no parameter."""
         if not arguments and not self._positional_only and inputs.keys() == self._named.keys():
             return (
                 [],
-                {name: self._checked(action, p, name, inputs[name]) for name, p in self._named.items()},
+                {name: self._checked(call, p, name, inputs[name]) for name, p in self._named.items()},
                 [],
             )
         given = dict(zip(self._positional, arguments, strict=False))
@@ -82,26 +95,26 @@ class Signature:
             if name not in names:
                 others[name] = value
             elif names[name] in given:
-                raise InvalidInput(f"The action {action!r} was given {names[name]!r} twice.")
+                raise InvalidInput(f"{call.who} was given {names[name]!r} twice.")
             else:
                 given[names[name]] = value
         keywords = {}
         for name, parameter in self._named.items():
             if name in given:
-                keywords[name] = self._checked(action, parameter, name, given[name])
+                keywords[name] = self._checked(call, parameter, name, given[name])
             elif parameter.default is Parameter.empty:
                 got = ", ".join(map(repr, [*given, *others])) or "none"
-                raise InvalidInput(f"The action {action!r} needs the input {name!r}. It was given: {got}.")
+                raise InvalidInput(f"{call.who} needs the input {name!r}. It was given: {got}.")
         by_position = self._positional[: max(len(arguments), self._positional_only)]
         checked = [keywords.pop(name, self._named[name].default) for name in by_position]
         if more := arguments[len(self._positional) :]:
             if not (rest := self._more_arguments):
                 raise InvalidInput(
-                    f"The action {action!r} takes {len(self._positional)} arguments, not {len(arguments)}."
+                    f"{call.who} takes {len(self._positional)} arguments, not {len(arguments)}."
                 )
-            checked += [self._checked(action, rest, rest.name, value) for value in more]
+            checked += [self._checked(call, rest, rest.name, value) for value in more]
         if rest := self._more_keywords:
-            keywords |= {name: self._checked(action, rest, name, value) for name, value in others.items()}
+            keywords |= {name: self._checked(call, rest, name, value) for name, value in others.items()}
             others = {}
         return checked, keywords, list(others)
 
@@ -116,30 +129,95 @@ class Signature:
                     validators[parameter.name] = _validator(parameter.annotation)
         return validators
 
-    def _checked(self, action: str, parameter: Parameter, name: str, value: object) -> object:
+    def _checked(self, call: Binding, parameter: Parameter, name: str, value: object) -> object:
+        if type(value) is Converted:
+            return self._converted(call, parameter, name, value)
         is_exact = type(value) is parameter.annotation and type(value) in _FIELD_TYPES
         if is_exact or parameter.annotation is Any or not (validate := self._validators.get(parameter.name)):
             return value
         try:
-            return validate((value,))[0]
+            checked = validate((value,))[0]
         except ValueError as error:
             if value is None and parameter.default is not Parameter.empty:
                 return parameter.default
             causes = "; ".join(_causes(name, error))
-        raise InvalidInput(f"The action {action!r} cannot take its input {causes}.")
+        else:
+            return value if call.exact and _stands_for(value, checked) else checked
+        raise InvalidInput(f"{call.who} cannot take its input {causes}.")
+
+    def _converted(self, call: Binding, parameter: Parameter, name: str, given: Converted) -> object:
+        """A parameter that takes no None gets the infinity or the NaN that JSON had made a None of."""
+        if given.nulls == DOUBTFUL:
+            if (
+                parameter.default not in (None, Parameter.empty)
+                and float in _alternatives(parameter.annotation)
+                and self._needs_numbers(parameter, None)
+            ):
+                raise InvalidInput(
+                    f"{call.who} was given None for {name!r}, which may stand for an infinity or a NaN that "
+                    'an earlier step returned. Use values="exact", or leave the input out for its default.'
+                )
+        elif given.nulls and self._needs_numbers(parameter, given.value):
+            return self._checked(call, parameter, name, given.with_numbers())
+        checked = self._checked(call, parameter, name, given.value)
+        is_text_array = is_a(checked, "numpy", "ndarray") and checked.dtype.kind == "U"  # type: ignore[attr-defined]
+        if given.change and (is_text_array or same(checked, given.value)):
+            call.changes.append(re.sub(r"^at \[.*?\]", repr(name), given.change))
+        return checked
+
+    def _needs_numbers(self, parameter: Parameter, nulls: object) -> bool:
+        """Whether it is an array, or refuses the value that has nulls in place of numbers."""
+        if not (validate := self._validators.get(parameter.name)):
+            return False
+        try:
+            return is_a(validate((nulls,))[0], "numpy", "ndarray")
+        except ValueError:
+            return True
+
+
+def _stands_for(value: Any, checked: Any) -> bool:
+    """Whether pydantic has only changed its type, as from a tuple to a list or from `float32` to `float`."""
+    with suppress(Exception):
+        return (checked == (list(value) if type(value) is tuple else value)) is True or same(checked, value)
+    return False
 
 
 def _validator(annotation: Any) -> Callable[[tuple[Any]], tuple[Any]]:
-    from pydantic import BeforeValidator, ConfigDict, TypeAdapter
+    from pydantic import ConfigDict, TypeAdapter
 
-    numpy = sys.modules.get("numpy")
-    if numpy and (typing.get_origin(annotation) or annotation) is numpy.ndarray:
-        # An array is stored as a list.
-        annotation = Annotated[numpy.ndarray, BeforeValidator(lambda v: v if v is None else numpy.asarray(v))]
     # In a tuple, since pydantic refuses a config for a type that can carry its own.
-    adapter = TypeAdapter(tuple[annotation], config=ConfigDict(arbitrary_types_allowed=True))
+    holder: Any = GenericAlias(tuple, _taking_lists(annotation))
+    adapter: TypeAdapter[Any] = TypeAdapter(holder, config=ConfigDict(arbitrary_types_allowed=True))
     adapter.rebuild(raise_errors=True)
     return adapter.validator.validate_python
+
+
+def _taking_lists(annotation: Any) -> Any:
+    """The annotation, in which each `ndarray` also takes the list that JSON makes of an array."""
+    from pydantic import BeforeValidator
+
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if (numpy := sys.modules.get("numpy")) and (origin or annotation) is numpy.ndarray:
+        return Annotated[numpy.ndarray, BeforeValidator(_as_array)]
+    if origin in (Union, UnionType, list, tuple, dict):
+        return (
+            (Union if origin is UnionType else origin)[tuple(map(_taking_lists, arguments))]
+            if arguments
+            else annotation
+        )
+    return annotation
+
+
+def _as_array(value: Any) -> Any:
+    import numpy
+
+    if value is None or isinstance(value, numpy.ndarray):
+        return value
+    try:
+        # Nulls would make it an array of objects.
+        return array.astype(float) if (array := numpy.asarray(value)).dtype == object else array
+    except TypeError:
+        raise ValueError("An array needs numbers") from None
 
 
 def _causes(name: str, error: Any) -> Iterable[str]:

@@ -1,44 +1,158 @@
 """What one run's function gets from the process that runs it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from functools import lru_cache, partial
 from typing import Any
 
-from axiom_nb.code.body import Body
+from axiom_nb.code.body import Body, running_body
 from axiom_nb.code.context import Context
+from axiom_nb.code.threads import watch_threads
+from axiom_nb.model.fields import Field
 from axiom_nb.model.home import Home
-from axiom_nb.model.limits import Limits
+from axiom_nb.model.markers import as_mapping, is_wrapper, wrap
+from axiom_nb.model.names import matched_names, misspelt
 from axiom_nb.model.turns import Opening
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.workers import values
 from axiom_nb.workers.library import Function, Library
-from axiom_nb.workers.link import Link
+from axiom_nb.workers.link import Link, ignore
+from axiom_nb.workers.raised_warnings import RaisedWarnings
+from axiom_nb.workers.signature import Binding, Signature
+from axiom_nb.workers.values.equality import same
+from axiom_nb.workers.values.exact import fields_of
+from axiom_nb.workers.values.lossy import CONVERTED, DOUBTFUL, is_converted
 
 
-@dataclass(slots=True)
+@lru_cache(maxsize=1024)
+def _parameters(function: Function) -> tuple[Signature, list[Field]]:
+    """Those after `ctx`."""
+    return (signature := Signature(partial(function, None))), signature.inputs()
+
+
 class WorkflowRuntime:
-    home: Home
-    link: Link
-    library: Library
-    content: JsonObject
-    opening: Opening
+    """It is the body's `Surroundings`."""
+
+    _body: Body
+    _namespace: JsonObject
+
+    def __init__(
+        self, home: Home, link: Link, library: Library, content: JsonObject, opening: Opening
+    ) -> None:
+        self._home, self._link, self._library, self._opening = home, link, library, opening
+        self.limits = home.limits
+        self._restored = content["code"] not in library.live
+        self._first_rules = opening["rules"] is None
+        self._exact = content.get("values") == "exact" and not self._first_rules
+        # Whether the function has been given a None in place of an infinity or a NaN.
+        self._lost_number = False
+        self._taken: set[str] = set()
 
     def call(self, function: Function, body: Body) -> object:
-        return function(Context(body, restored=self.content["code"] not in self.library.live))
-
-    @property
-    def limits(self) -> Limits:
-        return self.home.limits
+        watch_threads()
+        signature, fields = _parameters(function)
+        self._body, self._namespace = body, signature.namespace
+        with RaisedWarnings(body.warn, printed=False):
+            if not fields or self._first_rules:
+                return function(Context(body, self._restored))
+            arguments, keywords = self._bind(signature, fields)
+            return function(Context(body, self._restored), *arguments, **keywords)
 
     def encode(self, value: object, what: str, limit: str = "value_bytes") -> Json:
-        return values.encode(value, what, self.home, limit)
+        return values.encode(value, what, self._home, limit)
+
+    def encode_event(self, payload: object, what: str) -> Json:
+        if self._exact and (change := values.encode_output(payload, what, self._home, exact=False)[1]):
+            self._body.warn(f"{what} {change}, since events hold only JSON, tables and files.")
+        return self.encode(payload, what)
+
+    def encode_shown(self, shown: Mapping[str, object], what: str) -> Json:
+        return values.encode(dict(shown), what, self._home, exact=self._exact)
+
+    def encode_inputs(self, action: str, inputs: Mapping[Any, object], what: str) -> JsonObject:
+        exact = partial(self._is_exact, action)
+        stored = values.encode_inputs(inputs, what, self._home, exact=exact, first_rules=self._first_rules)
+        if self._lost_number:
+            return {k: wrap(CONVERTED, None, nulls=DOUBTFUL) if v is None else v for k, v in stored.items()}
+        return stored
+
+    def encode_context(self, context: object, what: str) -> JsonObject:
+        if self._exact:
+            context = dict(context) if isinstance(context, Mapping) else fields_of(context)
+        stored, change = values.encode_output(
+            context, what, self._home, "context_bytes", exact=self._exact, first_rules=self._first_rules
+        )
+        if is_wrapper(stored) and self._exact:
+            self._body.warn(f"{what} has keys that are not text. A run's context has them as text.")
+        elif change and hasattr(context, "items"):  # A model stands for its fields, so that is no change.
+            self._body.warn(values.conversion_warning(what, change), topic=what)
+        return as_mapping(stored, "value")
 
     def decode(self, value: Json) -> Any:
-        return values.decode(value, self.home)
+        if type(value) is dict:
+            self._notice(value)
+        return values.decode_each(value, self.load)
+
+    def load(self, value: Json) -> Any:
+        try:
+            return values.decode(value, self._home, namespace=self._namespace)
+        except values.UnreadableValue as error:
+            raise self._block(error) from None
+
+    def notice_context(self, context: JsonObject) -> None:
+        self._notice(context)
+        for name, value in context.items():
+            if is_converted(value) and "change" in value and name not in self._taken:
+                self._body.warn(values.conversion_warning("The run's input", value["change"]), topic="inputs")
+
+    def is_same(self, first: Json, second: Json) -> bool:
+        try:
+            decoded = (values.decode(each, self._home, namespace=self._namespace) for each in (first, second))
+            return first == second or same(*decoded)
+        except values.UnreadableValue:
+            return False
+
+    def warn_from_thread(self, run: int, message: str) -> None:
+        self._link.post("warn", {"run": run, "message": message}, ignore)
 
     def component(self, kind: object) -> Any:
-        return self.library.component(kind)
+        return self._library.component(kind)
 
     def previous_run(self, workflow: str, subject: str, status: str | None) -> JsonObject | None:
         return next(
-            iter(self.link.read("previous_run", workflow=workflow, subject=subject, status=status)), None
+            iter(self._link.read("previous_run", workflow=workflow, subject=subject, status=status)), None
         )
+
+    def _bind(self, signature: Signature, fields: list[Field]) -> tuple[list[Any], dict[str, Any]]:
+        body, inputs = self._body, self._opening["inputs"]
+        self._taken = set(matched_names(inputs, [field["name"] for field in fields]))
+        taken = {name: value for name, value in inputs.items() if name in self._taken}
+        for warning in misspelt(
+            f"the workflow {body.workflow!r}", inputs.keys() - self._taken, fields, inputs
+        ):
+            body.warn(warning)
+        try:
+            given = values.decode_call([], taken, self._home, self._namespace)
+        except values.UnreadableValue as error:
+            raise self._block(error) from None
+        binding = Binding(f"The workflow {body.workflow!r}", self._exact)
+        arguments, keywords, _ = signature.bind(binding, *given)
+        for change in binding.changes:
+            self._notice(taken)
+            body.warn(values.conversion_warning("The run's input", change), topic="inputs")
+        return arguments, keywords
+
+    def _is_exact(self, action: str) -> bool:
+        """An exact action takes exact inputs from any workflow."""
+        return self._exact or (self._library.current("action", action) or {}).get("values") == "exact"
+
+    def _notice(self, stored: JsonObject) -> None:
+        self._lost_number |= any(
+            is_converted(part) and bool(part.get("nulls")) for part in (stored, *stored.values())
+        )
+
+    def _block(self, error: values.UnreadableValue) -> Exception:
+        """Returns the error only to another thread, which cannot block the run."""
+        if running_body.get() is self._body:
+            self._body.require_turn()
+            self._body.block("missing", values.blocked_by(error))
+        return error

@@ -77,6 +77,7 @@ def _workflow(
         name = name if isinstance(name, str) else getattr(function, "__name__", "workflow")
         namesake = known[name]["content"] if name in known and is_function(known[name]["content"]) else {}
         content = {"version": namesake.get("version", "0.0.1"), "labels": namesake.get("labels", [])}
+        content |= entries.values_mode(namesake.get("values", "json") if namesake else ax._values)
         return entries.entry("workflow", name, content | {"code": _GIVEN}), {_GIVEN: function}
     if isinstance(name, str) and name in known:
         entry = known[name] if revision is None else _revision(ax, known[name], revision)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import orjson
@@ -77,10 +76,8 @@ def _introducer(ax: "Axiom", sim: Simulation, refs: list[str]) -> Callable[[NewE
 
 
 def _borrow(home: Home, scratch: Home, value: Json) -> None:
-    def link(marker: Json, path: Path) -> None:
-        scratch.files.mkdir(exist_ok=True)
-        with suppress(FileExistsError):
-            os.symlink(path, scratch.files / path.name)
-
     if values.MARKER.encode() in orjson.dumps(value):
-        values.replace_stored(value, home, link)
+        scratch.files.mkdir(exist_ok=True)
+        for _, path in values.stored_in(value, home):
+            with suppress(FileExistsError):
+                os.symlink(path, scratch.files / path.name)

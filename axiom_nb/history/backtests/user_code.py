@@ -66,21 +66,24 @@ class UserCode:
             stub = stub()
         if isinstance(stub, BaseException):
             return {"error": raised(stub)}
+        action = self._sim.core.catalog.defined("action", job["name"])
+        exact = action is not None and action["content"].get("values") == "exact"
         if callable(stub):
-            action = self._stubs.get(id(stub)) or self._stubs.setdefault(id(stub), PythonAction(stub))
-            return action.run(job, self._home, self._sim.stop)
-        return {"output": values.encode(stub, f"The stub for {job['step']!r}", self._home)}
+            function = self._stubs.get(id(stub)) or self._stubs.setdefault(id(stub), PythonAction(stub))
+            return function.run(job, self._home, self._sim.stop, exact=exact)
+        return {"output": values.encode(stub, f"The stub for {job['step']!r}", self._home, exact=exact)}
 
     def close(self) -> None:
         self._bodies.queue.put(None)
 
     def post(self, name: str, args: JsonObject, respond: Callable[[Json], None]) -> None:
         respond(None)
-        for _, _, outcome in args["outcomes"]:
+        for _, _, outcome in args.get("outcomes", ()):
             self._done.put(outcome)
 
     def ask(self, name: str, /, **args: Json) -> Json:
-        return self._sim.core.catalog.revision(**args)
+        catalog = self._sim.core.catalog
+        return catalog.defined(**args) if name == "defined" else catalog.revision(**args)
 
     def read(self, query: str, /, **params: Json) -> list[Json]:
         if query == "previous_run":  # From memory, since storing the facts first would take far longer.
