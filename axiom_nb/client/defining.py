@@ -13,6 +13,7 @@ from axiom_nb.client.display import Table
 from axiom_nb.client.documents import Document, read_document
 from axiom_nb.client.entries import Names, entry
 from axiom_nb.client.near_misses import near_misses
+from axiom_nb.client.reports import check_addresses
 from axiom_nb.model.definitions import KINDS, Kind, is_function
 from axiom_nb.model.errors import (
     DefinitionConflict,
@@ -205,6 +206,7 @@ class Defining(Base):
         for each in found:
             if each["kind"] == "action":
                 action_types.require_known_price(each["content"], self._home)
+                check_addresses(each["content"], self._home)
         try:
             reply = self._session.call("define", entries=found, origin=origin, replace=bool(replace))
         except DefinitionConflict as conflict:

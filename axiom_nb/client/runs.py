@@ -14,7 +14,7 @@ from axiom_nb.model.steps import Failure, StepKind, StepStatus
 from axiom_nb.model.times import SECOND_US, Duration, duration_us, to_datetime
 from axiom_nb.model.values import JsonObject
 from axiom_nb.workers import live
-from axiom_nb.workers.values import decode_each
+from axiom_nb.workers.values import File, decode_each
 
 if TYPE_CHECKING:
     from axiom_nb.client.axiom import Axiom
@@ -62,6 +62,12 @@ class StepRecord:
     @cached_property
     def output(self) -> Any:
         return decode_each(self._row["output"], self._ax._decode)
+
+    @cached_property
+    def report(self) -> File | None:
+        """The HTML file, if it made a report."""
+        made = self._row["spec"].get("report") if self.kind == "action" else None
+        return cast(File, self._ax._decode(made["file"])) if made else None
 
     @cached_property
     def warnings(self) -> list[str]:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast
 
 from axiom_nb.client import origins
 from axiom_nb.client.display import Live, Table, make_widget
+from axiom_nb.client.reports import Report
 from axiom_nb.client.run_list import Runs
 from axiom_nb.model import folders
 from axiom_nb.model.errors import InvalidInput, require_choice, require_text
@@ -14,6 +15,7 @@ from axiom_nb.model.plain import to_plain
 from axiom_nb.model.records import Record
 from axiom_nb.model.times import to_datetime
 from axiom_nb.model.values import JsonObject
+from axiom_nb.workers.values.storage import load_file, stored_path
 
 if TYPE_CHECKING:
     from axiom_nb.client.axiom import Axiom
@@ -73,6 +75,19 @@ class Subject(Live):
         rows = self._ax._read("thread", ref=self.ref)
         return Table(
             Comment(author=r["author"], text=r["text"], created_at=to_datetime(r["created_at"])) for r in rows
+        )
+
+    @property
+    def reports(self) -> Table[Report]:
+        """What its runs' notebooks have published, newest first."""
+        return Table(
+            Report(
+                title=row["title"],
+                run_id=run_id,
+                created_at=to_datetime(row["created_at"]),
+                file=load_file(row["file"], cast(Path, stored_path(row["file"], self._ax._home))),
+            )
+            for row, run_id in self._ax._read("reports_of_subject", ref=self.ref)
         )
 
     @property

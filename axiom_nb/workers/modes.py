@@ -25,7 +25,7 @@ _python_action = lru_cache(maxsize=1024)(PythonAction)
 
 
 def run_job(job: Job, content: JsonObject, home: Home, stop: StopFlag, library: Library) -> Outcome:
-    if "code" in content:
+    if "code" in content and "send_to" not in job:
         return _run_python(job, content, home, stop, library)
     return run_declared(job, content, home, stop, library)
 
@@ -35,6 +35,8 @@ def run_declared(
 ) -> Outcome:
     """Any but a Python action. The library has an agent's tools."""
     call, is_notebook = Call(job.copy(), content, home, stop, Log(home.limits.log_bytes)), "path" in content
+    if "send_to" in job:
+        content, is_notebook = {}, False  # The action's inputs and outputs are its notebook's.
     outcome: Outcome = {}
     try:
         if job.get("arguments"):
@@ -53,6 +55,8 @@ def run_declared(
             outcome["output"] = checked_outputs(
                 job["name"], outcome.pop("output"), content.get("outputs") or []
             )
+        if "output" in outcome and "report" in content:
+            _add_report(outcome, call)
     except UnreadableValue as error:
         return {"blocked": blocked_by(error)}
     except Failed as failure:
@@ -83,6 +87,16 @@ def _run_notebook(call: Call) -> Outcome:
     return outcome
 
 
+def _add_report(outcome: Outcome, call: Call) -> None:
+    from axiom_nb.workers.reports.rendering import add_report
+
+    try:
+        add_report(outcome, call.job, call.content, call.home)
+    except Exception as error:
+        message = f"The notebook ran, but its report could not be made: {type(error).__name__}: {error}"
+        raise Failed("ReportFailed", message, final=True) from None
+
+
 def _note_stale(outcome: Outcome, job: Job, content: JsonObject) -> None:
     stale = f"What ran is the stored copy of {Path(content['path']).name}, and the file has changed since."
     again = f"Define the {job['kind']} {job['name']!r} again"
@@ -95,6 +109,10 @@ def _note_stale(outcome: Outcome, job: Job, content: JsonObject) -> None:
 
 
 def _output(call: Call, library: Library | None) -> Json:
+    if "send_to" in call.job:
+        from axiom_nb.workers.reports.sending import send_report
+
+        return send_report(call)
     match call.content["mode"]:
         case "script":
             from axiom_nb.workers.script import run_script

@@ -275,7 +275,7 @@ from axiom_nb.workers.python import PythonAction
 def act():
     print("printed"), logging.getLogger("a").warning("logged"), warnings.warn("warned")
 def log():
-    return PythonAction(act).run({"name": "act", "inputs": {}}, Home(None), StopFlag())["log"].split()
+    return PythonAction(act).run({"id": 1, "name": "act", "inputs": {}}, Home(None), StopFlag())["log"].split()
 print(log())
 logging.basicConfig(format="configured:%(message)s")
 print(log())
@@ -284,7 +284,7 @@ logging.warning("outside")
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.splitlines() == [
         "['printed', 'logged', '<string>:7:', 'UserWarning:', 'warned']",
-        "['printed', 'configured:logged']",
+        "['printed', 'configured:logged', '<string>:7:', 'UserWarning:', 'warned']",
     ]
     assert done.stderr == "configured:outside\n"
 
