@@ -36,7 +36,7 @@ def main(id: str, role: Role, place: list[str]) -> None:
 def _is_over(worker: Worker, session: Session) -> bool:
     if not session.home.folder.is_dir():
         _die(worker)
-    if worker.jobs.held:
+    if worker.jobs.busy or (worker.bodies.busy and session.connected and not worker.retired):
         worker.last_message_at = time.monotonic()
         return False
     idle_s = time.monotonic() - worker.last_message_at

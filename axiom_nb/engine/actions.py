@@ -1,12 +1,14 @@
 """Action steps: their retries and timeouts, and what a crash means for them."""
 
-from axiom_nb.engine.attempts import MAX_CRASHES, OpenAttempts
+from axiom_nb.engine.lanes import OpenAttempts
 from axiom_nb.engine.part import Part
+from axiom_nb.engine.quarantine import MAX_CRASHES, Crash
 from axiom_nb.engine.steps import timed_out
 from axiom_nb.model.attempts import Attempt
 from axiom_nb.model.fields import missing
 from axiom_nb.model.markers import as_mapping
 from axiom_nb.model.retry import gap_us
+from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.runs import Run
 from axiom_nb.model.steps import MORE_ARGUMENTS, Failure, Step, StepStatus, call_of, named_arguments
 from axiom_nb.model.values import Json, JsonObject
@@ -38,6 +40,9 @@ class Actions(Part):
         run.busy.discard(step.n)
         if step.status != "completed":
             self.core.attempts.withdraw(("action", step.spec["action"]), step.n, "cancelled")
+        if self.core.quarantine.records:
+            is_unresolved = bool(step.error and step.error["type"] == "Indeterminate")
+            self.core.quarantine.ended("action", step.spec["action"], step.n, is_guilty=is_unresolved)
 
     def recover(self, run: Run, open_attempts: OpenAttempts) -> None:
         for step in run.steps.values():
@@ -84,16 +89,18 @@ class Actions(Part):
 
 
 class _ActionWork:
-    __slots__ = ("actions", "key", "lane", "run", "run_n", "step")
+    __slots__ = ("actions", "input_bytes", "key", "lane", "run", "run_n", "step")
 
     def __init__(self, actions: Actions, run: Run, step: Step) -> None:
         self.actions, self.run, self.step = actions, run, step
         self.lane, self.key, self.run_n = ("action", step.spec["action"]), step.n, step.run
+        self.input_bytes = len(as_journalled(step.input))
 
     def job(self, attempt: Attempt, content: JsonObject) -> Job:
         step, start = self.step, self.run.start
         if step.status == "blocked":  # As an earlier host left it.
             self.blocked(None)
+        self.actions.core.outside_paths.warn_run(self.run, "action", self.lane[1], attempt.revision, step.n)
         attempt.run, attempt.step_n, attempt.step, attempt.attempt = step.run, step.n, step.name, step.attempt
         job: Job = {
             "id": attempt.n,
@@ -131,6 +138,8 @@ class _ActionWork:
 
     def finished(self, attempt: Attempt, outcome: Outcome) -> None:
         step, output, error = self.step, outcome.get("output"), outcome.get("error")
+        if (quarantine := self.actions.core.quarantine).records:
+            quarantine.survived((*self.lane, attempt.revision), step.n, has_ended=True)
         if "warnings" in outcome or "converted" in outcome:
             self.actions.core.warnings.of_attempt(self.run, step.n, step.spec["action"], outcome)
         if not error and (declared := step.spec.get("outputs")) is not None:
@@ -151,15 +160,22 @@ class _ActionWork:
         if not self.actions.core.gates.withholds(self.run, step, attempt.revision, output):
             self.actions.complete(self.run, step, output)
 
-    def lost(self, attempt: Attempt, begun: bool) -> None:
+    def lost(self, attempt: Attempt, begun: bool, crash: Crash | None) -> None:
         core, step, name = self.actions.core, self.step, self.step.spec["action"]
         core.timers.clear(step)
-        step.crashes += attempt.outcome == "crashed"
+        detail = ""
+        if crash:
+            step.crashes += crash.counts_against(attempt.n)
+            detail = crash.detail(attempt.n, core.catalog.revision("action", name, attempt.revision))
+            if attempt.n in crash.suspects:
+                core.quarantine.suspect(("action", name, attempt.revision), step.n, crash, attempt.n)
         if begun and self.actions.setting(step, attempt, "on_crash") == "fail":
             message = f"The process running {name!r} ended first, so it may or may not have taken effect."
-            core.steps.end(self.run, step, "failed", error={"type": "Indeterminate", "message": message})
+            core.steps.end(
+                self.run, step, "failed", error={"type": "Indeterminate", "message": message + detail}
+            )
         elif step.crashes >= MAX_CRASHES:
-            message = f"The process running {name!r} died {MAX_CRASHES} times in a row."
+            message = f"The process running {name!r} died {MAX_CRASHES} times in a row.{detail}"
             core.steps.end(self.run, step, "failed", error={"type": "Crashed", "message": message})
         else:
             self.actions.open(self.run, step)

@@ -1,67 +1,26 @@
 """Hands jobs to workers and hears how they went, for action steps and trigger notebooks alike."""
 
-from collections import OrderedDict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING
 
+from axiom_nb.engine.lanes import LARGE_BYTES, Lane, LaneName, OpenAttempts, Work
 from axiom_nb.engine.part import Part, command
+from axiom_nb.engine.quarantine import Crash
 from axiom_nb.engine.roster import Blocked, Delayed, Demand, Worker
 from axiom_nb.engine.tools import Tools, most_particular, tools_of
 from axiom_nb.model.attempts import Attempt, AttemptOutcome
 from axiom_nb.model.errors import unknown
 from axiom_nb.model.values import JsonObject
-from axiom_nb.model.work import Job, Outcome
+from axiom_nb.model.work import Outcome
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
-
-MAX_CRASHES = 3
-# Jobs of one action that workers hold at once. Quick ones then finish in few, large commits.
-_WINDOW = 2048
-
-# By the key of their work.
-OpenAttempts = dict[Hashable, Attempt]
-# The kind and the name of a definition.
-LaneName = tuple[Any, str]
-
-
-class Work(Protocol):
-    """Something that needs a job done, and decides what its outcome means."""
-
-    @property
-    def lane(self) -> LaneName: ...
-
-    @property
-    def key(self) -> Hashable: ...
-
-    @property
-    def run_n(self) -> int: ...
-
-    def job(self, attempt: Attempt, content: JsonObject) -> Job: ...
-
-    def blocked(self, reason: str | None) -> None: ...
-
-    def began(self, attempt: Attempt) -> None: ...
-
-    def finished(self, attempt: Attempt, outcome: Outcome) -> None: ...
-
-    def lost(self, attempt: Attempt, begun: bool) -> None: ...
-
-
-@dataclass
-class _Lane:
-    ready: OrderedDict[Hashable, Work] = field(default_factory=OrderedDict)
-    blocked: dict[Hashable, Work] = field(default_factory=dict)
-    # Blocked by what its job found, such as a missing file. Only a person's doing makes it try again.
-    stuck: dict[Hashable, Work] = field(default_factory=dict)
-    running: OpenAttempts = field(default_factory=dict)
 
 
 class Attempts(Part):
     def __init__(self, core: "Core") -> None:
         super().__init__(core)
-        self._lanes: dict[LaneName, _Lane] = {}
+        self._lanes: dict[LaneName, Lane] = {}
         self._to_assign: dict[LaneName, None] = {}
         self._running: dict[int, tuple[Attempt, Work]] = {}
         # Told to stop. Their outcome no longer counts, but their log and notebook are still wanted.
@@ -72,7 +31,9 @@ class Attempts(Part):
         return {attempt.step_n or (attempt.schedule, attempt.due_at): attempt for attempt in attempts}
 
     def request(self, work: Work, under_way: Attempt | None = None) -> None:
-        lane = self._lanes.get(name := work.lane) or self._lanes.setdefault(name, _Lane())
+        lane = self._lanes.get(name := work.lane) or self._lanes.setdefault(name, Lane())
+        if work.input_bytes > LARGE_BYTES:
+            lane.large[work.key] = work.input_bytes
         if under_way:
             lane.running[work.key] = under_way
             self._running[under_way.n] = under_way, work
@@ -86,6 +47,7 @@ class Attempts(Part):
         lane.ready.pop(key, None)
         lane.blocked.pop(key, None)
         lane.stuck.pop(key, None)
+        lane.large.pop(key, None)
         if attempt := lane.running.get(key):
             self._close(attempt.n, outcome)
             self._stopping[attempt.n] = attempt, name
@@ -98,9 +60,12 @@ class Attempts(Part):
         return list({**lane.ready, **lane.blocked, **lane.stuck}.values()) if lane else []
 
     def reconsider(self) -> None:
-        for name, lane in self._lanes.items():
+        for name, lane in list(self._lanes.items()):
             lane.ready.update(lane.blocked)
-            self._to_assign[name] = None
+            if lane.ready:
+                self._to_assign[name] = None
+            elif not lane.running and not lane.stuck:
+                del self._lanes[name]
 
     def retry_blocked(self) -> None:
         for lane in self._lanes.values():
@@ -116,6 +81,27 @@ class Attempts(Part):
     def backlog(self) -> int:
         return sum(len(lane.ready) for lane in self._lanes.values())
 
+    def backlog_bytes(self) -> int:
+        return sum(lane.bytes_of(lane.ready) for lane in self._lanes.values())
+
+    def waiting_for(self, name: LaneName, key: Hashable, at_workers: dict[int, str]) -> str | None:
+        """`at_workers` has what the jobs that have been handed out wait for, by id."""
+        if not (lane := self._lanes.get(name)):
+            return None
+        if attempt := lane.running.get(key):
+            return at_workers.get(attempt.n)
+        return lane.waiting_for if key in lane.ready else None
+
+    def is_python(self, n: int) -> bool:
+        """Whether that attempt runs the user's Python inside its worker, and so could bring it down."""
+        if n not in self._running:
+            return False
+        catalog, (attempt, work) = self.core.catalog, self._running[n]
+        content = catalog.revision(*work.lane, attempt.revision)
+        if content.get("mode") == "agent" and not isinstance(tools := tools_of(catalog, content), Blocked):
+            return most_particular(catalog, tools) is not None
+        return "code" in content and content["executor"] != "dask"
+
     def under_way(self) -> list[tuple[Attempt, LaneName]]:
         """A thread may ignore being told to stop, so only processes are waited for after that."""
         ending = [(a, name) for a, name in self._stopping.values() if self.in_own_process(a, name)]
@@ -123,7 +109,7 @@ class Attempts(Part):
 
     def in_own_process(self, attempt: Attempt, name: LaneName) -> bool:
         content = self.core.catalog.revision(*name, attempt.revision)
-        return "code" not in content or content["executor"] is not None
+        return "code" not in content or content["executor"] is not None or attempt.worker.startswith("solo-")
 
     def running(self, n: int) -> Attempt | None:
         return self._running[n][0] if n in self._running else None
@@ -134,23 +120,21 @@ class Attempts(Part):
     def assign(self) -> None:
         names, self._to_assign = self._to_assign, {}
         for name in names:
-            if (lane := self._lanes[name]).ready:
+            if (lane := self._lanes.get(name)) and lane.ready:
                 self._assign(name, lane)
 
     def rejoined(self, worker: str, holding: list[int]) -> None:
         """Jobs that never reached the worker are given out again; those that ended meanwhile are stopped."""
         held = set(holding)
-        self._lose(
-            [a for a, _ in self._running.values() if a.worker == worker and a.n not in held], [], False
-        )
+        self._lose([a for a, _ in self._running.values() if a.worker == worker and a.n not in held], [], None)
         self._forget_stopping(worker, but=held)
         for n in held - self._running.keys():
             self.core.send(worker, "stop", n)
         self.core.roster.workers[worker].jobs = held
 
-    def worker_left(self, worker: str, begun: list[int] | None, crashed: bool) -> None:
+    def worker_left(self, worker: str, begun: list[int] | None, crash: Crash | None) -> None:
         self._lose(
-            [attempt for attempt, _ in self._running.values() if attempt.worker == worker], begun, crashed
+            [attempt for attempt, _ in self._running.values() if attempt.worker == worker], begun, crash
         )
         self._forget_stopping(worker, but=set())
 
@@ -176,16 +160,15 @@ class Attempts(Part):
     def _finish(self, n: int, took_us: int, outcome: Outcome) -> None:
         attempt, work = self._running[n]
         if outcome.get("declined"):
-            if why := outcome.get("unfit"):
-                self.core.roster.found_unfit(attempt.worker, (*work.lane, attempt.revision), why)
-            return self._lose([attempt], [], crashed=False)
+            self.core.roster.declined(attempt.worker, (*work.lane, attempt.revision), outcome)
+            return self._lose([attempt], [], None)
         self.core.roster.worked(attempt.worker)
         if "blocked" in outcome:
             self._lanes[work.lane].stuck[work.key] = self._close(n, "interrupted")
             return work.blocked(outcome["blocked"])
         self._keep_traces(attempt, took_us, outcome)
         if outcome.get("crashed"):
-            return self._lose([attempt], None, crashed=True)
+            return self._lose([attempt], None, Crash(frozenset([n] if self.is_python(n) else [])))
         self._close(n, "completed")
         return work.finished(attempt, outcome)
 
@@ -200,21 +183,21 @@ class Attempts(Part):
         if attempt.schedule:
             self.core.firings.link_notebook(attempt)
 
-    def _lose(self, attempts: list[Attempt], begun: list[int] | None, crashed: bool) -> None:
+    def _lose(self, attempts: list[Attempt], begun: list[int] | None, crash: Crash | None) -> None:
         """`begun` is None when there is no knowing which had begun."""
         begun_ids = None if begun is None else set(begun)
         for attempt in attempts:
             had_begun = begun_ids is None or attempt.n in begun_ids
-            self._close(attempt.n, "crashed" if crashed and had_begun else "interrupted").lost(
-                attempt, had_begun
-            )
+            work = self._close(attempt.n, "crashed" if crash and had_begun else "interrupted")
+            work.lost(attempt, had_begun, crash if had_begun else None)
 
     def _forget_stopping(self, worker: str, but: set[int]) -> None:
         self._stopping = {n: s for n, s in self._stopping.items() if s[0].worker != worker or n in but}
 
     def _close(self, n: int, outcome: AttemptOutcome) -> Work:
         attempt, work = self._running.pop(n)
-        del self._lanes[name := work.lane].running[work.key]
+        del (lane := self._lanes[name := work.lane]).running[work.key]
+        lane.large.pop(work.key, None)
         if attempt.started_at is None:
             self.core.rates.count(name)
         attempt.outcome, attempt.ended_at = outcome, self.core.now
@@ -222,7 +205,7 @@ class Attempts(Part):
         self._to_assign[name] = None
         return work
 
-    def _assign(self, name: LaneName, lane: _Lane) -> None:
+    def _assign(self, name: LaneName, lane: Lane) -> None:
         core, (kind, title) = self.core, name
         definition = core.catalog.get(kind, title)
         if definition is None:
@@ -237,39 +220,42 @@ class Attempts(Part):
         if isinstance(tools, Blocked):
             return self._block(lane, list(lane.ready.values()), tools.reason)
         needs = (tools and most_particular(core.catalog, tools)) or (definition, content)
-        demand = Demand((kind, title, definition.revision), *needs)
-        room = min(content.get("concurrency") or _WINDOW, _WINDOW) - len(lane.running)
-        if rate := content.get("rate"):
-            room = min(room, core.rates.room(name, rate, lane.running.values()))
+        key = kind, title, definition.revision
+        demand = Demand(key, *needs, core.quarantine.isolation(key, needs[1]))
+        room, lane.waiting_for = lane.room(name, content, core.rates)
         while lane.ready:
             found = core.roster.worker_for(demand, min(room, len(lane.ready)))
             if isinstance(found, Blocked):
                 return self._block(lane, list(lane.ready.values()), found.reason)
-            if lane.blocked:
-                for key in lane.blocked.keys() & lane.ready.keys():
-                    lane.blocked.pop(key).blocked(None)
-            if isinstance(found, Delayed) or room <= 0:
+            for freed in lane.blocked.keys() & lane.ready.keys() if lane.blocked else ():
+                lane.blocked.pop(freed).blocked(None)
+            if room <= 0:
+                break
+            if isinstance(found, Delayed):
+                lane.waiting_for = found.waiting_for
                 break
             for _ in range(1 if found.offer["role"] == "solo" else min(room, len(lane.ready))):
-                self._give(lane, found, definition.revision, content, tools)
+                self._give(lane, found, demand, content, tools)
                 room -= 1
-        if rate and lane.ready:
+        if lane.ready and (rate := content.get("rate")):
             core.rates.wait_for_room(name, rate, lane.running.values())
         return None
 
-    def _give(self, lane: _Lane, worker: Worker, revision: int, content: JsonObject, tools: Tools) -> None:
+    def _give(self, lane: Lane, worker: Worker, demand: Demand, content: JsonObject, tools: Tools) -> None:
         core = self.core
         key, work = lane.ready.popitem(last=False)
-        attempt = lane.running[key] = Attempt(core.next_n(), worker.id, revision, 1, core.now)
+        attempt = lane.running[key] = Attempt(core.next_n(), worker.id, demand.key[2], 1, core.now)
         self._running[attempt.n] = attempt, work
         worker.jobs.add(attempt.n)
         job = work.job(attempt, content)
         if tools:
             job["tools"] = {name: tool.revision if tool else None for name, tool in tools.items()}
+        if demand.isolation:
+            job["isolation"] = demand.isolation
         core.send(worker.id, "job", job)
         self._save(attempt)
 
-    def _block(self, lane: _Lane, works: list[Work], reason: str) -> None:
+    def _block(self, lane: Lane, works: list[Work], reason: str) -> None:
         for work in works:
             lane.blocked[work.key] = lane.ready.pop(work.key)
             work.blocked(reason)

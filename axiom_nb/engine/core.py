@@ -11,13 +11,16 @@ from axiom_nb.engine.answers import Answers
 from axiom_nb.engine.attempts import Attempts
 from axiom_nb.engine.catalog import Catalog
 from axiom_nb.engine.cursors import Cursors
+from axiom_nb.engine.delays import Delays
 from axiom_nb.engine.event_log import EventLog
 from axiom_nb.engine.facts import Facts
 from axiom_nb.engine.firings import Firings
 from axiom_nb.engine.functions import Functions
 from axiom_nb.engine.gates import Gates
 from axiom_nb.engine.outbox import Outbox
+from axiom_nb.engine.outside_paths import OutsidePaths
 from axiom_nb.engine.part import Part, Reader
+from axiom_nb.engine.quarantine import Quarantine
 from axiom_nb.engine.rates import Rates
 from axiom_nb.engine.reports import Reports
 from axiom_nb.engine.reruns import Reruns
@@ -33,14 +36,16 @@ from axiom_nb.engine.subjects import Subjects
 from axiom_nb.engine.tasks import Tasks
 from axiom_nb.engine.timers import Timers
 from axiom_nb.engine.tokens import Tokens
+from axiom_nb.engine.turns import Turns
 from axiom_nb.engine.waits import Waits
 from axiom_nb.engine.warnings import Warnings
 from axiom_nb.engine.work_results import WorkResults
 from axiom_nb.model.errors import AxiomError, HomeError
-from axiom_nb.model.limits import Limits
+from axiom_nb.model.limits import MIB, Limits
 from axiom_nb.model.values import Json, JsonObject
 
 _ABOUT_A_RUN_OR_TASK = {"answer", "claim", "cancel", "retry"}
+_BACKLOG_BYTES = 256 * MIB
 
 
 @dataclass(slots=True)
@@ -95,7 +100,11 @@ class Core:
         self.actions = Actions(self)
         self.reports = Reports(self)
         self.warnings = Warnings(self)
+        self.outside_paths = OutsidePaths(self)
         self.functions = Functions(self)
+        self.turns = Turns(self)
+        self.quarantine = Quarantine(self)
+        self.delays = Delays(self)
         self.roster = Roster(self)
         self.runners = Runners(self)
         self.rates = Rates(self)
@@ -141,10 +150,14 @@ class Core:
 
     def in_progress(self) -> bool:
         """Whether anything will move without an event, a person or time passing."""
-        return any(part.in_progress() for part in (self.attempts, self.functions, self.roster, self.outbox))
+        parts = self.attempts, self.roster, self.outbox
+        return bool(self.turns.backlog()) or any(part.in_progress() for part in parts)
 
     def has_room(self) -> bool:
-        return self.attempts.backlog() + self.functions.backlog() <= self.limits.backlog
+        return (
+            self.attempts.backlog() + self.turns.backlog() <= self.limits.backlog
+            and self.attempts.backlog_bytes() + self.turns.backlog_bytes() <= _BACKLOG_BYTES
+        )
 
     def shed(self) -> None:
         """Forgets what can be read back. Everything committed must have been folded."""
@@ -207,7 +220,7 @@ class Core:
             self.sources.poll_due()
             self.catch_up()
             self.attempts.assign()
-            self.functions.assign()
+            self.turns.assign()
             self.outbox.assign()
             self.runs.update_statuses()
             if not self._agenda:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from axiom_nb.engine.attempts import MAX_CRASHES, OpenAttempts
+from axiom_nb.engine.lanes import OpenAttempts
 from axiom_nb.engine.part import Part
+from axiom_nb.engine.quarantine import MAX_CRASHES, Crash
 from axiom_nb.model.attempts import Attempt
 from axiom_nb.model.definitions import Firing, FiringOutcome
 from axiom_nb.model.times import SECOND_US, to_iso
@@ -107,7 +108,7 @@ class _NotebookWork:
 
     firings: Firings
     firing: Firing
-    run_n = 0
+    run_n = input_bytes = 0
 
     @property
     def lane(self) -> tuple[str, str]:
@@ -120,6 +121,7 @@ class _NotebookWork:
     def job(self, attempt: Attempt, content: JsonObject) -> Job:
         core, kind = self.firings.core, self.firing.kind
         name, due_at = attempt.schedule, attempt.due_at = self.key
+        core.outside_paths.warn_firing(self.firing, attempt.revision)
         job: Job = {
             "id": attempt.n,
             "kind": kind,
@@ -157,9 +159,9 @@ class _NotebookWork:
         else:
             self.firings.end(self.firing, "completed")
 
-    def lost(self, attempt: Attempt, begun: bool) -> None:
+    def lost(self, attempt: Attempt, begun: bool, crash: Crash | None) -> None:
         self.firings.deadlines.pop(self.firing.schedule, None)
-        self.firing.crashes += attempt.outcome == "crashed"
+        self.firing.crashes += bool(crash and crash.counts_against(attempt.n))
         self.firings.save(self.firing)
         if self.firing.crashes >= MAX_CRASHES:
             self.firings.end(self.firing, "failed", f"Its process died {MAX_CRASHES} times in a row.")

@@ -1,50 +1,30 @@
 """The decider for function workflows. The body is user code, so it runs on a worker and answers later."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, cast
 
-from axiom_nb.engine.attempts import MAX_CRASHES
 from axiom_nb.engine.control import Control
 from axiom_nb.engine.part import Part, command
-from axiom_nb.engine.roster import Blocked, Delayed, Demand, Worker
+from axiom_nb.engine.quarantine import MAX_CRASHES, Crash
+from axiom_nb.engine.turns import Body
 from axiom_nb.model.deciding import Decider, RunControl
 from axiom_nb.model.definitions import Definition, is_function
+from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.runs import Run
 from axiom_nb.model.steps import Step
-from axiom_nb.model.turns import Decision, Ending, Rewind, Turn, ending
+from axiom_nb.model.turns import Decision, Rewind, ending
 from axiom_nb.model.values import Json, JsonObject
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
 
 
-@dataclass(slots=True)
-class _Body:
-    """What is known of a run's body. None of it is stored: without it, the body is replayed."""
-
-    run: Run
-    # The worker that has it parked, and the position of the last turn that it answered.
-    worker: str | None = None
-    after: int | None = None
-    # The position of the turn that it has yet to answer.
-    asked: int | None = None
-    endings: list[Ending] = field(default_factory=list)
-    has_history: bool = True
-    crashes: int = 0
-    # Since it last waited for a person, an event or a timer.
-    moves: int = 0
-
-
 class Functions(Part):
     def __init__(self, core: "Core") -> None:
         super().__init__(core)
-        self._bodies: dict[int, _Body] = {}
-        self._ready: dict[int, _Body] = {}
-        self._asked: dict[int, _Body] = {}
-        # Blocked for want of a worker; and blocked by what the body itself found.
-        self._unstaffed: dict[int, _Body] = {}
-        self._stuck: dict[int, tuple[_Body, str]] = {}
+        self._bodies: dict[int, Body] = {}
+        # Blocked by what the body itself found.
+        self._stuck: dict[int, tuple[Body, str]] = {}
 
     # The Decider protocol.
 
@@ -54,6 +34,7 @@ class Functions(Part):
     def begin(self, run: RunControl) -> None:
         body = self._body(_run_of(run))
         body.has_history = body.run.start.forked_from is not None
+        body.next_bytes = body.run.context_bytes
         self._wake(body)
 
     def step_ended(self, run: RunControl, step: Step) -> None:
@@ -62,14 +43,18 @@ class Functions(Part):
         if slept or step.kind in ("task", "wait") or step.gating:
             body.moves = 0
         body.endings.append(ending(step))
+        body.next_bytes += len(as_journalled(step.output))
         if run.n not in self._stuck:
             self._wake(body)
 
     def run_ending(self, run: RunControl) -> None:
-        for held in (self._ready, self._asked, self._unstaffed, self._stuck):
-            held.pop(run.n, None)
-        if (body := self._bodies.pop(run.n, None)) and body.worker:
-            self.core.send(body.worker, "forget", body.run.start.workflow, run.n)
+        self._stuck.pop(run.n, None)
+        if body := self._bodies.pop(run.n, None):
+            self.core.turns.withdraw(body)
+            if body.worker:
+                self.core.send(body.worker, "forget", body.run.start.workflow, run.n)
+        if self.core.quarantine.records:
+            self.core.quarantine.ended("workflow", _run_of(run).start.workflow, run.n)
         _run_of(run).busy.discard(run.n)
         _run_of(run).blocks.pop(run.n, None)
 
@@ -95,23 +80,20 @@ class Functions(Part):
     def replay(self, run: Run) -> None:
         """Runs the body from the top, and disregards any turn that is under way."""
         body = self._body(run)
-        body.after = body.asked = None
-        self._asked.pop(run.state.n, None)
+        body.after = None
+        self.core.turns.withdraw(body)
         self._stuck.pop(run.state.n, None)
         self._wake(body)
 
-    def in_progress(self) -> bool:
-        return bool(self._ready or self._asked)
+    def body_of(self, run: Run) -> Body | None:
+        return self._bodies.get(run.state.n)
 
-    def backlog(self) -> int:
-        return len(self._ready) + len(self._asked)
+    def is_under_way(self, run: int) -> bool:
+        return run in self._bodies and self._bodies[run].queue is not None
 
     def turns_under_way(self) -> list[int]:
-        return [body.asked or n for n, body in (self._ready | self._asked).items()]
-
-    def reconsider(self) -> None:
-        self._ready |= self._unstaffed
-        self._unstaffed.clear()
+        turns = self.core.turns
+        return [body.asked or n for bodies in (turns.asked, *turns.ready()) for n, body in bodies.items()]
 
     def retry_blocked(self) -> None:
         for body, _ in list(self._stuck.values()):
@@ -122,105 +104,60 @@ class Functions(Part):
             if body.run.start.workflow == workflow.name and why == "drift":
                 self.replay(body.run)
 
-    def worker_left(self, worker: str, crashed: bool = False) -> None:
-        for body in [body for body in self._asked.values() if body.worker == worker]:
-            body.crashes += crashed
-            if body.crashes < MAX_CRASHES:
-                self.replay(body.run)
-            else:
-                reason = f"The process running the workflow's function died {MAX_CRASHES} times in a row."
-                self.core.runs.end(body.run, "failed", reason)
+    def worker_left(self, worker: str, crash: Crash | None = None) -> None:
+        for body in [body for body in self.core.turns.asked.values() if body.worker == worker]:
+            self.replay(body.run)
+        for n in sorted(crash.suspects & self._bodies.keys()) if crash else ():
+            self._crashed(self._bodies[n], cast(Crash, crash))
 
     def shed(self, kept: Collection[int]) -> None:
         self._bodies = {n: body for n, body in self._bodies.items() if n in kept}
 
-    def assign(self) -> None:
-        core, staff = self.core, dict[tuple[str, int], Worker | Blocked | Delayed]()
-        for n, body in list(self._ready.items()):
-            run = body.run
-            if (key := (run.start.workflow, run.state.revision)) not in staff:
-                definition = core.catalog.get("workflow", key[0])
-                assert definition is not None
-                demand = Demand(("workflow", *key), definition, core.catalog.revision("workflow", *key))
-                staff[key] = core.roster.worker_for(demand, 1)
-            found = staff[key]
-            if isinstance(found, Blocked):
-                self._unstaffed[n] = self._ready.pop(n)
-                self._set_blocked(run, found.reason)
-            elif isinstance(found, Worker):
-                self._asked[n] = self._ready.pop(n)
-                self._set_blocked(run, None)
-                self._ask(body, found.id)
-
     @command
     def decide(self, worker: str, decisions: list[Decision]) -> None:
+        turns = self.core.turns
         for decision in decisions:
-            body = self._asked.get(decision["run"])
+            body = turns.asked.get(decision["run"])
             if body and body.asked == decision["position"] and body.worker == worker:
-                del self._asked[decision["run"]]
+                body.after = body.asked
+                turns.withdraw(body)
                 self.core.runs.decide(body.run, self._apply, body, decision)
                 self.core.catch_up()
 
-    def _body(self, run: Run) -> _Body:
-        return self._bodies.get(run.state.n) or self._bodies.setdefault(run.state.n, _Body(run))
+    def _crashed(self, body: Body, crash: Crash) -> None:
+        core, run, n = self.core, body.run, body.run.state.n
+        if core.quarantine.suspect(body.key, n, crash, n) < MAX_CRASHES:
+            return self.replay(run)
+        name, detail = run.start.workflow, crash.detail(n, core.catalog.revision(*body.key))
+        reason = f"The process running the function of {name!r} died {MAX_CRASHES} times in a row.{detail}"
+        return core.runs.end(run, "failed", reason)
 
-    def _wake(self, body: _Body) -> None:
-        body.run.busy.add(n := body.run.state.n)
+    def _body(self, run: Run) -> Body:
+        return self._bodies.get(run.state.n) or self._bodies.setdefault(run.state.n, Body(run))
+
+    def _wake(self, body: Body) -> None:
+        body.run.busy.add(body.run.state.n)
         self.core.runs.touch(body.run)
-        if body.asked is None and n not in self._unstaffed:
-            self._ready[n] = body
+        self.core.turns.request(body)
 
-    def _set_blocked(self, run: Run, reason: str | None) -> None:
-        if reason:
-            run.blocks[run.state.n] = reason
-        else:
-            run.blocks.pop(run.state.n, None)
-        self.core.runs.touch(run)
-
-    def _ask(self, body: _Body, worker: str) -> None:
-        core, run, start = self.core, body.run, body.run.start
-        body.asked = core.next_n()
-        turn: Turn = {
-            "run": start.n,
-            "workflow": start.workflow,
-            "revision": run.state.revision,
-            "version": run.memory.get("first_version") or run.state.version or "",
-            "position": body.asked,
-            "after": body.after if body.worker == worker else None,
-            "endings": body.endings,
-            "rewind": run.memory.get("rewind"),
-        }
-        if not body.has_history:
-            turn["opening"] = {
-                "run_id": start.id,
-                "context": dict(run.context),
-                "seed": start.id,
-                "started_at": start.started_at,
-                "inputs": start.inputs,
-                "rules": start.rules,
-            }
-        body.worker, body.endings = worker, []
-        core.send(worker, "turn", turn)
-
-    def _apply(self, _: Decider, control: Control, body: _Body, decision: Decision) -> None:
+    def _apply(self, _: Decider, control: Control, body: Body, decision: Decision) -> None:
         core, run = self.core, body.run
-        body.after, body.asked, body.crashes = body.asked, None, 0
         assert body.worker is not None
         if decision.get("declined"):
-            if unfit := decision.get("unfit"):
-                core.roster.found_unfit(
-                    body.worker, ("workflow", run.start.workflow, run.state.revision), unfit
-                )
+            core.roster.declined(body.worker, body.key, decision)
             return self.replay(run)
         core.roster.worked(body.worker)
+        if decision.get("crashed"):
+            return self._crashed(body, Crash(frozenset([control.n])))
+        if core.quarantine.records:
+            core.quarantine.survived(body.key, control.n, has_ended="end" in decision)
         if why := decision.get("blocked"):
-            if why == "drift" and self._has_newer_code(
-                run
-            ):  # Its own does not fit, so nothing is lost by trying.
+            if why == "drift" and self._has_newer_code(run):  # After drift, try the newest revision.
                 core.reruns.move_to_newest(run)
                 return self.replay(run)
             self._stuck[control.n] = body, why
-            return self._set_blocked(run, decision["reason"])
+            run.blocks[control.n] = decision["reason"]
+            return None
         body.has_history = True
         if "context" in decision:
             control.replace_context(decision["context"])
@@ -247,7 +184,7 @@ class Functions(Part):
         assert newest is not None
         return newest.revision > run.state.revision and is_function(self.core.catalog.content(newest))
 
-    def _make_moves(self, control: Control, body: _Body, decision: Decision) -> None:
+    def _make_moves(self, control: Control, body: Body, decision: Decision) -> None:
         run, limits, moves = body.run, self.core.limits, decision["moves"]
         if (count := body.moves + 1) > limits.moves:
             what = f"The workflow made {count:,} moves without waiting for a person, an event or a timer"

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from axiom_nb.engine.attempts import LaneName
+from axiom_nb.engine.lanes import LaneName
 from axiom_nb.engine.part import Part
 from axiom_nb.model.attempts import Attempt
 from axiom_nb.model.values import JsonObject

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from axiom_nb.engine.part import Part, command
+from axiom_nb.engine.quarantine import RevisionKey
 from axiom_nb.model.definitions import Definition
+from axiom_nb.model.turns import Decision
 from axiom_nb.model.values import JsonObject
-from axiom_nb.model.work import Offer, Role
+from axiom_nb.model.work import Delays, Isolation, Offer, Outcome, Role
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
@@ -18,9 +20,6 @@ _NOBODY_EXECUTES = (
     "turn on Keep running in JupyterLab, or run `axiom-nb serve`."
 )
 _NO_DASK = "Call ax.use_dask(address), or set address under [dask] in the home's settings.toml."
-
-# The kind, the name and the revision of a definition.
-RevisionKey = tuple[str, str, int]
 
 
 @dataclass
@@ -34,6 +33,7 @@ class Worker:
     has_worked: bool = False
     # For a solo: what it was last chosen for.
     chosen_for: RevisionKey | None = None
+    delays: Delays = field(default_factory=Delays)
 
     @property
     def on_demand(self) -> bool:
@@ -57,6 +57,7 @@ class Demand(NamedTuple):
     # What decides where it runs. For an agent, that may be one of its tools.
     definition: Definition
     content: JsonObject
+    isolation: Isolation | None
 
 
 class Roster(Part):
@@ -76,6 +77,8 @@ class Roster(Part):
     def reconsider(self) -> None:
         """Something has changed that may free blocked work."""
         self.core.runners.try_again()
+        for worker in self.workers.values():
+            worker.unfit.clear()
         self.workers_changed()
 
     def schedule_warnings(self) -> list[str]:
@@ -98,6 +101,7 @@ class Roster(Part):
         core = self.core
         self._expected.discard(worker)
         core.runners.joined(worker)
+        core.runners.starter_left(worker)  # It may not have heard what it was to start.
         self.workers[worker] = Worker(worker, offer)
         core.attempts.rejoined(worker, holding)
         core.functions.worker_left(worker)
@@ -110,7 +114,6 @@ class Roster(Part):
             self.workers[worker] = found  # Last, so whoever defined something most recently runs it.
             self.core.functions.retry_blocked()
             if not found.on_demand:
-                found.unfit.clear()
                 self.core.attempts.retry_blocked()
             self._offer_changed(found)
 
@@ -121,8 +124,9 @@ class Roster(Part):
             core.runners.failed(found.offer["place"], "It died before it had begun any work.")
         self._expected.discard(worker)
         core.runners.starter_left(worker)
-        core.attempts.worker_left(worker, begun, crashed)
-        core.functions.worker_left(worker, crashed)
+        crash = core.quarantine.crash(worker, begun) if crashed else None
+        core.attempts.worker_left(worker, begun, crash)
+        core.functions.worker_left(worker, crash)
         self.workers_changed()
 
     def job_done(self, worker: str, job: int) -> None:
@@ -136,9 +140,11 @@ class Roster(Part):
             found.has_worked = True
             self.core.runners.worked(found.offer["place"])
 
-    def found_unfit(self, worker: str, key: RevisionKey, why: str) -> None:
-        """A user's process keeps its other work. A runner ends, and a fresh one takes its place."""
-        if not (found := self.workers.get(worker)):
+    def declined(self, worker: str, key: RevisionKey, answer: Outcome | Decision) -> None:
+        """An unfit process of a user's keeps its other work. A runner ends, and a fresh one comes."""
+        if answer.get("needs_user"):
+            self.core.quarantine.needs_user.add(key)
+        if not (why := answer.get("unfit")) or not (found := self.workers.get(worker)):
             return
         found.unfit[key] = why
         if found.on_demand and not found.retiring:
@@ -148,9 +154,9 @@ class Roster(Part):
 
     def worker_for(self, demand: Demand, wanted: int) -> Worker | Blocked | Delayed:
         """`wanted` is how many jobs could start now."""
-        key, definition, content = demand
+        key, definition, content, isolation = demand
         users = [worker for worker in reversed(self.workers.values()) if not worker.on_demand]
-        is_here = "code" in content and not content.get("executor")
+        is_here = "code" in content and not content.get("executor") and isolation != "solo"
         definers = [worker for worker in users if is_here and content["code"] in worker.offer["functions"]]
         for worker in definers:
             if key not in worker.unfit:
@@ -169,7 +175,7 @@ class Roster(Part):
         if on_dask or "code" not in content:
             # Such a job needs nothing from its worker, so the one likeliest to stay is best.
             return min(users, key=lambda worker: (worker.offer["role"] == "kernel", len(worker.jobs)))
-        role: Role = "solo" if content.get("executor") == "process" else "runner"
+        role: Role = "solo" if content.get("executor") == "process" or isolation == "solo" else "runner"
         return self._for_stored_source(demand, role, wanted, users[-1])
 
     def workers_changed(self) -> None:
@@ -178,7 +184,7 @@ class Roster(Part):
             for worker in self.workers.values():
                 self._retire(worker)
         self.core.attempts.reconsider()
-        self.core.functions.reconsider()
+        self.core.turns.reconsider()
 
     def _for_stored_source(
         self, demand: Demand, role: Role, wanted: int, starter: Worker
@@ -201,10 +207,11 @@ class Roster(Part):
             )
         its_own = sum(worker.chosen_for == demand.key for worker in there)
         room = min(_SOLOS_PER_DEFINITION - its_own, _SOLOS_PER_PLACE - len(there)) if is_solo else 1
+        apart = f". Since a crash, {name!r} runs apart from other work" if demand.isolation else ""
         if room <= 0:
-            return Delayed(f"a free process: {len(there)} are busy, {its_own} of them with {name!r}")
+            return Delayed(f"a free process: {len(there)} are busy, {its_own} of them with {name!r}{apart}")
         self.core.runners.start(role, place, starter.id, min(wanted, room))
-        return Delayed(f"a runner that is starting: {place[0]} in {place[1]}")
+        return Delayed(f"a runner that is starting: {place[0]} in {place[1]}{apart}")
 
     def _offer_changed(self, worker: Worker) -> None:
         # A runner that comes is no sign that anything has been repaired.
@@ -216,7 +223,7 @@ class Roster(Part):
 
 
 def _stays_in_its_process(demand: Demand, why_unfit: str | None) -> str:
-    _, definition, content = demand
+    _, definition, content, _ = demand
     reason = f"The {definition.kind} {definition.name!r} runs only in the process that defined it."
     if why_unfit:
         return f"{reason} {why_unfit} Restart it and define {definition.name!r} again, and the run goes on."

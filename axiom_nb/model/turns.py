@@ -8,6 +8,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from axiom_nb.model.steps import Failure, Step, StepKind
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.work import Isolation
 
 
 class Ending(TypedDict):
@@ -71,6 +72,7 @@ class Turn(TypedDict):
     rewind: Rewind | None
     # Given while there is no history to read.
     opening: NotRequired[Opening]
+    isolation: NotRequired[Isolation | None]
 
 
 class Move(TypedDict, total=False):
@@ -105,6 +107,10 @@ class Decision(TypedDict, total=False):
     declined: bool
     # With `declined`: why the worker should not be given this revision again.
     unfit: str
+    # With `declined`, from a solo: it needs something that only a user's process has.
+    needs_user: bool
+    # The fork that took the turn died.
+    crashed: bool
     reason: str
     # The step whose failure ended the run, which a retry opens again.
     culprit: int

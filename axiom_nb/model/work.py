@@ -14,6 +14,10 @@ HOME_VARIABLE = "AXIOM_HOME"
 Role = Literal["process", "kernel", "runner", "solo"]
 
 
+# How quarantined code is kept from other work: alone in a solo, or in a fork of the process that has it.
+Isolation = Literal["solo", "fork"]
+
+
 class Job(TypedDict):
     """One attempt of an action, or one execution of a trigger notebook."""
 
@@ -29,6 +33,7 @@ class Job(TypedDict):
     timed: bool
     # Whether it must never run twice.
     once: NotRequired[bool]
+    isolation: NotRequired[Isolation]
     # For an action:
     run_id: NotRequired[str]
     step: NotRequired[str]
@@ -85,6 +90,8 @@ class Outcome(TypedDict, total=False):
     declined: bool
     # With `declined`: why it should not be given this revision again.
     unfit: str
+    # With `declined`, from a solo: it needs something that only a user's process has.
+    needs_user: bool
     # It lacks something that a person can supply, such as a stored file, and did not begin.
     blocked: str
     # Stored with the step or the firing, each text once.
@@ -97,6 +104,27 @@ class Outcome(TypedDict, total=False):
     notebook: str
     cells: list[tuple[int, float]]
     usage: list[Usage]
+
+
+class SlowTurn(TypedDict):
+    """A body that has kept its thread without waiting for a step."""
+
+    run: int
+    position: int
+    seconds: int
+    line: str | None
+    # It is still in the imports and setups of its stored source.
+    is_loading: bool
+
+
+class Delays(TypedDict, total=False):
+    """What a worker holds that is not getting on."""
+
+    # The ids of the jobs that have not begun, by what they wait for.
+    jobs: dict[str, list[int]]
+    turns: list[SlowTurn]
+    # The name and revision of each workflow whose turns it holds back, and what they wait for.
+    workflows: list[tuple[str, int, str]]
 
 
 class Offer(TypedDict):

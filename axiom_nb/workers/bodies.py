@@ -1,28 +1,47 @@
-"""Runs the bodies of one workflow, on one thread. A waiting run is a parked greenlet, or nothing at all."""
+"""Runs workflows' bodies on one thread. A waiting run is a parked greenlet, or nothing at all."""
 
 import threading
 import time
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+from greenlet import GreenletExit
 
 from axiom_nb.code.body import Body
 from axiom_nb.code.history import History
 from axiom_nb.model.errors import AxiomError, HomeError
-from axiom_nb.model.events import Event
 from axiom_nb.model.home import Home
-from axiom_nb.model.runs import RunStart
-from axiom_nb.model.steps import Step
-from axiom_nb.model.turns import Decision, Opening, RunWarning, Turn
+from axiom_nb.model.limits import MIB
+from axiom_nb.model.rows import as_journalled
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.model.turns import Decision, RunWarning, Turn
 from axiom_nb.workers.library import Library, module_warnings
-from axiom_nb.workers.link import Link
+from axiom_nb.workers.link import Link, Marks, NoMarks
+from axiom_nb.workers.replays import Past, read_pasts
 from axiom_nb.workers.workflow_runtime import WorkflowRuntime
 
-# Beyond this many, the body that has waited longest is dropped, and replayed when it is needed.
-_PARKED = 10_000
-_BATCH = 512
+_T = TypeVar("_T")
+
+# A parked body counts for this, and for all that it has been told and has said. Past the room of
+# `most_parked` bare ones, the body that has waited longest is dropped, and replayed when it is needed.
+BODY_BYTES, MOST_PARKED = 12 * 1024, 10_000
+_BATCH, _BATCH_BYTES = 512, 8 * MIB
 _PAUSE_AFTER_FAILURE_S = 0.5
+
+
+@dataclass(slots=True, eq=False)
+class Running:
+    """User code that has the thread."""
+
+    run: int
+    # None while a body is being dismissed.
+    turn: Turn | None
+    is_loading: bool = False
 
 
 class Bodies:
@@ -32,106 +51,198 @@ class Bodies:
         link: Link,
         library: Library,
         decided: Callable[[list[Decision]], None],
-        most_parked: int = _PARKED,
+        most_parked: int = MOST_PARKED,
+        marks: Marks | None = None,
+        await_commit: Callable[[], object] = lambda: None,
     ) -> None:
-        self._link, self._library, self._decided = link, library, decided
-        self._most_parked = most_parked
-        self._home = home
-        self._parked: OrderedDict[int, Body] = OrderedDict()
+        self._home, self._link, self._library, self._marks = home, link, library, marks or NoMarks()
+        self._decided, self._await_commit = decided, await_commit
+        self.room_bytes, self.parked_bytes = most_parked * BODY_BYTES, 0
+        # Each with the bytes that it counts for.
+        self._parked: OrderedDict[int, tuple[Body, int]] = OrderedDict()
+        self.running: Running | None = None
+        # Another thread may empty these two, when a body has kept this one for too long.
+        self._turns: deque[Turn] = deque()
+        self._decisions: deque[Decision] = deque()
+        self._batch_bytes = 0
         # A turn to take, the number of a run to forget, or None to stop.
         self.queue: SimpleQueue[Turn | int | None] = SimpleQueue()
+        self.is_working = False
         self.thread = threading.Thread(target=self._run, name="axiom-workflow", daemon=True)
         self.thread.start()
 
+    def holds(self, run: int) -> bool:
+        return run in self._parked
+
+    def take_decisions(self) -> list[Decision]:
+        return list(_emptying(self._decisions))
+
+    def take_turns(self) -> list[Turn]:
+        """Those that it has yet to begin."""
+        items: list[Turn | int | None] = list(_emptying(self._turns))
+        with suppress(Empty):
+            while True:
+                items.append(self.queue.get_nowait())
+        for item in items:
+            if not isinstance(item, dict):
+                self.queue.put(item)
+        return [item for item in items if isinstance(item, dict)]
+
     def _run(self) -> None:
-        while True:
-            batch = [self.queue.get()]
-            while len(batch) < _BATCH and not self.queue.empty():
-                batch.append(self.queue.get())
-            if None in batch:
-                break
-            for run in batch:
-                if isinstance(run, int):
-                    self._forget(run)
-            if turns := [turn for turn in batch if isinstance(turn, dict)]:
-                self._decided(self._take_all(turns))
-            while len(self._parked) > self._most_parked:
-                self._forget(next(iter(self._parked)))
+        # An interruption may come just after the body that it was meant for. Nothing else is lost by it,
+        # since the thread has been given no work since.
+        with suppress(GreenletExit):
+            while self._work_on_batch():
+                pass
         for run in list(self._parked):
             self._forget(run)
 
+    def _work_on_batch(self) -> bool:
+        batch = [self.queue.get()]
+        self.is_working = True
+        with suppress(Empty):
+            while len(batch) < _BATCH:
+                batch.append(self.queue.get_nowait())
+        self._add([turn for turn in batch if isinstance(turn, dict)])
+        if None in batch:
+            return False
+        for run in batch:
+            if isinstance(run, int):
+                self._forget(run)
+        if decisions := self._take_all([]):
+            self._decided(decisions)
+        self._make_room()
+        self.is_working = False
+        return True
+
+    def _add(self, turns: list[Turn]) -> None:
+        self._turns.extend({turn["run"]: turn for turn in turns}.values())  # A newer turn voids an older one.
+
     def _take_all(self, turns: list[Turn]) -> list[Decision]:
-        turns = list({turn["run"]: turn for turn in turns}.values())  # A newer turn voids an older one.
-        try:
-            pasts = self._read([t for t in turns if "opening" not in t and not self._is_parked(t)])
-            return [self._take(turn, pasts) for turn in turns]
-        except HomeError:
-            time.sleep(_PAUSE_AFTER_FAILURE_S)
-            return [_refusal(turn, {"declined": True}) for turn in turns]
+        self._add(turns)
+        pasts: dict[int, Past] = {}
+        self._batch_bytes = 0
+        for turn in _emptying(self._turns):
+            try:
+                if turn["run"] not in pasts and self._needs_past(turn):
+                    pasts = read_pasts(self._link, [turn, *filter(self._needs_past, self._turns.copy())])
+                self._decisions.append(self._take(turn, pasts.pop(turn["run"], None)))
+                if self._batch_bytes > _BATCH_BYTES and self._turns:
+                    self._pause_for_writer()
+            except HomeError:
+                time.sleep(_PAUSE_AFTER_FAILURE_S)
+                self._decisions += [_bare(t, {"declined": True}) for t in (turn, *_emptying(self._turns))]
+            except Exception as error:
+                reason = f"The workflow's function could not be run: {error!r}"
+                self._decisions.append(_bare(turn, {"end": "failed", "reason": reason}))
+        return self.take_decisions()
+
+    def _pause_for_writer(self) -> None:
+        self._decided(self.take_decisions())
+        self._batch_bytes = 0
+        self._make_room()
+        self._await_commit()
+
+    def _needs_past(self, turn: Turn) -> bool:
+        return "opening" not in turn and not self._is_parked(turn)
 
     def _is_parked(self, turn: Turn) -> bool:
-        return (body := self._parked.get(turn["run"])) is not None and body.position == turn["after"]
+        return (parked := self._parked.get(turn["run"])) is not None and parked[0].position == turn["after"]
 
-    def _take(self, turn: Turn, pasts: dict[int, tuple[Opening, History]]) -> Decision:
-        if self._is_parked(turn):
-            body = self._parked.pop(turn["run"])
-            decision = body.take_turn(turn, turn["endings"])
-        else:
+    def _take(self, turn: Turn, past: Past | None) -> Decision:
+        if not (is_parked := self._is_parked(turn)):
             self._forget(turn["run"])
-            content = self._library.content("workflow", turn["workflow"], turn["revision"])
-            if not self._library.can_run(content):
-                return _refusal(turn, {"declined": True, "unfit": self._library.why_unfit(content)})
-            module_warnings.set(warnings := list[str]())
-            try:
-                function = self._library.function(content)
-            except HomeError:
-                raise
-            except AxiomError as error:
-                return _refusal(turn, {"blocked": "missing", "reason": str(error)})
-            opening, history = pasts.get(turn["run"]) or (turn["opening"], History())
-            runtime = WorkflowRuntime(self._home, self._link, self._library, content, opening)
-            body = Body(partial(runtime.call, function), turn, opening, history, runtime)
-            decision = body.take_turn(turn, ())
-            for message in warnings:
-                warning: RunWarning = {"message": message, "topic": message, "step": None, "n": None}
-                decision.setdefault("warnings", []).append(warning)
-        if body.position is not None:
-            self._parked[turn["run"]] = body
+        self.running, slot = Running(turn["run"], turn), self._marks.mark(turn["run"], durably=False)
+        try:
+            if is_parked:
+                body, size = self._parked.pop(turn["run"])
+                self.parked_bytes -= size
+                return self._park(body, turn, body.take_turn(turn, turn["endings"]), size)
+            return self._take_from_top(turn, past or Past(turn["opening"], History(), 0))
+        finally:
+            self._marks.unmark(slot)
+            self.running = None
+
+    def _take_from_top(self, turn: Turn, past: Past) -> Decision:
+        library, isolation = self._library, turn.get("isolation")
+        content = library.content("workflow", turn["workflow"], turn["revision"])
+        if not library.can_run(content):
+            return _bare(turn, {"declined": True, "unfit": library.why_unfit(content)})
+        if isolation == "fork":
+            return self._take_in_fork(turn, past)
+        module_warnings.set(warnings := list[str]())
+        try:
+            if not library.has_loaded(content):
+                self.running = Running(turn["run"], turn, is_loading=True)
+                library.load(content, self._marks, turn["run"])
+                self.running = Running(turn["run"], turn)
+            function = library.function(content)
+        except HomeError:
+            raise
+        except AxiomError as error:
+            blocked: Decision = {"blocked": "missing", "reason": str(error)}
+            return _bare(turn, _NEEDS_USER if isolation else blocked)
+        runtime = WorkflowRuntime(self._home, self._link, library, content, past.opening)
+        body = Body(partial(runtime.call, function), turn, past.opening, past.history, runtime)
+        decision = body.take_turn(turn, ())
+        for message in warnings:
+            _warn(decision, message)
+        return self._park(body, turn, decision, BODY_BYTES + past.size_bytes)
+
+    def _take_in_fork(self, turn: Turn, past: Past) -> Decision:
+        from axiom_nb.workers.forked import fork_warning, in_fork
+
+        def take() -> Decision:
+            self._marks = NoMarks()
+            return self._take_from_top(turn | {"isolation": None}, past)
+
+        decision = in_fork(take, StopFlag()) or _bare(turn, {"crashed": True})
+        _warn(decision, fork_warning(turn["workflow"]))
         return decision
 
-    def _read(self, turns: list[Turn]) -> dict[int, tuple[Opening, History]]:
-        if not turns:
-            return {}
-        steps: defaultdict[int, list[Step]] = defaultdict(list)
-        openings = {}
-        for kind, row, *event in self._link.read("replays", runs=[turn["run"] for turn in turns]):
-            if kind == "step":
-                steps[row["run"]].append(Step(**row))
-            else:
-                start = RunStart(**row)
-                openings[start.n] = _opening(start, Event(**event[0]) if start.event else None)
-        return {
-            t["run"]: (openings[t["run"]], History(steps[t["run"]], t["position"], t["rewind"]))
-            for t in turns
-        }
+    def _park(self, body: Body, turn: Turn, decision: Decision, size: int) -> Decision:
+        if self._library.take_missed_component() and turn.get("isolation"):
+            body.dismiss()
+            return _bare(turn, _NEEDS_USER)
+        added = len(as_journalled((turn, decision)))
+        self._batch_bytes += added + (0 if turn["after"] else size - BODY_BYTES)
+        if body.position is not None:
+            self._parked[turn["run"]] = body, size + added
+            self.parked_bytes += size + added
+        return decision
+
+    def _make_room(self) -> None:
+        # The newest stays, or a run with a long history would be replayed at every step.
+        while self.parked_bytes > self.room_bytes and len(self._parked) > 1:
+            self._forget(next(iter(self._parked)))
 
     def _forget(self, run: int) -> None:
-        if body := self._parked.pop(run, None):
-            body.dismiss()
+        if parked := self._parked.pop(run, None):
+            self.parked_bytes -= parked[1]
+            self.running, slot = Running(run, None), self._marks.mark(run, durably=False)
+            try:
+                parked[0].dismiss()
+            finally:
+                self._marks.unmark(slot)
+                self.running = None
 
 
-def _opening(start: RunStart, event: Event | None) -> Opening:
-    first = start.forked_from or {"id": start.id, "started_at": start.started_at}
-    context = start.first_context(event.view() if event else None)
-    return {
-        "run_id": start.id,
-        "context": context,
-        "seed": first["id"],
-        "started_at": first["started_at"],
-        "inputs": start.inputs,
-        "rules": start.rules,
-    }
+_NEEDS_USER: Decision = {"declined": True, "needs_user": True}
 
 
-def _refusal(turn: Turn, why: Decision) -> Decision:
+def _emptying(items: deque[_T]) -> Iterator[_T]:
+    while True:
+        try:
+            item = items.popleft()
+        except IndexError:
+            return
+        yield item
+
+
+def _bare(turn: Turn, why: Decision) -> Decision:
     return why | {"run": turn["run"], "position": turn["position"], "moves": []}
+
+
+def _warn(decision: Decision, message: str) -> None:
+    warning: RunWarning = {"message": message, "topic": message, "step": None, "n": None}
+    decision.setdefault("warnings", []).append(warning)

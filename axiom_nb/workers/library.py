@@ -1,4 +1,4 @@
-"""The code that this process can run: live functions, stored source that it has rebuilt, and kernels."""
+"""The code that this process can run: live functions, and stored source that it has rebuilt."""
 
 import os
 import sys
@@ -11,10 +11,11 @@ from axiom_nb.code.source import differences, is_current, restore
 from axiom_nb.code.source.restoring import Resolve
 from axiom_nb.code.surroundings import NotProvided
 from axiom_nb.model.values import JsonObject
-from axiom_nb.workers.link import Link
-from axiom_nb.workers.notebook_launch import Spares
+from axiom_nb.workers.link import Link, Marks
 
 Function = Callable[..., Any]
+
+_CACHED_CONTENTS = 1024
 
 # Collects the warnings about the functions that the running job uses, as its tools or by calling them.
 module_warnings: ContextVar[list[str] | None] = ContextVar("module_warnings", default=None)
@@ -37,7 +38,7 @@ class Library:
         self._restoring: dict[str, threading.RLock] = {}
         self._contents: dict[tuple[str, str, int], JsonObject] = {}
         self._components: dict[object, object] = {}
-        self.spares = Spares()
+        self._missed_component = False
         # For a runner: the place that it was started for, and this process's own spelling of it.
         self._started_for: tuple[list[str], list[str]] | None = None
 
@@ -51,6 +52,8 @@ class Library:
 
     def content(self, kind: str, name: str, revision: int) -> JsonObject:
         if (found := self._contents.get(key := (kind, name, revision))) is None:
+            if len(self._contents) >= _CACHED_CONTENTS:
+                self.forget_contents()
             found = self._contents[key] = self._link.ask("revision", kind=kind, name=name, revision=revision)
         return found
 
@@ -74,6 +77,17 @@ class Library:
             return f"The process has moved to {self.place()[1]}."
         return f"The process holds an older import of a module that {content['source']['name']!r} uses."
 
+    def has_loaded(self, content: JsonObject) -> bool:
+        return content["code"] in self.live or content["code"] in self._restored
+
+    def load(self, content: JsonObject, marks: Marks, owner: int) -> None:
+        """Runs its imports and setups under a mark of their own, so that a crash there is known as such."""
+        slot = marks.mark(-owner, durably=False)
+        try:
+            self._function(content)
+        finally:
+            marks.unmark(slot)
+
     def function(self, content: JsonObject) -> Function:
         function = self._function(content)
         if "modules" in content.get("source", ()) and (warnings := module_warnings.get()) is not None:
@@ -94,9 +108,15 @@ class Library:
 
     def component(self, kind: object) -> Any:
         if (key := _identity(kind)) not in self._components:
+            self._missed_component = True
             name = getattr(kind, "__name__", kind)
             raise NotProvided(f"No {name} has been provided in this process. Call ax.provide({name}, value).")
         return self._components[key]
+
+    def take_missed_component(self) -> bool:
+        """Whether one has been asked for in vain, since this was last called."""
+        missed, self._missed_component = self._missed_component, False
+        return missed
 
 
 def _identity(kind: object) -> object:

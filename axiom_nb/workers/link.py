@@ -18,11 +18,24 @@ class Link(Protocol):
 
 
 class Marks(Protocol):
-    """Which jobs have begun, kept where it outlives this process."""
+    """What is running, kept where it outlives this process.
+
+    A mark is a job's id, or a run's number for its body. A second, negative one says that it is loading.
+    """
 
     def mark(self, job: int, durably: bool) -> int: ...
 
     def unmark(self, slot: int) -> None: ...
+
+
+class NoMarks:
+    """For where no crash is recovered from."""
+
+    def mark(self, job: int, durably: bool) -> int:
+        return 0
+
+    def unmark(self, slot: int) -> None:
+        """Nothing was marked."""
 
 
 def ignore(reply: Json) -> None:

@@ -3,10 +3,17 @@
 import threading
 from collections.abc import Callable
 from functools import partial
+from itertools import accumulate
 
+from axiom_nb.model.limits import MIB
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.model.work import Outcome
 from axiom_nb.workers.link import Link
+
+# The outcomes in one report; and those that wait for one, past which no further job begins.
+_REPORT_BYTES, _KEPT_BYTES = 16 * MIB, 64 * MIB
+# Smaller ones are bounded by their number.
+_LARGE_BYTES = 4096
 
 
 class Reporter:
@@ -19,6 +26,8 @@ class Reporter:
         self._began: list[int] = []
         self._outcomes: list[tuple[int, int, Outcome]] = []
         self._sent: JsonObject | None = None
+        # The size of each large outcome, by job.
+        self._large: dict[int, int] = {}
 
     @property
     def busy(self) -> bool:
@@ -32,7 +41,12 @@ class Reporter:
         self._began.append(job)
         self._send_if_idle()
 
-    def ended(self, job: int, took_us: int, outcome: Outcome) -> None:
+    def is_full(self) -> bool:
+        return bool(self._large) and sum(self._large.copy().values()) > _KEPT_BYTES
+
+    def ended(self, job: int, took_us: int, outcome: Outcome, size_bytes: int) -> None:
+        if size_bytes > _LARGE_BYTES:
+            self._large[job] = size_bytes
         self._outcomes.append((job, took_us, outcome))
         self._send_if_idle()
 
@@ -51,6 +65,9 @@ class Reporter:
         self._sent = None
         if self.busy:
             outcomes = self._outcomes.copy()  # First, so that none goes before its job's beginning.
+            if self._large:
+                totals = accumulate(self._large.get(job, 0) for job, _, _ in outcomes)
+                del outcomes[max(sum(total <= _REPORT_BYTES for total in totals), 1) :]
             self._sent = report = {"worker": self._worker, "began": self._began.copy(), "outcomes": outcomes}
             self._link.post("report", report, partial(self._answered, report))
 
@@ -58,6 +75,7 @@ class Reporter:
         with self._lock:
             if report is self._sent and refusal is None:
                 for job, _, _ in report["outcomes"]:
+                    self._large.pop(job, None)
                     self._committed(job)
                 del self._began[: len(report["began"])], self._outcomes[: len(report["outcomes"])]
                 self._send()

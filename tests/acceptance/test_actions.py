@@ -223,7 +223,7 @@ def test_an_attempt_cut_off_by_a_crash_runs_again_unless_that_is_forbidden(
         start(ax, act("charge"))
     (tmp_path / "crashing.py").write_text(CRASHING)
     command = [sys.executable, "crashing.py", home, on_crash]
-    assert [subprocess.call(command, cwd=tmp_path) for _ in range(runs + 1)] == [-9] * runs + [0]
+    assert [subprocess.call(command, cwd=tmp_path) for _ in range(2)] == [-9, 0]
     keys = (tmp_path / "keys").read_text().splitlines()
     assert keys == [keys[0]] * runs
     with axiom_nb.open(home) as ax:

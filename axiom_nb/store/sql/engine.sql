@@ -68,6 +68,33 @@ WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[]));
 -- name: steps_of_run
 SELECT to_json(s) FROM axiom.steps s WHERE run = $run ORDER BY n;
 
+-- name: history_sizes
+-- About how many bytes `histories` gives for each run.
+WITH wanted AS (SELECT unnest($runs::JSON::BIGINT[]) AS run)
+SELECT json_array(run, sum(bytes)::BIGINT) FROM (
+    SELECT run, strlen(a.inputs) + coalesce(strlen(e.payload), 0) AS bytes FROM axiom.run_starts a
+    JOIN wanted ON wanted.run = a.n LEFT JOIN axiom.events e ON e.n = a.event
+    UNION ALL
+    SELECT run, 400 + coalesce(strlen(input), 0) + coalesce(strlen(output), 0)
+    FROM axiom.steps SEMI JOIN wanted USING (run)
+) GROUP BY run;
+
+-- name: histories
+-- All that a worker needs to replay function runs.
+WITH wanted AS (SELECT unnest($runs::JSON::BIGINT[]) AS run)
+SELECT json_array('run', a, e) FROM axiom.run_starts a
+JOIN wanted ON wanted.run = a.n LEFT JOIN axiom.events e ON e.n = a.event
+UNION ALL
+SELECT json_array('step', s) FROM axiom.steps s SEMI JOIN wanted USING (run);
+
+-- name: quarantines
+SELECT to_json(q) FROM axiom.quarantines q;
+
+-- name: abandoned_actions
+-- Of these attempts, those that had been told to stop.
+SELECT json_array(a.n, spec->>'action') FROM axiom.attempts a JOIN axiom.steps s ON s.n = a.step_n
+WHERE a.n IN (SELECT unnest($attempts::JSON::BIGINT[])) AND outcome IN ('timed-out', 'cancelled');
+
 -- name: task
 SELECT to_json(t) FROM axiom.tasks t WHERE id = $id;
 

@@ -1,3 +1,0 @@
-from axiom_nb.workers.notebook.launch import Spares
-
-__all__ = ["Spares"]
