@@ -275,7 +275,8 @@ from axiom_nb.workers.python import PythonAction
 def act():
     print("printed"), logging.getLogger("a").warning("logged"), warnings.warn("warned")
 def log():
-    return PythonAction(act).run({"id": 1, "name": "act", "inputs": {}}, Home(None), StopFlag())["log"].split()
+    job = {"id": 1, "name": "act", "inputs": {}}
+    return PythonAction(act).run(job, Home(None), StopFlag())["log"].split()
 print(log())
 logging.basicConfig(format="configured:%(message)s")
 print(log())

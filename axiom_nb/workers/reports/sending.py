@@ -20,7 +20,7 @@ _EXAMPLE = "mailtos://user:password@example.com?to=team@example.com"
 
 
 def services(address: str) -> Any:
-    """Raises `ValueError` if Apprise cannot use it. The message leaves the address out, as it may be secret."""
+    """Raises `ValueError` if Apprise cannot use it. Its message leaves out the address."""
     found = apprise.Apprise()
     if not found.add(address) or not len(found):
         raise ValueError(f"is not one that Apprise knows. One for mail looks like {_EXAMPLE}")
