@@ -63,6 +63,12 @@ class StepRecord:
     def output(self) -> Any:
         return decode_each(self._row["output"], self._ax._decode)
 
+    @property
+    def waiting_for(self) -> str | None:
+        """Why it has not begun, if it is queued now."""
+        reasons = self._ax._ask("waiting_for", id=self._run_id) if self.ended_at is None else []
+        return next((reason for step_n, reason in reasons if step_n == self._row["n"]), None)
+
     @cached_property
     def report(self) -> File | None:
         """The HTML file, if it made a report."""

@@ -88,6 +88,8 @@ class Catalog(Part):
     def pause(self, name: str, kind: Kind | None, paused: bool) -> None:
         for definition in self._named(name, kind):
             definition.paused = paused
+            if not paused:
+                self.core.quarantine.lift(definition.kind, definition.name)
             self._changed(definition)
 
     @command

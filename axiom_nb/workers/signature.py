@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import marshal
 import re
 import reprlib
 import sys
@@ -176,10 +177,12 @@ class Signature:
 
 
 def _stands_for(value: Any, checked: Any) -> bool:
-    """Whether pydantic has only changed its type, as from a tuple to a list or from `float32` to `float`."""
-    with suppress(Exception):
-        return (checked == (list(value) if type(value) is tuple else value)) is True or same(checked, value)
-    return False
+    """Whether pydantic has only made a built-in type of it, as of a `Counter` or a `float32`."""
+    try:
+        marshal.dumps(checked)
+        return type(value) is not float and bool(checked == (list(value) if type(value) is tuple else value))
+    except (ValueError, TypeError):
+        return False
 
 
 def _validator(annotation: Any) -> Callable[[tuple[Any]], tuple[Any]]:

@@ -425,7 +425,7 @@ def test_ctrl_c_ends_a_backtest(ax):
         ("flow", [], {"on": "go", "stubs": ["a"]}, "stubs is a dict"),
         ("flow", [], {"on": "go", "stub": {}}, "must be one of"),
         (graph(), [], {"on": "go"}, "start"),
-        (lambda: None, [], {"on": "go"}, "takes one argument"),
+        (lambda: None, [], {"on": "go"}, "takes ctx first"),
     ],
 )
 def test_bad_input_is_refused_by_name(shared, workflow, events, options, message):

@@ -28,13 +28,17 @@ SELECT json_array(a, b) FROM {matching_runs}
 WHERE n < $before ORDER BY n DESC LIMIT $size OFFSET $skip;
 
 -- name: steps_with_attempts
-SELECT json_array(s, a.log, a.notebook, a.under_way) FROM axiom.steps s
+SELECT json_array(s, a.log, a.notebook, a.under_way)
+FROM (
+    SELECT s.* REPLACE (coalesce(s.output, w.output) AS output) FROM axiom.steps s
+    LEFT JOIN axiom.wait_outputs w ON w.n = s.event AND s.status = 'completed' WHERE s.run = $run
+) s
 LEFT JOIN (
     SELECT step_n, arg_max_null(log, n) AS log, arg_max_null(notebook, n) AS notebook,
            max(n) FILTER (outcome IS NULL) AS under_way
     FROM axiom.attempts WHERE run = $run GROUP BY step_n
 ) a ON a.step_n = s.n
-WHERE s.run = $run ORDER BY s.n;
+ORDER BY s.n;
 
 -- name: inbox
 SELECT json_array(t, r.id, r.subject) FROM axiom.tasks t JOIN axiom.run_starts r ON r.n = t.run
@@ -52,14 +56,6 @@ SELECT to_json(ref) FROM axiom.subjects ORDER BY n DESC LIMIT 1000;
 
 -- name: thread
 SELECT to_json(c) FROM axiom.comments c WHERE subject = $ref ORDER BY n;
-
--- name: replays
--- All that a worker needs to replay function runs.
-WITH wanted AS (SELECT unnest($runs::JSON::BIGINT[]) AS run)
-SELECT json_array('run', a, e) FROM axiom.run_starts a
-JOIN wanted ON wanted.run = a.n LEFT JOIN axiom.events e ON e.n = a.event
-UNION ALL
-SELECT json_array('step', s) FROM axiom.steps s SEMI JOIN wanted USING (run);
 
 -- name: previous_run
 SELECT json_object(

@@ -41,6 +41,7 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('tasks', ['n']),
     ('tokens', ['id']),
     ('usage', []),
+    ('wait_outputs', ['n']),
     ('warnings', [])
 ) AS folds (name, key);
 
@@ -171,3 +172,5 @@ CREATE TABLE axiom.event_files (
 );
 -- Functions that were running when a process died. They run apart until they are cleared.
 CREATE TABLE axiom.quarantines (kind VARCHAR, name VARCHAR, suspects JSON, guilty JSON, is_open BOOLEAN);
+-- The output of the waits that took the large event `n`. Their own `output` is NULL.
+CREATE TABLE axiom.wait_outputs (n BIGINT, output JSON);

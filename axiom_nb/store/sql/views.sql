@@ -20,11 +20,12 @@ JOIN axiom.contexts ON run = n;
 
 CREATE OR REPLACE VIEW steps AS
 SELECT r.id AS run_id, s.name, s.kind, s.status, s.attempt, json_form(s.input) AS input,
-       json_form(s.output) AS output, s.error,
+       json_form(coalesce(s.output, w.output)) AS output, s.error,
        make_timestamptz(s.started_at) AS started_at, make_timestamptz(s.ended_at) AS ended_at,
        s.title, make_timestamptz(s.due_at) AS due_at, s.n, s.ended_n
 FROM axiom.steps s
-JOIN axiom.run_starts r ON r.n = s.run;
+JOIN axiom.run_starts r ON r.n = s.run
+LEFT JOIN axiom.wait_outputs w ON w.n = s.event AND s.status = 'completed';
 
 CREATE OR REPLACE VIEW attempts AS
 SELECT r.id AS run_id, a.step, a.attempt, a.worker, a.revision,

@@ -1,5 +1,6 @@
 INSERT INTO axiom.folds VALUES
-    ('event_files', ['reading', 'path']), ('quarantines', ['kind', 'name']), ('reports', []), ('warnings', []);
+    ('event_files', ['reading', 'path']), ('quarantines', ['kind', 'name']), ('reports', []),
+    ('wait_outputs', ['n']), ('warnings', []);
 ALTER TABLE axiom.run_starts ADD COLUMN rules INTEGER;
 CREATE TABLE axiom.warnings (
     n BIGINT, run BIGINT, step_n BIGINT, schedule VARCHAR, due_at BIGINT, message VARCHAR, recorded_at BIGINT
@@ -12,3 +13,4 @@ CREATE TABLE axiom.event_files (
     bytes_digest VARCHAR, released_rows BIGINT, read_at BIGINT
 );
 CREATE TABLE axiom.quarantines (kind VARCHAR, name VARCHAR, suspects JSON, guilty JSON, is_open BOOLEAN);
+CREATE TABLE axiom.wait_outputs (n BIGINT, output JSON);
