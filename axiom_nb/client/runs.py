@@ -36,9 +36,10 @@ class StepRecord:
         row: JsonObject,
         log: str | None,
         notebook: str | None,
-        attempt_n: int | None,
+        attempt_n: int | None = None,
+        run_id: str = "",
     ) -> None:
-        self._ax, self._row = ax, row
+        self._ax, self._row, self._run_id = ax, row, run_id
         self.name: str = row["name"]
         self.title: str = row["title"]
         self.kind: StepKind = row["kind"]
@@ -159,13 +160,20 @@ class Run(Live):
     @property
     def steps(self) -> Steps:
         rows = self._ax._read("steps_with_attempts", run=self._start["n"])
-        return Steps(StepRecord(self._ax, *row) for row in rows)
+        return Steps(
+            StepRecord(self._ax, step, log, copy, attempt, self.id) for step, log, copy, attempt in rows
+        )
 
     @property
     def warnings(self) -> list[str]:
         """Its own and its steps', oldest first."""
         rows = self._ax._read("warnings_of_run", run=self._start["n"])
         return list(dict.fromkeys(message for _, message in rows))
+
+    @property
+    def waiting_for(self) -> list[str]:
+        """What its queued steps wait for, and where its function is if that has not yielded."""
+        return list(dict.fromkeys(reason for _, reason in self._ax._ask("waiting_for", id=self.id)))
 
     def wait(self, timeout: Duration | None = None) -> Self:
         """Returns the run once it has ended, in any way. Raises `RunBlocked` if it stays blocked."""
@@ -184,6 +192,7 @@ class Run(Live):
                 if now >= until:
                     raise Timeout(
                         f"The run {self.id} is still {state['status']} after {patience:g} s{self._at()}."
+                        + "".join(f" It is waiting for {reason}." for reason in self.waiting_for[:3])
                     )
                 halt.arrives(until - now)
         return self

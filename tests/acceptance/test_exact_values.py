@@ -205,7 +205,8 @@ def test_sql_gets_the_json_form_or_a_description(ax):
         == context
         == (
             '{"day":"2026-01-02","pair":[1,2],"keys":{"2025":null},"order":{"number":1,"due":"2026-01-02"},'
-            '"small":[[1.0]],"large":{"$axiom":"object","description":"ndarray of shape (1000, 1000) float64"},'
+            '"small":[[1.0]],'
+            '"large":{"$axiom":"object","description":"ndarray of shape (1000, 1000) float64"},'
             '"model":{"$axiom":"object","description":"Ridge(alpha=2)"}}'
         )
     )
@@ -278,7 +279,8 @@ def test_nothing_is_unpickled_until_user_code_asks_for_that_value(ax, tmp_path):
     ax.sql("FROM runs, steps").df()
     ax.close()
     with axiom_nb.open(ax.home, execute=False) as browsing:
-        assert (context := browsing.run(run.id).context)["score"] == 0.9
+        context = browsing.run(run.id).context
+        assert context["score"] == 0.9
         with pytest.raises(axiom_nb.Conflict, match=r"a Tripwire.*open\(trust=True\)"):
             context["object"]
     assert not wire.exists()
@@ -377,8 +379,10 @@ def test_an_instance_of_a_class_from_a_cell_keeps_its_class_across_a_restart(tmp
             "class Size(enum.Enum):\n    BIG = 1\n@dataclasses.dataclass\nclass Box:\n    size: Size\n"
             "    def price(self): return RATE * self.size.value\nRATE = 5",
             "@ax.action\ndef make(): return Box(Size.BIG)",
-            "@ax.action\ndef check(box: Box): return [box == Box(Size.BIG), box.size is Size.BIG, box.price()]",
-            "@ax.workflow\ndef flow(ctx):\n    box = make()\n    before = check(box)\n    ctx.wait_for_event('go')\n"
+            "@ax.action\ndef check(box: Box):\n"
+            "    return [box == Box(Size.BIG), box.size is Size.BIG, box.price()]",
+            "@ax.workflow\ndef flow(ctx):\n    box = make()\n    before = check(box)\n"
+            "    ctx.wait_for_event('go')\n"
             "    return {'checks': before + check(box) + check(make()), 'box': box}",
             "ax.start(flow, subject='s'); ax.settle()",
         )

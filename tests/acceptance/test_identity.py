@@ -6,7 +6,7 @@ import pytest
 
 import axiom_nb
 from axiom_nb import current_step
-from tests.graphs import act, chain, graph, receive
+from tests.graphs import act, chain, graph, task
 
 
 def define(ax, kind, *actions):
@@ -98,13 +98,13 @@ def test_a_fork_passes_over_the_failure_that_a_retry_mended(ax, kind, at, again)
     assert calls == ["first", "flaky", "flaky", "last", *again]
 
 
-def test_a_fork_passes_over_a_wait_that_timed_out_before_a_retry(ax, clock):
+def test_a_fork_passes_over_a_task_that_expired_before_a_retry(ax, clock):
     ax.action(name="last")(lambda: None)
-    ax.define(graph(*chain(receive("reply", timeout="PT1H"), act("last"))))
+    ax.define(graph(*chain(task("check", timeout="PT1H"), act("last"))))
     run = ax.start("flow", subject="s")
     clock.advance("PT2H")
     run.retry()
-    ax.emit("reply", ref="s")
+    ax.inbox()[0].complete()
     assert run.wait(60).fork("last").wait(60).status == "completed"
 
 

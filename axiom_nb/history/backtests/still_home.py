@@ -13,7 +13,7 @@ from axiom_nb.server.endpoint import Mailbox, Request
 from axiom_nb.server.reading import Reading
 
 # The core's commands that change nothing.
-_QUESTIONS = {"peek", "workflow_id", "revision", "definitions", "defined", "subject", "task"}
+_QUESTIONS = {"peek", "workflow_id", "revision", "definitions", "defined", "subject", "task", "waiting_for"}
 
 
 class _Endpoint:
