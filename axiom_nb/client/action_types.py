@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from axiom_nb.client import entries, notebook_entries, origins
 from axiom_nb.client.entries import ActionSettings, Names, entry
+from axiom_nb.client.reports import report_settings
 from axiom_nb.code.forms import Form
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text, unknown
 from axiom_nb.model.fields import Field
@@ -202,15 +203,30 @@ def _own(mode: Json, get: Callable[[str], Json], file: Path | None) -> JsonObjec
         case "issue":
             return issue(*map(get, ["source", "comment", "addLabels", "removeLabels", "ref", "secret"]))
         case "notebook":
-            path = (file.parent if file else Path()) / require_text("An action type's 'path'", get("path"))
-            own = notebook_entries.notebook(
-                path, bool(get("live")), get("kernel"), get("environment"), get("preload")
-            )
-            return own | entries.executor(get("executor"), get("resources"), ["dask"])
+            return _notebook(get, file.parent if file else Path())
     raise InvalidInput(
         f"The action {get('name')!r} has the executionMode {mode!r}. From JSON it must be 'script', 'http', "
         "'agent', 'issue' or 'notebook'; a Python action is defined with @ax.action."
     )
+
+
+def _notebook(get: Callable[[str], Json], folder: Path) -> JsonObject:
+    """Relative paths are from `folder`."""
+    path, python = folder / require_text("An action type's 'path'", get("path")), get("python") or None
+    if isinstance(python, str) and ("/" in python or (folder / python).exists()):
+        python = folder / Path(python).expanduser()
+    own = notebook_entries.notebook(
+        path,
+        bool(get("live")),
+        get("kernel"),
+        get("environment"),
+        get("preload"),
+        python=python,
+        fork=True if get("fork") is None else get("fork"),
+        is_remote=get("executor") is not None,
+    )
+    own |= entries.values_mode(get("values") or "json") | report_settings(get("report") or False)
+    return own | entries.executor(get("executor"), get("resources"), ["dask"])
 
 
 def _camel(name: str) -> str:

@@ -2,15 +2,34 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, NoReturn, Unpack
 
 from axiom_nb.client import action_types, entries, notebook_entries
 from axiom_nb.client.action_types import Declaration
+from axiom_nb.client.callables import Action
 from axiom_nb.client.defining import Defined, Defining
 from axiom_nb.client.documents import Document, read_document
 from axiom_nb.client.entries import Names, entry
+from axiom_nb.client.reports import ReportSettings, report_settings
 from axiom_nb.model.errors import Conflict, InvalidInput, require_options
 from axiom_nb.model.values import JsonObject, ValuesMode
+
+
+class NotebookAction(Defined):
+    """Called inside a workflow, with its inputs by name, it is a durable step."""
+
+    @property
+    def _axiom_reference(self) -> tuple[str, str]:
+        return "action", self.name
+
+    def __call__(self, /, **inputs: Any) -> Any:
+        return Action(self.name, self._outside_workflow)(**inputs)
+
+    def _outside_workflow(self, **_: Any) -> NoReturn:
+        raise Conflict(
+            f"The notebook action {self.name!r} runs only as a step. Call it in a workflow's function, "
+            "and start that with ax.start(...)."
+        )
 
 
 class Actions(Defining):
@@ -22,22 +41,33 @@ class Actions(Defining):
         preload: Names = None,
         live: bool = False,
         kernel: str | None = None,
+        python: str | os.PathLike[str] | None = None,
+        fork: bool = True,
+        report: ReportSettings = False,
         executor: Literal["dask"] | None = None,
         resources: Mapping[str, float] | None = None,
         values: ValuesMode | None = None,
         replace: bool = False,
         **options: Unpack[Declaration],
-    ) -> Defined:
-        """An action that runs the notebook as it is now, or with `live=True` as it is each time."""
-        own = notebook_entries.notebook(path, live, kernel, options.get("environment"), preload)
+    ) -> NotebookAction:
+        """An action that runs the notebook as it is now, or with `live=True` as it is each time.
+
+        `python` is the interpreter of another environment to run it in. With `fork=False` each kernel
+        starts cold. `report` publishes the executed notebook on the run's subject.
+        """
+        environment, is_remote = options.get("environment"), executor is not None
+        own = notebook_entries.notebook(
+            path, live, kernel, environment, preload, python=python, fork=fork, is_remote=is_remote
+        )
+        own |= report_settings(report)
         own |= entries.executor(executor, resources, ["dask"])
         own |= entries.values_mode(values or self._values)
         defined = self._declare("notebook", name, own, options, replace)
         if preload and self._employment and not executor:
-            from axiom_nb.workers.notebook.running import start_ahead
+            from axiom_nb.workers.notebook.running import warm_up
 
-            start_ahead(own, self._home)
-        return defined
+            warm_up(own, self._home)
+        return NotebookAction(defined)
 
     def script_action(
         self, name: str, script: str, *, replace: bool = False, **options: Unpack[Declaration]

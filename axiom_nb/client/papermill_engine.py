@@ -6,15 +6,15 @@ from papermill.engines import NBClientEngine
 
 
 class AxiomEngine(NBClientEngine):  # type: ignore[misc]
-    """Papermill's usual engine, on a kernel that was started ahead if one is waiting."""
+    """Papermill's usual engine, on a kernel that is forked from a warm parent if there is one."""
 
     @classmethod
     def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> Any:
         from papermill.log import logger
 
         from axiom_nb.client.homes import find_folder
-        from axiom_nb.workers.notebook.loan import borrowed
+        from axiom_nb.workers.notebook.borrowing import borrowed_kernel
 
-        with borrowed(kernel_name, options.get("input_path"), find_folder(None)) as kernel:
+        with borrowed_kernel(kernel_name, nb_man.nb, options.get("input_path"), find_folder(None)) as kernel:
             logger.info("Axiom NB has %s kernel waiting.", "a" if kernel else "no")
             return super().execute_managed_notebook(nb_man, kernel_name, km=kernel, **options)

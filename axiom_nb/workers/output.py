@@ -10,14 +10,14 @@ import orjson
 from axiom_nb.model.errors import Conflict, InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import Limits
-from axiom_nb.model.values import JsonObject
-from axiom_nb.model.work import HOME_VARIABLE
+from axiom_nb.model.values import JsonObject, checked_size
+from axiom_nb.model.work import HOME_VARIABLE, JOB_VARIABLE
 from axiom_nb.workers.current import running_step
-from axiom_nb.workers.values import encode
+from axiom_nb.workers.values import MARKER, encode, encode_output
 
 # Names a file to which a kernel in any language can append its outputs, one JSON object on each line.
 OUTPUT_VARIABLE = "AXIOM_OUTPUT"
-LIMITS_VARIABLE = "AXIOM_LIMITS"
+LIMITS_VARIABLE, VALUES_VARIABLE = "AXIOM_LIMITS", "AXIOM_VALUES"
 _SCRAP = "application/scrapbook.scrap."
 
 
@@ -26,35 +26,41 @@ def output(**values: object) -> None:
     if running_step.get():
         raise Conflict("axiom_nb.output() is for notebooks. A Python action returns its outputs.")
     if path := os.environ.get(OUTPUT_VARIABLE):
-        line = orjson.dumps(encode(values, "The output", home_of_job()), option=orjson.OPT_APPEND_NEWLINE)
+        home = Home(Path(os.environ[HOME_VARIABLE]), Limits(**orjson.loads(os.environ[LIMITS_VARIABLE])))
+        first_rules = orjson.loads(os.environ[JOB_VARIABLE]).get("first_rules", False)
+        exact = os.environ.get(VALUES_VARIABLE) == "exact"
+        stored, change = encode_output(values, "The output", home, exact=exact, first_rules=first_rules)
         with open(path, "ab") as file:
-            file.write(line)
+            file.write(orjson.dumps({MARKER: "outputs", "stored": stored, "change": change}) + b"\n")
     from IPython.display import display
 
     display(values)  # type: ignore[no-untyped-call]
 
 
-def home_of_job() -> Home:
-    return Home(Path(os.environ[HOME_VARIABLE]), Limits(**orjson.loads(os.environ[LIMITS_VARIABLE])))
-
-
-def collected_outputs(notebook: JsonObject, home: Home) -> JsonObject:
-    """What an executed notebook glued with scrapbook, and then what it gave to `output`."""
-    values = {
+def collected_outputs(
+    notebook: JsonObject, file: Path, home: Home, exact: bool
+) -> tuple[JsonObject, str | None]:
+    """What a notebook glued with scrapbook and then what it gave to `output`, and the first conversion."""
+    glued = {
         scrap["name"]: _unglued(scrap)
         for cell in notebook["cells"]
         for shown in cell.get("outputs", ())
         for kind, scrap in shown.get("data", {}).items()
         if kind.startswith(_SCRAP)
     }
-    with open(os.environ[OUTPUT_VARIABLE], "rb") as lines:
+    outputs, change = encode_output(glued, "The output", home, exact=exact)
+    with file.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             try:
-                values |= {**orjson.loads(line.strip() or b"{}")}
+                values = {**orjson.loads(line.strip() or b"{}")}
             except (orjson.JSONDecodeError, TypeError):
                 raise InvalidInput(f"Line {number} of ${OUTPUT_VARIABLE} is not a JSON object.") from None
-    outputs: JsonObject = encode(values, "The output", home)
-    return outputs
+            if values.get(MARKER) == "outputs":
+                outputs, change = outputs | values["stored"], change or values["change"]
+            else:
+                outputs |= encode(values, "The output", home)
+    checked_size(outputs, "The output", home.limits)
+    return outputs, change
 
 
 def _unglued(scrap: JsonObject) -> object:

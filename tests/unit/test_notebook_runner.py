@@ -224,7 +224,7 @@ def test_a_dead_kernel_is_an_error_and_leaves_no_process(run, tmp_path):
 
 def test_a_killed_notebook_process_is_a_crash_and_leaves_no_kernel(run, tmp_path):
     outcome = run(START_PROCESSES, "os.kill(os.getppid(), 9)\ntime.sleep(170)")
-    assert outcome.keys() == {"crashed", "notebook"}
+    assert outcome["crashed"] and "error" not in outcome
     eventually(lambda: not alive(started_processes(tmp_path)))
 
 
@@ -262,7 +262,7 @@ def act():
         print("printed"), logging.warning("logged"), display(n)
         together.wait()
 def work():
-    logs.append(PythonAction(act).run({"name": "act", "inputs": {}}, Home(None), StopFlag())["log"])
+    logs.append(PythonAction(act).run({"id": 1, "name": "act", "inputs": {}}, Home(None), StopFlag())["log"])
 (worker := threading.Thread(target=work)).start()
 """
     meet = "together.wait()\nprint('cell')\ntogether.wait();"

@@ -1,11 +1,12 @@
 """A job's stay on a Dask worker, in a temporary home of its own. All of this runs on the worker."""
 
+import io
 import tempfile
 import threading
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import orjson
 
@@ -16,10 +17,11 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.work import Outcome
-from axiom_nb.workers import secrets
+from axiom_nb.workers import live, secrets
 from axiom_nb.workers.dask.cluster import TOPIC
 from axiom_nb.workers.dask.parcel import Parcel
 from axiom_nb.workers.modes import run_declared
+from axiom_nb.workers.notebook.fork_server.dependencies import stamp
 from axiom_nb.workers.python import PythonAction
 
 CHUNK_BYTES = 8 * 1024 * 1024
@@ -78,6 +80,7 @@ class _Guest:
         self.woken, self.dismissed = threading.Event(), threading.Event()
         self._stop = StopFlag()
         self._outcome: Outcome = {}
+        self._reading: IO[bytes] = io.BytesIO()
         Home(self.folder).files.mkdir(parents=True)
 
     def append(self, name: str, chunk: bytes) -> None:
@@ -85,9 +88,11 @@ class _Guest:
             file.write(chunk)
 
     def read(self, name: str, offset: int) -> bytes:
-        with (self.folder / name).open("rb") as file:
-            file.seek(offset)
-            return file.read(CHUNK_BYTES)
+        """One file is read at a time, from its start, and whole even if it is replaced meanwhile."""
+        if not offset:
+            self._reading.close()
+            self._reading = (self.folder / name).open("rb")
+        return self._reading.read(CHUNK_BYTES)
 
     def start(self, parcel: bytes) -> None:
         self.parcel = orjson.loads(parcel)
@@ -96,11 +101,17 @@ class _Guest:
     def stop(self) -> None:
         self._stop.set()
 
+    def snapshot(self, attempt: int) -> tuple[live.Snapshot, list[int] | None]:
+        """What the attempt shows now, and what changes when its executed copy does."""
+        shown = live.read(Home(self.folder), attempt)
+        return shown, stamp(str(self.folder / shown["notebook"])) if "notebook" in shown else None
+
     def outcome(self) -> bytes:
         return orjson.dumps(self._outcome)
 
     def dismiss(self) -> None:
         self._stop.set()
+        self._reading.close()
         self.dismissed.set()
         self.woken.set()
 
@@ -118,8 +129,9 @@ class _Guest:
                     )
                 with _restoring:
                     action = _action(orjson.dumps([content["source"], parcel["called"]]))
+                environment = secrets.resolved(home, content["environment"])
                 self._outcome = action.run(
-                    job, home, self._stop, secrets.resolved(home, content["environment"])
+                    job, home, self._stop, environment, content.get("values") == "exact"
                 )
                 if found := differences(content["source"]):
                     self._outcome["warnings"] = [*self._outcome.get("warnings", ()), *found]

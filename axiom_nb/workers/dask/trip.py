@@ -17,7 +17,7 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
 from axiom_nb.model.work import Outcome
-from axiom_nb.workers import values
+from axiom_nb.workers import live, values
 from axiom_nb.workers.dask import guest
 from axiom_nb.workers.dask.cluster import TOPIC, Cluster
 from axiom_nb.workers.dask.parcel import Parcel
@@ -40,9 +40,15 @@ class Trip:
         self._news: SimpleQueue[Json] = SimpleQueue()
         self._worker, self._placed_at = "", 0.0
         self._future: Any = None
+        self._relayed: tuple[live.Snapshot, object] = {}, None
 
     def run(self, begin: Callable[[], None]) -> Outcome:
         """`begin` is called once a worker has room, and before the job is sent to it."""
+        try:
+            for marker, path in values.stored_in(self._parcel["job"], self._home):
+                values.verify(marker, path)
+        except values.UnreadableValue as error:
+            return {"blocked": values.blocked_by(error)}
         self._cluster.listeners[self._ticket] = self._news.put
         try:
             with self._stop.calling(partial(self._news.put, None)):
@@ -53,6 +59,7 @@ class Trip:
             return {"crashed": True} if self._worker else {"declined": True}
         finally:
             del self._cluster.listeners[self._ticket]
+            live.remove(self._home, self._parcel["job"]["id"])
             if self._future is not None:
                 self._future.release()
 
@@ -65,7 +72,7 @@ class Trip:
                 return self._could_not_start()
         self._worker, self._placed_at = news[1], time.monotonic()
         begin()
-        for path in {path for _, path in values.stored_in(self._parcel["job"], self._home) if path.is_file()}:
+        for path in {path for _, path in values.stored_in(self._parcel["job"], self._home)}:
             self._send(path)
         self._tell("start", orjson.dumps(self._parcel))
         if not self._ends():
@@ -111,6 +118,7 @@ class Trip:
             if self._stop.is_set() and not give_up_at:
                 give_up_at = time.monotonic() + _GRACE_S
                 self._tell("stop")
+            self._relay()
         if news[0] == "placed":  # Dask has moved the task, so the first worker is gone.
             raise _Lost
         return True
@@ -150,21 +158,34 @@ class Trip:
                     return
 
     def _fetched(self, outcome: Outcome) -> Outcome:
-        for marker, path in values.stored_in(outcome.get("output"), self._home):
+        for marker, path in values.stored_in([outcome.get("output"), outcome.get("report")], self._home):
             # What merely looks like a marker has no file.
             with suppress(FileNotFoundError):
                 if not path.is_file():
                     values.keep(self._home, marker, partial(self._fetch, path))
         if "notebook" in outcome:
-            self._home.notebooks.mkdir(exist_ok=True)
-            copy = self._home.notebooks / Path(outcome["notebook"]).name
-            try:
-                with copy.open("xb") as file:
-                    self._fetch(copy, file)
-            except _Lost:
-                copy.unlink()
-                raise
+            self._fetch_notebook(outcome["notebook"])
         return outcome
+
+    def _fetch_notebook(self, name: str) -> None:
+        self._home.notebooks.mkdir(exist_ok=True)
+        copy = self._home.notebooks / Path(name).name
+        try:
+            with (draft := copy.with_suffix(".draft")).open("wb") as file:
+                self._fetch(copy, file)
+            draft.replace(copy)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _relay(self) -> None:
+        """Shows here what the attempt shows on the worker."""
+        attempt = self._parcel["job"]["id"]
+        shown, copy_stamp = self._tell("snapshot", attempt)
+        if copy_stamp and copy_stamp != self._relayed[1]:
+            self._fetch_notebook(shown["notebook"])
+        if shown != self._relayed[0]:
+            live.publish(self._home, attempt, **shown)
+        self._relayed = shown, copy_stamp
 
     def _fetch(self, path: Path, file: IO[bytes]) -> None:
         while file.write(self._tell("read", self._name(path), file.tell())) == guest.CHUNK_BYTES:

@@ -27,6 +27,8 @@ class Trace:
     places: list[Place] = field(default_factory=list)
     is_read: bool = False
     overwritten_in: int | None = None
+    # The cells that run other code, or import everything from a module.
+    may_be_overwritten_in: set[int] = field(default_factory=set)
 
 
 def is_tagged(cell: JsonObject) -> bool:
@@ -90,17 +92,20 @@ class _Tracer:
         self._is_set = True
         if not self._was_used:
             self.trace.overwritten_in = None
+            self.trace.may_be_overwritten_in.clear()
 
     def follow_cell(self, number: int, statements: Iterable[Statement], is_tagged: bool) -> None:
-        name, is_default = self.trace.name, False
+        name, is_default, is_bound, is_dynamic = self.trace.name, False, False, False
         for statement in statements:
             uses = self._uses(statement)
             reads = [used for used, binds in uses if not binds]
             own = [binds for used, binds in uses if used == name]
             is_default |= is_tagged and own[:1] == [True]
             self.trace.is_read |= (name, False) in statement.uses
+            is_bound |= True in own
             if self._replace(number, statement, name in reads, is_tagged):
                 continue
+            is_dynamic |= statement.is_dynamic
             is_derived = not self._derived.isdisjoint(reads[: _reads_before(uses, name)])
             if True in own and not is_derived and not is_tagged:
                 self.trace.overwritten_in = self.trace.overwritten_in or number
@@ -108,6 +113,8 @@ class _Tracer:
                 self._derived.update(used for used, binds in uses if binds)
             self._was_used |= name in reads
             self._is_set &= not own and not statement.is_dynamic
+        if is_dynamic and not is_bound:
+            self.trace.may_be_overwritten_in.add(number)
         if is_tagged:
             if is_default or not self.trace.places:
                 self.place(number, None)

@@ -1,6 +1,5 @@
-"""One execution of a notebook by papermill. Only the process that runs the notebook imports this."""
+"""One execution of a notebook by papermill. Only the driver imports this."""
 
-import json
 import re
 import time
 from pathlib import Path
@@ -10,19 +9,25 @@ import nbformat
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import NotebookExecutionManager
 
-from axiom_nb.model.failures import described
+from axiom_nb.model.failures import described, raised
+from axiom_nb.model.home import Home
+from axiom_nb.model.limits import Limits
 from axiom_nb.model.logs import Log
+from axiom_nb.model.markers import json_form
 from axiom_nb.model.steps import Failure
-from axiom_nb.model.work import Outcome
+from axiom_nb.model.work import Job, Outcome
+from axiom_nb.workers import secrets
+from axiom_nb.workers.notebook.cell_warnings import CellWarnings
+from axiom_nb.workers.notebook.executed_copy import ExecutedCopy
 from axiom_nb.workers.notebook.kernel import Kernel
-from axiom_nb.workers.notebook.parameters import input_warnings, with_parameters
-from axiom_nb.workers.notebook.request import Request, write_whole
-from axiom_nb.workers.notebook.statements import INJECTED
-from axiom_nb.workers.output import collected_outputs, home_of_job
-from axiom_nb.workers.secrets import mask_of
+from axiom_nb.workers.notebook.numbering import Numbering, number_of
+from axiom_nb.workers.notebook.parameters import with_parameters
+from axiom_nb.workers.notebook.protocol import Request, Scratch
+from axiom_nb.workers.output import collected_outputs
+from axiom_nb.workers.values import UnreadableValue, blocked_by, conversion_warning
+from axiom_nb.workers.values.lossy import is_converted
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_SAVE_SECONDS = 1
 
 
 class Execution(NotebookExecutionManager):  # type: ignore[misc]
@@ -30,76 +35,116 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
 
     nb: Any
 
-    def __init__(self, request: Request, kernel: Kernel) -> None:
-        notebook = json.loads(Path(request["copy"]).read_bytes())
-        notebook["metadata"]["papermill"] = {"input_path": request["path"], "parameters": {}}
-        super().__init__(_as_node(notebook), progress_bar=False, autosave_cell_every=_SAVE_SECONDS)
-        self._request, self._kernel, self._home = request, kernel, home_of_job()
+    def __init__(self, request: Request) -> None:
+        super().__init__(None, progress_bar=False, autosave_cell_every=0)
+        self.scratch = Scratch(Path(request["scratch"]))
+        self._request, self._kernel = request, Kernel(request)
+        self._home = Home(
+            Path(request["home"]), Limits(**request["limits"]), key_file=Path(request["key_file"])
+        )
         self._log = Log(self._home.limits.log_bytes)
+        self._warnings, self._numbering = CellWarnings(request, self._kernel, self._log), Numbering()
         self._place = "before the first cell"
         self._failure: Failure | None = None
         self._seconds: dict[int, float] = {}
         self._running: tuple[int, float] | None = None
-        self._next_save = 0.0
-        self._warnings: list[str] = []
+        self._copy = ExecutedCopy(request, self._home, self._log)
+        self._blocked: str | None = None
 
     def run(self) -> Outcome:
-        kernel, name = self._kernel, self._kernel.manager.kernel_name
-        request, job = self._request, json.loads(self._request["job"])
-        first_rules, given = job.get("first_rules", False), (self.nb, request["inputs"], kernel.language)
-        self.nb = _as_node(
-            with_parameters(*given, self._home, exact=request["exact"], first_rules=first_rules)
-        )
-        if not first_rules and job.get("kind") != "source":
-            self._warnings = input_warnings(*given, Path(request["path"]).name)
-        self.nb.metadata.papermill.parameters = self._request["inputs"]
-        self.nb.metadata.kernelspec = {"name": name, "display_name": name}
-        self.notebook_start()
+        # A secret that is replaced while the notebook runs stays masked.
+        secrets.mask_of(self._home)
+        self._kernel.start()
+        self._prepare()
         try:
-            if not kernel.failure:
+            if not self._kernel.failure:
                 self._execute()
         except RuntimeError as error:
-            kernel.died(self._place, error)
-        if failure := kernel.failure or self._failure:
+            self._kernel.died(self._place, error)
+        if self._kernel.is_crashed:
+            return {"crashed": True}
+        if self._blocked:
+            return {"blocked": self._blocked}
+        if failure := self._kernel.failure or self._failure:
             return {"error": failure}
-        return {"output": collected_outputs(self.nb, self._home)}
+        outputs, change = collected_outputs(self.nb, self.scratch.outputs, self._home, self._request["exact"])
+        converted = _conversion(self._request["job"], change)
+        return {"output": outputs, "converted": converted} if converted else {"output": outputs}
 
-    def record(self) -> Outcome:
-        """Saves the executed copy as it stands, and gives the timings and the log."""
+    def finish(self, outcome: Outcome) -> Outcome:
+        """Kills what is left, saves the executed copy as it stands, and adds the timings and the log."""
+        self._kernel.kill()
         self._end_timing()
-        self._write()
-        return {"cells": list(self._seconds.items()), "log": self._log.text()} | (
-            {"warnings": self._warnings} if self._warnings else {}
+        try:
+            self._copy.save()
+        except OSError as error:
+            outcome = outcome if "output" not in outcome else {"error": raised(error)}
+        outcome |= {"cells": list(self._seconds.items()), "log": self._log.text()}
+        if found := self._warnings.found:
+            outcome["warnings"] = [secrets.mask_of(self._home).text(text) for text in found]
+        return outcome
+
+    def close(self) -> None:
+        """Leaves nothing behind for the driver's next job."""
+        self._copy.close()
+        self._kernel.close()
+        if self._request["job"].get("remote"):
+            secrets.forget(self._home.folder)
+
+    def _prepare(self) -> None:
+        request, spec = self._request, self._request["kernel_spec"]
+        inputs, first_rules = request["job"]["inputs"], request["job"].get("first_rules", False)
+        notebook = with_parameters(
+            request["notebook"],
+            inputs,
+            spec["language"],
+            self._home,
+            exact=request["exact"],
+            first_rules=first_rules,
         )
+        kernel = {"name": request["kernel_name"], **{key: spec[key] for key in ("display_name", "language")}}
+        ours = {
+            "kernelspec": kernel,
+            "papermill": {"input_path": request["path"], "parameters": json_form(inputs)},
+        }
+        self.nb = nbformat.from_dict(notebook | {"metadata": notebook["metadata"] | ours})  # type: ignore[no-untyped-call]
+        self._copy.notebook = self.nb
+        self._warnings.check_inputs()
+        self.notebook_start()
 
     def _execute(self) -> None:
         client = PapermillNotebookClient(
             self,
             km=self._kernel.manager,
             stdout_file=self._log,
-            stderr_file=self._log,
+            stderr_file=self._warnings,
             # A busy machine can take far longer than the default to pass on a cell's output.
             iopub_timeout=120,
             shell_timeout_interval=1,
         )
-        client.kc = self._kernel.client
-        client.execute(cleanup_kc=False)
-        self._kernel.shut_down()
-        self.notebook_complete()
+        self._kernel.connect(client)
+        if not self._kernel.failure:
+            client.execute(cleanup_kc=False)
+            self._kernel.shut_down()
+            self.notebook_complete()
 
     def cell_start(self, cell: Any, cell_index: int, **options: Any) -> None:
-        if INJECTED in cell.metadata.tags:
+        if not (number := number_of(cell)):
             self._place = "in the parameters"
         elif cell.cell_type == "code" and cell.source.strip():
-            # Numbered as in the user's notebook, which has no injected cell.
-            number = int(cell.id.removeprefix("cell-"))
             self._place, self._running = f"in cell {number}", (number, time.perf_counter())
+            self._copy.cell = number
+        self._warnings.cell_start(cell, self._place)
         super().cell_start(cell, cell_index, **options)
 
     def cell_exception(self, cell: Any, cell_index: int, exception: Any) -> None:
+        self._numbering.apply(cell)
         # As under plain papermill, `sys.exit(0)` ends a notebook early and well.
         if exception.ename == "SystemExit" and exception.evalue in ("", "0", "None"):
+            self._warnings.ignore_cell()
             return
+        if exception.ename == UnreadableValue.__name__ and "_restored(" in cell.source:
+            self._blocked = blocked_by(UnreadableValue(exception.evalue))
         shown = [output.traceback for output in cell.outputs if output.output_type == "error"]
         traceback = _COLOUR.sub("", "\n".join(shown[-1] if shown else []))
         message = f"{exception.evalue.strip()} ({self._kernel.where(self._place)})".strip()
@@ -108,22 +153,28 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
 
     def cell_complete(self, cell: Any, cell_index: int, **options: Any) -> None:
         self._end_timing()
+        self._numbering.apply(cell)
+        self._warnings.cell_complete(has_failed=bool(self._failure))
         super().cell_complete(cell, cell_index, **options)
+
+    def save(self, **options: Any) -> None:
+        """Papermill would save twice for each cell, which makes a long notebook's cost quadratic."""
+        self._copy.changed()
+
+    def autosave_cell(self) -> None:
+        """Papermill calls this for each message from the kernel."""
+        self._copy.changed()
 
     def _end_timing(self) -> None:
         if self._running:
             number, began = self._running
             self._seconds[number], self._running = time.perf_counter() - began, None
 
-    def save(self, **options: Any) -> None:
-        """Papermill saves twice for each cell; saving now and then keeps a long notebook's cost linear."""
-        if (began := time.monotonic()) >= self._next_save:
-            self._write()
-            self._next_save = began + max(_SAVE_SECONDS, 10 * (time.monotonic() - began))
 
-    def _write(self) -> None:
-        write_whole(Path(self._request["copy"]), json.dumps(mask_of(self._home).notebook(self.nb)).encode())
-
-
-def _as_node(notebook: Any) -> Any:
-    return nbformat.from_dict(notebook)  # type: ignore[no-untyped-call]
+def _conversion(job: Job, of_output: str | None) -> str | None:
+    """The warning for the first value that the mode "json" has changed."""
+    changes = [("input", v["change"]) for v in job["inputs"].values() if is_converted(v) and "change" in v]
+    changes += [("output", of_output)] if of_output else []
+    if not changes or job.get("first_rules"):
+        return None
+    return conversion_warning(f"In the {job['kind']} {job['name']!r}, the {changes[0][0]}", changes[0][1])

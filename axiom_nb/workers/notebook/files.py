@@ -2,12 +2,14 @@
 
 import json
 import os
+from functools import lru_cache
 from pathlib import Path
 
 import orjson
 
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.workers.notebook.fork_server.dependencies import stamp
 
 _JUPYTEXT_SUFFIXES = (".py", ".md", ".myst", ".rmd", ".r", ".jl")
 # Metadata that kernels, editors and papermill write by themselves.
@@ -43,10 +45,10 @@ def notebook_of(content: JsonObject) -> JsonObject:
 
 def differs_from_file(content: JsonObject) -> bool:
     """Whether a definition's file now has other cells, tags or kernel. One that is gone has nothing newer."""
-    if not (stored := content.get("notebook")) or not os.path.exists(content["path"]):
+    if not (stored := content.get("notebook")) or not os.path.exists(path := content["path"]):
         return False
     try:
-        return _what_runs(read_notebook(content["path"]), content) != _what_runs(stored, content)
+        return _what_runs(_read_once(path, *(stamp(path) or ())), content) != _what_runs(stored, content)
     except InvalidInput:
         return True
 
@@ -55,6 +57,12 @@ def kernel_name(content: JsonObject, notebook: JsonObject) -> str:
     name: str = content.get("kernel") or notebook["metadata"].get("kernelspec", {}).get("name") or "python3"
     # Jupyter takes `python` for its default kernel.
     return "python3" if name.lower() in ("python", "python3") else name
+
+
+@lru_cache(maxsize=64)
+def _read_once(path: str, *_stamp: int) -> JsonObject:
+    """Each attempt asks, and a file with its outputs may be large."""
+    return read_notebook(path)
 
 
 def _what_runs(notebook: JsonObject, content: JsonObject) -> Json:

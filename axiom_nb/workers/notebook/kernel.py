@@ -1,88 +1,145 @@
-"""The kernel of the process that runs a notebook. It is started before the notebook is known."""
+"""The kernel of one attempt: forked if it has a parent, and otherwise started cold."""
 
 import os
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from queue import Empty
 from typing import Any, cast
 
-from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
+import zmq.asyncio
+from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 from nbclient import NotebookClient
 
-from axiom_nb.model.errors import NotFound
 from axiom_nb.model.failures import described
 from axiom_nb.model.steps import Failure
-from axiom_nb.model.work import JOB_VARIABLE
-from axiom_nb.workers.notebook.request import Plan, Scratch, write_whole
+from axiom_nb.workers.notebook.forked import ForkedKernelManager, connection_options
+from axiom_nb.workers.notebook.launch import NATIVE, no_ipykernel
+from axiom_nb.workers.notebook.protocol import Request, Scratch, console_tail
+from axiom_nb.workers.processes import kill_descendants, kill_tree
 
-# A Unix socket's path holds about 100 bytes.
-_LONGEST_SOCKET_FOLDER = 80
 _LOOK_AGAIN_S, _POLL_S = 0.5, 0.005
 
 
 class Kernel:
-    def __init__(self, plan: Plan, scratch: Scratch) -> None:
-        self._plan, self._scratch = plan, scratch
-        self.manager = _manager(plan["kernel"] or NATIVE_KERNEL_NAME, scratch)
-        self.language: str = self.manager.kernel_spec.language
-        self.is_python = self.language.lower() == "python"
-        self._starter: Any = NotebookClient(cast(Any, {}), km=self.manager)
+    def __init__(self, request: Request) -> None:
+        self._request, self._scratch = request, Scratch(Path(request["scratch"]))
+        self.language: str = request["kernel_spec"]["language"]
+        self.manager: Any = None
         self.failure: Failure | None = None
+        self._starter: Any = None
+        self._pid = 0
 
     @property
-    def client(self) -> Any:
-        return self._starter.kc
-
-    @property
-    def is_well(self) -> bool:
-        return not self.failure and run_sync(self.manager.is_alive)()
+    def is_crashed(self) -> bool:
+        """Whether a process of ours was killed, which is not the notebook's failure."""
+        return isinstance(self.manager, ForkedKernelManager) and self.manager.is_abandoned
 
     def start(self) -> None:
+        """Returns before the kernel is ready, so that the driver can work meanwhile."""
+        request, folder = self._request, os.path.dirname(self._request["path"])
+        self._scratch.outputs.touch()
+        self._scratch.console.touch()
+        if request["parent"]:
+            with suppress(OSError):
+                (forked := self._manager(ForkedKernelManager)).fork(
+                    request["parent"], self._scratch, folder, request["environment"]
+                )
+                self.manager, self._pid = forked, forked.pid
+        if not self.manager:
+            self._start_cold(folder)
+        if self._pid:
+            self._scratch.kernel_pid.write_text(str(self._pid))
+
+    def connect(self, client: Any) -> None:
+        """Gives nbclient's `client` its connection, and imports what is to be preloaded."""
+        self._starter = client
         try:
-            self._starter.start_new_kernel(cwd=os.path.dirname(self._plan["path"]))
-            if pid := getattr(self.manager.provisioner, "pid", None):
-                write_whole(self._scratch.kernel_pid, str(pid).encode())
-            self._starter.start_new_kernel_client()
-            _keep_looking(self.client.shell_channel)
-        except OSError as error:
-            message = f"The kernel {self.manager.kernel_name!r} cannot start: {error}. Install it again."
-            self.failure = described("KernelDied", message)
+            if isinstance(self.manager, ForkedKernelManager):
+                self.manager.wait_until_listening()
+            client.start_new_kernel_client()
+            _keep_looking(client.kc.shell_channel)
         except RuntimeError as error:
             self.died("before the first cell", error)
-        for module in self._plan["preload"] if self.is_python else ():
-            self._run(f"__import__({module!r})", f"while preloading {module!r}, before the first cell")
-        if self.is_python:  # Most of Python's time to exit goes on collecting what its imports made.
-            self._run("__import__('gc').freeze()", "before the first cell")
+        for module in self._request["preload"]:
+            self.run(f"__import__({module!r})", f"while preloading {module!r}, before the first cell")
+
+    def run(self, code: str, place: str, **expressions: str) -> dict[str, str]:
+        """Runs code of our own, which leaves no trace, and gives the text of each expression that has one."""
+        if self.failure:
+            return {}
+        try:
+            sent = self._starter.kc.execute(code, silent=True, user_expressions=expressions)
+            reply = self._starter.wait_for_reply(sent)["content"]
+        except RuntimeError as error:
+            self.died(place, error)
+            return {}
+        if reply["status"] == "error":
+            self.failure = described(reply["ename"], f"{reply['evalue']} ({self.where(place)})")
+        results = reply.get("user_expressions") or {}
+        return {name: each["data"]["text/plain"] for name, each in results.items() if "data" in each}
 
     def shut_down(self) -> None:
         """Lets it flush its files and run its exit handlers."""
-        run_sync(self.manager.request_shutdown)()
-        run_sync(self.manager.finish_shutdown)(pollinterval=_POLL_S)
+        if isinstance(self.manager, ForkedKernelManager):
+            self.manager.end(self._starter.kc)
+        else:
+            run_sync(self.manager.request_shutdown)()
+            run_sync(self.manager.finish_shutdown)(pollinterval=_POLL_S)
 
-    def catch_up(self, job: str) -> None:
-        """For one that was started ahead: it learns of its job, and of modules that have been added since."""
-        tell = f"__import__('os').environ[{JOB_VARIABLE!r}] = {job!r}"
-        self._run(f"{tell}; __import__('importlib').invalidate_caches()", "before the first cell")
+    def kill(self) -> None:
+        """Ends it with all that it started. A signal handler may call this."""
+        if isinstance(self.manager, ForkedKernelManager):
+            if not self.is_crashed:
+                self.manager.end()
+            if not self.is_crashed:
+                return
+        kill_descendants(os.getpid())
+        if self._pid:  # Where orphans cannot be adopted, a dead kernel's children are still in its group.
+            kill_tree(self._pid)
+
+    def close(self) -> None:
+        if self._starter and self._starter.kc:
+            self._starter.kc.stop_channels()
+        if self.manager and not isinstance(self.manager, ForkedKernelManager):
+            run_sync(self.manager.cleanup_resources)()
 
     def died(self, place: str, error: RuntimeError) -> None:
         """Both nbclient and jupyter_client raise this for a kernel that is gone, or never answered."""
         message = f"The kernel died {self.where(place)} ({error}). It crashed, exited or ran out of memory."
-        self.failure = described("KernelDied", f"{message} {self._scratch.last_words()}".strip())
+        with self._scratch.console.open("rb") as console:
+            tail = console_tail(console.fileno())
+        if "No module named ipykernel_launcher" in tail:
+            message, tail = no_ipykernel(self._request["kernel_spec"]["argv"][0]), ""
+        self.failure = described("KernelDied", f"{message} {tail}".strip())
 
     def where(self, place: str) -> str:
-        return f"{place} of {os.path.basename(self._plan['path'])}"
+        return f"{place} of {os.path.basename(self._request['path'])}"
 
-    def _run(self, code: str, place: str) -> None:
-        if self.failure:
-            return
+    def _manager(self, kind: type[AsyncKernelManager]) -> Any:
+        name = self._request["kernel_name"]
+        options = connection_options(self._scratch, is_native=name == NATIVE)
+        return kind(kernel_name=name, context=_context(), **options)
+
+    def _start_cold(self, folder: str) -> None:
+        self.manager = self._manager(AsyncKernelManager)
+        self.manager._kernel_spec = KernelSpec(**self._request["kernel_spec"])
         try:
-            reply = self._starter.wait_for_reply(self.client.execute(code, silent=True))["content"]
-        except RuntimeError as error:
-            self.died(place, error)
-        else:
-            if reply["status"] == "error":
-                self.failure = described(reply["ename"], f"{reply['evalue']} ({self.where(place)})")
+            with self._scratch.console.open("ab") as console:
+                NotebookClient(cast(Any, {}), km=self.manager).start_new_kernel(
+                    cwd=folder, env=self._request["environment"], stdout=console, stderr=console
+                )
+            self._pid = getattr(self.manager.provisioner, "pid", None) or 0
+        except OSError as error:
+            message = f"The kernel {self.manager.kernel_name!r} cannot start: {error}. Install it again."
+            self.failure = described("KernelDied", message)
+
+
+@cache
+def _context() -> Any:
+    return zmq.asyncio.Context()
 
 
 def _keep_looking(channel: Any) -> None:
@@ -96,23 +153,3 @@ def _keep_looking(channel: Any) -> None:
         return await get_msg(timeout)
 
     channel.get_msg = get_msg_in_turns
-
-
-def _manager(name: str, scratch: Scratch) -> Any:
-    specs = KernelSpecManager()
-    if name == NATIVE_KERNEL_NAME:
-        # With no folders to search, this is ipykernel under our own interpreter, not another `python3`.
-        specs.kernel_dirs = []
-    elif name.lower() not in (installed := sorted(specs.find_kernel_specs())):
-        raise NotFound(
-            f"There is no kernel {name!r}. Install it, or choose one with kernel=: {', '.join(installed)}."
-        )
-    kernel = AsyncKernelManager(
-        kernel_name=name, kernel_spec_manager=specs, connection_file=str(scratch.connection)
-    )
-    # Sockets in a private folder need no free ports, but not every kernel can use them.
-    if kernel.ipykernel and len(bytes(scratch.folder)) <= _LONGEST_SOCKET_FOLDER:
-        kernel.transport, kernel.ip = "ipc", str(scratch.folder / "socket")
-    else:
-        kernel.transport, kernel.ip = "tcp", "127.0.0.1"
-    return kernel

@@ -1,149 +1,104 @@
-"""Starts the processes that run notebooks, some of them ahead of their jobs. Each is used once."""
+"""Works out which kernel a notebook runs on, and with which variables."""
 
 import os
-import shutil
-import subprocess
 import sys
-import tempfile
-import threading
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from string import Template
 
-import orjson
-
+from axiom_nb.model.errors import InvalidInput, NotFound
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
-from axiom_nb.model.work import HOME_VARIABLE, JOB_VARIABLE
-from axiom_nb.workers.notebook.request import LENT, Plan, Request, Scratch
-from axiom_nb.workers.output import LIMITS_VARIABLE, OUTPUT_VARIABLE
-from axiom_nb.workers.secrets import KEY_VARIABLE, key_file, resolved
+from axiom_nb.workers.notebook.files import kernel_name
+from axiom_nb.workers.secrets import REFERENCE, resolved
 
-# How many wait at once in one process, and for how long.
-_SPARES, _SPARE_S = 4, 600
+NATIVE = "python3"
+_IPYKERNEL = ["-m", "ipykernel_launcher", "-f", "{connection_file}"]
+_OUR_PYTHON = ("python", "python3", f"python3.{sys.version_info.minor}")
+# Holds the `axiom_nb` of an environment that does not have the package.
+_STANDALONE = Path(__file__).with_name("standalone")
 
 
 @dataclass
-class Recipe:
-    """All that a process and its kernel are started with. Jobs with equal recipes can take the same one."""
-
-    python: str
-    plan: Plan
-    environment: dict[str, str]
-
-    @classmethod
-    def of(cls, content: JsonObject, notebook: JsonObject, home: Home) -> "Recipe":
-        python = content.get("python")
-        python = python if python and os.path.exists(python) else sys.executable
-        plan: Plan = {
-            "caller": os.getpid(),
-            "path": content["path"],
-            "kernel": content.get("kernel") or notebook["metadata"].get("kernelspec", {}).get("name"),
-            "preload": content.get("preload") or [],
-            "lendable": not content.get("environment"),
-        }
-        environment = {
-            **os.environ,
-            "PATH": os.pathsep.join([os.path.dirname(python), *os.get_exec_path()]),
-            # As in JupyterLab, the kernel is told which notebook it runs.
-            "JPY_SESSION_NAME": content["path"],
-            **resolved(home, content.get("environment")),
-            KEY_VARIABLE: str(key_file(home)),
-            HOME_VARIABLE: str(home.folder.absolute()),
-            LIMITS_VARIABLE: orjson.dumps(home.limits).decode(),
-        }
-        environment.pop(JOB_VARIABLE, None)
-        return cls(python, plan, environment)
-
-
 class Launch:
-    """A process that starts its kernel, and then waits for a request."""
+    name: str
+    # As in a `kernel.json`, with its folder.
+    spec: JsonObject
+    environment: dict[str, str]
+    # The same without the variables that hold secrets.
+    public_environment: dict[str, str]
+    warnings: list[str] = field(default_factory=list)
 
-    def __init__(self, recipe: Recipe, job: str | None = None) -> None:
-        self.recipe = recipe
-        self.scratch = scratch = Scratch(Path(tempfile.mkdtemp(prefix=Scratch.PREFIX)))
-        scratch.plan.write_bytes(orjson.dumps(recipe.plan))
-        scratch.outputs.touch()
-        own = {OUTPUT_VARIABLE: str(scratch.outputs), **({JOB_VARIABLE: job} if job else {})}
-        with scratch.console.open("wb") as console:
-            self.process = subprocess.Popen(
-                [recipe.python, "-m", "axiom_nb.workers.notebook.process", scratch.folder],
-                bufsize=0,
-                cwd=scratch.folder,
-                env=recipe.environment | own,
-                stdin=subprocess.PIPE,
-                stdout=console,
-                stderr=console,
-                # Interrupting the calling kernel signals its whole process group.
-                start_new_session=True,
-            )
+    @property
+    def is_python(self) -> bool:
+        return bool(self.spec["language"].lower() == "python")
 
-    def give(self, request: Request) -> None:
-        assert self.process.stdin is not None
-        self.scratch.request.write_bytes(orjson.dumps(request))
-        with suppress(BrokenPipeError):  # It has died, which its outcome will say.
-            self.process.stdin.write(b"\n")
-
-    def close(self) -> None:
-        from axiom_nb.workers.processes import kill_tree
-
-        with self.process:
-            if self.process.poll() is None:
-                kill_tree(self.process.pid)
-        shutil.rmtree(self.scratch.folder, ignore_errors=True)
+    @property
+    def python_command(self) -> list[str] | None:
+        """The interpreter and its options, if the kernel is plain ipykernel on this machine."""
+        argv: list[str] = self.spec["argv"]
+        command = argv[: -len(_IPYKERNEL)]
+        is_plain = argv[len(command) :] == _IPYKERNEL and "kernel_provisioner" not in self.spec["metadata"]
+        is_python = command and os.path.basename(command[0]).startswith("python")
+        return command if is_plain and is_python and all(w.startswith("-X") for w in command[1:]) else None
 
 
-class Spares:
-    def __init__(self) -> None:
-        self._waiting: dict[Launch, threading.Timer] = {}
-        self._lock = threading.RLock()
+def launch_of(content: JsonObject, notebook: JsonObject, home: Home) -> Launch:
+    templates = content.get("environment") or {}
+    own = resolved(home, templates)
+    python, warnings = _interpreter(content)
+    name = NATIVE if content.get("interpreter") else kernel_name(content, notebook)
+    spec = kernel_spec(name, python, own)
+    inherited = {**os.environ, "PATH": os.pathsep.join([os.path.dirname(python), *os.get_exec_path()])}
 
-    def take(self, recipe: Recipe) -> Launch | None:
-        with self._lock:
-            for launch in self._waiting:
-                if launch.recipe == recipe and launch.process.poll() is None and launch.scratch.take():
-                    self._forget(launch)
-                    return launch
-        return None
+    def environment(given: Mapping[str, str]) -> dict[str, str]:
+        of_spec = {k: Template(v).safe_substitute({**inherited, **given}) for k, v in spec["env"].items()}
+        merged = {**inherited, **of_spec, **given}
+        if spec["language"].lower() == "python" and spec["argv"][:1] != [sys.executable]:
+            merged["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_STANDALONE), merged.get("PYTHONPATH")]))
+        return merged
 
-    def has(self, recipe: Recipe) -> bool:
-        return any(launch.recipe == recipe for launch in list(self._waiting))
+    public = {name: value for name, value in own.items() if not REFERENCE.search(templates[name])}
+    return Launch(name, spec | {"env": {}}, environment(own), environment(public), warnings)
 
-    def keep_up(self, recipe: Recipe) -> None:
-        """Jobs come faster than one kernel starts, so from now on two start side by side."""
-        with self._lock, suppress(OSError):
-            if not self.has(recipe):
-                self.add(recipe)
 
-    def add(self, recipe: Recipe) -> None:
-        with self._lock:
-            launch = Launch(recipe)
-            timer = self._waiting[launch] = threading.Timer(_SPARE_S, self._discard, [launch])
-            timer.daemon = True
-            timer.start()
-        threading.Thread(target=self._replace_if_lent, args=[launch], daemon=True).start()
-        for oldest in list(self._waiting)[:-_SPARES]:
-            self._discard(oldest)
+def kernel_spec(name: str, python: str, variables: Mapping[str, str]) -> JsonObject:
+    """`python3` is always ipykernel under that interpreter, whatever else is installed by that name."""
+    if name == NATIVE:
+        spec = {"display_name": "Python 3 (ipykernel)", "language": "python", "env": {}, "metadata": {}}
+        return spec | {"argv": [python, *_IPYKERNEL]}
+    from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 
-    def clear(self) -> None:
-        with self._lock:
-            for launch in list(self._waiting):
-                self._discard(launch)
+    roots = [*variables.get("JUPYTER_PATH", "").split(os.pathsep), variables.get("JUPYTER_DATA_DIR")]
+    specs = KernelSpecManager(ensure_native_kernel=False)
+    own = Path(python).parent.parent / "share" / "jupyter" / "kernels"
+    specs.kernel_dirs = [*(f"{root}/kernels" for root in roots if root), *specs.kernel_dirs, str(own)]
+    if name.lower() not in (installed := specs.find_kernel_specs()):
+        names = ", ".join(sorted({*installed, NATIVE}))
+        raise NotFound(f"There is no kernel {name!r}. Install it, or choose one with kernel=: {names}.")
+    try:
+        found: JsonObject = KernelSpec.from_resource_dir(installed[name.lower()]).to_dict()
+    except Exception as error:
+        raise InvalidInput(f"The kernel {name!r} has a bad kernel.json: {error}. Install it again.") from None
+    argv = [python if n == 0 and word in _OUR_PYTHON else word for n, word in enumerate(found["argv"])]
+    return found | {"argv": argv, "resource_dir": installed[name.lower()]}
 
-    def _replace_if_lent(self, launch: Launch) -> None:
-        if launch.process.wait() == LENT:
-            with self._lock, suppress(OSError):
-                if self._forget(launch):
-                    launch.close()
-                    self.add(launch.recipe)
 
-    def _forget(self, launch: Launch) -> bool:
-        with self._lock:
-            if timer := self._waiting.pop(launch, None):
-                timer.cancel()
-            return timer is not None
+def require_interpreter(python: str) -> None:
+    if not os.path.isfile(python) or not os.access(python, os.X_OK):
+        raise NotFound(f"There is no Python at {python}. Create that environment, or correct python=.")
 
-    def _discard(self, launch: Launch) -> None:
-        """One that is lent is left to its borrower."""
-        if self._forget(launch) and launch.scratch.take():
-            launch.close()
+
+def no_ipykernel(python: str) -> str:
+    return f"{python} has no ipykernel. Install it with: {python} -m pip install ipykernel"
+
+
+def _interpreter(content: JsonObject) -> tuple[str, list[str]]:
+    """`interpreter` was asked for with `python=`, while `python` is the one that defined the notebook."""
+    if chosen := content.get("interpreter"):
+        require_interpreter(chosen)
+        return chosen, []
+    if not (python := content.get("python")) or os.path.exists(python):
+        return python or sys.executable, []
+    return sys.executable, [f"{python}, which defined this notebook, is gone. {sys.executable} ran it."]

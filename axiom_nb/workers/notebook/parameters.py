@@ -11,12 +11,13 @@ from dataclasses import dataclass
 
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
+from axiom_nb.model.names import matched_names
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.workers.notebook import assignments
 from axiom_nb.workers.notebook.assignments import Place, is_tagged
 from axiom_nb.workers.notebook.statements import INJECTED, Statement, parsed, will_run
-from axiom_nb.workers.signature import matched_names
 from axiom_nb.workers.values import MARKER
+from axiom_nb.workers.values.lossy import is_converted
 
 _ASSIGNED = re.compile(r"^(\w+)[ \t]*(?:[:=]|<-)", re.MULTILINE)
 # IPython takes far longer over a long literal than over the same value as JSON text.
@@ -49,7 +50,7 @@ def with_parameters(
 ) -> JsonObject:
     """The notebook with its inputs set. By `first_rules` that is only after its first tagged cell."""
     cells, is_python = notebook["cells"], language.lower() == "python"
-    inputs = _by_variable(inputs, cells, first_rules)
+    inputs = by_variable(inputs, cells, first_rules)
     sources: dict[int, str] = {}
     if not is_python:
         from axiom_nb.workers.notebook.translators import translated
@@ -75,7 +76,7 @@ def with_parameters(
 def input_warnings(notebook: JsonObject, inputs: JsonObject, language: str, file: str) -> list[str]:
     """A warning for each input that the notebook never reads, or overwrites."""
     cells = notebook["cells"]
-    names = _by_variable(inputs, cells, first_rules=False)
+    names = by_variable(inputs, cells)
     if language.lower() == "python":
         return list(assignments.warnings_of((assignments.traced(name, cells) for name in names), cells, file))
     words = [word for cell in cells if will_run(cell) for word in re.findall(r"\w+", cell["source"])]
@@ -89,7 +90,8 @@ def _tagged(cells: list[JsonObject], first_rules: bool) -> list[int]:
     return [n for n, cell in enumerate(cells, 1) if is_tagged(cell)] or [0]
 
 
-def _by_variable(inputs: JsonObject, cells: list[JsonObject], first_rules: bool) -> JsonObject:
+def by_variable(inputs: JsonObject, cells: list[JsonObject], first_rules: bool = False) -> JsonObject:
+    """The inputs under the names of their variables."""
     tagged = [cells[n - 1] for n in _tagged(cells, first_rules) if n]
     declared = [name for cell in tagged for name in _ASSIGNED.findall(cell["source"])]
     names = matched_names(inputs, declared)
@@ -109,6 +111,7 @@ def _variable(name: str) -> str:
 
 
 def _written(value: Json, home: Home) -> _Value:
+    value = value["json"] if is_converted(value) else value
     written = _Value(literal := repr(value))
     if len(literal) > _LONGEST_LITERAL and not isinstance(value, str):
         written = _Value(f"_loads({json.dumps(value)!r})", ("_loads",))

@@ -11,7 +11,7 @@ from papermill.translators import papermill_translators
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.workers.values import replace_stored
+from axiom_nb.workers.values import as_plain, replace_stored
 
 # Papermill escapes text as Python does, which other languages misread. These read JSON's escapes.
 _JSON_TEXT_LANGUAGES = ("R", "julia", "scala", ".net-csharp", ".net-fsharp")
@@ -25,7 +25,7 @@ def translated(values: JsonObject, language: str, home: Home) -> str:
         raise InvalidInput(f"Papermill cannot write parameters in {language}. Give no inputs.") from None
     translator = _careful(translator, language)
     lines = [translator.comment("Parameters")]
-    for name, value in values.items():
+    for name, value in as_plain(values, "The input", home).items():
         try:
             lines.append(translator.assign(name, translator.translate(_with_paths(value, home))))
         except (NotImplementedError, ValueError) as error:
