@@ -145,9 +145,19 @@ class Inbox(Live, list[Task]):
 
 
 def run_mapping(request: JsonObject, limits: Limits) -> JsonObject:
-    """Runs the output mapping that the engine asked for. The engine faults the task on an `error`."""
+    """Checks the schema and runs the output mapping that the engine asked for.
+
+    The engine refuses the answer on `faults`, and faults the task on an `error`.
+    """
     from axiom_nb.expressions.mappings import mapped
 
+    if request["schema"]:
+        from axiom_nb.model.schemas import schema_faults
+
+        if faults := schema_faults(request["value"], request["schema"]):
+            return {"faults": faults}
+    if request["program"] is None:
+        return {}
     try:
         return {"values": mapped(request["program"], request["value"], limits)}
     except InvalidInput as error:

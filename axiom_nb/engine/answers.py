@@ -8,7 +8,7 @@ from axiom_nb.engine.part import Part
 from axiom_nb.engine.steps import timed_out
 from axiom_nb.model.conflicts import TaskFaulted, resolved
 from axiom_nb.model.errors import Conflict, InvalidAnswer
-from axiom_nb.model.fields import check_schema, checked_answers, renamed
+from axiom_nb.model.fields import checked_answers, refused_by_schema, renamed
 from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.steps import Failure, Step, failure
 from axiom_nb.model.times import to_iso
@@ -26,12 +26,12 @@ class Answer:
     values: Json = None
     outcome: str | None = None
     reason: str | None = None
-    # What the task's mapping made of the checked values: `values`, or `error`.
+    # What came of a `MappingNeeded`: the schema's `faults`, or else the mapping's `values` or `error`.
     mapped: JsonObject | None = None
 
 
 class MappingNeeded(Exception):
-    """jq cannot run on the writer. The caller runs `request`'s program on its value, and answers again."""
+    """Neither a schema's check nor jq can run on the writer. The caller does `request`, and answers again."""
 
     def __init__(self, request: JsonObject) -> None:
         self.request = request
@@ -64,13 +64,17 @@ class Answers(Part):
 
     def _complete(self, run: Run, task: Task, answer: Answer) -> None:
         spec = run.steps[task.step].spec
-        values = answer.values = _checked(task, spec, answer)
+        values = answer.values = _checked(task, answer)
         if task.outcomes:
             answer.outcome = values["outcome"]
-        if "mapping" not in spec:
+        if answer.mapped is None and ("mapping" in spec or spec.get("schema")):
+            raise MappingNeeded(
+                {"schema": spec.get("schema"), "program": spec.get("mapping"), "value": values}
+            )
+        if answer.mapped and "faults" in answer.mapped:
+            raise refused_by_schema(answer.mapped["faults"])
+        if not answer.mapped:
             return self._write(run, task, answer, values, renamed(values, task.form))
-        if answer.mapped is None:
-            raise MappingNeeded({"program": spec["mapping"], "value": values})
         if "error" in answer.mapped:
             return self._fault(run, task, answer, TaskFaulted(answer.mapped["error"]))
         return self._write(run, task, answer, answer.mapped["values"], answer.mapped["values"])
@@ -144,7 +148,7 @@ class Answers(Part):
         return run.steps[task.step]
 
 
-def _checked(task: Task, spec: JsonObject, answer: Answer) -> JsonObject:
+def _checked(task: Task, answer: Answer) -> JsonObject:
     """With outcomes, the chosen one is the field `outcome`, whether or not the form has such a field."""
     values, form = answer.values, task.form
     if task.outcomes:
@@ -153,10 +157,7 @@ def _checked(task: Task, spec: JsonObject, answer: Answer) -> JsonObject:
         options = [{"value": outcome} for outcome in task.outcomes]
         own = next((field for field in form if field["name"] == "outcome"), {"name": "outcome"})
         form = [*(field for field in form if field is not own), {**own, "required": True, "options": options}]  # type: ignore[typeddict-item]
-    values = checked_answers(values, form, only_these=bool(task.form))
-    if schema := spec.get("schema"):
-        check_schema(values, schema)
-    return values
+    return checked_answers(values, form, only_these=bool(task.form))
 
 
 def nobody_can_vote(task: Task) -> bool:

@@ -136,6 +136,7 @@ class Core:
             is_done = command.receipt in earlier
             self.result.replies.append(earlier[command.receipt] if is_done else self._reply_to(command))
         self._conclude()
+        self.waits.end_commit()
         self.runs.write_contexts()
         result, self.result = self.result, Result()
         result.facts = self.facts.take()
@@ -162,6 +163,7 @@ class Core:
     def shed(self) -> None:
         """Forgets what can be read back. Everything committed must have been folded."""
         self.cache.shed()
+        self.runs.shed()
         self.subjects.shed()
         self.event_log.shed()
         self.firings.shed()

@@ -73,8 +73,7 @@ class Functions(Part):
     # Turns.
 
     def recover(self, run: Run) -> None:
-        is_ours = self.core.runs.decider(run.start.workflow, run.state.revision) is cast(Decider, self)
-        if is_ours and not self.core.reports.holds_decider(run):
+        if self.core.runs.is_function(run) and not self.core.reports.holds_decider(run):
             self.replay(run)
 
     def replay(self, run: Run) -> None:

@@ -1,6 +1,7 @@
 """Which runs are active, and the state of those in use. A parked run is read back when it is needed."""
 
 from collections.abc import Iterable
+from itertools import accumulate
 from sys import intern
 from typing import TYPE_CHECKING
 
@@ -8,11 +9,16 @@ import orjson
 
 from axiom_nb.engine.part import Part
 from axiom_nb.model.errors import unknown
+from axiom_nb.model.limits import MIB
 from axiom_nb.model.runs import Run, RunStart, RunState, Task
 from axiom_nb.model.steps import Step
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
+
+_READ_BYTES, _ALWAYS_FIT = 32 * MIB, 8
+# A run that is loaded counts once more for each so many bytes of its context.
+_BYTES_PER_RUN = 1024
 
 
 class RunCache(Part):
@@ -23,7 +29,14 @@ class RunCache(Part):
         # Run numbers by workflow, then subject.
         self._active: dict[str, dict[str, int]] = {}
         self.last_loaded: list[RunStart] = []
-        self.loaded_since_shed = 0
+        self._loaded = 0
+        # Those in memory that have come to wait.
+        self.parked: set[int] = set()
+
+    @property
+    def loaded_since_shed(self) -> int:
+        """A run that began in memory counts twice, since its subject and its event are there too."""
+        return self._loaded + 2 * len(self.parked)
 
     def recover(self) -> list[Run]:
         """Notes every active run, and loads those that have work to do."""
@@ -88,11 +101,22 @@ class RunCache(Part):
             elif kind == "note":
                 self._runs[row[0]].memory[row[1]] = row[2]
         self.last_loaded = [self._runs[n].start for n in wanted]
-        self.loaded_since_shed += len(wanted)
+        self._loaded += sum(1 + self._runs[n].context_bytes // _BYTES_PER_RUN for n in wanted)
+
+    def read_first(self, numbers: list[int]) -> int:
+        """Loads as many of these runs as fit in memory together, and says how many that is."""
+        count = len(numbers)
+        if len(wanted := [n for n in numbers if n not in self._runs]) > _ALWAYS_FIT:
+            sizes = dict(self.core.reader.read("large_contexts", runs=wanted))
+            totals = accumulate(sizes.pop(n, 0) for n in numbers)
+            count = max(sum(total <= _READ_BYTES for total in totals), 1)
+        self.read_ahead(numbers[:count])
+        return count
 
     def shed(self) -> None:
         working = [run for run in self._runs.values() if run.state.status in ("running", "blocked")]
-        self._runs, self._by_id, self.last_loaded, self.loaded_since_shed = {}, {}, [], 0
+        self._runs, self._by_id, self.last_loaded, self._loaded = {}, {}, [], 0
+        self.parked.clear()
         for run in working:
             self._keep(run)
         self.core.tasks.shed(working)

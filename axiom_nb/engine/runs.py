@@ -1,7 +1,7 @@
 """A run's life: how it starts, what its status is, and how it ends."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 from uuid import NAMESPACE_URL, uuid5
 
 import orjson
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # Above this in one commit, contexts are journalled by the keys that changed, which costs a fold more.
 _PATCH_ABOVE_BYTES = 16 * 1024
+_CACHED_DECIDERS = 256
 
 
 class Runs(Part):
@@ -158,6 +159,13 @@ class Runs(Part):
             self._deciders[workflow, revision] = found
         return found
 
+    def is_function(self, run: Run) -> bool:
+        return self.decider(run.start.workflow, run.state.revision) is cast(Decider, self.core.functions)
+
+    def shed(self) -> None:
+        if len(self._deciders) > _CACHED_DECIDERS:
+            self._deciders.clear()
+
     def decide(self, run: Run, ask: Callable[..., None], *args: Any) -> None:
         """Puts a question to the run's decider. Whatever goes wrong there fails this run and no other."""
         if not run.active:
@@ -169,6 +177,8 @@ class Runs(Part):
             raise
         except Exception as error:
             self.end(run, "failed", str(error) if isinstance(error, AxiomError) else repr(error))
+        if run.state.n in self.core.waits.following:
+            self.core.waits.run_moved(run)
 
     def end(self, run: Run, status: RunStatus, reason: str | None = None) -> None:
         if not run.active:
@@ -230,6 +240,8 @@ class Runs(Part):
             return
         state.status, state.blocked_reason = status, reason
         self.save(run)
+        if status == "waiting":
+            self.core.cache.parked.add(state.n)
         if reason:
             self.core.result.halted.append(run.start.id)
             if self.core.roster.executing:  # Otherwise everything is blocked, and nobody could be told.

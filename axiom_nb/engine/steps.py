@@ -104,6 +104,8 @@ class Steps(Part):
             return self.core.tasks.timer_fired(run, task)
         if step.kind == "action":
             return self.core.actions.timer_fired(run, step)
+        if step.event is not None:
+            return self.core.waits.deliver(run, step)
         if self.core.now > step.started_at and step.spec.get("duration_us", 1) > 0:
             self.break_chain(run)
         if step.kind == "timer":

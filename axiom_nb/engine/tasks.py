@@ -146,7 +146,7 @@ class Tasks(Part):
     def answer(
         self, id: str, answers: Json, outcome: str | None, who: JsonObject, mapped: JsonObject | None = None
     ) -> JsonObject | None:
-        """Returns a mapping to run first, if the task has one and `mapped` is not given."""
+        """Unless `mapped` is given, returns any schema to check or mapping to run first."""
         run, task = self._open_to(id, who)
         answer = Answer("completed", who["name"], answers, outcome, mapped=mapped)
         try:

@@ -55,9 +55,11 @@ class Timers(Part):
             self._cleared.clear()
         while len(due) < _PER_COMMIT and (first := self.next_due()) is not None and first <= core.now:
             due.append(heappop(self._heap))
-        core.cache.read_ahead(timer & _NUMBER for timer in due)
-        for timer in due:
-            if timer in self._cleared:
+        fitting = core.cache.read_first([timer & _NUMBER for timer in due])
+        for index, timer in enumerate(due):
+            if index >= fitting or core.waits.commit_is_full:
+                heappush(self._heap, timer)
+            elif timer in self._cleared:
                 self._cleared.remove(timer)
             else:
                 run = core.cache[timer & _NUMBER]

@@ -64,15 +64,9 @@ def checked_answers(answers: Json, form: Sequence[Field], only_these: bool) -> J
     return checked
 
 
-def check_schema(answers: JsonObject, schema: JsonObject) -> None:
-    from jsonschema import Draft202012Validator
-    from referencing import Registry
-
-    given = {name: value for name, value in answers.items() if value is not None}
-    errors = Draft202012Validator(schema, registry=Registry()).iter_errors(given)
-    if faults := {str(error.path[0]): error.message for error in errors if error.path}:
-        causes = "; ".join(f"{name!r}: {fault}" for name, fault in faults.items())
-        raise InvalidAnswer(f"The answer was refused and the task is still open: {causes}.", faults)
+def refused_by_schema(faults: dict[str, str]) -> InvalidAnswer:
+    causes = "; ".join(f"{name!r}: {fault}" for name, fault in faults.items())
+    return InvalidAnswer(f"The answer was refused and the task is still open: {causes}.", faults)
 
 
 def _converted(value: Json, field: Field) -> Json:

@@ -77,6 +77,8 @@ class WaitSpec(TypedDict, total=False):
     match: list[str]
     # Payload values that must be equal.
     payload: dict[str, Json]
+    # What the engine has derived from those two, to find the wait by.
+    match_key: list[str] | None
     # Absent: since the run started. Zero: no lookback.
     lookback_us: int
     timeout_us: int

@@ -90,7 +90,7 @@ class Library:
 
     def function(self, content: JsonObject) -> Function:
         function = self._function(content)
-        if "modules" in content.get("source", ()) and (warnings := module_warnings.get()) is not None:
+        if "source" in content and (warnings := module_warnings.get()) is not None:
             warnings += differences(content["source"])
         return function
 

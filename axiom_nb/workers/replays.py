@@ -30,11 +30,14 @@ def read_pasts(link: Link, turns: list[Turn]) -> dict[int, Past]:
             break
         runs.append(turn["run"])
     steps: defaultdict[int, list[Step]] = defaultdict(list)
-    openings = {}
-    for kind, row, *event in link.read("histories", runs=runs):
+    openings, rows = {}, link.read("histories", runs=runs)
+    shared = {row["n"]: row["output"] for kind, row, *_ in rows if kind == "output"}
+    for kind, row, *event in rows:
         if kind == "step":
-            steps[row["run"]].append(Step(**row))
-        else:
+            steps[row["run"]].append(step := Step(**row))
+            if step.event in shared and step.status == "completed":
+                step.output = shared[step.event]
+        elif kind == "run":
             start = RunStart(**row)
             openings[start.n] = _opening(start, Event(**event[0]) if start.event else None)
     return {

@@ -1,4 +1,7 @@
-"""A home with 1,000,000 waiting runs against one with 1,000; then the same home once they have all ended."""
+"""A home with 1,000,000 waiting runs against one with 1,000; then the same home once they have all ended.
+
+`python -m tests.benchmarks.waiting peak [RUNS]` measures only the memory that starting them takes.
+"""
 
 import json
 import random
@@ -72,6 +75,15 @@ def samples(many):
             yield "lots", to_first_run("sides.axiom", large)
 
 
+def peak(many=1_000_000):
+    """Only the memory that starting them takes."""
+    with TemporaryDirectory() as home:
+        figures = apart("waiting", "fill", home, many)
+    targets = Targets()
+    targets.at_most(f"MB while starting {int(many):,} waiting runs", figures["MB while filling"], 1000)
+    return targets.missed
+
+
 def main(many=1_000_000):
     found = defaultdict(lambda: defaultdict(list))
     for side, figures in samples(int(many)):
@@ -85,7 +97,7 @@ def main(many=1_000_000):
     targets = Targets()
     for what in ("ms by subject", "ms by key"):
         targets.at_most(f"Dispatching, {what[3:]}, many to few", lots[what] / few[what], 2)
-    for what, most in (("MB resident", 1000), ("s to open", 10), ("% of a core, idle", 1)):
+    for what, most in (("MB while filling", 1000), ("MB resident", 1000), ("s to open", 10), ("% of a core, idle", 1)):
         targets.at_most(what, lots[what], most)
     what = "s to a first run"
     targets.at_most("Time to a first run, once they have ended, to a new home's", lots[what] / few[what], 1)
@@ -96,5 +108,7 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["fill" | "wake" | "end" as phase, home, *numbers]:
             print(json.dumps(globals()[phase](home, *map(int, numbers))))
+        case ["peak", *sizes]:
+            sys.exit(peak(*sizes))
         case sizes:
             sys.exit(main(*sizes))

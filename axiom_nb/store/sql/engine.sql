@@ -29,9 +29,13 @@ SELECT json_array(n, subject, workflow, status = 'waiting')
 FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE ended_at IS NULL;
 
 -- name: open_waits
-SELECT json_array(s.n, s.run, r.subject, spec->>'event_type', spec->>'scope', spec->>'event_key', spec->>'key')
+-- One that has its event is only waiting for its turn to end.
+SELECT json_array(
+    s.n, s.run, r.subject, json_exists(spec, 'match_key') AND contains(spec->>'match', 'context'),
+    spec->>'event_type', spec->>'scope', spec->>'event_key', spec->>'key', spec->'match_key'
+)
 FROM axiom.steps s JOIN axiom.run_starts r ON r.n = s.run
-WHERE s.ended_at IS NULL AND s.kind = 'wait';
+WHERE s.ended_at IS NULL AND s.kind = 'wait' AND s.event IS NULL;
 
 -- name: open_timers
 SELECT json_array(due_at, n, run) FROM axiom.steps WHERE ended_at IS NULL AND due_at IS NOT NULL;
@@ -58,6 +62,10 @@ SELECT json_array('task', t) FROM axiom.tasks t SEMI JOIN wanted USING (run) WHE
 UNION ALL
 SELECT json_array('note', run, key, value) FROM axiom.memory SEMI JOIN wanted USING (run);
 
+-- name: large_contexts
+SELECT json_array(run, strlen(context)) FROM axiom.contexts
+WHERE run IN (SELECT unnest($runs::JSON::BIGINT[])) AND strlen(context) > 1024;
+
 -- name: run_number
 SELECT to_json(n) FROM axiom.run_starts WHERE id = $id;
 
@@ -66,7 +74,10 @@ SELECT to_json(n) FROM (SELECT id, n FROM axiom.run_starts UNION ALL SELECT id, 
 WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[]));
 
 -- name: steps_of_run
-SELECT to_json(s) FROM axiom.steps s WHERE run = $run ORDER BY n;
+SELECT to_json(s) FROM (
+    SELECT s.* REPLACE (coalesce(s.output, w.output) AS output) FROM axiom.steps s
+    LEFT JOIN axiom.wait_outputs w ON w.n = s.event AND s.status = 'completed' WHERE run = $run
+) s ORDER BY n;
 
 -- name: history_sizes
 -- About how many bytes `histories` gives for each run.
@@ -75,8 +86,9 @@ SELECT json_array(run, sum(bytes)::BIGINT) FROM (
     SELECT run, strlen(a.inputs) + coalesce(strlen(e.payload), 0) AS bytes FROM axiom.run_starts a
     JOIN wanted ON wanted.run = a.n LEFT JOIN axiom.events e ON e.n = a.event
     UNION ALL
-    SELECT run, 400 + coalesce(strlen(input), 0) + coalesce(strlen(output), 0)
-    FROM axiom.steps SEMI JOIN wanted USING (run)
+    SELECT run, 400 + coalesce(strlen(input), 0) + coalesce(strlen(s.output), w.bytes, 0)
+    FROM axiom.steps s SEMI JOIN wanted USING (run)
+    LEFT JOIN (SELECT n, strlen(output) AS bytes FROM axiom.wait_outputs) w ON w.n = s.event
 ) GROUP BY run;
 
 -- name: histories
@@ -85,7 +97,10 @@ WITH wanted AS (SELECT unnest($runs::JSON::BIGINT[]) AS run)
 SELECT json_array('run', a, e) FROM axiom.run_starts a
 JOIN wanted ON wanted.run = a.n LEFT JOIN axiom.events e ON e.n = a.event
 UNION ALL
-SELECT json_array('step', s) FROM axiom.steps s SEMI JOIN wanted USING (run);
+SELECT json_array('step', s) FROM axiom.steps s SEMI JOIN wanted USING (run)
+UNION ALL
+SELECT json_array('output', w) FROM axiom.wait_outputs w
+WHERE n IN (SELECT event FROM axiom.steps SEMI JOIN wanted USING (run));
 
 -- name: quarantines
 SELECT to_json(q) FROM axiom.quarantines q;
