@@ -1,6 +1,7 @@
 """Finding a home's folder, making it, and reading its settings."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -26,6 +27,8 @@ def find_folder(home: Place | None, near: Path | None = None) -> Path:
 
 
 def prepare(folder: Path) -> Home:
+    if re.search("[\ud800-\udfff]", str(folder)):
+        raise HomeError(f"{str(folder)!a} cannot be a home, since its name is not valid UTF-8. Rename it.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if not any(folder.iterdir()):  # A folder that holds other things is not ours to hide.

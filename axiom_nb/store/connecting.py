@@ -32,8 +32,8 @@ def connected(path: Path | None, read_only: bool = False) -> Iterator[duckdb.Duc
     """Closing makes no checkpoint, since the files may by then be another home's."""
     with ExitStack() as stack:
         name = str(path or ":memory:")
-        if path and "?" in name:
-            name = stack.enter_context(_without_question_mark(path))
+        if path and {"?", "\\"} & set(name):
+            name = stack.enter_context(_plain_name(path))
         connection = stack.enter_context(_connect(name, path, read_only))
         connection.execute("PRAGMA disable_checkpoint_on_shutdown")
         yield connection
@@ -56,14 +56,14 @@ def _connect(name: str, path: Path | None, read_only: bool) -> duckdb.DuckDBPyCo
 
 
 @contextmanager
-def _without_question_mark(path: Path) -> Iterator[str]:
-    """Another name for the file. DuckDB takes a "?" for the start of a URL's query, and misplaces its log.
+def _plain_name(path: Path) -> Iterator[str]:
+    """Another name for the file. DuckDB takes a "?" for the start of a URL's query, and a backslash for "/".
 
     It also resolves links, unless `realpath` fails. That fails for the parent of a removed folder, which
     Linux can still reach through the folder's descriptor.
     """
     if sys.platform != "linux":
-        raise HomeError(f"DuckDB cannot use {path}, which has a '?' in it. Rename that folder.")
+        raise HomeError(f"DuckDB cannot use {path}, which has a '?' or a backslash in it. Rename that folder.")
     descriptor = os.open(removed := tempfile.mkdtemp(dir=path.parent), os.O_RDONLY)
     try:
         os.rmdir(removed)

@@ -213,8 +213,8 @@ class Store:
         """Frees the space of removed rows. For the thread that appends, likewise."""
         self.fold()
         # A long query can be in the way, and then a later checkpoint does it.
-        with self._folding, self._writing(), suppress(duckdb.TransactionException):
-            self._appender.execute("CHECKPOINT")
+        with self._folding, self._cursor() as cursor, self._writing(), suppress(duckdb.TransactionException):
+            cursor.execute("CHECKPOINT")
 
     def close(self) -> None:
         with self._tail:
