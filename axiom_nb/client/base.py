@@ -9,6 +9,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import orjson
+
 from axiom_nb.client.changes import Changes
 from axiom_nb.client.employment import Employment
 from axiom_nb.client.misplaced import works_for
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from axiom_nb.engine.clock import Clock
 
 _PACE_EVERY = 100
+# A large value counts as that many events more.
+_BYTES_AS_ONE = 100_000
 
 
 class Base(ABC):
@@ -103,7 +107,9 @@ class Base(ABC):
         return self._session.read(query, **params)
 
     def _encode(self, value: object, what: str, exact: bool = False) -> Json:
-        return values.encode(value, what, self._home, exact=exact)
+        encoded = values.encode(value, what, self._home, exact=exact)
+        self._unpaced += len(orjson.dumps(encoded)) // _BYTES_AS_ONE
+        return encoded
 
     def _decode(self, value: Json) -> Any:
         # Loading an object runs code from the home, as executing does.

@@ -27,6 +27,11 @@ def find_folder(home: Place | None, near: Path | None = None) -> Path:
 
 
 def prepare(folder: Path) -> Home:
+    make_folder(folder)
+    return Home(folder, limits_in(Home(folder)))
+
+
+def make_folder(folder: Path) -> None:
     if re.search("[\ud800-\udfff]", str(folder)):
         raise HomeError(f"{str(folder)!a} cannot be a home, since its name is not valid UTF-8. Rename it.")
     try:
@@ -38,7 +43,6 @@ def prepare(folder: Path) -> Home:
         raise HomeError(
             f"{folder} cannot be a home: {error.strerror}. Name a folder that you can write to."
         ) from None
-    return Home(folder, limits_in(Home(folder)))
 
 
 def in_memory() -> Home:

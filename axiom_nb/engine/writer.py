@@ -31,7 +31,17 @@ _BATCH_COMMANDS = 10_000
 _SHED_BYTES, _SHED_RUNS = 64 * MIB, 50_000
 _RECOVERY_PAUSE_S, _LONGEST_TIMER_PAUSE_S = 0.5, 30
 # If one of these is refused, it is sent again.
-_FROM_WORKERS = {"join", "offer", "leave", "expect", "report", "decide", "posted"}
+_FROM_WORKERS = {
+    "join",
+    "offer",
+    "leave",
+    "expect",
+    "report",
+    "report_delays",
+    "decide",
+    "runner_exited",
+    "posted",
+}
 # A commit that numbers this many things begins a rush, and this long without another ends it.
 _RUSH_FACTS, _RUSH_PAUSE_S = 500, 1
 

@@ -20,6 +20,8 @@ class Limits:
     log_bytes: int = MIB
     # Steps that are ready to run. Past this many, a producer is kept waiting rather than refused.
     backlog: int = 20_000
+    # The same, in the bytes of their inputs.
+    backlog_bytes: int = 256 * MIB
     # What one query returns.
     result_bytes: int = 1024 * MIB
     # What the joins, sorts and groups of a user's query take in the host.

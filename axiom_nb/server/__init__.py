@@ -1,6 +1,5 @@
 """Sharing one home among processes: the first hosts the engine, the others attach, and one takes over."""
 
-from axiom_nb.model import forks
 from axiom_nb.server.session import Session
 
-__all__ = ["Session", "forks"]
+__all__ = ["Session"]

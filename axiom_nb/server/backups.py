@@ -15,15 +15,25 @@ from axiom_nb.store.queries import giving_way
 
 
 def back_up(home: Home, store: Store, folder: Path, stop: StopFlag) -> None:
-    """The database first: a file is stored before any row names it, so the copy lacks none."""
-    if any(folder.is_relative_to(part) for part in (home.files, home.notebooks, home.workspaces)):
+    with new_home(home, folder, stop) as draft, store.snapshot(stop) as snapshot, giving_way():
+        copies.copy_database(snapshot, draft.database)
+
+
+def parts(home: Home) -> list[Path]:
+    """What a backup has besides the database."""
+    return [home.settings, home.secrets, home.files, home.notebooks, home.workspaces]
+
+
+@contextmanager
+def new_home(home: Home, folder: Path, stop: StopFlag) -> Iterator[Home]:
+    """The block writes the database. That comes first: a file is stored before any row names it."""
+    if any(folder.is_relative_to(part) for part in parts(home)):
         raise InvalidInput(f"{folder} is inside what would be copied. Name a folder outside the home.")
     with _new_folder(folder) as draft:
-        with store.snapshot(stop) as snapshot, giving_way():
-            copies.copy_database(snapshot, Home(draft).database)
+        yield Home(draft)
         (draft / ".gitignore").write_text("*\n")
-        for part in (home.settings, home.secrets, home.files, home.notebooks, home.workspaces):
-            _copy(part.resolve(), draft / part.name, stop)
+        for part in parts(home):
+            copy(part.resolve(), draft / part.name, stop)
 
 
 def export(store: Store, folder: Path, stop: StopFlag) -> None:
@@ -42,9 +52,9 @@ def _new_folder(folder: Path) -> Iterator[Path]:
         draft = Path(tempfile.mkdtemp(prefix=f".{folder.name}-", suffix=".partial", dir=folder.parent))
         yield draft
         for path in (*draft.rglob("*"), draft):
-            _sync(path)
+            sync(path)
         draft.replace(folder)
-        _sync(folder.parent)
+        sync(folder.parent)
     except OSError as error:
         raise HomeError(f"{folder} could not be written: {error}.") from None
     finally:
@@ -52,7 +62,7 @@ def _new_folder(folder: Path) -> Iterator[Path]:
             shutil.rmtree(draft, ignore_errors=True)
 
 
-def _copy(source: Path, target: Path, stop: StopFlag) -> None:
+def copy(source: Path, target: Path, stop: StopFlag) -> None:
     """Links stay links. What an action deletes meanwhile is left out, and so are pipes and sockets."""
     if stop.is_set():
         raise HomeError("The backup was stopped, and nothing of it is left.")
@@ -62,10 +72,10 @@ def _copy(source: Path, target: Path, stop: StopFlag) -> None:
         elif source.is_dir():
             target.mkdir()
             for child in source.iterdir():
-                _copy(child, target / child.name, stop)
+                copy(child, target / child.name, stop)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     if not path.is_symlink():
         descriptor = os.open(path, os.O_RDONLY)
         try:

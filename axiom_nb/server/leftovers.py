@@ -11,7 +11,7 @@ from axiom_nb.model.stopping import StopFlag
 from axiom_nb.store import Store, removals
 
 # A home may be a folder of the user's, so only names that the engine gives are ever touched.
-_FILE = re.compile(r"[0-9a-f]{64}|\.draft-\w+\Z")
+_FILE = re.compile(r"[0-9a-f]{64}|[0-9a-f]{32}(?=-(array\.npy|object\.pickle)\Z)|\.draft-\w+\Z")
 _NOTEBOOK = re.compile(r"\d+-[0-9a-f]{12}\.ipynb\Z")
 # What a crash or a refused call left behind. Until then its row may still be on its way.
 _ORPHAN_AGE_S = 86_400

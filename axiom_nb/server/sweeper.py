@@ -1,4 +1,4 @@
-"""Removes the workspaces that have been idle for as long as the home's settings say."""
+"""Removes the workspaces that have been idle for as long as the settings say, and what dead attempts left."""
 
 import logging
 import threading
@@ -11,7 +11,9 @@ from axiom_nb.engine.writer import Writer
 from axiom_nb.model import folders
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.home import Home
+from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.times import SECOND_US
+from axiom_nb.server.between import between_commits
 from axiom_nb.workers.settings import read_settings
 
 _log = logging.getLogger("axiom_nb")
@@ -26,7 +28,7 @@ class Sweeper:
         self._home, self._clock, self._writer = home, clock, writer
         self._due_at = 0
         self._is_due = False
-        self._wake, self._closing = threading.Event(), threading.Event()
+        self._wake, self._closing = threading.Event(), StopFlag()
         writer.probe(self._look_at_the_time)
         threading.Thread(target=self._run, name="axiom-sweeper", daemon=True).start()
 
@@ -49,11 +51,21 @@ class Sweeper:
             try:
                 if self._is_due and not self._closing.is_set():
                     self._is_due = False
+                    self._sweep_attempts()
                     self._condemn()
                 for folder in self._home.workspaces.glob(f"{_DOOMED}*"):
                     folders.remove(folder)
             except (AxiomError, OSError) as error:
-                _log.warning("Axiom NB could not remove idle workspaces: %s", error)
+                if not self._closing.is_set():
+                    _log.warning("Axiom NB could not remove idle folders: %s", error)
+
+    def _sweep_attempts(self) -> None:
+        """Listed first, so that an attempt which begins meanwhile is not taken for a dead one."""
+        if found := [folder for folder in self._home.attempts.glob("*") if folder.name.isdecimal()]:
+            live = between_commits(self._writer, self._closing, _attempts_under_way)
+            for folder in found:
+                if int(folder.name) not in live:
+                    folders.remove(folder)
 
     def _condemn(self) -> None:
         days = read_settings(self._home)["workspaces"].get("idle_days")
@@ -79,3 +91,7 @@ class Sweeper:
                 _log.warning("Axiom NB could not remove an idle workspace: %s", error)
         self._wake.set()
         return True
+
+
+def _attempts_under_way(core: Core) -> set[int]:
+    return {attempt.n for attempt, _ in core.attempts.under_way()}

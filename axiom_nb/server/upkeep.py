@@ -12,6 +12,7 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.server import inventory
 from axiom_nb.server.backups import back_up
 from axiom_nb.server.endpoint import Request
 from axiom_nb.server.pruning import Pruning
@@ -31,6 +32,7 @@ class Upkeep:
         self._closing = StopFlag()
         self.services: dict[str, Callable[..., None]] = {
             "backup": self._backup,
+            "inventory": self._inventory,
             "prune": self._prune,
             "delete_runs": self._delete_runs,
         }
@@ -47,6 +49,9 @@ class Upkeep:
 
     def _backup(self, request: Request, folder: str) -> None:
         self._serve(request, lambda stop: back_up(self._home, self._writer.store, Path(folder), stop))
+
+    def _inventory(self, request: Request) -> None:
+        self._serve(request, lambda stop: inventory.take(self._home, self._writer.store, stop))
 
     def _prune(self, request: Request, age_us: int, dry_run: bool) -> None:
         self._serve(request, lambda stop: Pruning(self._home, self._writer, stop, dry_run).prune(age_us))

@@ -63,7 +63,9 @@ def _plain_name(path: Path) -> Iterator[str]:
     Linux can still reach through the folder's descriptor.
     """
     if sys.platform != "linux":
-        raise HomeError(f"DuckDB cannot use {path}, which has a '?' or a backslash in it. Rename that folder.")
+        raise HomeError(
+            f"DuckDB cannot use {path}, which has a '?' or a backslash in it. Rename that folder."
+        )
     descriptor = os.open(removed := tempfile.mkdtemp(dir=path.parent), os.O_RDONLY)
     try:
         os.rmdir(removed)

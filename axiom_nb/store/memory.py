@@ -64,7 +64,7 @@ class QueryMemory:
         with suppress(HomeError, duckdb.Error):  # The store is closing.
             while not over.wait(_LOOK_S):
                 with self._cursor() as cursor:
-                    [(used,)] = cursor.execute(_WORKING_BYTES).fetchall()
-                if used > limits.query_memory_bytes:
+                    rows = cursor.execute(_WORKING_BYTES).fetchall()
+                if any(used > limits.query_memory_bytes for (used,) in rows):  # An interrupt leaves none.
                     stop.set()
                     return

@@ -15,6 +15,7 @@ def remove(cursor: duckdb.DuckDBPyConnection, what: str, params: JsonObject) -> 
     if what == "runs":
         tables = [table for table, column, _ in cursor.execute(_SQL["columns"]).fetchall() if column == "run"]
         statements += [_SQL["remove_rows_of_runs"].format(table=table) for table in tables]
+        statements.append(_SQL["remove_wait_outputs"])
     with transaction(cursor):
         for statement in statements:
             cursor.execute(statement, bound(statement, params))

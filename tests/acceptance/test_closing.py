@@ -35,7 +35,9 @@ def test_a_home_closes_while_other_threads_query_it(home):
 
 @pytest.mark.parametrize("where", ["__init__", "close"])
 def test_ctrl_c_waits_until_the_home_is_wholly_open_or_closed(home, monkeypatch, where):
-    def pressed(*args, real=getattr(Store, where)):
+    real = getattr(Store, where)
+
+    def pressed(*args):
         signal.raise_signal(signal.SIGINT)
         real(*args)
 

@@ -17,7 +17,7 @@ import axiom_nb
 from axiom_nb.server import machines
 from axiom_nb.store import Store
 from tests.crash import work
-from tests.crash.peer import Raised, eventually
+from tests.crash.peer import Raised
 
 OPEN = "ax = axiom_nb.open()"
 ELSEWHERE = "import socket; socket.gethostname = lambda: 'hub-7'"
@@ -177,7 +177,7 @@ def test_a_home_with_fewer_commits_than_it_acknowledged_says_so(peer, home, new_
     elif harm == "deleted database":
         (home / "history.duckdb").unlink()
     for execute in (False, True):
-        with pytest.warns(axiom_nb.AxiomWarning, match="fewer commits.*axiom-nb restore"):
+        with pytest.warns(axiom_nb.AxiomWarning, match=r"fewer commits.*axiom-nb restore"):
             axiom_nb.open(home, execute=execute).close()
     with warnings.catch_warnings(action="error"):
         axiom_nb.open(home).close()
@@ -191,7 +191,7 @@ def test_a_log_that_is_damaged_anywhere_is_refused_unchanged_or_loses_nothing(pe
         (log := copy / "history.duckdb.wal").write_bytes(
             bad := whole[:start] + b"\xff" * 16 + whole[start + 16 :]
         )
-        with pytest.raises(axiom_nb.HomeError, match="axiom-nb restore.*--salvage"):
+        with pytest.raises(axiom_nb.HomeError, match=r"axiom-nb restore.*--salvage"):
             Store(copy / "history.duckdb")
         assert log.read_bytes() == bad
 
@@ -201,7 +201,7 @@ def test_a_second_machine_is_refused_by_name(peer, home, monkeypatch, locks):
     host = peer(f"{ELSEWHERE}; {QUICK}; {OPEN}")
     if locks != "shared":
         monkeypatch.setattr("fcntl.flock", lambda *_: None)
-    with pytest.raises(axiom_nb.HomeError, match="open on the machine 'hub-7'.*AXIOM_HOME"):
+    with pytest.raises(axiom_nb.HomeError, match=r"open on the machine 'hub-7'.*AXIOM_HOME"):
         axiom_nb.open(home)
     host("ax.emit('there')")
     host.kill()

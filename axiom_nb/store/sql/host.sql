@@ -81,3 +81,34 @@ UPDATE axiom.source_states SET next_poll_at = NULL, failing = true, last_error =
 WHERE name = $name;
 UPDATE axiom.attempts SET outcome = 'cancelled', ended_at = $now WHERE schedule = $name AND outcome IS NULL;
 UPDATE axiom.firings SET outcome = 'failed', detail = $reason, ended_at = $now WHERE schedule = $name AND outcome = 'started';
+
+-- name: doubtful_runs
+SELECT to_json(n) FROM axiom.run_states JOIN axiom.run_starts USING (n) WHERE ended_at IS NULL AND (
+    $all OR event NOT IN (SELECT n FROM axiom.events)
+    OR workflow NOT IN (SELECT name FROM axiom.definitions WHERE kind = 'workflow')
+);
+
+-- name: drop_orphans
+-- After a salvage: the rows that make no sense without others that were lost.
+DELETE FROM axiom.run_starts WHERE n NOT IN (SELECT n FROM axiom.run_states);
+DELETE FROM axiom.run_states WHERE n NOT IN (SELECT n FROM axiom.run_starts);
+INSERT INTO axiom.contexts SELECT n, '{}' FROM axiom.run_starts WHERE n NOT IN (SELECT run FROM axiom.contexts);
+INSERT INTO axiom.subjects (n, id, ref, title, created_at, updated_at, metadata)
+SELECT min(n), min(about->>'$.subject.id'), subject, subject, min(started_at), max(started_at), '{}' FROM axiom.run_starts
+WHERE subject NOT IN (SELECT ref FROM axiom.subjects) GROUP BY subject;
+DELETE FROM axiom.steps WHERE run NOT IN (SELECT n FROM axiom.run_starts);
+DELETE FROM axiom.tasks WHERE step NOT IN (SELECT n FROM axiom.steps);
+DELETE FROM axiom.attempts WHERE step_n IS NOT NULL AND step_n NOT IN (SELECT n FROM axiom.steps);
+DELETE FROM axiom.outbox WHERE task NOT IN (SELECT id FROM axiom.tasks);
+DELETE FROM axiom.definitions WHERE (kind, name, revision) NOT IN (SELECT (kind, name, revision) FROM axiom.revisions)
+    OR (kind = 'schedule' AND name NOT IN (SELECT name FROM axiom.schedule_states))
+    OR (kind = 'source' AND name NOT IN (SELECT name FROM axiom.source_states));
+DELETE FROM axiom.schedule_states WHERE name NOT IN (SELECT name FROM axiom.definitions WHERE kind = 'schedule');
+DELETE FROM axiom.source_states WHERE name NOT IN (SELECT name FROM axiom.definitions WHERE kind = 'source');
+DELETE FROM axiom.firings WHERE outcome = 'started' AND schedule NOT IN (SELECT name FROM axiom.definitions);
+DELETE FROM axiom.queued WHERE event NOT IN (SELECT n FROM axiom.events)
+    OR workflow NOT IN (SELECT name FROM axiom.definitions WHERE kind = 'workflow');
+
+-- name: quarantined
+SELECT to_json(name) FROM axiom.quarantines JOIN axiom.definitions USING (kind, name)
+WHERE removed_n IS NULL AND list_contains(guilty::INTEGER[], revision) ORDER BY name;

@@ -14,6 +14,9 @@ DELETE FROM axiom.run_states WHERE n IN (FROM doomed);
 -- name: remove_rows_of_runs
 DELETE FROM axiom.{table} WHERE run IN (FROM doomed);
 
+-- name: remove_wait_outputs
+DELETE FROM axiom.wait_outputs WHERE n NOT IN (SELECT event FROM axiom.steps WHERE event IS NOT NULL);
+
 -- name: remove_events
 CREATE TEMP TABLE doomed AS SELECT n FROM {spare_events} WHERE n BETWEEN $first AND $last;
 INSERT INTO axiom.pruned_events SELECT source, id FROM axiom.events WHERE n IN (FROM doomed) ORDER BY ALL;
@@ -33,3 +36,6 @@ WHERE ended_at <= $cutoff AND (notebook IS NOT NULL OR run_id NOT IN (SELECT id 
 -- name: files_in_column
 SELECT unnest(regexp_extract_all("{column}", '"digest": ?"([0-9a-f]+)"', 1)) FROM axiom.{table}
 WHERE contains("{column}", '"$axiom"')
+
+-- name: values_with_files
+SELECT "{column}" FROM axiom.{table} WHERE contains("{column}", '"$axiom"') AND contains("{column}", '"digest"')
