@@ -38,7 +38,9 @@ def moved(key: Key, content: JsonObject, move: Move) -> JsonObject:
         }
     if "path" in content:
         python = content["python"] and move(content["python"], is_python=True)
-        return content | {"path": move(content["path"]), "python": python}
+        # One that was asked for by name never gives way to the opener's.
+        chosen = {"interpreter": move(content["interpreter"])} if content.get("interpreter") else {}
+        return content | {"path": move(content["path"]), "python": python} | chosen
     if key.kind == "source":
         inputs = content["inputs"]
         names = [name for name in ("path", "database", "folder") if str(inputs.get(name)).startswith("/")]
