@@ -19,6 +19,7 @@ from axiom_nb.model.times import SECOND_US, Moment, instant_us
 from axiom_nb.model.values import Json
 from axiom_nb.model.work import JOB_VARIABLE
 from axiom_nb.workers.secrets import mask_of
+from axiom_nb.workers.values import encode_output
 
 # Many events go in several commits, so that other callers get a turn in between.
 _CHUNK_EVENTS, _CHUNK_BYTES = 5000, 32 * MIB
@@ -177,7 +178,7 @@ def _new_event(ax: Base, kind: str, payload: object, options: EventOptions, sour
     event: Any = {
         "type": require_text("An event's type", kind),
         "source": source,
-        "payload": {} if payload is None else ax._encode(payload, "The payload"),
+        "payload": {} if payload is None else _stored_payload(ax, payload),
     }
     require_options("emit", options, EventOptions)
     given: Any
@@ -188,6 +189,13 @@ def _new_event(ax: Base, kind: str, payload: object, options: EventOptions, sour
             )
     new: NewEvent = event
     return new
+
+
+def _stored_payload(ax: Base, payload: object) -> Json:
+    stored = ax._encode(payload, "The payload")
+    if ax._values == "exact" and (change := encode_output(payload, "The payload", ax._home, exact=False)[1]):
+        origins.warn([f"The payload {change}, since events hold only JSON, tables and files."])
+    return stored
 
 
 def as_name(what: str, given: object, ax: Base) -> str:
