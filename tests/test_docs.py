@@ -18,13 +18,16 @@ from tests.examples import examples, run_examples, sessions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# It needs a mail server, so the tests of reports run it.
+RUN_ELSEWHERE = [ROOT / "docs/how-to/mail-a-notebook-every-morning.md"]
+WITH_EXAMPLES = [page for page in PAGES if examples(page.read_text()) and page not in RUN_ELSEWHERE]
 
 
 def named(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page.read_text())], ids=named)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=named)
 def test_the_examples_run(page, tmp_path):
     for blocks in sessions(page.read_text()):
         run_examples(blocks, tmp_path)

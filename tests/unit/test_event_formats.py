@@ -188,7 +188,7 @@ def test_the_event_log_that_we_export_is_read_back(ax, clock, tmp_path, kind):
     ax.define(graph(*chain(wait("nap", "PT1H"), receive("paid"))))
     runs = [ax.start("flow", subject=subject) for subject in (odd, "007")]
     clock.advance("PT2H")
-    ax.emit("paid", actor="clerk", ref=odd)
+    ax.emit("paid", {"large": "x" * 5000}, actor="clerk", ref=odd)
     ax.history.to_event_log(path := tmp_path / f"log.{kind}")
     expected = [
         (run.id, step.name, step.ended_at, run.subject) for run in runs for step in run.steps if step.ended_at
@@ -197,6 +197,8 @@ def test_the_event_log_that_we_export_is_read_back(ax, clock, tmp_path, kind):
         assert [other.emit_many(path).accepted for _ in range(2)] == [6, 0]
         found = other.sql("SELECT ref, type, time, payload->>'case:subject' FROM events ORDER BY n")
         assert found.fetchall() == expected
+        actors = other.sql("SELECT payload->>'org:resource' FROM events WHERE type = 'paid'")
+        assert actors.fetchall() == [("clerk",)]
     trial = ax.backtest(lambda ctx: ctx.wait_for_event("paid") and None, path, on="start")
     assert sorted(trial.sql("SELECT status FROM runs")) == [("completed",), ("waiting",)]
 

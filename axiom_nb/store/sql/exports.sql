@@ -15,11 +15,12 @@ WHERE run BETWEEN $first AND $last;
 SELECT r.id AS "case:concept:name", r.workflow AS "case:workflow", r.subject AS "case:subject", r.status AS "case:status",
        split_part(s.name, '#', 1) || if(s.status = 'completed', '', ' (' || s.status || ')') AS "concept:name",
        make_timestamptz(s.ended_at) AS "time:timestamp", make_timestamptz(s.started_at) AS start_timestamp,
-       coalesce(t.assignee, if(s.event IS NULL, NULL, s.output->>'actor')) AS "org:resource", s.kind
+       coalesce(t.assignee, if(s.event IS NULL, NULL, coalesce(s.output, w.output)->>'actor')) AS "org:resource", s.kind
 FROM {paged_runs} r JOIN axiom.steps s USING (run)
 LEFT JOIN (
     SELECT step, arg_max(assignee, n) AS assignee FROM axiom.tasks WHERE run BETWEEN $first AND $last GROUP BY step
 ) t ON t.step = s.n
+LEFT JOIN axiom.wait_outputs w ON w.n = s.event AND s.status = 'completed'
 WHERE s.ended_at IS NOT NULL AND s.status <> 'cancelled' ORDER BY r.run, s.ended_n;
 
 -- name: spans
