@@ -11,6 +11,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from axiom_nb.code.source.history import frames_from
 from axiom_nb.model.errors import AxiomWarning
 
 # Set by a server, whose own script is not where its callers' definitions come from.
@@ -57,14 +58,53 @@ def collected_warnings() -> Iterator[list[str]]:
         _collected.reset(token)
 
 
-def warn(messages: Iterable[object]) -> None:
-    """Each warning points at the user's own line."""
+def warn(messages: Iterable[object], again: bool = False) -> None:
+    """Each warning points at the user's own line. With `again` it is shown even if it has been before."""
     if (collected := _collected.get()) is not None:
         collected.extend(map(str, messages))
         return
     for message in messages:
-        level = 1
-        frame: FrameType | None = sys._getframe()
-        while frame and frame.f_code.co_filename.startswith(_PACKAGE):
-            frame, level = frame.f_back, level + 1
-        warnings.warn(str(message), AxiomWarning, stacklevel=level)
+        frame = callers_frame()
+        if again and shell() and not in_cell():
+            file, line = f"In [{cell()}]", 0
+        else:
+            file, line = (frame.f_code.co_filename, frame.f_lineno) if frame else (origin(), 0)
+        names = frame.f_globals if frame else {}
+        shown = None if again else names.setdefault("__warningregistry__", {})
+        warnings.warn_explicit(str(message), AxiomWarning, file, line, names.get("__name__", "sys"), shown)
+
+
+def say(line: str) -> None:
+    """A script's standard output may be another program's input."""
+    print(line, file=sys.stdout if shell() else sys.stderr)
+
+
+def callers_frame() -> FrameType | None:
+    """The innermost frame that is not ours."""
+    frames = frames_from(sys._getframe())
+    return next((frame for frame in frames if not frame.f_code.co_filename.startswith(_PACKAGE)), None)
+
+
+def call_path() -> object:
+    """Equal for two calls only if they come from the same place by the same way."""
+    return [(frame.f_code, frame.f_lasti) for frame in frames_from(sys._getframe())]
+
+
+def cell() -> int | None:
+    """The number of the cell that is running, or that ran last."""
+    return max(ipython.compile._filename_map.values(), default=None) if (ipython := shell()) else None
+
+
+def in_cell() -> bool:
+    ipython = shell()
+    return bool(ipython) and any(
+        each.f_globals is ipython.user_global_ns for each in frames_from(sys._getframe())
+    )
+
+
+def where() -> str:
+    """What to run in order to make the present defining call again."""
+    frame, cells = callers_frame(), shell().compile._filename_map if shell() else ()
+    if frame and frame.f_code.co_filename not in cells:
+        return f"the definition in {frame.f_code.co_filename}, line {frame.f_lineno},"
+    return f"the cell that defines it (In [{cell()}])"

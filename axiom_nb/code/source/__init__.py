@@ -3,7 +3,8 @@
 from axiom_nb.code.source.capturing import capture
 from axiom_nb.code.source.loaded import observe_imports
 from axiom_nb.code.source.pinning import pinned
-from axiom_nb.code.source.restoring import restore, run_setup
+from axiom_nb.code.source.restoring import restore
+from axiom_nb.code.source.setting_up import run_setup
 from axiom_nb.code.source.stored import StoredSource, code_of, relocated
 from axiom_nb.code.source.versions import differences, is_current
 

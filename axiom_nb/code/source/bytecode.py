@@ -21,6 +21,7 @@ _IN_EVERY_MODULE = {"__name__", "__doc__", "__annotations__", "__conditional_ann
 class Uses:
     reads: dict[str, set[tuple[str, ...]]] = field(default_factory=dict)  # with the attributes that follow
     at_once: set[str] = field(default_factory=set)  # read by the statement itself, not by a later call
+    later: set[str] = field(default_factory=set)  # read by a later call
     writes: set[str] = field(default_factory=set)
     imports: set[str] = field(default_factory=set)  # top-level modules
     hints: set[str] = field(default_factory=set)  # named only in annotations that are not evaluated
@@ -48,8 +49,7 @@ def _scan(code: CodeType, uses: Uses, at_once: bool) -> None:
         if step.opname in _LOADS and step.argval not in own:
             name, path = step.argval, ()
             uses.reads.setdefault(name, set())
-            if at_once:
-                uses.at_once.add(name)
+            (uses.at_once if at_once else uses.later).add(name)
         elif name and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
             path += (step.argval,)
             uses.reads[name].add(path)
@@ -96,6 +96,14 @@ def globals_written(code: CodeType) -> frozenset[str]:
     return frozenset(step.argval for step in steps if step.opname == "STORE_GLOBAL")
 
 
+@lru_cache(maxsize=4096)
+def written_first(code: CodeType) -> frozenset[str]:
+    """The globals that a function assigns before it reads them."""
+    steps = [step for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "STORE_GLOBAL")]
+    first = {step.argval: step.opname for step in reversed(steps)}
+    return frozenset(name for name, operation in first.items() if operation == "STORE_GLOBAL")
+
+
 def code_digest(code: CodeType) -> str:
     """Tells different code apart, wherever it was compiled and under any hash seed."""
 
@@ -107,3 +115,21 @@ def code_digest(code: CodeType) -> str:
         return [describe(item) for item in value] if isinstance(value, tuple) else value
 
     return hashlib.sha256(repr(describe(code)).encode()).hexdigest()[:16]
+
+
+@lru_cache(maxsize=4096)
+def outline(code: CodeType) -> tuple[object, ...]:
+    """Equal for equal source. Its bytecode also depends on what the rest of its file imports."""
+
+    def operand(step: dis.Instruction) -> object:
+        if isinstance(step.argval, CodeType):
+            return outline(step.argval)
+        if isinstance(step.argval, frozenset):
+            return step.argval
+        return None if step.opcode in dis.hasjrel else repr(step.argval)
+
+    steps = (
+        each for each in dis.get_instructions(code) if each.opname not in ("EXTENDED_ARG", "NOP", "PUSH_NULL")
+    )
+    found = [(each.opname.replace("LOAD_METHOD", "LOAD_ATTR"), operand(each)) for each in steps]
+    return *found, *(each for each in code.co_consts if isinstance(each, tuple))

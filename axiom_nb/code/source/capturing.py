@@ -1,195 +1,198 @@
-"""Gathers a function and everything it uses into one text."""
+"""Makes a function's stored source, and judges whether another process would get the same results from it."""
 
-import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from types import ModuleType
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
+from weakref import WeakValueDictionary
 
-from axiom_nb.code.source import modules, versions
+from axiom_nb.code.source import modules, sentences, setups, versions
+from axiom_nb.code.source.changes import Changes
+from axiom_nb.code.source.effects import Effect
+from axiom_nb.code.source.gathering import Gathered
 from axiom_nb.code.source.history import History
-from axiom_nb.code.source.pieces import Finder, Kind, Piece, defined_name
-from axiom_nb.code.source.scopes import innermost
-from axiom_nb.code.source.stored import StoredSetup, StoredSource, reference_of
-from axiom_nb.code.source.units import Def
+from axiom_nb.code.source.pieces import Finder
+from axiom_nb.code.source.reach import Reach, bearing
+from axiom_nb.code.source.scopes import MISSING, Scope, innermost
+from axiom_nb.code.source.stored import StoredSetup, StoredSource, reference_of, without_notes
+from axiom_nb.code.source.watching import Snapshot, Variable, Watch
+
+Function = Callable[..., object]
+
+_snapshots: WeakValueDictionary[object, Snapshot] = WeakValueDictionary()
 
 
-def capture(function: Callable[..., object], *, setups: Sequence[Callable[..., object]] = ()) -> StoredSource:
+@dataclass
+class Captured:
+    source: StoredSource
+    watch: Watch
+    # Set if the source is unavailable only because a setup has to be run again.
+    awaits_setup: bool = False
+
+
+def capture(function: Function, *, setups: Sequence[Function] = ()) -> StoredSource:
     """The function's source with what it uses, or its import path. No computed value is ever part of it."""
+    return examine(function, setups).source
+
+
+def examine(function: Function, setups: Sequence[Function] = (), strict: bool = True) -> Captured:
+    """Unless `strict`, a change that cannot be stored is only a caveat, and the source stays available."""
     while reference_of(function):
         function = function.__wrapped__  # type: ignore[attr-defined]
-    source = StoredSource(
-        available=True,
-        why_not=None,
-        unbound=[],
-        name=getattr(function, "__name__", type(function).__name__),
-        module=None,
-        text="",
-        names=[],
-        references={},
-        folders={},
-        setups=[],
-    )
-    if path := _import_path(function):
-        source["module"], source["name"] = path
-        source["text"] = f"from {path[0]} import {path[1]}\n"
-        source["folders"] = modules.folders_for([path[0]])
-    else:
-        others = [setup for setup in setups if innermost(setup) is not innermost(function)]
-        _Capture(source, others).gather(function)
-    digests = {name: version.digest for name, version in versions.imported_by(source["text"]).items()}
-    for setup in source["setups"]:
-        digests |= setup["source"].get("modules", {})
-    if digests:
-        source["modules"] = digests
-    return source
-
-
-def _import_path(function: Callable[..., object]) -> tuple[str, str] | None:
-    if path := modules.import_path(function):
-        return path
-    inner = innermost(function)
-    if not inner or not inner.__code__.co_qualname.isidentifier():
-        return None
-    module, name = inner.__globals__.get("__name__", ""), inner.__code__.co_name
-    if not modules.importable(module) or vars(sys.modules[module]) is not inner.__globals__:
-        return None
-    # Inside a decorator the name is not bound yet, or is bound to what a reload is about to replace.
-    bound = inner.__globals__.get(name)
-    found = History(inner.__globals__).locate(inner) if bound is None or reference_of(bound) else None
-    statements = found[0].bindings().get(name, []) if found else []
-    return (module, name) if sum(isinstance(each.node, Def) for each in statements) == 1 else None
-
-
-def _ahead(name: str, main: Piece) -> bool:
-    """Whether the cell that is defining the function is about to bind the name, perhaps over a leftover."""
-    if not (scope := main.scope) or scope.history.running.get(scope.unit.filename) not in main.lines:
-        return False
-    return scope.comes_later(name, main.lines[-1])
+    return _Capture(function, setups, strict).captured()
 
 
 class _Capture:
-    def __init__(self, source: StoredSource, setups: Sequence[Callable[..., object]]) -> None:
-        self._source = source
-        self._setups = setups
-        self._finder = Finder(setups)
-        self._pieces: dict[str, Piece] = {}
-        self._submodules: set[str] = set()
-        self._clashes: set[str] = set()
+    def __init__(self, function: Function, known: Sequence[Function], strict: bool) -> None:
+        def is_other(setup: Function) -> bool:
+            return innermost(setup) is not innermost(function)
 
-    def gather(self, function: Callable[..., object]) -> None:
-        source = self._source
-        main = self._finder.function(function) or Piece("sourceless", text=f"# {source['name']}: no source")
-        if main.scope:
-            source["name"] = defined_name(main)
-        self._follow(main)
-        source["unbound"] = self._named("unbound")
-        source["names"] = [
-            name for name in self._named("definition", "stale", "import") if name != source["name"]
-        ]
-        source["references"] = {
-            name: list(reference_of(self._pieces[name].value) or ()) for name in self._named("reference")
-        }
-        pieces = self._pieces.values()
-        folders = modules.folders_to_import({top for piece in pieces for top in piece.uses.imports})
-        folders |= modules.folders_for([*(piece.module for piece in pieces), *self._submodules])
-        source["folders"] = dict(sorted(folders.items()))
-        source["text"] = self._text()
-        problems = self._problems() + self._add_setups()
+        self._others = others = list(filter(is_other, known))
+        # A setup cannot have relied on the effects of one that came after it.
+        self._earlier, self._strict = list(takewhile(is_other, known)), strict
+        self._state = frozenset[str]()
+        while True:
+            self._found = Gathered(function, others, self._state)
+            self._changes = Changes(self._found)
+            if self._changes.state <= self._state:
+                break
+            self._state |= self._changes.state
+        self._source = self._found.source
+        self._watch = self._watched()
+
+    def captured(self) -> Captured:
+        source, found, changes = self._source, self._found, self._changes
+        needed = self._needed_setups()
+        nested = [self._add_setup(setup) for setup in needed]
+        self._add_modules()
+        lost = changes.lost(needed)
+        computed = found.named("computed")
+        problems = self._sentences(
+            {
+                sentences.COMPUTED: _quoted(name for name in computed if name != "get_ipython"),
+                sentences.MAGIC: _quoted(name for name in computed if name == "get_ipython"),
+                sentences.UNBOUND: _quoted(found.named("unbound")),
+                sentences.SOURCELESS: _quoted(found.named("sourceless")),
+                sentences.STALE: _quoted(found.named("stale")),
+                sentences.CLASH: _quoted(sorted(found.clashes)),
+            }
+        )
+        problems += [why for each in nested if (why := each.source["why_not"]) and not each.awaits_setup]
+        changed = self._sentences(
+            {
+                sentences.OUTDATED: _quoted(
+                    sorted(name for name, piece in found.pieces.items() if piece.outdated)
+                ),
+                sentences.LOST: sorted(
+                    {*self._changed_in_place(), *(each for each in lost if lost[each] == "certain")}
+                ),
+            }
+        )
+        old = [setup.__name__ for setup in needed if (run := setups.runs.get(setup)) and run.is_outdated()]
+        waits = self._sentences({sentences.OLD_SETUP: _quoted(old)})
+        waits += [why for each in nested if (why := each.source["why_not"]) and each.awaits_setup]
+        caveats = self._sentences(
+            {
+                sentences.DOUBT: sorted(each for each in lost if lost[each] == "possible"),
+                sentences.SHARED: _quoted(changes.shared(self._state)),
+                sentences.BEHIND: versions.behind_a_reload(changes.modules),
+            }
+        )
+        caveats += [each for setup in nested for each in setup.source.get("caveats", ())]
+        awaits_setup = bool(self._strict and waits and not problems and not changed)
+        (problems if self._strict else caveats).extend(changed + waits)
         source["available"], source["why_not"] = not problems, " ".join(problems) or None
+        return Captured(
+            source if problems else versions.with_caveats(source, caveats), self._watch, awaits_setup
+        )
 
-    def _follow(self, main: Piece) -> None:
-        self._pieces[self._source["name"]] = main
-        pending = deque([main])
-        while pending:
-            user = pending.popleft()
-            if not (scope := user.scope):
-                continue
-            for name in sorted({*user.uses.reads, *user.uses.hints}):
-                if name == self._source["name"] and not (scope.owner(name) and scope is not main.scope):
-                    continue
-                piece = self._finder.variable(name, scope)
-                if name in user.uses.hints and piece.kind not in ("definition", "import"):
-                    continue
-                if piece.kind not in ("reference", "setup") and not scope.owner(name) and _ahead(name, main):
-                    piece = Piece("unbound")
-                if isinstance(piece.value, ModuleType):
-                    self._submodules.update(modules.submodules(piece.value, user.uses.reads.get(name, ())))
-                if name not in self._pieces:
-                    self._pieces[name] = piece
-                    pending.append(piece)
-                elif (known := self._pieces[name]).value is not piece.value and known.text != piece.text:
-                    self._clashes.add(name)
-        for piece in list(self._pieces.values()):  # a function may create the global that it reads
-            for name in piece.uses.writes.intersection(self._named("unbound")):
-                del self._pieces[name]
+    def _sentences(self, names: dict[str, list[str]]) -> list[str]:
+        function = repr(self._source["name"])
+        return [text.format(function=function, names=", ".join(each)) for text, each in names.items() if each]
 
-    def _named(self, *kinds: Kind) -> list[str]:
-        return sorted(name for name, piece in self._pieces.items() if piece.kind in kinds)
-
-    def _text(self) -> str:
-        imports = {self._pieces[name].text for name in self._named("import")}
-        parents = {name.rpartition(".")[0] for name in self._submodules}
-        for name in self._submodules - parents:
-            imports.add(f"import {name}")
-            imports.discard(f"import {name.partition('.')[0]}")
-        # `import a.b` binds `a` in passing, so it goes before any import that means something else by `a`.
-        lines = sorted(imports, key=lambda line: (line.startswith("from "), " as " in line, line))
-        if any(piece.lazy_annotations for piece in self._pieces.values()):
-            lines.insert(0, "from __future__ import annotations")
-        # Everything goes after all that it uses; in a cycle, at least after what it needs to be defined.
-        by_use = self._after(lambda piece: {*piece.uses.reads, *piece.uses.hints}, [self._source["name"]])
-        order = self._after(lambda piece: piece.uses.at_once, by_use)
-        blocks = [self._pieces[name].text for name in order if self._pieces[name].kind != "import"]
-        return "\n\n".join(filter(None, ["\n".join(lines), *blocks])) + "\n"
-
-    def _after(self, needs: Callable[[Piece], Iterable[str]], names: list[str]) -> list[str]:
-        order, seen = [], set()
-        pending = [(name, False) for name in reversed(names)]
-        while pending:
-            name, ready = pending.pop()
-            if ready:
-                order.append(name)
-            elif name in self._pieces and name not in seen:
-                seen.add(name)
-                pending.append((name, True))
-                pending.extend((each, False) for each in sorted(needs(self._pieces[name]), reverse=True))
-        return order
-
-    def _add_setups(self) -> list[str]:
-        needed = [self._pieces[name].value for name in self._named("setup")]
-        problems = []
-        for setup in dict.fromkeys(needed):
-            stored = capture(setup, setups=self._setups)
-            self._source["setups"].append(
-                StoredSetup(makes=sorted(self._finder.made_by(setup)), source=stored)
-            )
-            self._source["unbound"] = sorted({*self._source["unbound"], *stored["unbound"]})
-            if stored["why_not"]:
-                problems.append(stored["why_not"])
-        return problems
-
-    def _problems(self) -> list[str]:
-        function, computed = self._source["name"], self._named("computed")
-        sentences = {
-            "{function} uses {names}, computed or changed while the code ran, and such values are never"
-            " stored. Make them in a function marked @ax.setup, or inside {function}.": [
-                name for name in computed if name != "get_ipython"
-            ],
-            "{function} uses a magic, a ! command or {names}, which only IPython has. Write it in plain"
-            " Python.": [name for name in computed if name == "get_ipython"],
-            "{function} uses {names}, not defined yet.": self._named("unbound"),
-            "The source of {names} cannot be found. Define it with def, in a cell, a script or a module.": (
-                self._named("sourceless")
-            ),
-            "A default argument of {names} has been given another value since. Run the definition again.": (
-                self._named("stale")
-            ),
-            "{function} uses different variables that share the name {names}. Rename one of them.": sorted(
-                self._clashes
-            ),
-        }
-        return [
-            sentence.format(function=repr(function), names=", ".join(map(repr, names)))
-            for sentence, names in sentences.items()
-            if names
+    def _needed_setups(self) -> list[Function]:
+        makers = [self._found.pieces[name].value for name in self._found.named("setup")]
+        for_effects = [
+            each for each in self._earlier if self._changes.needs(each, self._found.finder.made_by(each))
         ]
+        # One that makes a variable may rely on what another has configured.
+        return list(dict.fromkeys([*(each for each in for_effects if each not in makers), *makers]))
+
+    def _add_setup(self, setup: Function) -> Captured:
+        nested = examine(setup, self._others, self._strict)
+        makes = sorted(self._found.finder.made_by(setup))
+        self._source["setups"].append(StoredSetup(makes=makes, source=without_notes(nested.source)))
+        self._source["unbound"] = sorted({*self._source["unbound"], *nested.source["unbound"]})
+        self._watch.extend(nested.watch)
+        return nested
+
+    def _add_modules(self) -> None:
+        digests = {name: version.digest for name, version in self._changes.modules.items()}
+        folders = {name: modules.folder_for(name, each.file) for name, each in self._changes.modules.items()}
+        tops = {name.partition(".")[0]: folder for name, folder in folders.items() if folder}
+        self._source["folders"] = dict(sorted((tops | self._source["folders"]).items()))
+        for setup in self._source["setups"]:
+            digests |= setup["source"].get("modules", {})
+        if digests:
+            self._source["modules"] = self._watch.modules = digests
+
+    def _changed_in_place(self) -> Iterator[str]:
+        """A constant is compared with its literal. These cannot be, so the statements that ran are read."""
+        for name, piece in self._found.pieces.items():
+            if piece.kind == "setup" and (run := setups.runs.get(piece.value)):
+                effects = self._changes.on(name, since=run.position)
+            else:
+                effects = (
+                    self._changes.on(name) if piece.kind == "definition" and callable(piece.value) else []
+                )
+            if name in self._changes.reach.words:
+                yield from (effect.label for effect in effects)
+
+    def _watched(self) -> Watch:
+        found = self._found
+        names = {name for name, piece in found.pieces.items() if piece.kind in ("definition", "setup")}
+        concerns = partial(_concerns, names & found.read_later.keys(), self._changes.reach)
+        watch = Watch(found.namespace, self._changes.standing, [concerns])
+        loose = frozenset({*self._state, *found.named("computed")})
+        watch.snapshots.append((self._source["name"], _snapshot(found.function, loose)))
+        # What is read only as a definition runs has left its mark, and the function does not see it change.
+        for name, scope in found.read_later.items():
+            if not (piece := found.pieces.get(name)):
+                continue
+            if piece.kind == "definition" and name not in loose:
+                watch.snapshots.append((name, _snapshot(piece.value, loose)))
+            if not scope.owner(name):
+                value = scope.history.namespace.get(name, MISSING)
+                variable = Variable(scope.history.namespace, name, id(value), held=(piece.kind, piece.text))
+                if name in loose or piece.kind == "setup":
+                    finder = partial(Finder, self._others, self._state)
+                    bare = Scope(scope.history, scope.unit)
+                    variable.is_stored_alike = partial(_is_alike, finder, bare, name, piece.kind, piece.text)
+                else:
+                    variable.held = value  # So that no other object takes its id.
+                watch.variables.append(variable)
+        return watch
+
+
+def _concerns(names: set[str], reach: Reach, effect: Effect) -> object:
+    return bearing(effect, reach) if effect.imported else effect.target[0] in names
+
+
+def _is_alike(finder: Callable[[], Finder], scope: Scope, name: str, kind: str, text: str) -> bool:
+    now = finder().variable(name, replace(scope, history=History(scope.history.namespace)))
+    return (now.kind, now.text) == (kind, text)
+
+
+def _snapshot(value: object, loose: frozenset[str]) -> Snapshot:
+    """Functions that use one constant share its snapshot."""
+    if (
+        not (known := _snapshots.get(key := (id(value), loose)))
+        or known.value is not value
+        or known.changed()
+    ):
+        known = _snapshots[key] = Snapshot(value, loose)
+    return known
+
+
+def _quoted(names: Iterable[str]) -> list[str]:
+    return list(map(repr, names))

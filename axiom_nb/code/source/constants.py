@@ -15,6 +15,7 @@ from pathlib import PurePath
 from types import CodeType, FunctionType
 from typing import Any, NewType, TypeVar
 
+from axiom_nb.code.source.bytecode import outline
 from axiom_nb.code.source.stored import reference_of
 
 _BUILDERS = {
@@ -133,15 +134,24 @@ def _same(fresh: Any, live: Any) -> bool:
         return len(fresh) == len(live) and _same(list(fresh.items()), list(live.items()))
     if isinstance(fresh, list | tuple | deque):
         return len(fresh) == len(live) and all(map(_same, fresh, live))
-    if isinstance(fresh, FunctionType):  # a lambda: evaluating it again gives a new one from the same line
-        ours, theirs = fresh.__code__, live.__code__
-        same_place = (ours.co_name, ours.co_firstlineno) == (theirs.co_name, theirs.co_firstlineno)
-        return ours.co_filename == "<constant>" and same_place
+    if isinstance(fresh, FunctionType):
+        return _same_function(fresh, live)
     if isinstance(fresh, type | TypeVar | NewType):  # made by a call, such as namedtuple()
         return bool(_outline(fresh) == _outline(live))
     if isinstance(fresh, float) or type(fresh).__module__ == "typing":  # nan; Annotated[…, Field()]
         return repr(fresh) == repr(live)
     return type(fresh) is object or bool(fresh == live)
+
+
+def _same_function(fresh: FunctionType, live: FunctionType) -> bool:
+    ours, theirs = fresh.__code__, live.__code__
+    if ours.co_filename == "<constant>":  # a lambda: evaluating it again gives a new one from the same line
+        same_place = (ours.co_name, ours.co_firstlineno) == (theirs.co_name, theirs.co_firstlineno)
+        return same_place and (bool(live.__closure__) or outline(ours) == outline(theirs))
+    # Its cell has been run again, unchanged.
+    plain = fresh.__globals__ is live.__globals__ and not fresh.__closure__ and not live.__closure__
+    defaults = [(each.__defaults__, each.__kwdefaults__) for each in (fresh, live)]
+    return plain and outline(ours) == outline(theirs) and _same(*defaults)
 
 
 def _outline(made: Any) -> object:

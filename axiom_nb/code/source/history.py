@@ -5,17 +5,38 @@ import linecache
 import os
 import sys
 import tokenize
+import traceback
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from types import FrameType, FunctionType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from axiom_nb.code.source.units import ANY_NAME, Binding, Function, Unit
+
+# The index of a pass in its history, and a line.
+Position = tuple[int, int]
+
+
+@dataclass(eq=False)
+class Pass:
+    """One run of a cell, or of a script."""
+
+    unit: Unit
+    # The last line that may have run.
+    reached: int = sys.maxsize
+    # What each of its statements changed, worked out while its names still meant what they did then.
+    effects: dict[int, Any] = field(default_factory=dict)
+
 
 _cells: dict[str, Unit] = {}
 # Every version that was seen, since a script may be edited or deleted while it runs.
 _files: dict[str, dict[tuple[int, int], Unit]] = {}
+# For each shell, by file name and execution count. IPython itself keeps only a cell's latest count.
+_passes: WeakKeyDictionary[Any, dict[tuple[str, int], Pass]] = WeakKeyDictionary()
+_file_passes: dict[Unit, Pass] = {}
 
 
 class History:
@@ -36,11 +57,42 @@ class History:
         }
 
     @cached_property
+    def passes(self) -> list[Pass]:
+        """Oldest first. Unlike `In`, the compiler also knows the cells run by `%%capture` and `%run`."""
+        passes = list(_logged(self._shell).values()) if self._shell else []
+        if not self._shell and isinstance(file := self.namespace.get("__file__"), str):
+            passes = [_file_passes.setdefault(unit, Pass(unit)) for unit in _versions(file)[-1:]]
+        for filename, line in self.running.items():
+            for index in reversed(range(len(passes))):
+                if passes[index].unit.filename == filename:
+                    passes[index] = replace(passes[index], reached=line)
+                    break
+        return passes
+
+    @property
+    def now(self) -> Position:
+        unfinished = (n for n, each in enumerate(self.passes) if each.unit.filename in self.running)
+        index = max(unfinished, default=None)
+        return (len(self.passes), 0) if index is None else (index, self.passes[index].reached)
+
+    @cached_property
     def _cells(self) -> list[Unit]:
-        """Newest first. Unlike `In`, the compiler also knows the cells run by `%%capture` and `%run`."""
-        counts: dict[str, int] = dict(self._shell.compile._filename_map) if self._shell else {}
-        names = sorted(counts, key=counts.__getitem__)
-        return [unit for name in reversed(names) if (unit := _cells.get(name) or _cell(name))]
+        """Newest first."""
+        return list(dict.fromkeys(each.unit for each in reversed(self.passes))) if self._shell else []
+
+    def position(self, unit: Unit, line: int) -> Position:
+        """When the line last ran. One that a magic ran counts as the first of its cell."""
+        for index in reversed(range(len(self.passes))):
+            each = self.passes[index]
+            if each.unit is unit and line <= each.reached:
+                return index, line
+            if unit in self.run_by_magics(each.unit):
+                return index, -1
+        return -1, line
+
+    def run_by_magics(self, unit: Unit) -> list[Unit]:
+        magics = unit.bindings().get(ANY_NAME, ()) if "_magic(" in unit.text else ()
+        return [inner for magic in magics for inner in self._run_by(magic)]
 
     def injected(self, name: str) -> bool:
         """Whether the global is one that IPython put there, as it does with its own `open`."""
@@ -51,8 +103,7 @@ class History:
         code = function.__code__
         if code.co_filename == "<timed exec>":
             timed = (unit for unit in self._cells if code.co_name in unit.text and "'time'" in unit.text)
-            magics = (each for unit in timed for each in unit.bindings().get(ANY_NAME, ()))
-            units = [unit for magic in magics for unit in self._run_by(magic)]
+            units = [inner for unit in timed for inner in self.run_by_magics(unit)]
         elif cell := _cell(code.co_filename):
             units = [cell]
         else:
@@ -60,19 +111,25 @@ class History:
             units = [unit for unit in _versions(code.co_filename) if rewritten or code in unit.codes]
         return next(((unit, node) for unit in units if (node := unit.function_of(code))), None)
 
-    def bindings(self, name: str, origin: Unit) -> Iterator[Binding]:
+    def bindings(self, name: str, origin: Unit, before: Position | None = None) -> Iterator[Binding]:
         """The top-level statements that may have bound the name, latest first."""
         own = list(reversed(_files.get(origin.filename, {}).values())) or [origin]
+        passes = self.passes if self._shell else []
+        extents = [(each.unit, each.reached) for each in reversed(passes)]
+        extents += [(unit, self.running.get(unit.filename, sys.maxsize)) for unit in own]
+        if before:
+            extents = extents[len(passes) - 1 - before[0] : len(passes)] if passes else extents[-1:]
+            extents[:1] = [(unit, before[1] - 1) for unit, _ in extents[:1]]
         unreached = []
-        for unit in (*self._cells, *own):
+        for unit, reached in dict.fromkeys(extents):
             if unit.binds_unnamed or unit.mentions(name):
-                reached = self.running.get(unit.filename, sys.maxsize)
                 for binding in self._in_unit(name, unit):
                     if binding.unit is unit and binding.line > reached:
                         unreached.append(binding)  # it may still have run, in a loop or an earlier pass
                     else:
                         yield binding
-        yield from unreached
+        if not before:
+            yield from unreached
 
     def _in_unit(self, name: str, unit: Unit) -> Iterator[Binding]:
         unnamed = unit.bindings().get(ANY_NAME, [])
@@ -92,6 +149,27 @@ class History:
                 paths = [word.strip("'\"") for word in line.split()]
                 return next((_versions(os.path.abspath(path)) for path in paths if path.endswith(".py")), [])
         return []
+
+
+def _logged(shell: Any) -> dict[tuple[str, int], Pass]:
+    log = _passes.setdefault(shell, {})
+    new = [entry for entry in dict(shell.compile._filename_map).items() if entry not in log]
+    for entry in sorted(new, key=lambda entry: entry[1]):
+        if unit := _cell(entry[0]):
+            log[entry] = Pass(unit)
+    return log
+
+
+def note_cell(shell: Any, error: BaseException | None) -> None:
+    """Called when a cell ends. One that failed did not run the statements below the one that raised."""
+    passes = _logged(shell).values()
+    for frame, line in traceback.walk_tb(error.__traceback__ if error else None):
+        if frame.f_code.co_name == "<module>" and frame.f_globals is shell.user_global_ns:
+            for each in reversed(passes):
+                if each.unit.filename == frame.f_code.co_filename:
+                    ends = (statement.end_lineno or line for statement in each.unit.tree.body)
+                    each.reached = next((end for end in ends if end >= line), line)
+                    break
 
 
 def frames_from(frame: FrameType | None) -> Iterator[FrameType]:

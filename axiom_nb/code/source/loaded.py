@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import struct
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +12,7 @@ from importlib.machinery import PathFinder
 from importlib.util import cache_from_source, decode_source
 from types import ModuleType
 
-from axiom_nb.code.source.bytecode import code_digest
+from axiom_nb.code.source.bytecode import outline
 from axiom_nb.code.source.modules import is_installed
 from axiom_nb.code.source.scopes import innermost, methods_of
 from axiom_nb.code.source.units import Unit
@@ -34,6 +35,8 @@ class Version:
 
 
 _loaded: dict[str, Version] = {}
+# For each module, the others that have been loaded again with other code since its own import.
+_overtaken: dict[str, set[str]] = {}
 
 
 def on_disk(file: str) -> Version | None:
@@ -57,7 +60,7 @@ def loaded(name: str) -> Version | None:
     assert module
     if (known := _loaded.get(name)) and known.file == file:
         if _autoreloaded(name, file) and (now := on_disk(file)) and now != known and _agrees(module, now):
-            _loaded[name] = now
+            _record(name, now)
     elif now := on_disk(file):
         # It was imported unobserved, so all there is to go by is what it left.
         superseded = _cache_is_older(file) and not sys.dont_write_bytecode
@@ -65,6 +68,17 @@ def loaded(name: str) -> Version | None:
     else:
         return None
     return _loaded[name]
+
+
+def _record(name: str, version: Version) -> None:
+    if _loaded.get(name, version) != version:
+        for other in list(_loaded):
+            _overtaken.setdefault(other, set()).add(name)
+    _loaded[name] = version
+
+
+def changed_after(name: str) -> set[str]:
+    return _overtaken.get(name, set()) - {name}
 
 
 def loaded_names() -> list[str]:
@@ -77,7 +91,9 @@ def _own_file(name: str, module: object) -> str | None:
 
 
 def is_own(name: str, file: str) -> bool:
-    ours = name.partition(".")[0] in ("axiom_nb", "__main__", "__mp_main__")
+    ours = name.partition(".")[0] in ("axiom_nb", "__main__", "__mp_main__") or name.startswith(
+        "axiom_stored_"
+    )
     return not ours and file.endswith(".py") and not is_installed(file)
 
 
@@ -105,14 +121,25 @@ def _agrees(module: ModuleType, version: Version) -> bool:
         *(m for each in classes for m in methods_of(each)),
     ]
     codes = [each.__code__ for each in functions if each and each.__code__.co_filename == version.file]
-    return {code_digest(code) for code in codes} <= {code_digest(code) for code in version.unit.codes}
+    return {*map(outline, codes)} <= {*map(outline, version.unit.codes)}
+
+
+def _compiles(version: Version) -> bool:
+    try:
+        return bool(compile(version.text, version.file, "exec", dont_inherit=True))
+    except (SyntaxError, ValueError):
+        return False
 
 
 def _cache_is_older(file: str) -> bool:
+    """Whether the file has changed since any process last imported it."""
     try:
-        return os.stat(cache_from_source(file)).st_mtime_ns < os.stat(file).st_mtime_ns
-    except OSError:
+        with open(cache_from_source(file), "rb") as cache:
+            flags, size = struct.unpack("<4xI4xI", cache.read(16))
+            status, written = os.stat(file), os.fstat(cache.fileno()).st_mtime_ns
+    except (OSError, struct.error):
         return False
+    return not flags and (written < status.st_mtime_ns or size != status.st_size)
 
 
 class _ImportObserver:
@@ -127,8 +154,9 @@ class _ImportObserver:
         file = _own_file(name, target) or (spec and spec.origin)
         if not (file and is_own(name, file) and (version := on_disk(file))):
             _loaded.pop(name, None)
-        elif target is None or version.unit.codes:  # A reload that does not compile changes nothing.
-            _loaded[name] = version
+        elif target is None or _compiles(version):  # A reload that does not compile changes nothing.
+            _record(name, version)
+            _overtaken.pop(name, None)
             # Python trusts cached bytecode after an edit that keeps the size and comes within a second.
             if _cache_is_older(file):
                 with suppress(OSError):

@@ -60,12 +60,12 @@ def folder_of(name: str) -> str | None:
     """The folder that must be on `sys.path` for a loaded module, unless it is installed."""
     attributes = getattr(sys.modules.get(name), "__dict__", {})
     place = next(iter(attributes.get("__path__", ())), None) or attributes.get("__file__")
-    return _folder(name, place) if place and name.partition(".")[0] != "axiom_nb" else None
+    return folder_for(name, place) if place and name.partition(".")[0] != "axiom_nb" else None
 
 
 @cache
-def _folder(name: str, place: str) -> str | None:
-    path, parts = Path(place).absolute(), name.split(".")
+def folder_for(name: str, place: str) -> str | None:
+    path, parts = Path(place.removesuffix("/__init__.py")).absolute(), name.split(".")
     if is_installed(str(path)):
         return None
     if [*path.parent.parts, path.name.partition(".")[0]][-len(parts) :] != parts:
@@ -93,7 +93,7 @@ def folders_to_import(tops: Iterable[str]) -> dict[str, str]:
     """For imports inside functions, which may not have run yet."""
     specs = filter(None, (_find(top) for top in tops if top not in (*sys.stdlib_module_names, "axiom_nb")))
     places = {spec.name: next(iter(spec.submodule_search_locations or ()), spec.origin) for spec in specs}
-    return {top: folder for top, place in places.items() if place and (folder := _folder(top, place))}
+    return {top: folder for top, place in places.items() if place and (folder := folder_for(top, place))}
 
 
 def _as(statement: str, original: str, name: str) -> str:
@@ -111,14 +111,16 @@ def import_module(module: ModuleType, name: str) -> str | None:
     return None
 
 
-def imported_by(binding: Binding, name: str, value: Any, package: str | None) -> tuple[str, str] | None:
-    """The module and the statement, if this import is what gave the name its value."""
+def imported_by(
+    binding: Binding, name: str, value: Any, package: str | None
+) -> tuple[str, str, object] | None:
+    """The module, the statement and what that gives now, if this import is what gave the name its value."""
     node, alias = binding.node, binding.alias
     assert alias
     if not isinstance(node, ast.ImportFrom):
         statement = _as(f"import {alias.name}", alias.name, name)
         return (
-            (alias.name, statement)
+            (alias.name, statement, value)
             if sys.modules.get(alias.name if alias.asname else name) is value
             else None
         )
@@ -130,7 +132,7 @@ def imported_by(binding: Binding, name: str, value: Any, package: str | None) ->
         return None
     current = getattr(sys.modules[module], original)
     reloaded = callable(value) and _title(value) is not None and _title(value) == _title(current)
-    return (module, import_from(module, original, name)) if current is value or reloaded else None
+    return (module, import_from(module, original, name), current) if current is value or reloaded else None
 
 
 def _title(value: object) -> tuple[str, str] | None:

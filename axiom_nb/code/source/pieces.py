@@ -3,12 +3,13 @@
 import ast
 import builtins
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any, Literal
 
-from axiom_nb.code.source import modules
+from axiom_nb.code.source import modules, setups, staleness
 from axiom_nb.code.source.bytecode import LAZY_ANNOTATIONS, Uses, code_digest, globals_written, uses_of
 from axiom_nb.code.source.constants import evaluates_to
 from axiom_nb.code.source.history import History
@@ -31,6 +32,8 @@ class Piece:
     module: str = ""
     lazy_annotations: bool = False
     lines: range = field(default=range(0), compare=False)
+    # Running `text` now would not give `value`, since something that it was made from has changed.
+    outdated: bool = False
 
     @property
     def uses(self) -> Uses:
@@ -40,8 +43,10 @@ class Piece:
 class Finder:
     """Serves one capture."""
 
-    def __init__(self, setups: Sequence[Callable[..., object]]) -> None:
-        self._setups = setups
+    def __init__(self, setups: Sequence[Callable[..., object]], state: Collection[str] = ()) -> None:
+        """`state` names the variables that are stored as they began, whatever they hold now."""
+        self._setups, self._state = setups, state
+        self._made: dict[object, set[str]] = {}
         self._histories: dict[int, History] = {}
         self._pieces: dict[object, Piece] = {}
         self._lazy_annotations = False
@@ -54,7 +59,9 @@ class Finder:
             self._pieces[key] = self._explain(name, value, scope.home_of(name))
         return self._pieces[key]
 
-    def function(self, value: object, name: str = "", *, bare: bool = False) -> Piece | None:
+    def function(
+        self, value: object, name: str = "", *, bare: bool = False, registered: bool = False
+    ) -> Piece | None:
         """A function under its own name, with the decorators that made this value of it."""
         if not (inner := innermost(value)):
             return None
@@ -75,15 +82,28 @@ class Finder:
             text = unit.assignment(name or "function", node)
         else:
             text = unit.definition(node, decorators)
-        kind: Kind = "definition" if self._defaults_hold(inner, node, scope) else "stale"
+        holds = partial(self._holds, scope=scope)
+        kind: Kind = "definition" if staleness.defaults_hold(inner, node, holds) else "stale"
+        used = [each for each, held in staleness.defaults_of(inner, node) if holds(each, held) is None]
+        if registered and not lazy:  # its annotations convert its inputs
+            parameters = (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)
+            used += [each.annotation for each in parameters if each.annotation]
+        outdated = isinstance(node, Def) and staleness.inputs_changed(node, [*used, *decorators], scope)
         lines = range(first_line(node), (node.end_lineno or 0) + 1)
-        return Piece(kind, value, text, scope, lazy_annotations=lazy, lines=lines)
+        return Piece(kind, value, text, scope, lazy_annotations=lazy, lines=lines, outdated=outdated)
 
     def made_by(self, setup: Callable[..., object]) -> set[str]:
-        """The globals that a setup assigns, and the keys of the dict that it returns."""
+        """The globals that a setup assigns or changes in place, and the keys of the dict that it returns."""
+        if setup not in self._made:
+            self._made[setup] = self._made_by(setup)
+        return self._made[setup]
+
+    def _made_by(self, setup: Callable[..., object]) -> set[str]:
         if not (function := innermost(setup)):
             return set()
         names = set(globals_written(function.__code__))
+        changed = {each.target[0] for each in setups.effects_in(setup) if not each.imported}
+        names |= changed - {*function.__code__.co_freevars}
         found = self._locate(function)
         pending: list[ast.AST] = list(ast.iter_child_nodes(found[1])) if found else []
         while pending:
@@ -107,7 +127,8 @@ class Finder:
             return Piece("reference", value)
         for setup in () if scope.around else reversed(self._setups):
             function = innermost(setup)
-            if function and function.__globals__ is scope.history.namespace and name in self.made_by(setup):
+            is_here = function and function.__globals__ is scope.history.namespace
+            if is_here and name in self.made_by(setup) and self._is_as_made(name, value, setup, scope):
                 return Piece("setup", setup)
         if name == "get_ipython":
             return Piece("computed", value)
@@ -119,7 +140,14 @@ class Finder:
             return Piece("definition", value, f"__file__ = {value!r}", scope)
         if isinstance(value, ModuleType) and (text := modules.import_module(value, name)):
             return Piece("import", value, text, module=value.__name__)
+        if name in self._state and not any(scope.bindings(name)):
+            return Piece("unbound")
         return self._by_statement(name, value, scope) or self._by_value(name, value, scope)
+
+    def _is_as_made(self, name: str, value: object, setup: Callable[..., object], scope: Scope) -> bool:
+        if not (run := setups.runs.get(setup)) or (run.made or {}).get(name, value) is value:
+            return True
+        return value is not MISSING and not setups.rebound(run, name, scope.history, scope.unit)
 
     def _by_statement(self, name: str, value: Any, scope: Scope) -> Piece | None:
         """A statement that does not fit the value cannot have run last, so the one before it is tried."""
@@ -131,7 +159,10 @@ class Finder:
             elif binding.alias:
                 package = scope.history.namespace.get("__package__")
                 if found := modules.imported_by(binding, name, value, package):
-                    return Piece("import", value, found[1], module=found[0])
+                    module, text, current = found
+                    return Piece(
+                        "import", value, text, module=module, outdated=not staleness.same_code(value, current)
+                    )
             elif isinstance(node, Def | ast.ClassDef):
                 if not scope.around and modules.import_path(value):
                     return None
@@ -142,7 +173,7 @@ class Finder:
                 text = binding.unit.assignment(name, node)
                 if (holds := self._holds(node, value, scope)) is None:
                     return None
-                piece = Piece("definition", value, text, scope) if holds else None
+                piece = Piece("definition", value, text, scope) if holds or name in self._state else None
             else:
                 return None
             if piece:
@@ -181,7 +212,11 @@ class Finder:
             )
             lazy = self._lazy_annotations or "annotations" in unit.bindings()
             text = unit.definition(node, node.decorator_list)
-            return Piece("definition", value, text, scope, lazy_annotations=lazy)
+            holds = node.name in self._state or staleness.attributes_hold(
+                value, node, partial(self._holds, scope=scope)
+            )
+            outdated = not holds or staleness.inputs_changed(node, [node], scope)
+            return Piece("definition", value, text, scope, lazy_annotations=lazy, outdated=outdated)
         inner = innermost(value)
         if inner and inner.__code__.co_name == node.name and (piece := self.function(value)):
             inherited = piece.scope and replace(
@@ -191,7 +226,9 @@ class Finder:
         if callable(value) and self._below_ours(node, scope) and not modules.import_path(value):
             # Its decorator hides the function, so the statement is all there is to go by.
             text = unit.definition(node, self._below_ours(node, scope))
-            return Piece("definition", value, text, replace(scope, unit=unit), "", self._lazy_annotations)
+            scope = replace(scope, unit=unit)
+            outdated = staleness.inputs_changed(node, [node], scope)
+            return Piece("definition", value, text, scope, "", self._lazy_annotations, outdated=outdated)
         return None
 
     def _holds(self, expression: ast.expr, value: object, scope: Scope) -> bool | None:
@@ -205,16 +242,6 @@ class Finder:
             if piece.value is not MISSING:
                 variables[name] = piece.value
         return evaluates_to(expression, variables, value)
-
-    def _defaults_hold(self, function: FunctionType, node: Function, scope: Scope) -> bool:
-        """False when a default is a variable that has been given another value since."""
-        keywords = function.__kwdefaults__ or {}
-        defaults = [
-            *zip(node.args.defaults, function.__defaults__ or (), strict=False),
-            *zip(filter(None, node.args.kw_defaults), keywords.values(), strict=False),
-        ]
-        named = ((default, value) for default, value in defaults if isinstance(default, ast.Name))
-        return all(self._holds(default, value, scope) is not False for default, value in named)
 
     def _below_ours(self, node: Function, scope: Scope) -> list[ast.expr]:
         """Our decorator receives the function as those below it left it."""

@@ -11,15 +11,13 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
-from axiom_nb.code.source.capturing import capture
 from axiom_nb.code.source.modules import folder_of
-from axiom_nb.code.source.pieces import Finder
-from axiom_nb.code.source.scopes import innermost
-from axiom_nb.code.source.stored import StoredSource, digest, reference_of
+from axiom_nb.code.source.stored import StoredSetup, StoredSource, digest, reference_of
 from axiom_nb.model.errors import AxiomError, InvalidInput
 
 Resolve = Callable[[str, str], object]
@@ -33,11 +31,10 @@ class _Once:
     lock: threading.RLock = field(default_factory=threading.RLock)
     made: dict[str, object] | None = None
     definitions: _Definitions = field(default_factory=dict)
-    setup: object = None  # kept alive, since the ids of its variables are part of the key
 
 
 _runs: dict[object, _Once] = {}
-_latest: dict[object, _Once] = {}
+_restoring = ContextVar("restoring", default=False)
 _numbers = itertools.count(1)
 
 
@@ -45,6 +42,7 @@ def restore(source: StoredSource, resolve: Resolve) -> Callable[..., Any]:
     """Every call makes a new module that is never freed, so keep the function that it returns."""
     if not source["available"]:
         raise AxiomError(source["why_not"])
+    token = _restoring.set(True)
     try:
         return _rebuild(source, resolve, {})[0]
     except AxiomError:
@@ -59,6 +57,12 @@ def restore(source: StoredSource, resolve: Resolve) -> Callable[..., Any]:
             f"{source['name']!r} cannot be rebuilt from its stored source: {type(error).__name__}: {error}."
             " Mend the cause, or define it again."
         ) from error
+    finally:
+        _restoring.reset(token)
+
+
+def is_restoring() -> bool:
+    return _restoring.get()
 
 
 def _rebuild(
@@ -71,21 +75,27 @@ def _rebuild(
             raise AxiomError(f"The module {source['module']} no longer has {source['name']!r}. Put it back.")
         while reference_of(function):
             function = function.__wrapped__
+        for setup in source["setups"]:
+            _once(setup, resolve, definitions)
         return function, namespace
     # Dataclasses and pydantic look a class's module up by name.
     module = ModuleType(f"axiom_stored_{next(_numbers)}")
     namespace = vars(sys.modules.setdefault(module.__name__, module))
     namespace.update({variable: resolve(*target) for variable, target in source["references"].items()})
     for setup in source["setups"]:
-        once = _runs.setdefault(digest(setup["source"]), _Once())
-        with once.lock:
-            if once.made is None:
-                once.definitions = dict(definitions)
-                once.made = _run(*_rebuild(setup["source"], resolve, once.definitions), setup["makes"])
-        namespace.update(once.made)
-        definitions.update(once.definitions)
+        namespace.update(_once(setup, resolve, definitions))
     _execute(source, namespace, definitions)
     return namespace[source["name"]], namespace
+
+
+def _once(setup: StoredSetup, resolve: Resolve, definitions: _Definitions) -> dict[str, object]:
+    once = _runs.setdefault(digest(setup["source"]), _Once())
+    with once.lock:
+        if once.made is None:
+            once.definitions = dict(definitions)
+            once.made = call_setup(*_rebuild(setup["source"], resolve, once.definitions), setup["makes"])
+    definitions.update(once.definitions)
+    return once.made
 
 
 def _execute(source: StoredSource, namespace: dict[str, Any], definitions: _Definitions) -> None:
@@ -116,7 +126,7 @@ def _extend_path(source: StoredSource) -> None:
             importlib.invalidate_caches()
 
 
-def _run(setup: Callable[[], object], namespace: dict[str, Any], makes: list[str]) -> dict[str, object]:
+def call_setup(setup: Callable[[], object], namespace: dict[str, Any], makes: list[str]) -> dict[str, object]:
     result = setup()
     if inspect.iscoroutine(result):
         result.close()
@@ -126,22 +136,3 @@ def _run(setup: Callable[[], object], namespace: dict[str, Any], makes: list[str
     returned = dict(result) if isinstance(result, Mapping) else {}
     namespace.update(returned)
     return {name: namespace[name] for name in makes if name in namespace} | returned
-
-
-def run_setup(function: Callable[[], object]) -> None:
-    """Runs a live setup, unless the same source has already run for the same variables."""
-    if not (inner := innermost(function)):
-        raise InvalidInput(f"A setup must be a function, not {type(function).__name__}.")
-    namespace = inner.__globals__
-    place = (id(namespace), inner.__qualname__, *map(id, inner.__closure__ or ()))
-    # The function itself is a key too, since what it uses may be changed by its own run, or by an action.
-    once = _runs.get(function) or _runs.setdefault((place, digest(capture(function))), _Once(setup=function))
-    with once.lock:
-        if once.made is None:
-            once.made = _run(function, namespace, sorted(Finder(()).made_by(function)))
-            _runs.setdefault((place, digest(capture(function))), once)
-        undone = _latest.get(place, once) is not once  # an edit was taken back
-        namespace.update(
-            {name: value for name, value in once.made.items() if undone or name not in namespace}
-        )
-        _runs[function] = _latest[place] = once

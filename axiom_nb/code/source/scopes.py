@@ -85,6 +85,10 @@ def innermost(value: object) -> FunctionType | None:
     return value if isinstance(value, FunctionType) else None
 
 
+def is_setup(function: FunctionType) -> bool:
+    return "_axiom_setup" in vars(function)
+
+
 def methods_of(cls: type) -> list[FunctionType]:
     """The functions written in the class's own body."""
     members = (each.fget if isinstance(each, property) else each for each in vars(cls).values())

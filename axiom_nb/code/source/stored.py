@@ -27,6 +27,10 @@ class StoredSource(TypedDict):
     setups: list["StoredSetup"]
     # The digest of each module of the project that it or its setups import. Absent if there are none.
     modules: NotRequired[dict[str, str]]
+    # Warnings for a run in another process, which may lack something that the defining one had.
+    caveats: NotRequired[list[str]]
+    # What the definition was assigned to, if other functions may share its name.
+    variable: NotRequired[str]
 
 
 class StoredSetup(TypedDict):
@@ -40,12 +44,20 @@ def digest(source: StoredSource) -> str:
 
 def code_of(kind: str, name: str, source: StoredSource) -> str:
     """What a process that has the live function knows it by."""
-    return definitions.digest([kind, name, source])
+    return definitions.digest([kind, name, without_notes(source)])
+
+
+def without_notes(source: StoredSource) -> StoredSource:
+    """Only what decides how it runs."""
+    bare = source.copy()
+    bare.pop("caveats", None)
+    bare.pop("variable", None)
+    return bare
 
 
 def without_digests(source: StoredSource) -> StoredSource:
     """The source as the first release would have stored it."""
-    bare = source.copy()
+    bare = without_notes(source)
     bare.pop("modules", None)
     bare["setups"] = [each | {"source": without_digests(each["source"])} for each in source["setups"]]
     return bare

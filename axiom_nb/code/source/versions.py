@@ -3,12 +3,16 @@
 import ast
 import importlib.util
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from axiom_nb.code.source import modules
-from axiom_nb.code.source.loaded import Version, is_own, loaded, loaded_names, on_disk
+from axiom_nb.code.source.loaded import Version, changed_after, is_own, loaded, loaded_names, on_disk
+from axiom_nb.code.source.staleness import names_in, same_code
 from axiom_nb.code.source.stored import StoredSource
+
+_own_caveats: set[str] = set()
 
 
 def imported_by(text: str) -> dict[str, Version]:
@@ -26,6 +30,16 @@ def imported_by(text: str) -> dict[str, Version]:
     return dict(sorted(found.items()))
 
 
+def imported_here() -> dict[str, Version]:
+    return {name: version for name in loaded_names() if (version := loaded(name))}
+
+
+def digest_here(name: str) -> str | None:
+    """Of the version that this process has, or would get."""
+    version = loaded(name) or _to_import(name)
+    return version.digest if version else None
+
+
 def _to_import(name: str) -> Version | None:
     file = modules.file_of(name)
     return on_disk(file) if file and is_own(name, file) else None
@@ -35,10 +49,19 @@ def _to_import(name: str) -> Version | None:
 def _imports(text: str, package: str) -> frozenset[str]:
     """`from a import b` counts for `a.b` too, which may be a module."""
     try:
-        named = [name for node in ast.walk(ast.parse(text)) for name in _named_by(node, package)]
+        tree = ast.parse(text)
+        nodes = ast.walk(tree) if "import_module" in text or "__import__" in text else _statements(tree)
+        named = [name for node in nodes for name in _named_by(node, package)]
     except (SyntaxError, ValueError, ImportError):
         return frozenset()
     return frozenset(name.rsplit(".", up)[0] for name in named for up in range(name.count(".") + 1))
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    for part in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for inner in getattr(node, part, ()):
+            yield inner
+            yield from _statements(inner)
 
 
 def _named_by(node: ast.AST, package: str) -> Iterator[str]:
@@ -77,12 +100,50 @@ def differences(source: StoredSource) -> list[str]:
         for name, digest in source.get("modules", {}).items()
         if (version := loaded(name) or _in_folder(source, name)) and version.digest != digest
     ]
+    caveats = [each for each in source.get("caveats", ()) if each not in _own_caveats]
     if not changed:
-        return []
+        return caveats
     return [
         f"{source['name']!r} ran with a version of {_listed(changed)} other than the one that it was defined"
-        " with. Define it again to record the new version, and upgrade any run that began before."
+        " with. Define it again to record the new version, and upgrade any run that began before.",
+        *caveats,
     ]
+
+
+def with_caveats(source: StoredSource, caveats: Iterable[str]) -> StoredSource:
+    """The source with more warnings, which are for every process but this one."""
+    if not (added := set(caveats)):
+        return source
+    _own_caveats.update(added)
+    noted = source.copy()
+    noted["caveats"] = sorted({*source.get("caveats", ()), *added})
+    return noted
+
+
+def behind_a_reload(names: Iterable[str]) -> list[str]:
+    """The modules that took something from another as they were imported, which has changed since."""
+    return [
+        name
+        for name in names
+        if (version := loaded(name))
+        if any(_took_from(other, name, version) for other in changed_after(name))
+    ]
+
+
+def _took_from(other: str, name: str, version: Version) -> bool:
+    namespace, theirs = vars(sys.modules[name]), vars(sys.modules.get(other, sys))
+    eager = names_in(each for each in version.unit.tree.body if not isinstance(each, ast.If))
+    for variable, (*_, binding) in version.unit.bindings().items():
+        if not binding.alias:
+            continue
+        value, module = namespace.get(variable), getattr(binding.node, "module", None)
+        if module and f".{other}".endswith(f".{module}"):
+            now = theirs.get(binding.alias.name, value)
+            if not (same_code(value, now) if callable(value) else value is now or repr(value) == repr(now)):
+                return True
+        elif variable in eager and value is sys.modules.get(other):
+            return True
+    return False
 
 
 def edited_since_import(source: StoredSource) -> list[str]:

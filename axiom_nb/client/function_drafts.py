@@ -1,0 +1,208 @@
+"""The part of the facade that stores a function's source as a revision."""
+
+import inspect
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from axiom_nb.client import origins
+from axiom_nb.client.callables import Action, Workflow
+from axiom_nb.client.defining import Defining
+from axiom_nb.client.entries import entry
+from axiom_nb.client.function_names import Claim
+from axiom_nb.code.source import StoredSource, code_of, pinned
+from axiom_nb.code.source.capturing import Captured, examine
+from axiom_nb.code.source.restoring import is_restoring
+from axiom_nb.code.source.stored import without_digests, without_notes
+from axiom_nb.code.source.versions import edited_since_import
+from axiom_nb.code.source.watching import Watch
+from axiom_nb.model.definitions import digest
+from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.values import JsonObject
+from axiom_nb.server import Session
+from axiom_nb.workers.library import Function, here
+
+if TYPE_CHECKING:
+    from axiom_nb.engine.clock import Clock
+
+# A script has no cells, so this stands for the end of one.
+END_OF_SCRIPT_S = 1.0
+ONLY_HERE = "Until then it runs only while this process lives."
+
+
+@dataclass(eq=False)
+class Draft:
+    """A function that this process has defined, with what has been stored for it so far."""
+
+    name: str
+    claim: Claim
+    function: Function
+    settings: JsonObject
+    replace: bool
+    subscription: JsonObject | None = None
+    # Taken now, since a script has lost its name by the time Python exits.
+    origin: str = field(default_factory=origins.origin)
+    where: str = field(default_factory=origins.where)
+    thread: int = field(default_factory=threading.get_ident)
+    content: JsonObject | None = None
+    watch: Watch | None = None
+    # What its author was last warned about.
+    warned: object = None
+
+    @property
+    def kind(self) -> str:
+        return self.claim.kind
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.name
+
+
+class Drafts(Defining):
+    def __init__(self, session: Session, clock: "Clock | None") -> None:
+        super().__init__(session, clock)
+        self._setups: dict[str, Function] = {}
+        self._defined: dict[tuple[str, str], Draft] = {}
+        # Those that use names which are not defined yet.
+        self._incomplete: dict[tuple[str, str], Draft] = {}
+        self._drafting = threading.RLock()
+
+    def _submit(self, draft: Draft) -> None:
+        with self._drafting:
+            self._incomplete.pop(draft.key, None)
+            captured = self._examine(draft)
+            # Storing a known name now would make a revision that lasts only until the cell ends.
+            if not (captured.source["unbound"] and self._library.current(*draft.key)):
+                self._store_draft(draft, captured)
+            self._defined[draft.key] = draft
+            if captured.source["unbound"]:
+                self._incomplete[draft.key] = draft
+                if not origins.shell():
+                    timer = threading.Timer(END_OF_SCRIPT_S, self._complete_quietly)
+                    timer.daemon = True
+                    timer.start()
+
+    def _complete_quietly(self) -> None:
+        if not self._closing.locked():
+            self._complete_drafts(insist=False)
+
+    def _complete_drafts(self, insist: bool) -> None:
+        if not self._incomplete:
+            return
+        with self._drafting:
+            for key, draft in list(self._incomplete.items()):
+                source = (captured := self._examine(self._incomplete.pop(key))).source
+                if not source["unbound"] or (insist and not draft.content):
+                    self._store_draft(draft, captured)
+                if source["unbound"]:
+                    self._incomplete[key] = draft
+                    if insist and not draft.warned:
+                        draft.warned = True
+                        origins.warn([source["why_not"]])
+
+    def _examine(self, draft: Draft) -> Captured:
+        # A function that runs elsewhere never saw this process's changes, so they are no reason to refuse it.
+        strict = not draft.settings.get("executor")
+        captured = examine(draft.function, list(self._setups.values()), strict)
+        if (claim := draft.claim).given is None and claim.is_made and claim.variable:
+            captured.source["variable"] = claim.variable
+        return captured
+
+    def _store_draft(self, draft: Draft, captured: Captured) -> None:
+        source = captured.source
+        if refusal := why_refused(draft, source):
+            raise InvalidInput(refusal)
+        content = self._make_live(draft, source)
+        self._offer()
+        newest = self._library.current(*draft.key)
+        if is_restoring() and not _is_news(source, newest):
+            return
+        found = [entry_of(draft, content)]
+        if newest and (_is_completed_by(newest, content) or newest == draft.content):
+            found[0]["amend"] = digest(newest)
+        if newest and _bare(newest, without_digests) == _bare(content, without_digests):
+            found[0]["replace"] = True  # Any notebook may define the same code again.
+        if draft.subscription:
+            found.append(entry("subscription", draft.name, draft.subscription, found[0]["file"]))
+        self._store(found, draft.origin, draft.replace)
+        if "amend" in found[0] and newest != content:
+            self._library.forget_contents()
+        draft.content, draft.watch = content, None if is_restoring() else captured.watch
+        if draft.kind == "workflow" and not source["available"]:
+            self._serve_earlier_revisions(draft, content)
+        origins.warn(warnings_about(source))
+
+    def _make_live(self, draft: Draft, source: StoredSource) -> JsonObject:
+        code = code_of(draft.kind, draft.name, source)
+        # A run must stay on its helpers and constants as they are now. An action always takes the newest.
+        live = pinned(draft.function, source) if draft.kind == "workflow" else draft.function
+        self._library.live[code] = live
+        return draft.settings | {"code": code, "source": source, "place": here()}
+
+    def _serve_earlier_revisions(self, draft: Draft, content: JsonObject) -> None:
+        """Runs that wait for this very text go on, though a module that it imports has been edited since."""
+        live = self._library.live
+        for revision in range(1, self._revision_of(*draft.key) or 0):
+            earlier = self._library.content(*draft.key, revision)
+            source = earlier.get("source", {"available": True})
+            if not source["available"] and all(
+                source[key] == content["source"][key] for key in ("text", "references")
+            ):
+                live.setdefault(earlier["code"], live[content["code"]])
+        self._offer()
+
+    def _revision_of(self, kind: str, name: str) -> int | None:
+        found = (
+            d["revision"] for d in self._session.ask("definitions") if (d["kind"], d["name"]) == (kind, name)
+        )
+        return next(found, None)
+
+    def _after_fork(self) -> None:
+        super()._after_fork()
+        self._defined, self._incomplete, self._drafting = {}, {}, threading.RLock()
+
+
+def plain(function: Function) -> Function:
+    return function._function if isinstance(function, Action | Workflow) else function
+
+
+def entry_of(draft: Draft, content: JsonObject) -> JsonObject:
+    module = inspect.getmodule(draft.function) if content["source"]["module"] else None
+    return entry(draft.kind, draft.name, content, getattr(module, "__file__", None))
+
+
+def why_refused(draft: Draft, source: StoredSource) -> str | None:
+    executor = draft.settings.get("executor")
+    if executor and source["why_not"] and not source["unbound"]:
+        return f"{draft.name!r} cannot run in another process. {source['why_not']}"
+    if executor == "dask" and ["home", ""] in source["references"].values():
+        return f"{draft.name!r} uses the home's handle, which a Dask worker cannot reach."
+    return None
+
+
+def warnings_about(source: StoredSource) -> list[str]:
+    trouble = [f"{source['why_not']} {ONLY_HERE}"] if source["why_not"] and not source["unbound"] else []
+    return [*edited_since_import(source), *trouble, *source.get("caveats", ())]
+
+
+def is_same_revision(stored: JsonObject, content: JsonObject) -> bool:
+    return _bare(stored, without_notes) == _bare(content, without_notes)
+
+
+def _is_completed_by(stored: JsonObject, content: JsonObject) -> bool:
+    """A released revision that lacks only its modules' digests is completed in place."""
+    if "modules" in stored.get("source", ()):
+        return is_same_revision(stored, content)
+    return _bare(stored, without_digests) == _bare(content, without_digests)
+
+
+def _bare(content: JsonObject, strip: Callable[[StoredSource], StoredSource]) -> JsonObject:
+    return content | {"code": None, "source": strip(content["source"])} if "code" in content else content
+
+
+def _is_news(source: StoredSource, newest: JsonObject | None) -> bool:
+    """A module that is imported to run one of its functions defines them all again, but undoes no deploy."""
+    stored = newest.get("source", {}) if newest else source | {"modules": None}
+    is_edit = stored.get("module") == source["module"] and stored.get("modules") != source.get("modules")
+    return is_edit and not edited_since_import(source)
