@@ -12,6 +12,16 @@ from axiom_nb.model.values import JsonObject
 RunId = Annotated[str, typer.Argument(help="The run's id, or the start of it.")]
 Labels = Annotated[list[str] | None, typer.Option("--label", help="May be repeated.")]
 
+_STEPS = """
+    SELECT * EXCLUDE (run_id, n, ended_n),
+           ARRAY(SELECT message FROM warnings w WHERE w.step_n = s.n ORDER BY w.n) AS warnings
+    FROM steps s WHERE run_id = ? ORDER BY n
+"""
+_WARNINGS = """
+    SELECT message, arg_min_null(step, n), count(step) FROM warnings
+    WHERE run_id = ? GROUP BY message ORDER BY min(n)
+"""
+
 
 @app.command()
 def start(
@@ -61,23 +71,25 @@ def runs(
 
 @app.command()
 def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) -> None:
-    """Show a run and its steps."""
+    """Show a run, its steps and its warnings."""
     with existing(home) as ax:
         id = ax.run(run_id).id
         [run] = records(
             ax.sql("SELECT * EXCLUDE n FROM runs WHERE id = ?", [id]), "labels", "inputs", "context"
         )
-        query = "SELECT * EXCLUDE (run_id, n, ended_n) FROM steps WHERE run_id = ? ORDER BY n"
-        steps = records(ax.sql(query, [id]), "input", "output", "error")
+        steps = records(ax.sql(_STEPS, [id]), "input", "output", "error")
+        warnings = ax.sql(_WARNINGS, [id]).fetchall()
     if as_json:
-        return print_json(run | {"steps": steps})
+        return print_json(run | {"warnings": [message for message, _, _ in warnings], "steps": steps})
     say(f"{run['title']}\n{id}, revision {run['revision']} of {run['workflow']}: {run['status']}")
     say(f"{reason}\n" if (reason := run["failure_reason"] or run["blocked_reason"]) else "")
     for step in steps:
         step["error"] = step["error"] and f"{step['error']['type']}: {step['error']['message']}"
-    return print_rows(
-        steps, False, "It has no steps.", ["name", "kind", "status", "attempt", "started_at", "error"]
-    )
+    print_rows(steps, False, "It has no steps.", ["name", "kind", "status", "attempt", "started_at", "error"])
+    for message, step, count in warnings:
+        place = f" from {step}" * bool(step) + f" and {count - 1:,} more" * (count > 1)
+        say(f"\nWarning{place}: {message}")
+    return None
 
 
 @app.command()
@@ -93,11 +105,13 @@ def cancel(
 @app.command()
 def retry(
     run_id: RunId,
-    upgrade: Annotated[bool, typer.Option("--upgrade", help="On the workflow's newest revision.")] = False,
+    upgrade: Annotated[
+        bool, typer.Option("--upgrade", help="On the newest revision, with notebooks as they are now.")
+    ] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Go on with a failed run from its failed step."""
+    """Go on with a failed or blocked run, from the step where it stopped."""
     with existing(home) as ax:
         _report(ax.run(run_id).retry(upgrade), as_json)
 

@@ -13,6 +13,7 @@ from jupyter_server.base.websocket import WebSocketMixin
 from tornado import web
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
+from axiom_nb.client.origins import collected_warnings
 from axiom_nb.lab.service import Service
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.values import JsonObject
@@ -35,8 +36,9 @@ class CommandHandler(APIHandler):
     async def post(self, command: str) -> None:
         path, arguments = self.get_query_argument("path", "", strip=False), self.get_json_body() or {}
         try:
-            result = await asyncio.to_thread(self._service.perform, command, path, arguments)
-            reply = {"refusal": None, "result": result}
+            with collected_warnings() as warnings:
+                result = await asyncio.to_thread(self._service.perform, command, path, arguments)
+            reply = {"refusal": None, "result": result, "warnings": warnings}
         except AxiomError as error:
             reply = {"refusal": {"message": str(error)}, "result": None}
         await self.finish(json.dumps(reply))

@@ -112,9 +112,12 @@ class FiringsPage(PagedView):
         return self.paged("firings", name=self._name) | {"of": self._definition()}
 
     def html(self, state: JsonObject) -> str:
-        rows = ([utc(row["due_at"]), row["outcome"], row["detail"]] for row in state["rows"])
+        rows = (
+            [utc(row["due_at"]), row["outcome"], row["detail"], " ".join(row["warnings"])]
+            for row in state["rows"]
+        )
         caption = f"{self._name} · {state['of']['timing']}"
-        return html_table(caption, ["Due", "Outcome", "Why"], rows, state["total"])
+        return html_table(caption, ["Due", "Outcome", "Why", "Warnings"], rows, state["total"])
 
     def _definition(self) -> JsonObject:
         for found in self.query("schedule_or_source", name=self._name, chars=VALUE_CHARS):

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 
+from axiom_nb.client.origins import collected_warnings
 from axiom_nb.model.errors import AxiomError, HomeError, InvalidAnswer
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.view import View
@@ -35,9 +36,10 @@ class Feed:
                 self.refresh()
             return None
         with self._lock:
-            reply = self._perform(message["command"], message["args"])
+            with collected_warnings() as warnings:
+                reply = self._perform(message["command"], message["args"])
             self.refresh()
-        return {"id": message["id"], "refusal": None, "result": None} | reply
+        return {"id": message["id"], "refusal": None, "result": None, "warnings": warnings} | reply
 
     def follow(self, wanted: bool) -> None:
         """Whether to refresh after each change to the home."""

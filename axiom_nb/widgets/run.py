@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from axiom_nb.client import Axiom
 
 _REASONS = 4
+_WARNINGS = 20
 _TABLE_ROWS = 50
 _PARTS = ("steps", "inputs", "event", "context")
 
@@ -63,11 +64,16 @@ class RunView(View):
         waits = [] if reason or run["ended_at"] else self.query("waiting_steps", run=run["id"], size=_REASONS)
         run["reasons"] = [reason] if reason else _reasons(waits)
         run["asks"] = any(step["asks"] for step in waits)
+        warnings = self.query("run_warnings", run=run["id"], size=_WARNINGS)
+        drawn = self._drawing_of(run).draw(self.query)
+        if warnings:
+            self._mark_warned(drawn["drawing"]["nodes"])
         return {
             "run": run,
+            "warnings": warnings,
             "selected": self._selected and {"node": self._selected[0], "visit": self._visit(*self._selected)},
             "part": {"name": self._part} | self._shown_part(run),
-            **self._drawing_of(run).draw(self.query),
+            **drawn,
         }
 
     def html(self, state: JsonObject) -> str:
@@ -75,9 +81,15 @@ class RunView(View):
         steps = self.query("latest_steps", run=run["id"], size=_TABLE_ROWS, markers=True)
         rows = ([step["title"], step["kind"], step["status"], utc(step["started_at"])] for step in steps)
         caption = " · ".join([run["title"], run["status"], *run["reasons"]])
-        return html_table(
-            caption, ["Step", "Kind", "Status", "Started"], rows, steps[0]["total"] if steps else 0
-        )
+        notes = [f"Warning: {warning['message']}" for warning in state["warnings"]]
+        total = steps[0]["total"] if steps else 0
+        return html_table(caption, ["Step", "Kind", "Status", "Started"], rows, total, notes)
+
+    def _mark_warned(self, nodes: list[JsonObject]) -> None:
+        names = [node["id"] for node in nodes]
+        warned = {row["step"] for row in self.query("warned_steps", run=self._run.id, names=names)}
+        for node in nodes:
+            node["warned"] = node["id"] in warned
 
     def _drawing_of(self, run: JsonObject) -> GraphDrawing | FunctionDrawing:
         # An upgrade changes a run's revision.
@@ -105,6 +117,9 @@ class RunView(View):
                 "input": shown_value(self.ax, visit["input"]),
                 "output": shown_value(self.ax, visit["output"]),
                 "error": visit["error"] and clipped(visit["error"], VALUE_CHARS),
+                "warnings": [
+                    row["message"] for row in self.query("step_warnings", step=visit["n"], size=_WARNINGS)
+                ],
                 "attempts": self.query("attempts", step=visit["n"]),
             }
         return None

@@ -60,7 +60,13 @@ def utc(iso: str | None) -> str:
     return f"{datetime.fromisoformat(iso).astimezone(UTC):%Y-%m-%d %H:%M} UTC" if iso else ""
 
 
-def html_table(caption: str, columns: Sequence[str], rows: Iterable[Sequence[object]], total: int) -> str:
+def html_table(
+    caption: str,
+    columns: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    total: int,
+    notes: Iterable[str] = (),
+) -> str:
     def cells(tag: str, texts: Sequence[object]) -> str:
         shown = (escape(clipped("" if text is None else str(text))) for text in texts)
         return "<tr>" + "".join(f'<{tag} style="text-align: left">{text}</{tag}>' for text in shown) + "</tr>"
@@ -70,5 +76,6 @@ def html_table(caption: str, columns: Sequence[str], rows: Iterable[Sequence[obj
         f"<table><thead>{cells('th', columns)}</thead><tbody>{''.join(body)}</tbody></table>" if body else ""
     )
     rest = f"<p>{len(body):,} of {total:,} shown.</p>" if total > len(body) else ""
+    rest += "".join(f"<p>{escape(note)}</p>" for note in notes)
     # The classes keep MathJax from reading dollar signs as formulas.
     return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(caption)}</b></p>{table}{rest}</div>'

@@ -103,3 +103,15 @@ def test_an_error_is_one_message_that_names_the_cause(cli, ax, words, cause):
 def test_looking_makes_no_home(cli, home):
     assert cli("runs", "--json") == []
     assert not home.exists()
+
+
+def test_show_prints_the_warnings_of_a_run_and_its_steps(cli, ax):
+    ax.action(name="count")(lambda: {"totals": {1: 2}})
+    ax.define(graph(*chain(act("count"))))
+    [warning] = (run := ax.start("flow", subject="order/1").wait(30)).warnings
+    assert f"Warning from count: {warning}" in cli("show", run.id)
+    shown = cli("show", run.id, "--json")
+    assert (shown["warnings"], [step["warnings"] for step in shown["steps"]]) == (
+        [warning],
+        [[], [warning], []],
+    )

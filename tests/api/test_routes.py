@@ -178,3 +178,33 @@ def test_a_filter_is_previewed_then_subscribed_and_the_ledger_says_what_followed
     assert [len(page) for page in pages(owner, "/events", ref="order/1", limit=2)] == [2, 1]
     ok(owner.delete("/subscriptions/large"), 204)
     refused(owner.get("/subscriptions/large"), 404)
+
+
+def test_each_route_that_defines_or_starts_replies_with_its_warnings(owner, ax):
+    def warnings(path, body, status=200):
+        return ok(owner.post(path, json=body), status)["warnings"]
+
+    [warning] = warnings("/workflows", graph(*chain(receive("opened", "issue.opened"))))
+    assert "workflow 'flow' listens for 'issue.opened'" in warning
+    [warning] = warnings("/subscriptions", {"name": "issues", "on": ["issue.opened"], "start": ["flow"]})
+    assert "subscription 'issues' listens for" in warning
+    script = {"name": "work", "executionMode": "script", "scriptTemplate": "true"}
+    assert "Did you mean 'concurrency'?" in warnings("/action-types", script | {"concurency": 2})[0]
+    assert warnings("/action-types", script) == []
+    ax._stop_executing()
+    [warning] = warnings("/workflows/flow/triggers/schedules", {"name": "daily", "cron": "0 6 * * *"})
+    assert "axiom-nb serve" in warning
+    start = {"workflow": "flow", "subject": "order/1", "id": "once"}
+    assert warnings("/runs", start, 201) == []
+    assert "already started a run on 'order/1'" in warnings("/runs", start | {"subject": "order/2"}, 201)[0]
+
+
+def test_runs_and_steps_have_their_warnings(owner, ax):
+    ax.action(name="count")(lambda: {"totals": {1: 2}})
+    ax.define(graph(*chain(act("count"))))
+    run = ax.start("flow", subject="order/1").wait(30)
+    assert len(run.warnings) == 1
+    assert ok(owner.get(f"/runs/{run.id}"))["warnings"] == run.warnings
+    assert [each["warnings"] for each in ok(owner.get("/runs"))["items"]] == [run.warnings]
+    steps = ok(owner.get(f"/runs/{run.id}/steps"))["items"]
+    assert [step["warnings"] for step in steps] == [[], run.warnings, []]

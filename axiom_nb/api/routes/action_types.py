@@ -6,8 +6,9 @@ from fastapi import Body
 from pydantic import Field
 
 from axiom_nb.api.access import Ax, routes_for
-from axiom_nb.api.routes.definitions import Definition, Replace, content, current, named
+from axiom_nb.api.routes.definitions import Definition, Replace, Warned, content, current, named
 from axiom_nb.api.shapes import Listing
+from axiom_nb.client.origins import collected_warnings
 from axiom_nb.model.errors import require_text
 
 router = routes_for("owner", tag="action types")
@@ -23,6 +24,10 @@ class ActionType(Definition):
     labels: Any = None
 
 
+class DefinedActionType(Warned, ActionType):
+    pass
+
+
 @router.get("/action-types")
 def list_action_types(ax: Ax) -> Listing[ActionType]:
     return Listing(items=[_described(row, content(ax, row)) for row in current(ax, "action")])
@@ -33,10 +38,12 @@ def define_action_type(
     ax: Ax,
     action_type: Annotated[dict[str, Any], Body(description="As `ax.define_action` takes it.")],
     replace: Replace = False,
-) -> ActionType:
+) -> DefinedActionType:
     # Without one, `define_action` would take it for a toolset.
     require_text("An action type's executionMode", action_type.get("executionMode"))
-    return get_action_type(ax, ax.define_action(action_type, replace=replace).name)
+    with collected_warnings() as warnings:
+        name = ax.define_action(action_type, replace=replace).name
+    return DefinedActionType(**dict(get_action_type(ax, name)), warnings=warnings)
 
 
 @router.get("/action-types/{name}")

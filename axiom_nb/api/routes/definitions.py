@@ -23,6 +23,10 @@ class Definition(BaseModel):
     defined_at: Time
 
 
+class Warned(BaseModel):
+    warnings: list[str] = Field(description="What this request may have got wrong. It was carried out.")
+
+
 def current(ax: Axiom, kind: Kind) -> list[JsonObject]:
     return sorted((row for row in ax._ask("definitions") if row["kind"] == kind), key=lambda row: row["name"])
 

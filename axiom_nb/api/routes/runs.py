@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from axiom_nb.api.access import Ax, routes_for
 from axiom_nb.api.shapes import Given, Page, Paging, Text, Time
+from axiom_nb.client.origins import collected_warnings
 from axiom_nb.model.errors import NotFound
 from axiom_nb.model.runs import RunStatus
 from axiom_nb.model.steps import StepKind, StepStatus
@@ -35,7 +36,10 @@ class Cancellation(Given):
 
 
 class Retry(Given):
-    upgrade: bool = Field(False, description="Go on with the workflow's newest revision.")
+    upgrade: bool = Field(
+        False,
+        description="Go on with the workflow's newest revision, and with notebooks as their files are now.",
+    )
 
 
 class RunSummary(BaseModel):
@@ -49,6 +53,7 @@ class RunSummary(BaseModel):
     labels: list[str]
     failure_reason: str | None
     blocked_reason: str | None
+    warnings: list[str] = Field(description="Its own and its steps', oldest first.")
     started_at: Time
     ended_at: Time | None
 
@@ -76,6 +81,7 @@ class Step(BaseModel):
     input: Any
     output: Any
     error: Failure | None
+    warnings: list[str]
     started_at: Time
     due_at: Time | None
     ended_at: Time | None
@@ -93,19 +99,24 @@ def list_runs(
     """Newest first. The status `active` stands for running, waiting and blocked."""
     before = {"before": int(paging.cursor)} if paging.cursor else {}
     runs = ax.runs(status, workflow, subject, label)._page(paging.limit + 1, **before)
-    return Page[RunSummary].of([run._start | (run._last_state or {}) for run in runs], paging)
+    warnings = dict(ax._read("api_run_warnings", ids=[run.id for run in runs]))
+    rows = [run._start | (run._last_state or {}) | {"warnings": warnings.get(run.id, [])} for run in runs]
+    return Page[RunSummary].of(rows, paging)
 
 
 @router.post("/runs", status_code=201)
 def start_run(ax: Ax, run: NewRun) -> Run:
+    """The reply's `warnings` begin with those of this request, such as that its `id` had been used."""
     given: JsonObject = dict(run) | {"event": run.event and dict(run.event)}
-    return get_run(ax, ax.start(**given).id)
+    with collected_warnings() as warnings:
+        id = ax.start(**given).id
+    return _warned(get_run(ax, id), warnings)
 
 
 @router.get("/runs/{id}")
 def get_run(ax: Ax, id: str) -> Run:
     for row in ax._read("api_run", id=id):
-        return Run(**row)
+        return Run(**row, warnings=dict(ax._read("api_run_warnings", ids=[id])).get(id, []))
     raise _unknown(id)
 
 
@@ -125,9 +136,15 @@ def cancel_run(ax: Ax, id: str, cancellation: Cancellation | None = None) -> Run
 
 @router.post("/runs/{id}/retry")
 def retry_run(ax: Ax, id: str, retry: Retry | None = None) -> Run:
-    """Goes on from the failed step, and keeps the completed ones."""
-    ax.run(get_run(ax, id).id).retry(upgrade=bool(retry and retry.upgrade))
-    return get_run(ax, id)
+    """Goes on from the failed or blocked step, and keeps the completed ones."""
+    with collected_warnings() as warnings:
+        ax.run(get_run(ax, id).id).retry(upgrade=bool(retry and retry.upgrade))
+    return _warned(get_run(ax, id), warnings)
+
+
+def _warned(run: Run, warnings: list[str]) -> Run:
+    run.warnings = list(dict.fromkeys([*warnings, *run.warnings]))
+    return run
 
 
 def _unknown(id: str) -> NotFound:

@@ -5,9 +5,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from axiom_nb.api.access import Ax, routes_for
-from axiom_nb.api.routes.definitions import Replace
+from axiom_nb.api.routes.definitions import Replace, Warned
 from axiom_nb.api.routes.workflows import workflow_id
 from axiom_nb.api.shapes import Given, Listing, Text, Time
+from axiom_nb.client.origins import collected_warnings
 from axiom_nb.model.errors import Conflict, unknown
 
 router = routes_for("owner", tag="schedules")
@@ -38,6 +39,10 @@ class Schedule(BaseModel):
     next_run_at: Time | None
 
 
+class DefinedSchedule(Warned, Schedule):
+    pass
+
+
 @router.get(_SCHEDULES)
 def list_schedules(ax: Ax, id: str) -> Listing[Schedule]:
     workflow = workflow_id(ax, id)
@@ -47,7 +52,7 @@ def list_schedules(ax: Ax, id: str) -> Listing[Schedule]:
 
 
 @router.post(_SCHEDULES)
-def define_schedule(ax: Ax, id: str, schedule: NewSchedule, replace: Replace = False) -> Schedule:
+def define_schedule(ax: Ax, id: str, schedule: NewSchedule, replace: Replace = False) -> DefinedSchedule:
     """Makes the schedule, or changes the one with that name."""
     workflow = workflow_id(ax, id)
     for other in ax._read("api_schedules"):
@@ -56,8 +61,9 @@ def define_schedule(ax: Ax, id: str, schedule: NewSchedule, replace: Replace = F
                 f"The schedule {schedule.name!r} starts {other['workflow'] or other['notebook']!r}. "
                 "Choose another name, or pass replace=true."
             )
-    ax.schedule(**dict(schedule), workflow=workflow, replace=replace)
-    return get_schedule(ax, id, schedule.name)
+    with collected_warnings() as warnings:
+        ax.schedule(**dict(schedule), workflow=workflow, replace=replace)
+    return DefinedSchedule(**dict(get_schedule(ax, id, schedule.name)), warnings=warnings)
 
 
 @router.get(_SCHEDULES + "/{name}")

@@ -5,9 +5,10 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from axiom_nb.api.access import Ax, routes_for
-from axiom_nb.api.routes.definitions import Definition, Replace, content, current, named
+from axiom_nb.api.routes.definitions import Definition, Replace, Warned, content, current, named
 from axiom_nb.api.shapes import Given, Listing, Text, Time
 from axiom_nb.client.defining import IfActive
+from axiom_nb.client.origins import collected_warnings
 
 router = routes_for("owner", tag="subscriptions")
 
@@ -28,6 +29,10 @@ class Subscription(Definition):
     start: list[str]
     dispatch: bool
     if_active: IfActive
+
+
+class DefinedSubscription(Warned, Subscription):
+    pass
 
 
 class Trial(Given):
@@ -61,9 +66,13 @@ def list_subscriptions(ax: Ax) -> Listing[Subscription]:
 
 
 @router.post("/subscriptions")
-def define_subscription(ax: Ax, subscription: NewSubscription, replace: Replace = False) -> Subscription:
+def define_subscription(
+    ax: Ax, subscription: NewSubscription, replace: Replace = False
+) -> DefinedSubscription:
     """Makes the subscription, or changes the one with that name. It sees the events received from now on."""
-    return get_subscription(ax, ax.subscribe(**dict(subscription), replace=replace).name)
+    with collected_warnings() as warnings:
+        name = ax.subscribe(**dict(subscription), replace=replace).name
+    return DefinedSubscription(**dict(get_subscription(ax, name)), warnings=warnings)
 
 
 @router.post("/subscriptions/preview")

@@ -6,9 +6,10 @@ from fastapi import Body, Path
 from pydantic import BaseModel, Field
 
 from axiom_nb.api.access import Ax, routes_for
-from axiom_nb.api.routes.definitions import Definition, Replace, content, current, named
+from axiom_nb.api.routes.definitions import Definition, Replace, Warned, content, current, named
 from axiom_nb.api.shapes import Listing, Page, Paging, Time
 from axiom_nb.client import Axiom
+from axiom_nb.client.origins import collected_warnings
 from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import NotFound
 from axiom_nb.model.values import JsonObject
@@ -35,6 +36,10 @@ class WorkflowDetail(Workflow):
     graph: dict[str, Any] | None = Field(description="The document of a graph workflow.")
 
 
+class DefinedWorkflow(Warned, WorkflowDetail):
+    pass
+
+
 @router.get("/workflows")
 def list_workflows(ax: Ax) -> Listing[Workflow]:
     return Listing(items=[Workflow(**_identified(row)) for row in current(ax, "workflow")])
@@ -43,9 +48,11 @@ def list_workflows(ax: Ax) -> Listing[Workflow]:
 @router.post("/workflows")
 def define_workflow(
     ax: Ax, graph: Annotated[dict[str, Any], Body(description="A graph workflow.")], replace: Replace = False
-) -> WorkflowDetail:
+) -> DefinedWorkflow:
     """Publishes a graph. Unchanged content makes no new revision."""
-    return get_workflow(ax, ax.define(graph, replace=replace).name)
+    with collected_warnings() as warnings:
+        name = ax.define(graph, replace=replace).name
+    return DefinedWorkflow(**dict(get_workflow(ax, name)), warnings=warnings)
 
 
 @router.get("/workflows/{id}")

@@ -22,7 +22,7 @@ SELECT to_json(r) FROM axiom.revisions r WHERE kind = 'workflow' AND name = $nam
 
 -- name: api_schedules
 SELECT to_json(s) FROM (
-    SELECT s.*, r.content->'inputs' AS inputs FROM schedules s
+    SELECT s.*, json_form(r.content->'inputs') AS inputs FROM schedules s
     JOIN axiom.definitions d ON d.kind = 'schedule' AND d.name = s.name
     JOIN axiom.revisions r ON r.kind = 'schedule' AND r.name = d.name AND r.revision = d.revision
 ) s ORDER BY name;
@@ -30,9 +30,16 @@ SELECT to_json(s) FROM (
 -- name: api_run
 SELECT to_json(r) FROM runs r WHERE id = $id;
 
+-- name: api_run_warnings
+SELECT json_array(run_id, list(message ORDER BY n)) FROM (
+    SELECT run_id, message, min(n) AS n FROM warnings
+    WHERE run_id IN (SELECT unnest($ids::JSON::VARCHAR[])) GROUP BY run_id, message
+) GROUP BY run_id;
+
 -- name: api_steps
 SELECT to_json(s) FROM (
-    FROM steps WHERE run_id = $run AND ($cursor::BIGINT IS NULL OR n > $cursor) ORDER BY n LIMIT $size
+    SELECT *, ARRAY(SELECT message FROM warnings w WHERE w.step_n = s.n ORDER BY w.n) AS warnings
+    FROM (FROM steps WHERE run_id = $run AND ($cursor::BIGINT IS NULL OR n > $cursor) ORDER BY n LIMIT $size) s
 ) s ORDER BY n;
 
 -- name: api_subjects

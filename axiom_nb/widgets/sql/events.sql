@@ -39,6 +39,10 @@ FROM definitions WHERE kind = $kind AND name = $name;
 -- name: workflow_names
 SELECT name FROM definitions WHERE kind = 'workflow' ORDER BY name LIMIT 500;
 
+-- name: firing_warnings
+SELECT schedule, due_at, list(left(message, 2000) ORDER BY n)[:10] AS warnings
+FROM warnings WHERE schedule IS NOT NULL GROUP BY schedule, due_at;
+
 -- name: last_firings
 SELECT schedule AS name, arg_max(outcome, due_at) AS last_outcome, make_timestamptz(max(due_at)) AS last_at
 FROM axiom.firings GROUP BY schedule;
@@ -65,8 +69,9 @@ FROM (FROM {schedules} UNION ALL FROM {sources}) s
 JOIN definitions USING (kind, name) JOIN revisions USING (kind, name, revision) WHERE name = $name;
 
 -- name: firings
-SELECT due_at, outcome, run_id, left(detail, 2000) AS detail, notebook, right(log, 2000) AS log, started_at, ended_at
-FROM firings WHERE schedule = $name ORDER BY due_at DESC;
+SELECT due_at, outcome, run_id, left(detail, 2000) AS detail, notebook, right(log, 2000) AS log, started_at, ended_at,
+       coalesce(warnings, []) AS warnings
+FROM firings LEFT JOIN {firing_warnings} USING (schedule, due_at) WHERE schedule = $name ORDER BY due_at DESC;
 
 -- name: event_parts
 SELECT kind || 's' AS part, count(*) AS count FROM definitions

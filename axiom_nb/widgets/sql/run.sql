@@ -105,3 +105,19 @@ SELECT attempt, worker, outcome, started_at, ended_at, notebook,
        left((error->>'type') || ': ' || (error->>'message'), 300) AS error,
        if(length(log) > 8000, left(log, 2000) || E'\n…\n' || right(log, 6000), log) AS log
 FROM (FROM attempts WHERE step_n = $step ORDER BY n DESC LIMIT 10) ORDER BY n;
+
+-- name: run_warnings
+-- Steps that gave the same warning, as in a loop, share a row, which leads to the first of them.
+SELECT left(message, 2000) AS message, arg_min_null(step, w.n) AS step, left(arg_min_null(title, w.n), 300) AS title,
+       arg_min_null(number, w.n) AS visit, count(step) AS steps, count(*) OVER () AS total
+FROM warnings w LEFT JOIN (
+    SELECT n AS step_n, title, row_number() OVER (PARTITION BY name ORDER BY n) AS number
+    FROM steps WHERE run_id = $run AND name IN (SELECT step FROM warnings WHERE run_id = $run)
+) USING (step_n)
+WHERE run_id = $run GROUP BY message ORDER BY min(w.n) LIMIT $size;
+
+-- name: warned_steps
+SELECT DISTINCT step FROM warnings WHERE run_id = $run AND step IN (SELECT unnest($names::VARCHAR[]));
+
+-- name: step_warnings
+SELECT left(message, 2000) AS message FROM warnings WHERE step_n = $step ORDER BY n LIMIT $size;

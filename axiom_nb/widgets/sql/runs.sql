@@ -14,8 +14,9 @@ SELECT status, count(*) AS runs FROM {runs_of_any_status} GROUP BY status;
 SELECT id, left(title, 300) AS title, workflow, left(subject, 2000) AS subject, status,
        [left(label, 300) FOR label IN (labels::VARCHAR[])[:5]] AS labels,
        left(split_part(coalesce(failure_reason, blocked_reason), E'\n', 1), 300) AS reason,
-       make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at
-FROM axiom.run_starts JOIN axiom.run_states USING (n)
+       make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at,
+       (SELECT count(DISTINCT message) FROM axiom.warnings w WHERE w.run = r.n) AS warnings
+FROM axiom.run_starts r JOIN axiom.run_states USING (n)
 WHERE n IN (
     SELECT n FROM {runs_of_any_status}
     WHERE $status::VARCHAR[] IS NULL OR list_contains($status::VARCHAR[], status)

@@ -43,8 +43,9 @@ WITH own AS (
     FROM schedules WHERE workflow = $workflow OR notebook = $notebook ORDER BY name LIMIT $size
 ), latest AS (
     SELECT schedule AS name, max(due_at) AS last_at, arg_max_null(outcome, due_at) AS last_outcome,
-           arg_max_null(run_id, due_at) AS last_run, left(arg_max_null(detail, due_at), 300) AS last_detail
-    FROM firings WHERE schedule IN (SELECT name FROM own) GROUP BY schedule
+           arg_max_null(run_id, due_at) AS last_run, left(arg_max_null(detail, due_at), 300) AS last_detail,
+           arg_max_null(warnings, due_at) AS last_warnings
+    FROM firings LEFT JOIN {firing_warnings} USING (schedule, due_at) WHERE schedule IN (SELECT name FROM own) GROUP BY schedule
 )
 SELECT name, cron, timezone, enabled, next_run_at, subject, catch_up, latest.* EXCLUDE (name),
        length(content->'inputs') <= $chars AS editable, left(content->'inputs', $chars) AS inputs,

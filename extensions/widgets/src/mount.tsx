@@ -16,6 +16,7 @@ export function mount(element: HTMLElement, transport: Transport): () => void {
           state={state}
           problem={problem}
           request={transport.request}
+          isFrame={view === "dashboard"}
         />
       </div>,
     ),

@@ -5,6 +5,7 @@ import { Alert, Button, Empty, Header, Pager, Status, Time, ValueList } from "..
 import { Table, When } from "../shared/Table";
 import { useCommand } from "../shared/useCommand";
 import type { Page, Values, ViewProps } from "../shared/view";
+import { Warnings } from "../shared/warnings";
 
 /** A schedule or a source. */
 export interface Fired {
@@ -27,6 +28,7 @@ interface Firing {
   detail: string | null;
   notebook: string | null;
   log: string | null;
+  warnings: string[];
   started_at: string;
   ended_at: string | null;
 }
@@ -105,6 +107,7 @@ function FiringRow({ name, firing }: { name: string; firing: Firing }) {
           </Link>
         )}
         <div>{firing.detail}</div>
+        <Warnings items={firing.warnings} />
         {firing.log && (
           <details>
             <summary className="ax-muted">Log</summary>

@@ -6,9 +6,10 @@ import { Link } from "../shared/host";
 import { Alert, Button, Empty, Header, Status, Tabs, Time } from "../shared/parts";
 import { useCommand } from "../shared/useCommand";
 import type { ViewProps } from "../shared/view";
+import { Warnings } from "../shared/warnings";
 import { Canvas } from "./Canvas";
 import { StepPanel } from "./StepPanel";
-import { type Branch, isOpen, isOutdated, type RunState } from "./state";
+import { type Branch, isOpen, isOutdated, type RunState, type Warning } from "./state";
 import { TimeChart } from "./TimeChart";
 import "./run.css";
 
@@ -27,6 +28,7 @@ export function RunView({ state, send }: ViewProps<RunState>) {
     <section aria-label="Run">
       <RunHeader state={run} send={send} />
       {run.reasons.length > 0 && <Reasons {...run} />}
+      <RunWarnings state={state.warnings} send={send} />
       {drawing.nodes.length > 0 && <Canvas drawing={drawing} chosen={selected?.node} choose={choose} />}
       {drawing.note && <div className="ax-strip ax-muted">{drawing.note}</div>}
       {branches.length > 0 && <Branches branches={branches} />}
@@ -125,6 +127,24 @@ function Reasons({ reasons, status, asks }: RunState["run"]) {
       )}
     </div>
   );
+}
+
+function RunWarnings({ state: warnings, send }: ViewProps<Warning[]>) {
+  const items = warnings.map(({ message, step, title, visit, steps }) => (
+    <>
+      {step && (
+        <>
+          <button type="button" className="ax-link" onClick={() => send("select", { node: step, visit })}>
+            {title}
+          </button>
+          {steps > 1 && ` and ${(steps - 1).toLocaleString()} more`}
+          {": "}
+        </>
+      )}
+      {message}
+    </>
+  ));
+  return <Warnings items={items} more={(warnings[0]?.total ?? 0) - warnings.length} />;
 }
 
 function ShownPart({ state: { run, part, selected }, send }: ViewProps<RunState>) {

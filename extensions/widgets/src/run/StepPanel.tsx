@@ -4,6 +4,7 @@ import { elapsed } from "../shared/format";
 import { Link, Navigation, useRequest } from "../shared/host";
 import { Alert, Button, Status, Time } from "../shared/parts";
 import type { Send } from "../shared/view";
+import { Warnings } from "../shared/warnings";
 import { type Attempt, isOpen, isOutdated, type RunState, type Visit } from "./state";
 
 type Run = RunState["run"];
@@ -52,6 +53,7 @@ export function StepPanel(props: {
       {visit && (
         <>
           <Block name="Error" text={visit.error} status="failed" />
+          <Warnings items={visit.warnings} />
           <div className="ax-blocks">
             <Block name="Input" {...visit.input} />
             <Block name="Output" {...visit.output} />

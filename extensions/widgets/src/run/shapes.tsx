@@ -1,5 +1,6 @@
 import type { Point } from "@dagrejs/dagre";
 import { type Edge, type EdgeProps, Handle, type Node, type NodeProps, Position } from "@xyflow/react";
+import { WarningSign } from "../shared/warnings";
 import { isTerminal, type Route, shortLabel } from "./layout";
 import { isOpen, type RunEdge, type RunNode, typeName } from "./state";
 
@@ -32,6 +33,7 @@ export function NodeShape({ data: { node, chosen, choose } }: NodeProps<FlowNode
           </span>
         )}
         {progress && <progress value={progress.done} max={progress.total || 1} />}
+        {node.warned && <WarningSign label="It has a warning" />}
         {node.visits > 1 && (
           <span className="ax-visits" data-status={node.failures ? "failed" : ""}>
             ×{node.visits.toLocaleString()}

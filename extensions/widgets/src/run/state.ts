@@ -12,6 +12,8 @@ export interface RunNode {
   status: string | null;
   visits: number;
   failures: number;
+  /** Whether any of its visits gave a warning. */
+  warned?: boolean;
   progress: { done: number; total: number } | null;
 }
 
@@ -57,6 +59,7 @@ export interface Visit {
   input: Value | null;
   output: Value | null;
   error: string | null;
+  warnings: string[];
   attempts: Attempt[];
 }
 
@@ -89,6 +92,18 @@ export interface Branch {
   count: number;
 }
 
+export interface Warning {
+  message: string;
+  /** The first step that gave it, if a step did. */
+  step: string | null;
+  title: string | null;
+  visit: number | null;
+  /** How many steps gave it. */
+  steps: number;
+  /** How many warnings the run has. */
+  total: number;
+}
+
 export interface RunState {
   run: {
     id: string;
@@ -109,6 +124,7 @@ export interface RunState {
     /** Whether it waits for a person. */
     asks: boolean;
   };
+  warnings: Warning[];
   drawing: Drawing;
   part: Part;
   branches: Branch[];

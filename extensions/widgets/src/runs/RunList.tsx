@@ -4,6 +4,7 @@ import { Link } from "../shared/host";
 import { Empty, Header, Pager, Status } from "../shared/parts";
 import { Narrow, Table, When, Wide } from "../shared/Table";
 import type { Page, ViewProps } from "../shared/view";
+import { WarningCount } from "../shared/warnings";
 import "./runs.css";
 
 interface Row {
@@ -14,6 +15,7 @@ interface Row {
   status: string;
   labels: string[];
   reason: string | null;
+  warnings: number;
   started_at: string;
   ended_at: string | null;
 }
@@ -132,6 +134,7 @@ function RunRow({ run }: { run: Row }) {
         <Link to="run" args={{ run_id: run.id }} title={`${run.title}\nWorkflow: ${run.workflow}`}>
           {run.title}
         </Link>
+        <WarningCount count={run.warnings} />
         {run.labels.map((label) => (
           <span key={label} className="ax-tag">
             {label}

@@ -1,6 +1,7 @@
 import { createContext, type ReactNode, useContext } from "react";
 import { Alert } from "./parts";
 import type { AnyView, Request, Send } from "./view";
+import { useReplyWarnings } from "./warnings";
 
 const Requests = createContext<Request | null>(null);
 
@@ -26,12 +27,16 @@ export function Hosted(props: {
   state: unknown;
   problem: string;
   request: Request;
+  /** Whether it only passes on the commands of pages, which show their own warnings. */
+  isFrame?: boolean;
 }) {
-  const { View, state, request } = props;
+  const { View, state } = props;
+  const [request, warnings] = useReplyWarnings(props.request);
   const send: Send = async (...command) => (await request(...command)).refusal;
   return (
     <Requests.Provider value={request}>
       <Alert message={props.problem} />
+      {!props.isFrame && warnings}
       {View && state != null && <View state={state as never} send={send} />}
     </Requests.Provider>
   );

@@ -14,6 +14,8 @@ export interface Reply {
   refusal: Refusal | null;
   /** What the command returned. */
   result: unknown;
+  /** What it may have got wrong, though it was carried out. */
+  warnings?: string[];
 }
 
 /** Resolves to null when the command was carried out. */

@@ -4,6 +4,7 @@ import { Link } from "../shared/host";
 import { Alert, Button, Header, Status, Time } from "../shared/parts";
 import { useCommand } from "../shared/useCommand";
 import type { Send, ViewProps } from "../shared/view";
+import { Warnings } from "../shared/warnings";
 import { ScheduleForm } from "./ScheduleForm";
 import type { Schedule, Scheduling } from "./state";
 import "./workflows.css";
@@ -59,6 +60,7 @@ export function Schedules(props: Scheduling & { send: Send; suggestedName: strin
         <fieldset key={schedule.name} className="ax-wf-schedule" aria-label={schedule.name}>
           <Summary schedule={schedule} />
           <div className="ax-row">{controls(schedule, () => setEditing(schedule))}</div>
+          <Warnings items={schedule.last_warnings} />
         </fieldset>
       ))}
       {editing && (

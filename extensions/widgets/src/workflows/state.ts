@@ -36,6 +36,7 @@ export interface Schedule {
   last_outcome: string | null;
   last_run: string | null;
   last_detail: string | null;
+  last_warnings: string[] | null;
 }
 
 export interface Scheduling {
