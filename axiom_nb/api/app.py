@@ -13,9 +13,9 @@ from axiom_nb.client import Axiom
 
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
-        # Markdown aligns a table's columns by an attribute.
-        "style-src-attr 'unsafe-inline'; "
+        "default-src 'none'; script-src 'self'; connect-src 'self'; img-src data:; font-src data:; "
+        # A report's frame inherits this policy, and its styles are in the report.
+        "style-src 'self' 'unsafe-inline'; "
         "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",

@@ -8,6 +8,7 @@ from axiom_nb.cli.app import HomeOption, JsonOption, app, existing, named_values
 from axiom_nb.cli.printing import print_json, print_rows, say
 from axiom_nb.client import Task
 from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.markers import json_form
 from axiom_nb.model.values import JsonObject
 
 Groups = Annotated[list[str] | None, typer.Option("--group", help="May be repeated.")]
@@ -70,7 +71,7 @@ def answer(
 
 def _summary(task: Task) -> JsonObject:
     fixed = {name: getattr(task, name) for name in _FIXED}
-    return fixed | {key: task._row[key] for key in _CHANGING} | {"values": task._row["shown"]}
+    return fixed | {key: task._row[key] for key in _CHANGING} | {"values": json_form(task._row["shown"])}
 
 
 def _standing(task: JsonObject) -> str:

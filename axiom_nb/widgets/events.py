@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.errors import NotFound, require_choice
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.files import shown_value
-from axiom_nb.widgets.text import VALUE_CHARS, entries, html_table, parsed, utc
+from axiom_nb.widgets.files import ShowsFiles
+from axiom_nb.widgets.stored_values import shown_entries, shown_value
+from axiom_nb.widgets.text import VALUE_CHARS, html_table, utc
 from axiom_nb.widgets.view import PagedView, rows_of
 
 if TYPE_CHECKING:
@@ -66,11 +67,11 @@ class EventsPage(PagedView):
         return page | {"filters": filters}
 
 
-class EventPage(PagedView):
+class EventPage(PagedView, ShowsFiles):
     """One event, and a page of its ledger."""
 
     kind, label = "event", "Event"
-    commands = ("turn",)
+    commands = ("turn", "read")
     size = 15
 
     def __init__(self, ax: "Axiom", n: int) -> None:
@@ -121,7 +122,7 @@ class FiringsPage(PagedView):
 
     def _definition(self) -> JsonObject:
         for found in self.query("schedule_or_source", name=self._name, chars=VALUE_CHARS):
-            return found | {"inputs": entries(parsed(found["inputs"]))}
+            return found | {"inputs": shown_entries(self.ax, found["inputs"])}
         raise NotFound(f"There is no schedule or source {self._name!r} any more.")
 
 

@@ -8,19 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from axiom_nb.model.errors import Conflict, InvalidInput, NotFound
+from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.attachments import Attachment
 from axiom_nb.widgets.notebook_preview import notebook_preview
-from axiom_nb.widgets.text import html_table, parsed, pretty
+from axiom_nb.widgets.text import html_table
 from axiom_nb.widgets.view import View
-from axiom_nb.workers.values import MARKER, replace_stored
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
 
 MOST_FILES = 1000
-_FILES_OF_A_VALUE = 20
-_CHUNK_BYTES = 2**21
 
 
 class FilePage(View):
@@ -41,12 +39,12 @@ class FilePage(View):
         path, status = self._found()
         if _version(status) != version:
             raise Conflict(f"{self._name} has changed. Download it again.")
-        return Attachment(version, self._name, path).part(offset, _CHUNK_BYTES)
+        return Attachment(self._name, path).part(offset)
 
     def state(self) -> JsonObject:
         path, status = self._found()
         if (version := _version(status)) != self._state["version"]:
-            preview = notebook_preview(path) or Attachment(version, self._name, path).preview()
+            preview = notebook_preview(path) or Attachment(self._name, path).preview()
             self._state = _described(self._name, self._path, status) | {
                 "version": version,
                 "preview": preview,
@@ -57,29 +55,25 @@ class FilePage(View):
         return html_table(state["name"], ["In the home", "Bytes"], [[state["path"], state["bytes"]]], 1)
 
     def _found(self) -> tuple[Path, os.stat_result]:
-        home = self.ax._home
-        path = Path(os.path.realpath(home.folder / self._path))
-        if not any(
-            path.is_relative_to(each.resolve()) for each in (home.notebooks, home.files, home.workspaces)
-        ):
-            raise InvalidInput(f"{self._name} is not in the home's notebooks, files or workspaces.")
-        if not (path.is_file() and os.access(path, os.R_OK)):
-            raise NotFound(f"{self._name} has been deleted, or cannot be read.")
+        path = _found(self.ax._home, self._path, self._name)
         return path, path.stat()
 
 
-def shown_value(ax: "Axiom", stored: str | None) -> JsonObject | None:
-    """JSON that a query has read, as text in which each file or table is a phrase, and those files."""
-    files: dict[str, JsonObject] = {}
+class ShowsFiles(View):
+    """A view with pictures or reports in it, which the front end reads by the command `read`."""
 
-    def phrase(marker: JsonObject, path: Path) -> str:
-        is_file = marker[MARKER] == "file"
-        name = marker["name"] if is_file else f"table-{marker['digest'][:8]}.parquet"
-        files[f"{path.name} {name}"] = _described(name, str(path.relative_to(ax.home)), path.stat())
-        return f"<file {name}>" if is_file else f"<table of {marker.get('rows')} rows: {name}>"
+    def read(self, path: str, start: int) -> str:
+        """The next part of a file in base64, and "" at its end."""
+        return Attachment(path, _found(self.ax._home, path, "The file")).part(start)
 
-    text = pretty(replace_stored(parsed(stored), ax._home, phrase))
-    return None if text is None else {"text": text, "files": list(files.values())[:_FILES_OF_A_VALUE]}
+
+def _found(home: Home, relative: str, name: str) -> Path:
+    path = Path(os.path.realpath(home.folder / relative))
+    if not any(path.is_relative_to(each.resolve()) for each in (home.notebooks, home.files, home.workspaces)):
+        raise InvalidInput(f"{name} is not in the home's notebooks, files or workspaces.")
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        raise NotFound(f"{name} has been deleted, or cannot be read.")
+    return path
 
 
 def files_under(top: Path, home: Path) -> list[JsonObject]:

@@ -19,15 +19,20 @@ class FunctionDrawing:
         # A retry opens a step again under its name.
         latest = {step["name"]: step for step in steps}
         steps = [step for step in steps if step is latest[step["name"]]]
+        makers = {row["name"]: row["maker"] for row in query("sending_steps", run=self._run_id)}
         nodes = [
-            {"id": step["name"], "parent": None, "type": step["kind"], "progress": None}
+            {"id": step["name"], "parent": None, "progress": None}
+            | {"type": "send" if step["name"] in makers else step["kind"]}
             | {key: step[key] for key in ("title", "status", "visits", "failures")}
             for step in steps
         ]
+        # No step waits for a report to be sent, so that branches off from the step that made it.
+        pairs = _successions([step for step in steps if step["name"] not in makers])
+        pairs += [(latest[a], latest[b]) for b, a in makers.items() if a in latest and b in latest]
         edges = [
             {"id": f"{a['n']}-{b['n']}", "source": a["name"], "target": b["name"]}
             | {"label": "", "exceptional": False, "taken": True}
-            for a, b in _successions(steps)
+            for a, b in pairs
         ]
         focus = max(steps, key=lambda step: (step["ended_n"] is None, step["n"]))["name"] if steps else None
         note = f"Showing the latest {STEPS} of {total:,} steps." if total > STEPS else None

@@ -28,7 +28,8 @@ class GraphDrawing:
         }
 
     def draw(self, query: Callable[..., list[JsonObject]]) -> JsonObject:
-        visits = {row["name"]: row for row in query("visits", run=self._run_id) if row["name"] in self._nodes}
+        every = {row["name"]: row for row in query("visits", run=self._run_id)}
+        visits = {name: row for name, row in every.items() if name in self._nodes}
         focus = max(visits, key=lambda name: visits[name]["urgency"], default=next(iter(self._nodes)))
         nodes = self._around(focus)
         edges = [e for node in nodes.values() for e in node.outgoing if e.target in nodes][:EDGES]
@@ -38,7 +39,7 @@ class GraphDrawing:
         taken.update(branch["edge"] for branch in branches)
         progress = self._progress(query, nodes)
         whole = len(nodes) == len(self._nodes) and len(edges) == len(self._edges)
-        drawing = {
+        drawing: JsonObject = {
             "nodes": [
                 self._node(node, visits.get(id, _UNVISITED), progress.get(id)) for id, node in nodes.items()
             ],
@@ -49,11 +50,22 @@ class GraphDrawing:
             else f"Showing {len(nodes):,} of {len(self._nodes):,} nodes and {len(edges):,} of "
             f"{len(self._edges):,} edges, around where the run is.",
         }
+        for step in query("sending_steps", run=self._run_id) if every.keys() - visits.keys() else ():
+            if step["maker"] in nodes and step["name"] in every.keys() - nodes.keys():
+                self._add_sending(drawing, step["maker"], every[step["name"]])
         order = {id: index for index, id in enumerate(self._edges)}
         branches = sorted(
             (b for b in branches if b["edge"] in order), key=lambda b: (b["split"], order[b["edge"]])
         )
         return {"drawing": drawing, "branches": [self._branch(branch) for branch in branches]}
+
+    def _add_sending(self, drawing: JsonObject, maker: str, visits: JsonObject) -> None:
+        """The step that sends a report branches off from the node that made it."""
+        id = visits["name"]
+        place = {"id": id, "parent": self._regions[maker], "type": "send", "title": "Send the report"}
+        drawing["nodes"].append(place | {key: visits[key] for key in _UNVISITED} | {"progress": None})
+        ends = {"id": f"{maker} {id}", "source": maker, "target": id}
+        drawing["edges"].append(ends | {"label": "", "exceptional": False, "taken": True})
 
     def _around(self, focus: str) -> dict[str, Node]:
         """The nearest nodes, in file order. None comes without the regions that hold it."""

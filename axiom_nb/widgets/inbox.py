@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from axiom_nb.client import origins
 from axiom_nb.model.errors import NotFound
 from axiom_nb.model.fields import Field
-from axiom_nb.model.limits import MIB
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.widgets.attachments import Attachment, separated
+from axiom_nb.widgets.attachments import Attachment, intact, listed, separated
 from axiom_nb.widgets.text import VALUE_CHARS, as_text, clipped, entries, html_table, markdown_html, utc
 from axiom_nb.widgets.view import PagedView, captions, rows_of
 
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 
 _CONTROLS = {"number": "number", "integer": "number", "boolean": "boolean", "object": "json"}
 _FILES = 50
-_PART_BYTES = 2 * MIB
 
 
 class InboxPage(PagedView):
@@ -57,8 +55,7 @@ class InboxPage(PagedView):
         return attachment(self.ax.task(task_id), digest).preview()
 
     def read(self, task_id: str, digest: str, start: int) -> str:
-        """A file travels in parts, since a kernel's messages are bounded."""
-        return attachment(self.ax.task(task_id), digest).part(start, _PART_BYTES)
+        return attachment(self.ax.task(task_id), digest).part(start)
 
     def position(self, task_id: str) -> int:
         """How many of the listed tasks come before that one. None do if it is not listed."""
@@ -70,7 +67,10 @@ class InboxPage(PagedView):
         [count] = self.query("count_tasks", **who)
         page = self.page(count["total"])
         tasks = self.query("task_page", **who, size=self.size, skip=page["offset"])
-        known = self._contents
+        # A missing file may be put back.
+        known = {
+            id: task for id, task in self._contents.items() if not any(f["missing"] for f in task["files"])
+        }
         if new := [task["id"] for task in tasks if task["id"] not in known]:
             known = known | {row["id"]: self._content(row) for row in self.query("task_contents", ids=new)}
         self._contents = {task["id"]: known[task["id"]] for task in tasks}
@@ -96,7 +96,9 @@ class InboxPage(PagedView):
             "description": clipped(task["description"] or "", VALUE_CHARS),
             "body_html": markdown_html(task["body"]),
             "values": entries(values),
-            "files": [file.listed | {"name": clipped(file.name)} for file in islice(files.values(), _FILES)],
+            "files": [
+                file | {"name": clipped(file["name"])} for file in listed(dict(islice(files.items(), _FILES)))
+            ],
             "more_files": max(len(files) - _FILES, 0),
             "form": _form(json.loads(task["form"]), task["outcomes"]),
             "quorum": json.loads(task["quorum"] or "null"),
@@ -106,7 +108,7 @@ class InboxPage(PagedView):
 def attachment(task: "Task", digest: str) -> Attachment:
     if not (found := separated(task._row["shown"], task._ax._home)[1].get(digest)):
         raise NotFound(f"The task {task.title!r} has no file with the digest {digest!r}.")
-    return found
+    return intact(found)
 
 
 def _votes(stored: str) -> list[JsonObject]:

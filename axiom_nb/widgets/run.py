@@ -8,24 +8,24 @@ from axiom_nb.model.errors import require_choice, unknown
 from axiom_nb.model.times import to_iso
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.events import shown_event
-from axiom_nb.widgets.files import shown_value
+from axiom_nb.widgets.files import ShowsFiles
 from axiom_nb.widgets.function_drawing import STEPS, FunctionDrawing
 from axiom_nb.widgets.graph_drawing import GraphDrawing
+from axiom_nb.widgets.stored_values import shown_file, shown_value
 from axiom_nb.widgets.text import VALUE_CHARS, clipped, html_table, utc
-from axiom_nb.widgets.view import View
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
 
 _REASONS = 4
-_WARNINGS = 20
+_WARNINGS, _REPORTS = 20, 10
 _TABLE_ROWS = 50
 _PARTS = ("steps", "inputs", "event", "context")
 
 
-class RunView(View):
+class RunView(ShowsFiles):
     kind, label = "run", "Run"
-    commands = ("select", "show", "cancel", "retry", "upgrade", "fork")
+    commands = ("select", "show", "cancel", "retry", "upgrade", "fork", "read")
 
     def __init__(self, ax: "Axiom", run_id: str) -> None:
         self._run = ax.run(run_id)
@@ -71,6 +71,10 @@ class RunView(View):
         return {
             "run": run,
             "warnings": warnings,
+            "reports": [
+                report | {"file": shown_file(self.ax, report["file"])}
+                for report in self.query("reports_of_run", run=run["id"], size=_REPORTS)
+            ],
             "selected": self._selected and {"node": self._selected[0], "visit": self._visit(*self._selected)},
             "part": {"name": self._part} | self._shown_part(run),
             **drawn,

@@ -1,22 +1,23 @@
-"""A subject: what has happened to it, its thread and its workspace."""
+"""A subject: what has happened to it, its reports, its thread and its workspace."""
 
 from typing import TYPE_CHECKING
 
 from axiom_nb.model.errors import require_choice, unknown
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.files import MOST_FILES, files_under
-from axiom_nb.widgets.text import VALUE_CHARS, clipped, entries, html_table, markdown_html, parsed, utc
+from axiom_nb.widgets.files import MOST_FILES, ShowsFiles, files_under
+from axiom_nb.widgets.stored_values import shown_entries, shown_file
+from axiom_nb.widgets.text import VALUE_CHARS, clipped, html_table, markdown_html, utc
 from axiom_nb.widgets.view import PagedView
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
 
-_PARTS = ("timeline", "thread", "files")
+_PARTS = ("timeline", "reports", "thread", "files")
 
 
-class TimelinePage(PagedView):
+class TimelinePage(PagedView, ShowsFiles):
     kind, label = "subject", "Subject"
-    commands = ("turn", "show", "comment")
+    commands = ("turn", "show", "comment", "read")
     size = 25
 
     def __init__(self, ax: "Axiom", ref: str) -> None:
@@ -36,9 +37,9 @@ class TimelinePage(PagedView):
         if not (found := self.query("subject", ref=self._ref, chars=VALUE_CHARS)):
             raise unknown("subject", self._ref, (), "It has been deleted.")
         [subject] = found
-        subject["metadata"] = entries(parsed(subject["metadata"]))
+        subject["metadata"] = shown_entries(self.ax, subject["metadata"])
         subject["body_html"] = markdown_html(subject.pop("body"))
-        page = self._files() if self._part == "files" else self._entries()
+        page = {"files": self._files, "reports": self._reports}.get(self._part, self._entries)()
         return page | {"subject": subject, "part": self._part}
 
     def html(self, state: JsonObject) -> str:
@@ -47,6 +48,9 @@ class TimelinePage(PagedView):
         if state["part"] == "files":
             files = ([file["name"], file["bytes"]] for file in state["rows"])
             return html_table(caption, ["File", "Bytes"], files, state["total"])
+        if state["part"] == "reports":
+            reports = ([utc(row["created_at"]), row["title"]] for row in state["rows"])
+            return html_table(caption, ["Time", "Report"], reports, state["total"])
         rows = (
             [utc(row["time"]), row["kind"], row["title"] or row["text"], row["status"], row["actor"]]
             for row in state["rows"]
@@ -58,8 +62,15 @@ class TimelinePage(PagedView):
             "timeline_entries", ref=self._ref, chars=VALUE_CHARS, only_comments=self._part == "thread"
         )
         for row in page["rows"]:
-            row |= {"values": entries(parsed(row["values"])), "text": clipped(row["text"] or "", VALUE_CHARS)}
+            if row["kind"] == "report":
+                row |= {"file": shown_file(self.ax, row["values"]), "values": None}
+            row["values"] = shown_entries(self.ax, row["values"])
+            row["text"] = clipped(row["text"] or "", VALUE_CHARS)
         return page
+
+    def _reports(self) -> JsonObject:
+        page = self.paged("reports_of_subject", ref=self._ref)
+        return page | {"rows": [row | {"file": shown_file(self.ax, row["file"])} for row in page["rows"]]}
 
     def _files(self) -> JsonObject:
         # Not `subject.workspace`, which would make the folder.

@@ -8,18 +8,18 @@ from pydantic import BaseModel, Field
 
 from axiom_nb import client
 from axiom_nb.api.access import Ax, Caller, routes_for
+from axiom_nb.api.downloads import DOWNLOAD, download
 from axiom_nb.api.shapes import Given, Page, Paging, Text, Time
 from axiom_nb.client.tokens import Token
 from axiom_nb.model import runs
 from axiom_nb.model.errors import NotFound
+from axiom_nb.model.markers import json_form
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.attachments import separated
+from axiom_nb.widgets.attachments import listed, separated
 from axiom_nb.widgets.inbox import attachment
 from axiom_nb.widgets.view import rows_of
 
 router = routes_for("owner", "person", tag="inbox")
-
-_BYTES = "application/octet-stream"
 
 
 class Answer(Given):
@@ -35,6 +35,7 @@ class Attachment(BaseModel):
     digest: str
     name: str
     bytes: int
+    missing: bool = Field(description="Whether it has gone from the home's folder.")
 
 
 class Quorum(BaseModel):
@@ -153,15 +154,10 @@ def reject_task(task: Own, caller: Caller, rejection: Rejection) -> Task:
     return get_task(task)
 
 
-@router.get(
-    "/inbox/{id}/files/{digest}",
-    response_class=FileResponse,
-    responses={200: {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}}},
-)
+@router.get("/inbox/{id}/files/{digest}", **DOWNLOAD)
 def download_file(task: Own, digest: str) -> FileResponse:
     """One of the task's `files`, always as a download. A table comes as Parquet."""
-    found = attachment(task, digest)
-    return FileResponse(found.path, filename=found.name, media_type=_BYTES)
+    return download(attachment(task, digest))
 
 
 def _as(caller: Token) -> JsonObject:
@@ -170,6 +166,6 @@ def _as(caller: Token) -> JsonObject:
 
 
 def _described(task: client.Task) -> JsonObject:
-    files = [file.listed for file in separated(task._row["shown"], task._ax._home)[1].values()]
+    files = listed(separated(task._row["shown"], task._ax._home)[1])
     about = {"kind": task.kind, "run_id": task.run_id, "subject": task.subject}
-    return task._row | about | {"values": task._row["shown"], "files": files}
+    return task._row | about | {"values": json_form(task._row["shown"]), "files": files}

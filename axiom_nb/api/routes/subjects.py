@@ -1,13 +1,18 @@
-"""Subjects and their threads."""
+"""Subjects, their threads and their reports."""
 
 from typing import Annotated, Any
 
 from fastapi import Path
+from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from axiom_nb import client
 from axiom_nb.api.access import Ax, Caller, routes_for
+from axiom_nb.api.downloads import DOWNLOAD, download
+from axiom_nb.api.routes.inbox import Attachment
 from axiom_nb.api.shapes import Given, Page, Paging, Text, Time
+from axiom_nb.model.errors import NotFound
+from axiom_nb.widgets.attachments import intact, listed, separated
 
 router = routes_for("owner", tag="subjects")
 
@@ -47,6 +52,14 @@ class Comment(BaseModel):
     created_at: Time
 
 
+class Report(BaseModel):
+    title: str
+    run_id: str
+    step: str = Field(description="The name of the step that made it.")
+    created_at: Time
+    file: Attachment
+
+
 @router.get("/subjects")
 def list_subjects(ax: Ax, paging: Paging, ref: str | None = None) -> Page[Subject]:
     """Newest first."""
@@ -75,6 +88,23 @@ def list_comments(ax: Ax, id: IdOrRef, paging: Paging) -> Page[Comment]:
 def add_comment(ax: Ax, caller: Caller, id: IdOrRef, comment: NewComment) -> None:
     """Its author is the token's name."""
     _subject(ax, id).comment(comment.text, by=caller.name)
+
+
+@router.get("/subjects/{id}/reports")
+def list_reports(ax: Ax, id: IdOrRef, paging: Paging) -> Page[Report]:
+    """Newest first."""
+    rows = ax._read("api_reports", ref=_subject(ax, id).ref, **paging.window)
+    return Page[Report].of(
+        [row | {"file": listed(separated(row["file"], ax._home)[1])[0]} for row in rows], paging
+    )
+
+
+@router.get("/subjects/{id}/reports/{digest}", **DOWNLOAD)
+def download_report(ax: Ax, id: IdOrRef, digest: str) -> FileResponse:
+    """One HTML file, by the `digest` of its `file`. It always comes as a download."""
+    for marker in ax._read("api_report_file", ref=(ref := _subject(ax, id).ref), digest=digest):
+        return download(intact(separated(marker, ax._home)[1][digest]))
+    raise NotFound(f"The subject {ref!r} has no report with the digest {digest!r}.")
 
 
 def _subject(ax: client.Axiom, id: str) -> client.Subject:

@@ -56,6 +56,16 @@ SELECT to_json(c) FROM (
     FROM comments WHERE subject = $ref AND ($cursor::BIGINT IS NULL OR n > $cursor) ORDER BY n LIMIT $size
 ) c ORDER BY n;
 
+-- name: api_reports
+-- They are numbered by when their steps ended, which is when they were published.
+SELECT to_json(p) FROM (
+    SELECT p.*, s.ended_n AS n FROM reports p JOIN axiom.steps s ON s.n = p.step_n
+    WHERE subject = $ref AND ($cursor::BIGINT IS NULL OR s.ended_n < $cursor) ORDER BY n DESC LIMIT $size
+) p ORDER BY n DESC;
+
+-- name: api_report_file
+SELECT file FROM reports WHERE subject = $ref AND (file->>'digest') = $digest LIMIT 1;
+
 -- name: api_events
 SELECT to_json(e) FROM (
     FROM events

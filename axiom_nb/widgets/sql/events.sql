@@ -18,7 +18,7 @@ WHERE n BETWEEN $first AND $last AND n IN (SELECT unnest($numbers::BIGINT[])) OR
 -- name: event
 SELECT n, left(id, 300) AS id, left(type, 300) AS type, left(ref, 2000) AS ref, left(source, 300) AS source, time, received_at,
        left(actor, 300) AS actor, left(repository, 300) AS repository,
-       left(payload::VARCHAR, $chars + 1) AS payload,
+       if(contains(payload::VARCHAR, '"$axiom"'), payload::VARCHAR, left(payload::VARCHAR, $chars + 1)) AS payload,
        EXISTS (FROM axiom.subjects s WHERE s.ref = e.ref) AS has_subject
 FROM events e WHERE n = $event;
 
@@ -64,7 +64,7 @@ FROM sources LEFT JOIN {last_firings} USING (name) ORDER BY name;
 
 -- name: schedule_or_source
 SELECT s.*, (SELECT left(value::VARCHAR, 300) FROM cursors WHERE name = $name) AS cursor,
-       left((content->'inputs')::VARCHAR, $chars + 1) AS inputs, coalesce(file, origin) AS place
+       left(json_form(content->'inputs')::VARCHAR, $chars + 1) AS inputs, coalesce(file, origin) AS place
 FROM (FROM {schedules} UNION ALL FROM {sources}) s
 JOIN definitions USING (kind, name) JOIN revisions USING (kind, name, revision) WHERE name = $name;
 

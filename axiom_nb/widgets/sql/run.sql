@@ -1,4 +1,5 @@
 -- One run. Rows are bounded by a page or a graph's size, and what is read often is cut by `left`.
+-- A value that has a marker is read whole, since a picture may come after a long list.
 
 -- name: run
 SELECT id, left(title, 300) AS title, workflow, revision, left(subject, 2000) AS subject, status,
@@ -10,10 +11,12 @@ SELECT id, left(title, 300) AS title, workflow, revision, left(subject, 2000) AS
 FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE id = $run;
 
 -- name: run_inputs
-SELECT left(inputs::VARCHAR, $chars + 1) AS value FROM runs WHERE id = $run;
+SELECT if(contains(inputs::VARCHAR, '"$axiom"'), inputs::VARCHAR, left(inputs::VARCHAR, $chars + 1)) AS value
+FROM runs WHERE id = $run;
 
 -- name: run_context
-SELECT left(context::VARCHAR, $chars + 1) AS value FROM runs WHERE id = $run;
+SELECT if(contains(context::VARCHAR, '"$axiom"'), context::VARCHAR, left(context::VARCHAR, $chars + 1)) AS value
+FROM runs WHERE id = $run;
 
 -- name: revision
 SELECT content FROM revisions
@@ -92,7 +95,8 @@ ORDER BY status IN ('running', 'waiting', 'blocked', 'failed') DESC, edge, node,
 
 -- name: visit
 SELECT number, visits, n, left(title, 300) AS title, kind, status, started_at, ended_at,
-       left(input::VARCHAR, $chars + 1) AS input, left(output::VARCHAR, $chars + 1) AS output,
+       if(contains(input::VARCHAR, '"$axiom"'), input::VARCHAR, left(input::VARCHAR, $chars + 1)) AS input,
+       if(contains(output::VARCHAR, '"$axiom"'), output::VARCHAR, left(output::VARCHAR, $chars + 1)) AS output,
        left((error->>'type') || ': ' || (error->>'message') || coalesce(E'\n\n' || (error->>'traceback'), ''), $chars + 1) AS error
 FROM steps JOIN (
     SELECT n, row_number() OVER (ORDER BY n) AS number, count(*) OVER () AS visits
@@ -121,3 +125,12 @@ SELECT DISTINCT step FROM warnings WHERE run_id = $run AND step IN (SELECT unnes
 
 -- name: step_warnings
 SELECT left(message, 2000) AS message FROM warnings WHERE step_n = $step ORDER BY n LIMIT $size;
+
+-- name: reports_of_run
+SELECT step_n, left(title, 300) AS title, file FROM reports WHERE run_id = $run ORDER BY step_n DESC LIMIT $size;
+
+-- name: sending_steps
+-- The steps that send a report, with the step that made it. No node of a graph stands for them.
+SELECT DISTINCT name, left(name, -len('/send')) AS maker FROM axiom.steps
+WHERE run = (SELECT n FROM axiom.run_starts WHERE id = $run) AND ends_with(name, '/send')
+  AND json_exists(spec, 'send_to');

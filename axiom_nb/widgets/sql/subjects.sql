@@ -26,12 +26,20 @@ FROM runs r LEFT JOIN steps s ON s.run_id = r.id WHERE subject = $ref AND r.ende
 GROUP BY r.n, r.id, r.ended_at, workflow, r.status, failure_reason
 UNION ALL
 SELECT 'task', coalesce(t.ended_at, t.created_at), coalesce(s.ended_n, s.n), t.title, t.status, assignee, reason, answers, t.run_id
-FROM tasks t JOIN steps s ON s.n = t.step_n WHERE subject = $ref;
+FROM tasks t JOIN steps s ON s.n = t.step_n WHERE subject = $ref
+UNION ALL
+SELECT 'report', created_at, ended_n, p.title, NULL, NULL, NULL, file, p.run_id
+FROM reports p JOIN axiom.steps s ON s.n = p.step_n WHERE subject = $ref;
+
+-- name: reports_of_subject
+SELECT step_n, left(title, 300) AS title, run_id, created_at, file FROM reports WHERE subject = $ref
+ORDER BY created_at DESC, step_n DESC;
 
 -- name: subject
 SELECT ref, left(title, 300) AS title, left(type, 300) AS type, left(repository, 300) AS repository, active,
        left(body, $chars + 1) AS body, left(metadata::VARCHAR, $chars + 1) AS metadata,
        (SELECT count(*) FROM comments WHERE subject = $ref) AS comments,
+       (SELECT count(*) FROM reports WHERE subject = $ref) AS reports,
        (SELECT count(*) FROM runs WHERE subject = $ref) AS runs
 FROM subjects WHERE ref = $ref;
 

@@ -1,10 +1,10 @@
 // biome-ignore-all lint/suspicious/noArrayIndexKey: a notebook's cells and outputs never move here
-import { useState } from "react";
-import { type Preview, Shown, save } from "../inbox/Files";
 import { fileSize } from "../shared/format";
 import { useRequest } from "../shared/host";
 import { Alert, Button, Header, Time } from "../shared/parts";
-import type { Request, ViewProps } from "../shared/view";
+import type { ViewProps } from "../shared/view";
+import { type Preview, Shown } from "./previews";
+import { useDownload } from "./reading";
 import { Markdown, type StoredFile } from "./values";
 
 type CellPart =
@@ -21,13 +21,8 @@ type FileState = StoredFile & { changed_at: string; version: string; preview: Pr
 
 export function FilePage({ state: file }: ViewProps<FileState>) {
   const request = useRequest();
-  const [busy, setBusy] = useState(false);
-  const [refusal, setRefusal] = useState<string>();
-  const start = async () => {
-    setBusy(true);
-    setRefusal(await download(file, request));
-    setBusy(false);
-  };
+  const readable = { ...file, read: (offset: number) => request("read", { version: file.version, offset }) };
+  const { download, busy, problem } = useDownload(readable);
   const facts = (
     <>
       <span>{fileSize(file.bytes)}</span>
@@ -42,16 +37,16 @@ export function FilePage({ state: file }: ViewProps<FileState>) {
   return (
     <section aria-label="File">
       <Header title={file.name} facts={facts}>
-        <Button disabled={busy} onClick={start}>
+        <Button disabled={busy} onClick={download}>
           Download
         </Button>
       </Header>
-      <Alert message={refusal} />
+      <Alert message={problem} />
       <div className="ax-file ax-padded">
         {"cells" in file.preview ? (
           <Notebook {...file.preview} />
         ) : (
-          <Shown preview={file.preview} name={file.name} />
+          <Shown key={file.version} preview={file.preview} file={readable} />
         )}
       </div>
     </section>
@@ -84,18 +79,4 @@ function Part({ part }: { part: CellPart }) {
       {part.text}
     </pre>
   );
-}
-
-/** Resolves to why it failed, if it did. */
-async function download({ name, version }: FileState, request: Request) {
-  const chunks: Blob[] = [];
-  for (let offset = 0; ; ) {
-    const { refusal, result } = await request("read", { version, offset });
-    if (refusal) return refusal.message;
-    if (!result) break;
-    const text = atob(result as string);
-    chunks.push(new Blob([new Uint8Array(text.length).map((_, index) => text.charCodeAt(index))]));
-    offset += text.length;
-  }
-  save(new Blob(chunks), name.slice(name.lastIndexOf("/") + 1));
 }

@@ -1,12 +1,12 @@
 import { fileSize } from "../shared/format";
-import { Link } from "../shared/host";
+import { Link, useRequest } from "../shared/host";
+import { type Listed, Missing, Picture } from "./previews";
+import type { Readable } from "./reading";
 import "./files.css";
 
-export interface StoredFile {
-  name: string;
+export interface StoredFile extends Listed {
   /** From the home's folder. */
   path: string;
-  bytes: number;
 }
 
 /** Indented JSON, and the files and tables in it. */
@@ -15,11 +15,33 @@ export interface Value {
   files: StoredFile[];
 }
 
-export function FileLink({ name, path }: Pick<StoredFile, "name" | "path">) {
-  return (
+/** The other end is `ShowsFiles` in axiom_nb/widgets/files.py. */
+export function useReadable(file: StoredFile): Readable {
+  const request = useRequest();
+  return { ...file, read: (start) => request("read", { path: file.path, start }) };
+}
+
+export function FileLink({ name, path, missing, title }: StoredFile & { title?: string | null }) {
+  return missing ? (
+    <span>
+      {title ?? name} <Missing />
+    </span>
+  ) : (
     <Link to="file" args={{ path, name }}>
-      {name}
+      {title ?? name}
     </Link>
+  );
+}
+
+function FileOfValue({ file }: { file: StoredFile }) {
+  const readable = useReadable(file);
+  return (
+    <>
+      <div className="ax-clip">
+        <FileLink {...file} /> {!file.missing && <span className="ax-muted">{fileSize(file.bytes)}</span>}
+      </div>
+      {file.shows_as === "picture" && <Picture file={readable} />}
+    </>
   );
 }
 
@@ -29,9 +51,7 @@ export function Block(props: { name: string; text?: string | null; files?: Store
       <figcaption className="ax-muted">{props.name}</figcaption>
       <pre data-status={props.status}>{props.text}</pre>
       {props.files?.map((file) => (
-        <div key={`${file.path} ${file.name}`} className="ax-clip">
-          <FileLink {...file} /> <span className="ax-muted">{fileSize(file.bytes)}</span>
-        </div>
+        <FileOfValue key={`${file.path} ${file.name}`} file={file} />
       ))}
     </figure>
   ) : null;

@@ -1,3 +1,4 @@
+import type { Listed } from "../files/previews";
 import type { Page, Values } from "../shared/view";
 
 /** Numbers and objects travel as text, both ways: the engine converts and checks every answer. */
@@ -11,10 +12,8 @@ export interface Field {
   options: [value: string, label: string][];
 }
 
-export interface Attachment {
+export interface Attachment extends Listed {
   digest: string;
-  name: string;
-  bytes: number;
 }
 
 export interface Vote {

@@ -1,5 +1,5 @@
 import { EventDetails } from "../events/EventPage";
-import { Block } from "../files/values";
+import { Block, FileLink } from "../files/values";
 import { Confirmed } from "../shared/controls";
 import { elapsed } from "../shared/format";
 import { Link } from "../shared/host";
@@ -31,6 +31,7 @@ export function RunView({ state, send }: ViewProps<RunState>) {
       <RunWarnings state={state.warnings} send={send} />
       {drawing.nodes.length > 0 && <Canvas drawing={drawing} chosen={selected?.node} choose={choose} />}
       {drawing.note && <div className="ax-strip ax-muted">{drawing.note}</div>}
+      {state.reports.length > 0 && <Reports reports={state.reports} />}
       {branches.length > 0 && <Branches branches={branches} />}
       <div className="ax-details">
         <div>
@@ -178,6 +179,19 @@ function ShownPart({ state: { run, part, selected }, send }: ViewProps<RunState>
     </Empty>
   ) : (
     <Empty title="Started by hand">No event or schedule started this run.</Empty>
+  );
+}
+
+function Reports({ reports }: Pick<RunState, "reports">) {
+  return (
+    <ul className="ax-strip ax-branches" aria-label="Reports">
+      <li className="ax-muted">{reports.length > 1 ? "Reports" : "Report"}</li>
+      {reports.map(({ step_n, title, file }) => (
+        <li key={step_n} className="ax-clip">
+          <FileLink {...file} title={title} />
+        </li>
+      ))}
+    </ul>
   );
 }
 

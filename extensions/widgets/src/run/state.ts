@@ -1,5 +1,5 @@
 import type { StoredEvent } from "../events/EventPage";
-import type { Value } from "../files/values";
+import type { StoredFile, Value } from "../files/values";
 
 export interface RunNode {
   id: string;
@@ -125,6 +125,7 @@ export interface RunState {
     asks: boolean;
   };
   warnings: Warning[];
+  reports: { step_n: number; title: string; file: StoredFile }[];
   drawing: Drawing;
   part: Part;
   branches: Branch[];

@@ -6,11 +6,12 @@ import { Alert, Empty, Form, Header, Pager, Status, Submit, Tabs, Time, ValueLis
 import { Table, When, Wide } from "../shared/Table";
 import { useCommand } from "../shared/useCommand";
 import type { Page, Send, Values, ViewProps } from "../shared/view";
+import { type Published, Reports } from "./Reports";
 import "./timeline.css";
 
 interface Entry {
   key: string;
-  kind: "run" | "event" | "task" | "comment";
+  kind: "run" | "event" | "task" | "comment" | "report";
   time: string;
   title: string | null;
   status: string | null;
@@ -20,6 +21,8 @@ interface Entry {
   values: Values;
   run_id: string | null;
   event: number | null;
+  /** Of a report. */
+  file?: StoredFile;
 }
 
 type WorkspaceFile = StoredFile & { changed_at: string };
@@ -33,11 +36,13 @@ interface Subject {
   body_html: string;
   metadata: Values;
   comments: number;
+  reports: number;
   runs: number;
 }
 
 export type TimelineState = { subject: Subject } & (
   | (Page<Entry> & { part: "timeline" | "thread" })
+  | (Page<Published> & { part: "reports" })
   /** `partial` says that the workspace holds more. */
   | (Page<WorkspaceFile> & { part: "files"; partial: boolean })
 );
@@ -58,6 +63,7 @@ export function Timeline({ state, send }: ViewProps<TimelineState>) {
   );
   const parts = [
     { kind: "timeline", label: "Timeline" },
+    { kind: "reports", label: "Reports", badge: subject.reports },
     { kind: "thread", label: "Thread", badge: subject.comments },
     { kind: "files", label: "Files" },
   ];
@@ -73,10 +79,16 @@ export function Timeline({ state, send }: ViewProps<TimelineState>) {
         </div>
       )}
       <Tabs label="Parts" tabs={parts} current={state.part} choose={(part) => send("show", { part })} />
-      <div hidden={state.part === "files"}>
+      <div hidden={state.part === "files" || state.part === "reports"}>
         <CommentBox send={send} />
       </div>
-      {state.part === "files" ? <Workspace {...state} /> : <Entries {...state} />}
+      {state.part === "files" ? (
+        <Workspace {...state} />
+      ) : state.part === "reports" ? (
+        <Reports {...state} />
+      ) : (
+        <Entries {...state} />
+      )}
     </section>
   );
 }
@@ -133,7 +145,9 @@ function TimelineEntry({ entry }: { entry: Entry }) {
         <div className="ax-row">
           {entry.title && (
             <strong className="ax-clip">
-              {entry.run_id ? (
+              {entry.file ? (
+                <FileLink {...entry.file} title={entry.title} />
+              ) : entry.run_id ? (
                 <Link to="run" args={{ run_id: entry.run_id }}>
                   {entry.title}
                 </Link>
