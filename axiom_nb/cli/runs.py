@@ -13,7 +13,7 @@ RunId = Annotated[str, typer.Argument(help="The run's id, or the start of it.")]
 Labels = Annotated[list[str] | None, typer.Option("--label", help="May be repeated.")]
 
 _STEPS = """
-    SELECT * EXCLUDE (run_id, n, ended_n),
+    SELECT * EXCLUDE (run_id, ended_n),
            ARRAY(SELECT message FROM warnings w WHERE w.step_n = s.n ORDER BY w.n) AS warnings
     FROM steps s WHERE run_id = ? ORDER BY n
 """
@@ -79,11 +79,18 @@ def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) ->
         )
         steps = records(ax.sql(_STEPS, [id]), "input", "output", "error")
         warnings = ax.sql(_WARNINGS, [id]).fetchall()
+        causes = dict(ax._ask("waiting_for", id=id))
+    for step in steps:
+        step["waiting_for"] = causes.get(step.pop("n"))
     if as_json:
-        return print_json(run | {"warnings": [message for message, _, _ in warnings], "steps": steps})
+        run |= {"warnings": [row[0] for row in warnings], "waiting_for": list(dict.fromkeys(causes.values()))}
+        return print_json(run | {"steps": steps})
     say(f"{run['title']}\n{id}, revision {run['revision']} of {run['workflow']}: {run['status']}")
+    for cause in dict.fromkeys(causes.values()):
+        say(f"Waiting for {cause}")
     say(f"{reason}\n" if (reason := run["failure_reason"] or run["blocked_reason"]) else "")
     for step in steps:
+        step["status"] = "queued" if step["waiting_for"] else step["status"]
         step["error"] = step["error"] and f"{step['error']['type']}: {step['error']['message']}"
     print_rows(steps, False, "It has no steps.", ["name", "kind", "status", "attempt", "started_at", "error"])
     for message, step, count in warnings:

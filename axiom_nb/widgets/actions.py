@@ -4,11 +4,12 @@ from axiom_nb.model.errors import Conflict
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.action_form import entry_of, form_of, other_settings
 from axiom_nb.widgets.definition import DefinitionPage
+from axiom_nb.widgets.staleness import ShowsStale
 from axiom_nb.widgets.text import VALUE_CHARS, clipped, entries, html_table
 from axiom_nb.widgets.view import PagedView
 
 
-class ActionsPage(PagedView):
+class ActionsPage(PagedView, ShowsStale):
     kind, label = "actions", "Action types"
     commands = ("turn", "filter")
     size = 15
@@ -19,7 +20,9 @@ class ActionsPage(PagedView):
         self.turn(0)
 
     def state(self) -> JsonObject:
-        return self.paged("actions", search=self._search) | {"search": self._search}
+        page = self.paged("actions", search=self._search)
+        self.mark_stale("action", page["rows"])
+        return page | {"search": self._search}
 
     def html(self, state: JsonObject) -> str:
         keys = ("name", "mode", "inputs", "outputs", "description")
@@ -27,9 +30,9 @@ class ActionsPage(PagedView):
         return html_table(f"Action types: {state['total']:,}", [*map(str.title, keys)], rows, state["total"])
 
 
-class ActionPage(DefinitionPage):
+class ActionPage(DefinitionPage, ShowsStale):
     kind, label, defines = "action", "Action type", "action"
-    commands = ("form", "save", "pause", "remove")
+    commands = ("form", "save", "pause", "remove", "store_notebook")
 
     def form(self) -> JsonObject:
         """Not in the state, which a notebook may save: an environment or a header can hold a credential."""
@@ -54,6 +57,7 @@ class ActionPage(DefinitionPage):
         content = self._content(definition) if definition else {}
         return {
             "definition": definition,
+            "stale": definition and self.stale_files("action", [name := definition["name"]]).get(name),
             "gated": bool(content.get("gate")),
             "function": _function(content) if "code" in content else None,
             "uses": self.query("latest_uses", name=self._name) if definition else [],

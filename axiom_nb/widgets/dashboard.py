@@ -104,6 +104,7 @@ class Dashboard(View):
             page["state"] = view.state()
         except AxiomError as error:
             page["problem"] = f"This view is out of date. {error}"
+        self.is_moving = view.is_moving
         return {
             "tabs": [
                 {"kind": tab.kind, "label": tab.label, "badge": tab.badge(self.ax)} for tab in self._tabs

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.errors import NotFound, require_choice
 from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets.activity import published
 from axiom_nb.widgets.files import ShowsFiles
+from axiom_nb.widgets.staleness import ShowsStale
 from axiom_nb.widgets.stored_values import shown_entries, shown_value
 from axiom_nb.widgets.text import VALUE_CHARS, html_table, utc
 from axiom_nb.widgets.view import PagedView, rows_of
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 _PARTS = ("log", "subscriptions", "schedules", "sources")
 
 
-class EventsPage(PagedView):
+class EventsPage(PagedView, ShowsStale):
     kind, label = "events", "Events"
     commands = ("turn", "show", "filter", "pause")
     size = 15
@@ -37,7 +39,10 @@ class EventsPage(PagedView):
         (self.ax.pause if paused else self.ax.resume)(name, kind=kind)
 
     def state(self) -> JsonObject:
-        return (self._log() if self._part == "log" else self.paged(self._part)) | {
+        page = self._log() if self._part == "log" else self.paged(self._part)
+        if self._part == "schedules":
+            self.mark_stale("schedule", page["rows"])
+        return page | {
             "part": self._part,
             "counts": {row["part"]: row["count"] for row in self.query("event_parts")},
         }
@@ -91,11 +96,11 @@ class EventPage(PagedView, ShowsFiles):
         return html_table(caption, ["Outcome", "Subscription", "Run", "Why"], rows, state["total"])
 
 
-class FiringsPage(PagedView):
+class FiringsPage(PagedView, ShowsStale):
     """A schedule or a source, which never share a name, and a page of its firings."""
 
     kind, label = "firings", "Firings"
-    commands = ("turn", "pause", "fire")
+    commands = ("turn", "pause", "fire", "store_notebook")
     size = 15
 
     def __init__(self, ax: "Axiom", name: str) -> None:
@@ -110,7 +115,14 @@ class FiringsPage(PagedView):
         self.turn(0)
 
     def state(self) -> JsonObject:
-        return self.paged("firings", name=self._name) | {"of": self._definition()}
+        page, definition = self.paged("firings", name=self._name), self._definition()
+        self.mark_stale("schedule", [definition])
+        self.is_moving = False
+        for row in page["rows"]:
+            if row["attempt"]:
+                self.is_moving = True
+                row |= published(self.ax, row["attempt"])
+        return page | {"of": definition}
 
     def html(self, state: JsonObject) -> str:
         rows = (

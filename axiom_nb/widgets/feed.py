@@ -2,12 +2,16 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 
 from axiom_nb.client.origins import collected_warnings
 from axiom_nb.model.errors import AxiomError, HomeError, InvalidAnswer
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.view import View
+
+_POLL_S = 0.5
+_ENDING_PATIENCE_S = 2
 
 
 class Feed:
@@ -22,6 +26,8 @@ class Feed:
         self._push = push
         self._lock, self._watching = threading.RLock(), threading.Lock()
         self._unwatch: Callable[[], None] | None = None
+        self._poller: threading.Thread | None = None
+        self._unfollowed = threading.Event()
         self.snapshot: JsonObject = {"view": view.kind, "state": view.state(), "problem": ""}
 
     @property
@@ -42,13 +48,16 @@ class Feed:
         return {"id": message["id"], "refusal": None, "result": None, "warnings": warnings} | reply
 
     def follow(self, wanted: bool) -> None:
-        """Whether to refresh after each change to the home."""
+        """Whether to refresh after each change to the home, and at intervals while the view is moving."""
         with self._watching:
             if wanted and (view := self._view):
                 self._unwatch = self._unwatch or view.ax._watch(self.refresh)
+                self._unfollowed.clear()
             elif self._unwatch:
                 self._unwatch()
                 self._unwatch = None
+                self._unfollowed.set()
+        self._poll_if_moving()
 
     def refresh(self, always: bool = False) -> None:
         with self._lock:
@@ -61,10 +70,35 @@ class Feed:
             if self._view and (always or snapshot != self.snapshot):
                 self.snapshot = snapshot
                 self._push(snapshot)
+        self._poll_if_moving()
 
     def close(self) -> None:
         self._view = None
         self.follow(False)
+        # A thread that is still in DuckDB when Python exits aborts the process.
+        if (poller := self._poller) and poller is not threading.current_thread():
+            poller.join(_ENDING_PATIENCE_S)
+
+    def _needs_polling(self) -> bool:
+        return self.following and (view := self._view) is not None and view.is_moving
+
+    def _poll_if_moving(self) -> None:
+        """It is a thread here, and no timer in the page, because a busy kernel hears nothing from the page."""
+        with self._watching:
+            if self._needs_polling() and not self._poller:
+                self._poller = threading.Thread(target=self._poll, name="axiom-view", daemon=True)
+                self._poller.start()
+
+    def _poll(self) -> None:
+        took = 0.0
+        try:
+            while not self._unfollowed.wait(max(_POLL_S, took)) and self._needs_polling():
+                started = time.monotonic()
+                self.refresh()
+                took = time.monotonic() - started
+        finally:
+            self._poller = None
+        self._poll_if_moving()
 
     def _perform(self, command: str, arguments: JsonObject) -> JsonObject:
         try:

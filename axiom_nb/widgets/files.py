@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from axiom_nb.model.errors import Conflict, InvalidInput, NotFound
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets.activity import with_published
 from axiom_nb.widgets.attachments import Attachment
 from axiom_nb.widgets.notebook_preview import notebook_preview
 from axiom_nb.widgets.text import html_table
@@ -27,10 +28,11 @@ class FilePage(View):
     kind, label = "file", "File"
     commands = ("read",)
 
-    def __init__(self, ax: "Axiom", path: str, name: str | None = None) -> None:
-        """`path` is from the home's folder."""
+    def __init__(self, ax: "Axiom", path: str, name: str | None = None, attempt: int | None = None) -> None:
+        """`path` is from the home's folder. The executed copy of an `attempt` is followed while that runs."""
         super().__init__(ax, path)
         self._path, self._name = path, name or Path(path).name
+        self._attempt = attempt
         self._state: JsonObject = {"version": None}
         self.state()
 
@@ -42,17 +44,23 @@ class FilePage(View):
         return Attachment(self._name, path).part(offset)
 
     def state(self) -> JsonObject:
+        cell = self._follow_attempt()
         path, status = self._found()
-        if (version := _version(status)) != self._state["version"]:
-            preview = notebook_preview(path) or Attachment(self._name, path).preview()
-            self._state = _described(self._name, self._path, status) | {
-                "version": version,
-                "preview": preview,
-            }
+        if not (now := {"version": _version(status), "cell": cell}).items() <= self._state.items():
+            preview = notebook_preview(path, cell) or Attachment(self._name, path).preview()
+            self._state = _described(self._name, self._path, status) | now | {"preview": preview}
         return self._state
 
     def html(self, state: JsonObject) -> str:
         return html_table(state["name"], ["In the home", "Bytes"], [[state["path"], state["bytes"]]], 1)
+
+    def _follow_attempt(self) -> int | None:
+        """Gives the cell that is running."""
+        rows = self.query("attempt", attempt=self._attempt) if self._attempt else []
+        attempt = with_published(self.ax, rows[0]) if rows else {}
+        self.is_moving = bool(attempt) and not attempt["outcome"]
+        self._path = attempt.get("notebook") or self._path
+        return attempt.get("cell")
 
     def _found(self) -> tuple[Path, os.stat_result]:
         path = _found(self.ax._home, self._path, self._name)

@@ -52,17 +52,18 @@ class GraphDrawing:
         }
         for step in query("sending_steps", run=self._run_id) if every.keys() - visits.keys() else ():
             if step["maker"] in nodes and step["name"] in every.keys() - nodes.keys():
-                self._add_sending(drawing, step["maker"], every[step["name"]])
+                self._add_sending(drawing, step, every[step["name"]])
         order = {id: index for index, id in enumerate(self._edges)}
         branches = sorted(
             (b for b in branches if b["edge"] in order), key=lambda b: (b["split"], order[b["edge"]])
         )
         return {"drawing": drawing, "branches": [self._branch(branch) for branch in branches]}
 
-    def _add_sending(self, drawing: JsonObject, maker: str, visits: JsonObject) -> None:
+    def _add_sending(self, drawing: JsonObject, step: JsonObject, visits: JsonObject) -> None:
         """The step that sends a report branches off from the node that made it."""
-        id = visits["name"]
-        place = {"id": id, "parent": self._regions[maker], "type": "send", "title": "Send the report"}
+        id, maker = step["name"], step["maker"]
+        title = "Send the report" + f" ({step['address'] + 1})" * bool(step["address"])
+        place = {"id": id, "parent": self._regions[maker], "type": "send", "title": title}
         drawing["nodes"].append(place | {key: visits[key] for key in _UNVISITED} | {"progress": None})
         ends = {"id": f"{maker} {id}", "source": maker, "target": id}
         drawing["edges"].append(ends | {"label": "", "exceptional": False, "taken": True})

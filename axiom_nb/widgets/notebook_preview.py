@@ -1,41 +1,58 @@
 """A notebook's cells as text and pictures. Nothing in it is ever run."""
 
 import codecs
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import orjson
 
 from axiom_nb.model.limits import MIB
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.text import VALUE_CHARS, clipped, markdown_html
+from axiom_nb.widgets.text import VALUE_CHARS, clipped, markdown_html, plain
 
 _NOTEBOOK_BYTES = 64 * MIB
 # What all of its cells and pictures may take.
 _SHOWN_BYTES = 4 * MIB
 _CELLS, _OUTPUTS = 300, 20
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
 _PICTURES = ("image/png", "image/jpeg", "image/gif")
-_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
-def notebook_preview(path: Path) -> JsonObject | None:
-    """None unless it is a notebook that can be read."""
+def notebook_preview(path: Path, running: int | None = None) -> JsonObject | None:
+    """None unless it is a notebook that can be read. `running` is the number of a cell to mark."""
     if path.suffix.lower() != ".ipynb" or path.stat().st_size > _NOTEBOOK_BYTES:
         return None
     cells, room = [], _SHOWN_BYTES
     try:
-        stored = orjson.loads(path.read_bytes().removeprefix(codecs.BOM_UTF8))["cells"]
+        stored = _cells_of(path)
         for cell in stored[:_CELLS]:
             parts = list(_parts(cell))
             if (room := room - len(orjson.dumps(parts))) < 0:
                 break
             count = cell.get("execution_count")
             cells.append({"count": count if isinstance(count, int) else None, "parts": parts})
-    except (ValueError, LookupError, TypeError, AttributeError):
+            if running and cell.get("id") == f"cell-{running}":
+                cells[-1]["running"] = True
+    except _UNREADABLE:
         return None
     note = f"The first {len(cells):,} of {len(stored):,} cells. Download it for the rest."
     return {"cells": cells, "note": note if len(cells) < len(stored) else None}
+
+
+def running_cell(path: Path, number: int) -> list[JsonObject]:
+    """The source of one cell of an executed copy, and its outputs so far."""
+    with suppress(*_UNREADABLE):
+        for cell in _cells_of(path) if path.stat().st_size <= _NOTEBOOK_BYTES else ():
+            if cell.get("id") == f"cell-{number}":
+                parts = list(_parts(cell))
+                return parts if len(orjson.dumps(parts)) <= _SHOWN_BYTES else parts[:1]
+    return []
+
+
+def _cells_of(path: Path) -> list[JsonObject]:
+    cells: list[JsonObject] = orjson.loads(path.read_bytes().removeprefix(codecs.BOM_UTF8))["cells"]
+    return cells
 
 
 def _parts(cell: JsonObject) -> Iterator[JsonObject]:
@@ -55,4 +72,4 @@ def _parts(cell: JsonObject) -> Iterator[JsonObject]:
 
 
 def _plain(lines: str | list[str]) -> str:
-    return clipped(_COLOUR_CODES.sub("", "".join(lines)), VALUE_CHARS)
+    return clipped(plain("".join(lines)), VALUE_CHARS)

@@ -7,12 +7,15 @@ from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import require_choice, unknown
 from axiom_nb.model.times import to_iso
 from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets import activity
 from axiom_nb.widgets.events import shown_event
 from axiom_nb.widgets.files import ShowsFiles
 from axiom_nb.widgets.function_drawing import STEPS, FunctionDrawing
 from axiom_nb.widgets.graph_drawing import GraphDrawing
+from axiom_nb.widgets.notebook_preview import running_cell
+from axiom_nb.widgets.staleness import ShowsStale
 from axiom_nb.widgets.stored_values import shown_file, shown_value
-from axiom_nb.widgets.text import VALUE_CHARS, clipped, html_table, utc
+from axiom_nb.widgets.text import VALUE_CHARS, clipped, html_table, plain, utc
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
@@ -23,9 +26,9 @@ _TABLE_ROWS = 50
 _PARTS = ("steps", "inputs", "event", "context")
 
 
-class RunView(ShowsFiles):
+class RunView(ShowsFiles, ShowsStale):
     kind, label = "run", "Run"
-    commands = ("select", "show", "cancel", "retry", "upgrade", "fork", "read")
+    commands = ("select", "show", "cancel", "retry", "upgrade", "fork", "read", "store_notebook")
 
     def __init__(self, ax: "Axiom", run_id: str) -> None:
         self._run = ax.run(run_id)
@@ -62,7 +65,11 @@ class RunView(ShowsFiles):
         [run] = found
         reason = run.pop("reason")
         waits = [] if reason or run["ended_at"] else self.query("waiting_steps", run=run["id"], size=_REASONS)
-        run["reasons"] = [reason] if reason else _reasons(waits)
+        under_way = [] if run["ended_at"] else activity.under_way(self.ax, run["id"])
+        self.is_moving = run["status"] == "running" or bool(under_way)
+        causes = activity.waiting_for(self.ax, run["id"]) if self.is_moving else {}
+        run["reasons"] = [reason] if reason else [*_reasons(waits), *activity.queue_reasons(self.ax, causes)]
+        run["stale"] = self._stale(run)
         run["asks"] = any(step["asks"] for step in waits)
         warnings = self.query("run_warnings", run=run["id"], size=_WARNINGS)
         drawn = self._drawing_of(run).draw(self.query)
@@ -71,11 +78,13 @@ class RunView(ShowsFiles):
         return {
             "run": run,
             "warnings": warnings,
+            "under_way": under_way,
             "reports": [
                 report | {"file": shown_file(self.ax, report["file"])}
                 for report in self.query("reports_of_run", run=run["id"], size=_REPORTS)
             ],
-            "selected": self._selected and {"node": self._selected[0], "visit": self._visit(*self._selected)},
+            "selected": self._selected
+            and {"node": self._selected[0], "visit": self._visit(*self._selected, causes)},
             "part": {"name": self._part} | self._shown_part(run),
             **drawn,
         }
@@ -88,6 +97,15 @@ class RunView(ShowsFiles):
         notes = [f"Warning: {warning['message']}" for warning in state["warnings"]]
         total = steps[0]["total"] if steps else 0
         return html_table(caption, ["Step", "Kind", "Status", "Started"], rows, total, notes)
+
+    def _stale(self, run: JsonObject) -> list[JsonObject]:
+        """The actions whose notebooks a retry or a fork would take from their files, if it upgraded."""
+        if not run["ended_at"] and run["status"] != "blocked":
+            return []
+        names = [row["name"] for row in self.query("actions_of_run", run=run["id"])]
+        return [
+            {"name": name, "file": file} for name, file in sorted(self.stale_files("action", names).items())
+        ]
 
     def _mark_warned(self, nodes: list[JsonObject]) -> None:
         names = [node["id"] for node in nodes]
@@ -115,7 +133,7 @@ class RunView(ShowsFiles):
         rows = self.query(f"run_{self._part}", run=run["id"], chars=VALUE_CHARS)
         return {"value": shown_value(self.ax, rows[0]["value"]) if rows else None}
 
-    def _visit(self, node: str, number: int | None) -> JsonObject | None:
+    def _visit(self, node: str, number: int | None, causes: dict[int | None, str]) -> JsonObject | None:
         for visit in self.query("visit", run=self._run.id, name=node, number=number, chars=VALUE_CHARS):
             return visit | {
                 "input": shown_value(self.ax, visit["input"]),
@@ -124,9 +142,16 @@ class RunView(ShowsFiles):
                 "warnings": [
                     row["message"] for row in self.query("step_warnings", step=visit["n"], size=_WARNINGS)
                 ],
-                "attempts": self.query("attempts", step=visit["n"]),
+                "waiting_for": causes.get(visit["n"]),
+                "attempts": [self._attempt(row) for row in self.query("attempts", step=visit["n"])],
             }
         return None
+
+    def _attempt(self, row: JsonObject) -> JsonObject:
+        attempt = activity.with_published(self.ax, row | {"log": plain(row["log"] or "")})
+        if attempt.get("cell") and attempt["notebook"]:
+            attempt["parts"] = running_cell(self.ax.home / attempt["notebook"], attempt["cell"])
+        return attempt
 
 
 def _reasons(waits: list[JsonObject]) -> list[str]:
@@ -142,6 +167,8 @@ def _why_waiting(step: JsonObject) -> str:
         return f"Waiting for “{step['title']}” to be approved in the inbox{until}."
     if step["kind"] == "wait":
         return f"Waiting for the event {step['about']}{until}."
+    if step["kind"] == "action" and step["about"]:
+        return f"Waiting for the report “{step['about']}” to be sent."
     if step["kind"] == "action":
         return f"Waiting to try “{step['title']}” again{until}."
     return f"Waiting at “{step['title']}”{until}."

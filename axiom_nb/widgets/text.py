@@ -1,6 +1,7 @@
 """Users' values and text, cut to size and made safe to show."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from html import escape
@@ -14,6 +15,7 @@ from axiom_nb.model.values import Json
 VALUE_CHARS = 20_000
 LINE_CHARS = 300
 _ENTRIES = 50
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class _Markdown(MarkdownIt):
@@ -32,6 +34,12 @@ def markdown_html(source: str | None) -> str:
 
 def clipped(text: str, chars: int = LINE_CHARS) -> str:
     return text if len(text) <= chars else f"{text[:chars]}…"
+
+
+def plain(printed: str) -> str:
+    """As a terminal would leave it: with no colour codes, and only the last drawing of a progress bar."""
+    lines = _COLOUR_CODES.sub("", printed).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
 def as_text(value: Json, indent: int | None = None) -> str:

@@ -1,5 +1,6 @@
 """The schedules of one workflow, or of one trigger notebook."""
 
+import inspect
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,23 +9,33 @@ from zoneinfo import ZoneInfo
 
 from axiom_nb.engine.cron import Cron
 from axiom_nb.model.errors import Conflict, InvalidInput
-from axiom_nb.model.times import SECOND_US, instant_us, to_datetime
+from axiom_nb.model.times import instant_us, to_datetime
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.drafts import DASHBOARD, defined_from, read_inputs
+from axiom_nb.widgets.input_edits import InputEdits
+from axiom_nb.widgets.staleness import ShowsStale
 from axiom_nb.widgets.text import VALUE_CHARS, html_table, utc
-from axiom_nb.widgets.view import View
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
 
 TRIGGERS = 100
 _PREVIEWED = 5
+# What the form sets in a schedule's content. An edit keeps all the rest.
+_IN_FORM = ("cron", "timezone", "catch_up", "inputs", "workflow", "subject", "notebook")
 
 
-class Scheduling(View):
+class Scheduling(ShowsStale):
     """The commands of src/workflows/Schedules.tsx."""
 
-    commands: ClassVar[Sequence[str]] = ("preview", "schedule", "enable", "fire", "unschedule")
+    commands: ClassVar[Sequence[str]] = (
+        "preview",
+        "schedule",
+        "enable",
+        "fire",
+        "unschedule",
+        "store_notebook",
+    )
 
     workflow: str | None = None
     notebook: str | None = None
@@ -41,23 +52,25 @@ class Scheduling(View):
         if (old := self.ax._ask("defined", kind="schedule", name=name)) and new:
             raise Conflict(f"There is already a schedule named {name!r}. Choose another name.")
         kept = old["content"] if old else {}
-        inputs = read_inputs(form["inputs"], limits)
+        edits = InputEdits(kept.get("inputs", {}), read_inputs(form["inputs"], limits))
         settings: dict[str, Any] = {
-            # What has not been touched keeps the types that JSON lacks.
-            "inputs": self.ax._decode(inputs) if inputs == kept.get("inputs") else inputs,
+            "inputs": edits.plain,
             "timezone": form["timezone"].strip(),
             "catch_up": form["catch_up"],
-            "replace": replace,
         }
         if self.notebook:
-            settings |= {"notebook": self.notebook, "live": form["live"]}
-            settings |= {key: kept[key] for key in ("kernel", "environment") if key in kept}
-            settings |= {"timeout": kept["timeout_us"] / SECOND_US} if "timeout_us" in kept else {}
+            settings |= {"notebook": self.notebook, "live": form["live"], "kernel": kept.get("kernel")}
         elif self.workflow:
             settings |= {"workflow": self.workflow, "subject": form["subject"].strip() or None}
         else:
             raise InvalidInput("Publish the workflow before you schedule it.")
-        return defined_from(DASHBOARD, lambda: dict(self.ax.schedule(name, form["cron"], **settings)))
+        (call := inspect.signature(self.ax.schedule).bind(name, form["cron"], **settings)).apply_defaults()
+        entry = self.ax._schedule_entry(call.arguments)
+        content = entry["content"]
+        content["inputs"] |= edits.stored(self.ax._home)
+        if content.get("path") == kept.get("path") and kept:
+            entry["content"] = kept | {key: content[key] for key in _IN_FORM if key in content}
+        return defined_from(DASHBOARD, lambda: dict(self.ax._define([entry], replace)[0]))
 
     def enable(self, name: str, enabled: bool) -> None:
         (self.ax.resume if enabled else self.ax.pause)(name, kind="schedule")
@@ -71,6 +84,7 @@ class Scheduling(View):
     def schedules(self) -> JsonObject:
         of = {"workflow": self.workflow, "notebook": self.notebook}
         rows = self.query("schedules_of", **of, size=TRIGGERS, chars=VALUE_CHARS)
+        self.mark_stale("schedule", rows if self.notebook else [])
         for row in rows:
             row["next"] = row["next_run_at"] and _local(instant_us(row["next_run_at"]), row["timezone"])
             # Python writes them because JavaScript would round their long integers.

@@ -24,6 +24,8 @@ class View(ABC):
     label: ClassVar[str]
     # The methods that a front end may call. What one returns is sent back.
     commands: ClassVar[Sequence[str]]
+    # Set by `state` while that shows work under way, which changes with no commit.
+    is_moving = False
 
     def __init__(self, ax: "Axiom", *shows: object) -> None:
         self.ax = ax

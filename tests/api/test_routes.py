@@ -191,9 +191,7 @@ def test_each_route_that_defines_or_starts_replies_with_its_warnings(owner, ax):
     script = {"name": "work", "executionMode": "script", "scriptTemplate": "true"}
     assert "Did you mean 'concurrency'?" in warnings("/action-types", script | {"concurency": 2})[0]
     assert warnings("/action-types", script) == []
-    ax._stop_executing()
-    [warning] = warnings("/workflows/flow/triggers/schedules", {"name": "daily", "cron": "0 6 * * *"})
-    assert "axiom-nb serve" in warning
+    assert warnings("/workflows/flow/triggers/schedules", {"name": "daily", "cron": "0 6 * * *"}) == []
     start = {"workflow": "flow", "subject": "order/1", "id": "once"}
     assert warnings("/runs", start, 201) == []
     assert "already started a run on 'order/1'" in warnings("/runs", start | {"subject": "order/2"}, 201)[0]

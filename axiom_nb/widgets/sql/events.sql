@@ -70,7 +70,9 @@ JOIN definitions USING (kind, name) JOIN revisions USING (kind, name, revision) 
 
 -- name: firings
 SELECT due_at, outcome, run_id, left(detail, 2000) AS detail, notebook, right(log, 2000) AS log, started_at, ended_at,
-       coalesce(warnings, []) AS warnings
+       coalesce(warnings, []) AS warnings,
+       (SELECT max(n) FROM axiom.attempts a
+        WHERE a.schedule = $name AND a.outcome IS NULL AND make_timestamptz(a.due_at) = firings.due_at) AS attempt
 FROM firings LEFT JOIN {firing_warnings} USING (schedule, due_at) WHERE schedule = $name ORDER BY due_at DESC;
 
 -- name: event_parts

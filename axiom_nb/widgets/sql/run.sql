@@ -10,6 +10,9 @@ SELECT id, left(title, 300) AS title, workflow, revision, left(subject, 2000) AS
        (SELECT d.revision FROM definitions d WHERE kind = 'workflow' AND name = workflow) AS newest_revision
 FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE id = $run;
 
+-- name: stored_steps
+FROM axiom.steps WHERE run = (SELECT n FROM axiom.run_starts WHERE id = $run);
+
 -- name: run_inputs
 SELECT if(contains(inputs::VARCHAR, '"$axiom"'), inputs::VARCHAR, left(inputs::VARCHAR, $chars + 1)) AS value
 FROM runs WHERE id = $run;
@@ -25,10 +28,11 @@ WHERE kind = 'workflow' AND revision = $revision AND name = (SELECT workflow FRO
 -- name: waiting_steps
 SELECT coalesce(t.kind, s.kind) AS kind, left(s.title, 300) AS title, coalesce(t.due_at, s.due_at) AS due_at,
        count(*) OVER () AS total, bool_or(t.id IS NOT NULL) OVER () AS asks,
-       left(coalesce(t.title, w.event_type), 300) AS about
+       left(coalesce(t.title, w.event_type, p.title), 300) AS about
 FROM steps s
 LEFT JOIN (FROM tasks WHERE run_id = $run AND ended_at IS NULL) t ON t.step_n = s.n
 LEFT JOIN (SELECT DISTINCT step, event_type FROM waits WHERE run_id = $run) w ON w.step = s.name
+LEFT JOIN (FROM reports WHERE run_id = $run) p ON p.step_n = s.n
 WHERE s.run_id = $run AND s.status = 'waiting' ORDER BY s.n LIMIT $size;
 
 -- name: latest_steps
@@ -95,6 +99,7 @@ ORDER BY status IN ('running', 'waiting', 'blocked', 'failed') DESC, edge, node,
 
 -- name: visit
 SELECT number, visits, n, left(title, 300) AS title, kind, status, started_at, ended_at,
+       (SELECT spec->>'action' FROM axiom.steps s WHERE s.n = steps.n AND NOT json_exists(spec, 'send_to')) AS action,
        if(contains(input::VARCHAR, '"$axiom"'), input::VARCHAR, left(input::VARCHAR, $chars + 1)) AS input,
        if(contains(output::VARCHAR, '"$axiom"'), output::VARCHAR, left(output::VARCHAR, $chars + 1)) AS output,
        left((error->>'type') || ': ' || (error->>'message') || coalesce(E'\n\n' || (error->>'traceback'), ''), $chars + 1) AS error
@@ -105,7 +110,7 @@ FROM steps JOIN (
 ) USING (n);
 
 -- name: attempts
-SELECT attempt, worker, outcome, started_at, ended_at, notebook,
+SELECT n, attempt, worker, outcome, started_at, ended_at, notebook,
        left((error->>'type') || ': ' || (error->>'message'), 300) AS error,
        if(length(log) > 8000, left(log, 2000) || E'\n…\n' || right(log, 6000), log) AS log
 FROM (FROM attempts WHERE step_n = $step ORDER BY n DESC LIMIT 10) ORDER BY n;
@@ -131,6 +136,24 @@ SELECT step_n, left(title, 300) AS title, file FROM reports WHERE run_id = $run 
 
 -- name: sending_steps
 -- The steps that send a report, with the step that made it. No node of a graph stands for them.
-SELECT DISTINCT name, left(name, -len('/send')) AS maker FROM axiom.steps
-WHERE run = (SELECT n FROM axiom.run_starts WHERE id = $run) AND ends_with(name, '/send')
-  AND json_exists(spec, 'send_to');
+SELECT s.name, any_value(maker.name) AS maker, any_value((s.spec->>'send_to')::INTEGER) AS address
+FROM {stored_steps} s JOIN {stored_steps} maker ON maker.n = (s.spec->>'report_of')::BIGINT
+WHERE contains(s.name, '/send') GROUP BY s.name ORDER BY min(s.n);
+
+-- name: actions_of_run
+SELECT DISTINCT spec->>'action' AS name FROM {stored_steps} WHERE kind = 'action' LIMIT 500;
+
+-- name: step_titles
+SELECT n, left(title, 300) AS title FROM axiom.steps WHERE n IN (SELECT unnest($steps::BIGINT[]));
+
+-- name: attempt
+SELECT n, outcome, notebook FROM attempts WHERE n = $attempt;
+
+-- name: open_attempts
+-- `cells` is how many its notebook has, if that is stored.
+SELECT a.n, s.name, s.visit, left(s.title, 300) AS title,
+       (SELECT json_array_length(content, '$.notebook.cells') FROM revisions r
+        WHERE r.kind = 'action' AND r.name = (s.spec->>'action') AND r.revision = a.revision) AS cells
+FROM (FROM attempts WHERE run_id = $run AND outcome IS NULL ORDER BY n LIMIT $size) a
+JOIN (SELECT *, row_number() OVER (PARTITION BY name ORDER BY n) AS visit
+      FROM (SELECT n, name, title, spec FROM {stored_steps})) s ON s.n = a.step_n ORDER BY a.n;

@@ -48,7 +48,7 @@ WITH own AS (
     FROM firings LEFT JOIN {firing_warnings} USING (schedule, due_at) WHERE schedule IN (SELECT name FROM own) GROUP BY schedule
 )
 SELECT name, cron, timezone, enabled, next_run_at, subject, catch_up, latest.* EXCLUDE (name),
-       length(content->'inputs') <= $chars AS editable, left(content->'inputs', $chars) AS inputs,
+       length(json_form(content->'inputs')) <= $chars AS editable, left(json_form(content->'inputs'), $chars) AS inputs,
        json_type(content, 'notebook') = 'NULL' AS live
 FROM own JOIN {current_definitions} USING (name) LEFT JOIN latest USING (name)
 WHERE kind = 'schedule' ORDER BY name;

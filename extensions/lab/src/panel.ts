@@ -26,6 +26,7 @@ export class HomePanel extends Widget {
     this.addClass("ax-lab");
     const choice = element("label", { title: KEEP_RUNNING }, this.kept, "Keep running");
     this.node.append(element("div", { className: "ax-lab-bar" }, this.folder, choice), this.body);
+    server.contents.fileChanged.connect(this.lookAgain, this);
   }
 
   /** With null it shows nothing, and holds nothing. */
@@ -63,7 +64,13 @@ export class HomePanel extends Widget {
 
   override dispose() {
     this.follow(null);
+    this.server.contents.fileChanged.disconnect(this.lookAgain, this);
     super.dispose();
+  }
+
+  /** A notebook that has been saved may now differ from its stored copy, and no commit announces that. */
+  private lookAgain() {
+    if (this.isVisible && !document.hidden) this.shown?.connection.report?.("visible");
   }
 
   private clear(...content: Node[]) {

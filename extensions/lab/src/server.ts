@@ -1,7 +1,7 @@
 /** Reaching axiom_nb/lab, with Jupyter's own settings: its base URL, its token and its XSRF cookie. */
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { URLExt } from "@jupyterlab/coreutils";
-import { ServerConnection } from "@jupyterlab/services";
+import { type Contents, ServerConnection } from "@jupyterlab/services";
 import type { Connection, Transport } from "../../widgets/src/shared/transport";
 
 interface Views {
@@ -15,7 +15,10 @@ export const UNREACHABLE =
 export class Server {
   private loading: Promise<Views> | undefined;
 
-  constructor(private settings: ServerConnection.ISettings) {}
+  constructor(
+    private settings: ServerConnection.ISettings,
+    readonly contents: Contents.IManager,
+  ) {}
 
   /** The bundle that notebooks' widgets use. It is fetched when first wanted, to keep Lab's start quick. */
   views(): Promise<Views> {
@@ -55,6 +58,6 @@ export class Server {
 let server: Server | undefined;
 
 export function serverOf(app: JupyterFrontEnd) {
-  server ??= new Server(app.serviceManager.serverSettings);
+  server ??= new Server(app.serviceManager.serverSettings, app.serviceManager.contents);
   return server;
 }

@@ -39,9 +39,12 @@ function watchPresence(element: HTMLElement, transport: Transport) {
   });
   observer.observe(element);
   document.addEventListener("visibilitychange", report);
+  // A notebook may have been saved in another program meanwhile, and no commit announces that.
+  window.addEventListener("focus", report);
   return () => {
     observer.disconnect();
     document.removeEventListener("visibilitychange", report);
+    window.removeEventListener("focus", report);
     transport.report?.("gone");
   };
 }

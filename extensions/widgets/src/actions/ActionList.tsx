@@ -3,12 +3,14 @@ import { NewButton } from "../shared/definition";
 import { counted } from "../shared/format";
 import { Link } from "../shared/host";
 import { Empty, Header, Pager } from "../shared/parts";
+import { StaleTag } from "../shared/stale";
 import { Narrow, Table, When, Wide } from "../shared/Table";
 import type { Page, ViewProps } from "../shared/view";
 
 interface Row {
   name: string;
   paused: boolean;
+  stale: string | null;
   mode: string;
   description: string | null;
   /** The fields' names. */
@@ -38,6 +40,7 @@ export function ActionList({ state, send }: ViewProps<Page<Row> & { search: stri
                   {row.name}
                 </Link>
                 {row.paused && <span className="ax-tag">paused</span>}
+                <StaleTag file={row.stale} />
               </Wide>
               <td>{row.mode}</td>
               <Narrow title={row.inputs}>{row.inputs}</Narrow>

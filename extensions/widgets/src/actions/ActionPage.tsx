@@ -3,6 +3,7 @@ import { type Definition, DefinitionHeader } from "../shared/definition";
 import { elapsed } from "../shared/format";
 import { Link } from "../shared/host";
 import { Status, ValueList } from "../shared/parts";
+import { StaleNotice } from "../shared/stale";
 import { Table, When, Wide } from "../shared/Table";
 import type { Values, ViewProps } from "../shared/view";
 import { ActionForm } from "./ActionForm";
@@ -19,6 +20,7 @@ interface Use {
 
 interface ActionState {
   definition: Definition | null;
+  stale: string | null;
   gated: boolean;
   /** Of a Python action, which cannot be edited here. */
   function: { source: string; settings: Values } | null;
@@ -30,6 +32,7 @@ export function ActionPage({ state, send }: ViewProps<ActionState>) {
   return (
     <section aria-label="Action type">
       <DefinitionHeader noun="action type" definition={definition} send={send} />
+      {definition && <StaleNotice kind="action" name={definition.name} file={state.stale} send={send} />}
       {state.gated && (
         <div className="ax-notice" data-status="waiting">
           It has a gate: a person must approve each use.

@@ -3,6 +3,7 @@ import { NewButton } from "../shared/definition";
 import { counted } from "../shared/format";
 import { Link } from "../shared/host";
 import { Alert, Button, Empty, Header, Pager, Status, Tabs } from "../shared/parts";
+import { StaleTag } from "../shared/stale";
 import { Narrow, Table, When, Wide } from "../shared/Table";
 import { useCommand } from "../shared/useCommand";
 import type { Page, ViewProps } from "../shared/view";
@@ -180,6 +181,7 @@ function FiredList({ part, rows, pause }: { part: string; rows: Fired[]; pause: 
             <Link to="firings" args={{ name: row.name }}>
               {row.name}
             </Link>
+            <StaleTag file={row.stale} />
           </Wide>
           <Narrow title={row.does}>{row.does}</Narrow>
           <Narrow title={row.timing}>{row.timing}</Narrow>

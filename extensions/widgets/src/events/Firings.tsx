@@ -2,6 +2,7 @@ import { Block } from "../files/values";
 import { elapsed } from "../shared/format";
 import { Link } from "../shared/host";
 import { Alert, Button, Empty, Header, Pager, Status, Time, ValueList } from "../shared/parts";
+import { StaleNotice } from "../shared/stale";
 import { Table, When } from "../shared/Table";
 import { useCommand } from "../shared/useCommand";
 import type { Page, Values, ViewProps } from "../shared/view";
@@ -17,6 +18,7 @@ export interface Fired {
   does: string;
   next_at: string | null;
   last_outcome: string | null;
+  stale?: string | null;
   /** While a source is failing. */
   error: string | null;
 }
@@ -29,6 +31,9 @@ interface Firing {
   notebook: string | null;
   log: string | null;
   warnings: string[];
+  /** While its notebook runs. */
+  attempt: number | null;
+  cell?: number | null;
   started_at: string;
   ended_at: string | null;
 }
@@ -66,6 +71,7 @@ export function Firings({ state, send }: ViewProps<FiringsState>) {
         </Button>
       </Header>
       <Alert message={refusal?.message ?? of.error ?? undefined} />
+      <StaleNotice kind="schedule" name={of.name} file={of.stale} send={send} />
       {settings.length > 0 && (
         <div className="ax-filters">
           <ValueList values={settings} />
@@ -102,11 +108,11 @@ function FiringRow({ name, firing }: { name: string; firing: Firing }) {
           </Link>
         )}
         {firing.notebook && (
-          <Link to="file" args={{ path: firing.notebook, name: `${name}.ipynb` }}>
+          <Link to="file" args={{ path: firing.notebook, name: `${name}.ipynb`, attempt: firing.attempt }}>
             Executed notebook
           </Link>
         )}
-        <div>{firing.detail}</div>
+        <div>{firing.cell ? `At cell ${firing.cell}` : firing.detail}</div>
         <Warnings items={firing.warnings} />
         {firing.log && (
           <details>

@@ -1,23 +1,23 @@
-// biome-ignore-all lint/suspicious/noArrayIndexKey: a notebook's cells and outputs never move here
 import { fileSize } from "../shared/format";
 import { useRequest } from "../shared/host";
 import { Alert, Button, Header, Time } from "../shared/parts";
 import type { ViewProps } from "../shared/view";
+import { Cell, type CellState } from "./cells";
 import { type Preview, Shown } from "./previews";
 import { useDownload } from "./reading";
-import { Markdown, type StoredFile } from "./values";
-
-type CellPart =
-  | { kind: "text" | "source" | "error"; text: string }
-  | { kind: "markdown"; html: string }
-  | { kind: "picture"; url: string };
+import type { StoredFile } from "./values";
 
 interface NotebookPreview {
-  cells: { count: number | null; parts: CellPart[] }[];
+  cells: CellState[];
   note: string | null;
 }
 
-type FileState = StoredFile & { changed_at: string; version: string; preview: Preview | NotebookPreview };
+type FileState = StoredFile & {
+  changed_at: string;
+  version: string /** The one that is running. */;
+  cell: number | null;
+  preview: Preview | NotebookPreview;
+};
 
 export function FilePage({ state: file }: ViewProps<FileState>) {
   const request = useRequest();
@@ -25,6 +25,7 @@ export function FilePage({ state: file }: ViewProps<FileState>) {
   const { download, busy, problem } = useDownload(readable);
   const facts = (
     <>
+      {file.cell && <span>at cell {file.cell}</span>}
       <span>{fileSize(file.bytes)}</span>
       <Time iso={file.changed_at} />
       <span>
@@ -36,7 +37,7 @@ export function FilePage({ state: file }: ViewProps<FileState>) {
   );
   return (
     <section aria-label="File">
-      <Header title={file.name} facts={facts}>
+      <Header title={file.name} status={file.cell ? "running" : undefined} facts={facts}>
         <Button disabled={busy} onClick={download}>
           Download
         </Button>
@@ -56,27 +57,11 @@ export function FilePage({ state: file }: ViewProps<FileState>) {
 function Notebook({ cells, note }: NotebookPreview) {
   return (
     <>
-      {cells.map(({ count, parts }, index) => (
-        <div key={index} className="ax-cell">
-          <code className="ax-muted">{parts[0]?.kind === "source" && `[${count ?? " "}]:`}</code>
-          <div className="ax-stack">
-            {parts.map((part, position) => (
-              <Part key={position} part={part} />
-            ))}
-          </div>
-        </div>
+      {cells.map((cell, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: a notebook's cells never move here
+        <Cell key={index} {...cell} />
       ))}
       {note && <div className="ax-muted">{note}</div>}
     </>
-  );
-}
-
-function Part({ part }: { part: CellPart }) {
-  if (part.kind === "markdown") return <Markdown html={part.html} />;
-  if (part.kind === "picture") return <img src={part.url} alt="The cell's output" />;
-  return (
-    <pre data-kind={part.kind} data-status={part.kind === "error" ? "failed" : undefined}>
-      {part.text}
-    </pre>
   );
 }

@@ -1,3 +1,4 @@
+import { useLayoutEffect, useRef } from "react";
 import { fileSize } from "../shared/format";
 import { Link, useRequest } from "../shared/host";
 import { type Listed, Missing, Picture } from "./previews";
@@ -53,6 +54,27 @@ export function Block(props: { name: string; text?: string | null; files?: Store
       {props.files?.map((file) => (
         <FileOfValue key={`${file.path} ${file.name}`} file={file} />
       ))}
+    </figure>
+  ) : null;
+}
+
+/** While it grows its end stays in view, unless the reader has scrolled away from that. */
+export function Log({ text, growing }: { text: string | null; growing: boolean }) {
+  const box = useRef<HTMLPreElement>(null);
+  const atEnd = useRef(growing);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: it is the new text that matters
+  useLayoutEffect(() => {
+    if (box.current && atEnd.current) box.current.scrollTop = box.current.scrollHeight;
+  }, [text]);
+  const note = ({ currentTarget: pre }: { currentTarget: HTMLElement }) => {
+    atEnd.current = pre.scrollHeight - pre.scrollTop - pre.clientHeight < 20;
+  };
+  return text ? (
+    <figure className="ax-block" aria-label="Log">
+      <figcaption className="ax-muted">Log</figcaption>
+      <pre ref={box} onScroll={note}>
+        {text}
+      </pre>
     </figure>
   ) : null;
 }

@@ -7,9 +7,10 @@ import { Alert, Button, Empty, Header, Status, Tabs, Time } from "../shared/part
 import { useCommand } from "../shared/useCommand";
 import type { ViewProps } from "../shared/view";
 import { Warnings } from "../shared/warnings";
+import { Activity, withActivity } from "./Activity";
 import { Canvas } from "./Canvas";
 import { StepPanel } from "./StepPanel";
-import { type Branch, isOpen, isOutdated, type RunState, type Warning } from "./state";
+import { type Branch, isOpen, isOutdated, type RunState, upgradeWords, type Warning } from "./state";
 import { TimeChart } from "./TimeChart";
 import "./run.css";
 
@@ -21,7 +22,8 @@ const PARTS = [
 ];
 
 export function RunView({ state, send }: ViewProps<RunState>) {
-  const { run, drawing, branches, selected } = state;
+  const { run, branches, selected, under_way } = state;
+  const drawing = withActivity(state.drawing, under_way);
   const node = drawing.nodes.find((node) => node.id === selected?.node);
   const choose = (id: string) => send("select", { node: id === selected?.node ? null : id });
   return (
@@ -31,6 +33,7 @@ export function RunView({ state, send }: ViewProps<RunState>) {
       <RunWarnings state={state.warnings} send={send} />
       {drawing.nodes.length > 0 && <Canvas drawing={drawing} chosen={selected?.node} choose={choose} />}
       {drawing.note && <div className="ax-strip ax-muted">{drawing.note}</div>}
+      <Activity attempts={under_way} send={send} />
       {state.reports.length > 0 && <Reports reports={state.reports} />}
       {branches.length > 0 && <Branches branches={branches} />}
       <div className="ax-details">
@@ -50,6 +53,7 @@ export function RunView({ state, send }: ViewProps<RunState>) {
             name={selected.node}
             title={node?.title}
             visit={selected.visit}
+            underWay={under_way}
             send={send}
           />
         )}
@@ -92,6 +96,9 @@ function RunHeader({ state: run, send }: ViewProps<RunState["run"]>) {
     </Button>
   );
   const newest = `revision ${run.newest_revision}`;
+  const isStuck = run.status === "failed" || run.status === "blocked";
+  // A blocked run is still open, so it has another button for a newer revision.
+  const differs = run.stale.length > 0 || (isOutdated(run) && !isOpen(run.status));
   return (
     <>
       <Header title={run.title} status={run.status} facts={facts}>
@@ -99,10 +106,8 @@ function RunHeader({ state: run, send }: ViewProps<RunState["run"]>) {
         {isOpen(run.status) && (
           <Confirmed label="Cancel…" confirm="Cancel this run" busy={busy} act={() => command("cancel")} />
         )}
-        {run.status === "failed" && offer("Retry", "retry")}
-        {run.status === "failed" &&
-          isOutdated(run) &&
-          offer(`Retry on ${newest}`, "retry", { upgrade: true })}
+        {isStuck && offer("Retry", "retry")}
+        {isStuck && differs && offer(`Retry ${upgradeWords(run)}`, "retry", { upgrade: true })}
       </Header>
       <Alert message={refusal?.message} />
     </>

@@ -1,11 +1,14 @@
 import { useContext, useState } from "react";
-import { Block } from "../files/values";
+import { Cell } from "../files/cells";
+import { Block, Log } from "../files/values";
 import { elapsed } from "../shared/format";
 import { Link, Navigation, useRequest } from "../shared/host";
 import { Alert, Button, Status, Time } from "../shared/parts";
+import { StaleNotice } from "../shared/stale";
 import type { Send } from "../shared/view";
 import { Warnings } from "../shared/warnings";
-import { type Attempt, isOpen, isOutdated, type RunState, type Visit } from "./state";
+import { Progress } from "./Activity";
+import { type Attempt, isOpen, type RunState, type UnderWay, upgradeWords, type Visit } from "./state";
 
 type Run = RunState["run"];
 
@@ -14,16 +17,21 @@ export function StepPanel(props: {
   name: string;
   title?: string;
   visit: Visit | null;
+  underWay: UnderWay[];
   send: Send;
 }) {
   const { run, name, visit, send } = props;
   const title = props.title ?? visit?.title ?? name;
+  const stale = visit?.error && run.stale.find((action) => action.name === visit.action);
+  // What is happening now comes first, where it needs no scrolling.
+  const current = visit?.attempts.find((attempt) => !attempt.outcome);
+  const cells = props.underWay.find(({ n }) => n === current?.n)?.cells;
   const show = (visit: number) => send("select", { node: name, visit });
   return (
     <section className="ax-strip ax-step" aria-label="Step">
       <div className="ax-row">
         <h4 className="ax-title">{title}</h4>
-        {visit && <Status status={visit.status} />}
+        {visit && <Status status={visit.waiting_for ? "queued" : visit.status} />}
         <div className="ax-facts ax-grow">{visit ? <Span {...visit} /> : "The run has not been here."}</div>
         {visit && visit.visits > 1 && (
           <div className="ax-row ax-pager">
@@ -53,21 +61,29 @@ export function StepPanel(props: {
       {visit && (
         <>
           <Block name="Error" text={visit.error} status="failed" />
+          {stale && <StaleNotice kind="action" {...stale} send={send} />}
+          {visit.waiting_for && (
+            <div className="ax-notice" data-status="queued">
+              Waiting for {visit.waiting_for}
+            </div>
+          )}
+          {current && (
+            <AttemptRow
+              key={current.n}
+              title={title}
+              attempt={current}
+              cells={cells}
+              isQueued={Boolean(visit.waiting_for)}
+            />
+          )}
           <Warnings items={visit.warnings} />
           <div className="ax-blocks">
             <Block name="Input" {...visit.input} />
             <Block name="Output" {...visit.output} />
           </div>
-          {visit.kind === "action" &&
-            visit.status === "running" &&
-            visit.attempts.every((each) => each.outcome) && (
-              <div className="ax-muted">
-                It is queued until a worker is free and its concurrency and rate allow.
-              </div>
-            )}
-          {visit.attempts.map((attempt) => (
-            <AttemptRow key={`${attempt.attempt} ${attempt.started_at}`} title={title} attempt={attempt} />
-          ))}
+          {visit.attempts.map(
+            (attempt) => attempt.outcome && <AttemptRow key={attempt.n} title={title} attempt={attempt} />,
+          )}
           {!isOpen(run.status) && visit.number === visit.visits && <Fork run={run} step={name} />}
         </>
       )}
@@ -93,9 +109,9 @@ function Fork({ run, step }: { run: Run; step: string }) {
         <Button disabled={busy} onClick={() => fork(false)}>
           Fork from here
         </Button>
-        {isOutdated(run) && (
+        {upgradeWords(run) && (
           <Button disabled={busy} onClick={() => fork(true)}>
-            Fork on revision {run.newest_revision}
+            Fork {upgradeWords(run)}
           </Button>
         )}
         <span className="ax-muted">A new run keeps earlier results and does the rest again.</span>
@@ -105,29 +121,36 @@ function Fork({ run, step }: { run: Run; step: string }) {
   );
 }
 
-function AttemptRow({ title, attempt }: { title: string; attempt: Attempt }) {
+function AttemptRow(props: { title: string; attempt: Attempt; cells?: number | null; isQueued?: boolean }) {
+  const { title, attempt } = props;
   return (
     <div className="ax-attempt">
       <div className="ax-row">
         <strong>Attempt {attempt.attempt}</strong>
-        <Status status={attempt.outcome ?? (attempt.started_at ? "running" : "queued")} />
+        <Status status={attempt.outcome ?? (props.isQueued ? "queued" : "running")} />
         <div className="ax-facts">
           <Span {...attempt} />
           {attempt.worker && <span>{attempt.worker}</span>}
         </div>
       </div>
+      <Progress {...attempt} cells={props.cells} />
+      {attempt.parts?.[0] && <Cell count={null} parts={attempt.parts} running />}
       {attempt.error && <div className="ax-clip ax-muted">{attempt.error}</div>}
       {attempt.notebook && (
         <div>
           <Link
             to="file"
-            args={{ path: attempt.notebook, name: `${title}, attempt ${attempt.attempt}.ipynb` }}
+            args={{
+              path: attempt.notebook,
+              name: `${title}, attempt ${attempt.attempt}.ipynb`,
+              attempt: attempt.n,
+            }}
           >
             Executed notebook
           </Link>
         </div>
       )}
-      <Block name="Log" text={attempt.log} />
+      <Log text={attempt.log} growing={!attempt.outcome} />
     </div>
   );
 }

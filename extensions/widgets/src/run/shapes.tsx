@@ -8,10 +8,10 @@ export type FlowNode = Node<{ node: RunNode; chosen: boolean; choose: (id: strin
 export type FlowEdge = Edge<{ edge: RunEdge; route: Route }>;
 
 export function NodeShape({ data: { node, chosen, choose } }: NodeProps<FlowNode>) {
-  const { progress } = node;
+  const { progress, activity } = node;
   const state = progress
     ? `${progress.done.toLocaleString()} of ${progress.total.toLocaleString()} done`
-    : node.status;
+    : (activity?.words ?? node.status);
   return (
     <>
       <button
@@ -33,6 +33,9 @@ export function NodeShape({ data: { node, chosen, choose } }: NodeProps<FlowNode
           </span>
         )}
         {progress && <progress value={progress.done} max={progress.total || 1} />}
+        {activity?.share != null && (
+          <span className="ax-node-bar" style={{ width: `${100 * activity.share}%` }} />
+        )}
         {node.warned && <WarningSign label="It has a warning" />}
         {node.visits > 1 && (
           <span className="ax-visits" data-status={node.failures ? "failed" : ""}>

@@ -1,4 +1,5 @@
 import type { StoredEvent } from "../events/EventPage";
+import type { CellPart } from "../files/cells";
 import type { StoredFile, Value } from "../files/values";
 
 export interface RunNode {
@@ -14,6 +15,8 @@ export interface RunNode {
   failures: number;
   /** Whether any of its visits gave a warning. */
   warned?: boolean;
+  /** How far its attempt has got. */
+  activity?: { words: string; share: number | null };
   progress: { done: number; total: number } | null;
 }
 
@@ -36,7 +39,30 @@ export interface Drawing {
   note: string | null;
 }
 
-export interface Attempt {
+/** What an attempt publishes while it runs. */
+export interface Published {
+  progress?: [done: number, total: number] | null;
+  /** The cell that is running. */
+  cell?: number | null;
+}
+
+export interface UnderWay extends Published {
+  /** The attempt's number in the home. */
+  n: number;
+  /** Of its step. */
+  name: string;
+  visit: number;
+  title: string;
+  /** How many cells its notebook has, if that is known. */
+  cells: number | null;
+  /** The last of its log. */
+  line: string;
+}
+
+export interface Attempt extends Published {
+  n: number;
+  /** Of the cell that is running. */
+  parts?: CellPart[];
   attempt: number;
   worker: string | null;
   outcome: string | null;
@@ -59,6 +85,9 @@ export interface Visit {
   input: Value | null;
   output: Value | null;
   error: string | null;
+  action: string | null;
+  /** While it is queued. */
+  waiting_for: string | null;
   warnings: string[];
   attempts: Attempt[];
 }
@@ -123,7 +152,10 @@ export interface RunState {
     reasons: string[];
     /** Whether it waits for a person. */
     asks: boolean;
+    /** Once it has stopped, its actions whose notebooks differ from their files. */
+    stale: { name: string; file: string }[];
   };
+  under_way: UnderWay[];
   warnings: Warning[];
   reports: { step_n: number; title: string; file: StoredFile }[];
   drawing: Drawing;
@@ -136,6 +168,12 @@ export const isOpen = (status: string | null) =>
   status === "running" || status === "waiting" || status === "blocked";
 
 export const isOutdated = (run: RunState["run"]) => (run.newest_revision ?? 0) > run.revision;
+
+/** What upgrading would change, as the end of a button's label. It is "" if nothing would. */
+export function upgradeWords(run: RunState["run"]) {
+  const files = run.stale.length > 0 && `with the current file${run.stale.length > 1 ? "s" : ""}`;
+  return [isOutdated(run) && `on revision ${run.newest_revision}`, files].filter(Boolean).join(", ");
+}
 
 const TYPE_NAMES: Record<string, string> = { "human-task": "task", "receive-event": "event" };
 

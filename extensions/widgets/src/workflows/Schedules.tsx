@@ -2,6 +2,7 @@ import { useState } from "react";
 import { Confirmed } from "../shared/controls";
 import { Link } from "../shared/host";
 import { Alert, Button, Header, Status, Time } from "../shared/parts";
+import { StaleNotice } from "../shared/stale";
 import { useCommand } from "../shared/useCommand";
 import type { Send, ViewProps } from "../shared/view";
 import { Warnings } from "../shared/warnings";
@@ -60,6 +61,7 @@ export function Schedules(props: Scheduling & { send: Send; suggestedName: strin
         <fieldset key={schedule.name} className="ax-wf-schedule" aria-label={schedule.name}>
           <Summary schedule={schedule} />
           <div className="ax-row">{controls(schedule, () => setEditing(schedule))}</div>
+          <StaleNotice kind="schedule" name={schedule.name} file={schedule.stale} send={props.send} />
           <Warnings items={schedule.last_warnings} />
         </fieldset>
       ))}

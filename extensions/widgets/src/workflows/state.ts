@@ -32,6 +32,7 @@ export interface Schedule {
   /** False if its inputs are too long to have been sent. */
   editable: boolean;
   live: boolean | null;
+  stale?: string | null;
   last_at: string | null;
   last_outcome: string | null;
   last_run: string | null;
