@@ -83,7 +83,7 @@ class Feed:
         return self.following and (view := self._view) is not None and view.is_moving
 
     def _poll_if_moving(self) -> None:
-        """It is a thread here, and no timer in the page, because a busy kernel hears nothing from the page."""
+        """A timer in the page would not do, because a busy kernel hears nothing from the page."""
         with self._watching:
             if self._needs_polling() and not self._poller:
                 self._poller = threading.Thread(target=self._poll, name="axiom-view", daemon=True)

@@ -7,7 +7,7 @@ from axiom_nb.client import origins
 from axiom_nb.model.home import Home
 from axiom_nb.model.markers import MARKER, is_wrapper, json_form
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.workers.values import conversion_of, encode, scalars
+from axiom_nb.workers.values import encode, scalars
 
 
 class InputEdits:
@@ -34,7 +34,7 @@ class InputEdits:
                 kept[name] = old
             elif same_type := _of_same_type(old, value, home):
                 kept[name] = same_type
-            elif f'"{MARKER}"' in json.dumps(json_form(old) if conversion_of(old) else old):
+            elif f'"{MARKER}"' in json.dumps(old):
                 origins.warn(
                     [
                         f"The input {name!r} had a type that JSON lacks, and is now the plain JSON that you "

@@ -167,7 +167,6 @@ def test_a_file_is_shown_and_downloaded(ax, visit, tmp_path):
     (path := tmp_path / "chart.gif").write_bytes(PIXEL)
     start(ax, task("ask", inputs={"chart": "context.chart"}), chart=File(path))
     page = visit("dana")
-    button(page, "Open").tap()
     expect(page.get_by_alt_text("chart.gif")).to_have_js_property("naturalWidth", 1)
     with page.expect_download() as download:
         button(page, "Download").tap()

@@ -1,0 +1,122 @@
+"""What views show of work that is under way, of stale notebooks and of reports."""
+
+import threading
+
+import nbformat
+
+import axiom_nb
+from axiom_nb.widgets.triggers import NotebookTriggers
+from tests.graphs import act, chain, graph, task
+from tests.widgets import after, eventually, follow, present, pushed, result, shown, started
+
+
+def write(path, *sources):
+    nbformat.write(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources))), path)
+    return path
+
+
+def pollers():
+    return [thread for thread in threading.enumerate() if thread.name == "axiom-view"]
+
+
+def test_a_running_steps_log_and_progress_are_pushed_with_no_commit_and_only_while_it_runs(ax):
+    turn = threading.Semaphore(0)
+
+    @ax.action
+    def work():
+        for done in (1, 2):
+            turn.acquire(timeout=60)
+            print(f"0%\r\x1b[1mrow {done}\x1b[0m")
+            axiom_nb.current_step().progress(done, 2)
+        turn.acquire(timeout=60)
+
+    ax.define(graph(*chain(act("work"))))
+    present(widget := ax.start("flow", subject="order/1").widget(), "visible")
+    result(widget, "select", node="work")
+    for done in (1, 2):
+        turn.release()
+        wanted = [([done, 2], f"row {done}")]
+        pushed(
+            widget,
+            lambda state, wanted=wanted: [(a["progress"], a["line"]) for a in state["under_way"]] == wanted,
+        )
+    pushed(widget, lambda state: state["selected"]["visit"]["attempts"][0]["log"] == "row 1\nrow 2\n")
+    present(widget, "hidden")
+    assert eventually(lambda: not pollers())
+    present(widget, "visible")
+    assert len(pollers()) == 1
+    turn.release()
+    pushed(widget, lambda state: state["run"]["status"] == "completed" and state["under_way"] == [])
+    assert eventually(lambda: not pollers())
+
+
+def test_a_queued_step_says_what_it_waits_for(ax):
+    release = threading.Event()
+    ax.action(name="fetch", concurrency=1)(lambda: {"ok": release.wait(60)})
+    ax.define(graph(*chain(act("fetch"))))
+    _, second = (ax.start("flow", subject=ref) for ref in ("order/1", "order/2"))
+    state = after(second.widget(), "select", node="fetch")
+    release.set()
+    cause = "a free place under concurrency=1 of 'fetch'"
+    assert state["run"]["reasons"] == [f"“fetch” is waiting for {cause}."]
+    assert state["selected"]["visit"]["waiting_for"] == cause
+
+
+def test_a_stale_action_says_so_everywhere_and_a_retry_can_take_its_file(ax, tmp_path):
+    ax.notebook_action("sales", path := write(tmp_path / "sales.ipynb", "1 / 0"), retry=1)
+    run, widget = started(ax, *chain(act("sales"))), ax.dashboard()
+
+    def stale():
+        return (
+            follow(widget, "actions")["rows"][0]["stale"],
+            follow(widget, "action", name="sales")["stale"],
+            follow(widget, "run", run_id=run.id)["run"]["stale"],
+        )
+
+    assert stale() == (None, None, [])
+    write(path, "1 / 1")
+    assert stale() == ("sales.ipynb", "sales.ipynb", [{"name": "sales", "file": "sales.ipynb"}])
+    assert after(widget, "select", node="sales")["selected"]["visit"]["action"] == "sales"
+    result(widget, "retry", upgrade=True)
+    assert (run.wait(60).status, stale()) == ("completed", (None, None, []))
+
+    write(path, "1 / 2")
+    follow(widget, "action", name="sales")
+    state = after(widget, "store_notebook", kind="action", name="sales")
+    assert (state["stale"], state["definition"]["revision"]) == (None, 3)
+
+
+def test_a_stale_schedule_says_so_and_is_stored_again_from_its_notebooks_panel(ax, tmp_path):
+    ax.schedule("daily", "0 6 * * *", notebook=(path := write(tmp_path / "watch.ipynb", "1")), timeout=5)
+    ax.schedule("live", "0 6 * * *", notebook=path, live=True)
+    panel, widget = NotebookTriggers(ax, path), ax.dashboard("events")
+
+    def stale():
+        rows = [*panel.state()["schedules"]["rows"], *after(widget, "show", part="schedules")["rows"]]
+        return [row["stale"] for row in (*rows, follow(ax.dashboard(), "firings", name="daily")["of"])]
+
+    assert stale() == [None] * 5
+    write(path, "2")
+    assert stale() == ["watch.ipynb", None, "watch.ipynb", None, "watch.ipynb"]
+    panel.perform("store_notebook", {"kind": "schedule", "name": "daily"})
+    content = ax._ask("defined", kind="schedule", name="daily")["content"]
+    assert (stale(), content["notebook"]["cells"][0]["source"], content["timeout_us"]) == (
+        [None] * 5,
+        "2",
+        5e6,
+    )
+
+
+def test_a_run_that_a_missing_file_blocked_is_retried_from_its_view(ax, tmp_path):
+    (tmp_path / "a.txt").write_text("kept")
+    ax.action(name="make")(lambda: {"file": axiom_nb.File(tmp_path / "a.txt")})
+    ax.action(name="use")(lambda file: {"text": file.path.read_text()})
+    run = started(ax, *chain(act("make"), task("ask"), act("use", inputs={"file": "context.file"})))
+    (stored := run.context["file"].path).rename(tmp_path / "away")
+    ax.inbox()[0].approve()
+    ax.settle()
+    widget = run.widget()
+    assert shown(widget)["run"]["status"] == "blocked"
+    (tmp_path / "away").rename(stored)
+    result(widget, "retry")
+    assert run.wait(60).context["text"] == "kept"
