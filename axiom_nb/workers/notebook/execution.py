@@ -20,6 +20,8 @@ from axiom_nb.workers import secrets
 from axiom_nb.workers.notebook.cell_warnings import CellWarnings
 from axiom_nb.workers.notebook.executed_copy import ExecutedCopy
 from axiom_nb.workers.notebook.kernel import Kernel
+from axiom_nb.workers.notebook.launch import CLOUDPICKLE_VARIABLE
+from axiom_nb.workers.notebook.library_service import LibraryService
 from axiom_nb.workers.notebook.numbering import Numbering, number_of
 from axiom_nb.workers.notebook.parameters import with_parameters
 from axiom_nb.workers.notebook.protocol import Request, Scratch
@@ -49,11 +51,14 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
         self._seconds: dict[int, float] = {}
         self._running: tuple[int, float] | None = None
         self._copy = ExecutedCopy(request, self._home, self._log)
+        self._service: LibraryService | None = None
         self._blocked: str | None = None
 
     def run(self) -> Outcome:
         # A secret that is replaced while the notebook runs stays masked.
         secrets.mask_of(self._home)
+        if CLOUDPICKLE_VARIABLE in self._request["environment"]:
+            self._service = LibraryService(self.scratch)
         self._kernel.start()
         self._prepare()
         try:
@@ -87,6 +92,8 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
     def close(self) -> None:
         """Leaves nothing behind for the driver's next job."""
         self._copy.close()
+        if self._service:
+            self._service.close()
         self._kernel.close()
         if self._request["job"].get("remote"):
             secrets.forget(self._home.folder)

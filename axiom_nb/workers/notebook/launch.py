@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
@@ -18,6 +20,7 @@ _IPYKERNEL = ["-m", "ipykernel_launcher", "-f", "{connection_file}"]
 _OUR_PYTHON = ("python", "python3", f"python3.{sys.version_info.minor}")
 # Holds the `axiom_nb` of an environment that does not have the package.
 _STANDALONE = Path(__file__).with_name("standalone")
+CLOUDPICKLE_VARIABLE = "AXIOM_CLOUDPICKLE"
 
 
 @dataclass
@@ -57,6 +60,7 @@ def launch_of(content: JsonObject, notebook: JsonObject, home: Home) -> Launch:
         merged = {**inherited, **of_spec, **given}
         if spec["language"].lower() == "python" and spec["argv"][:1] != [sys.executable]:
             merged["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_STANDALONE), merged.get("PYTHONPATH")]))
+            merged[CLOUDPICKLE_VARIABLE] = _folder_of("cloudpickle")
         return merged
 
     public = {name: value for name, value in own.items() if not REFERENCE.search(templates[name])}
@@ -92,6 +96,13 @@ def require_interpreter(python: str) -> None:
 
 def no_ipykernel(python: str) -> str:
     return f"{python} has no ipykernel. Install it with: {python} -m pip install ipykernel"
+
+
+@cache
+def _folder_of(package: str) -> str:
+    spec = find_spec(package)
+    assert spec and spec.origin
+    return str(Path(spec.origin).parents[1])
 
 
 def _interpreter(content: JsonObject) -> tuple[str, list[str]]:

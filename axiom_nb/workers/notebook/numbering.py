@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-_FRAME = re.compile(r"(Cell (?:\x1b\[[0-9;]*m)*In ?\[)(\d+)(\])")
+_FRAME = re.compile(r"((?:Cell|Input)(?: |\x1b\[[0-9;]*m)+In ?\[)(\d+)(\])")
 
 
 def number_of(cell: Any) -> int | None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.workers.notebook.fork_server.dependencies import stamp
+from axiom_nb.workers.notebook.fork_server.dependencies import OURS, stamp
 from axiom_nb.workers.notebook.imports import FORK_SAFE
 from axiom_nb.workers.notebook.pool import Pool
 from axiom_nb.workers.notebook.protocol import SHORT_TEMPORARY_FOLDER, private_folder
@@ -158,7 +158,7 @@ def _shadows(folder: str, facts: Facts) -> bool:
     with suppress(OSError):
         for entry in os.listdir(folder):
             name, _, ending = entry.partition(".")
-            if name != "axiom_nb" and name in facts["modules"]:
+            if name not in OURS and name in facts["modules"]:
                 is_package = not ending and os.path.exists(f"{folder}/{name}/__init__.py")
                 if is_package or ending.endswith(("py", "pyc", "so")) or entry in facts["absent"]:
                     return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import site
 import sys
@@ -11,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+# These are imported ahead from wherever they are, and their files are watched.
+OURS = ("axiom_nb", "_axiom_stand_ins")
 # jemalloc, which Arrow brings, carries on without this thread after a fork.
 _HARMLESS_THREAD = "jemalloc_bg_thd"
 
@@ -45,6 +48,14 @@ class Dependencies:
 
     def is_installed(self, file: str) -> bool:
         return file.startswith(tuple(folder + os.sep for folder in (*self._sites, *self._library)))
+
+    def is_library(self, top: str) -> bool:
+        """Asking does not count as depending on the answer, since each kernel imports the others itself."""
+        modules = self._modules.copy()
+        spec = importlib.util.find_spec(top) if top.isidentifier() else None
+        self._modules = modules
+        place = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
+        return bool(place and (top in OURS or place in ("built-in", "frozen") or self.is_installed(place)))
 
     def find_spec(self, name: str, *_: object) -> None:
         """As the first of Python's finders, it hears of each module that is looked for."""

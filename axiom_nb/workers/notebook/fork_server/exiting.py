@@ -25,6 +25,7 @@ class QuickExit:
         """IPython has dropped the notebook's variables by now, and its threads and exit handlers have run."""
         # A module that the notebook imported may hold anything, so Python takes that apart itself.
         if not self._known or any(name.partition(".")[0] not in self._known for name in list(sys.modules)):
+            gc.unfreeze()
             return
         gc.collect()
         files = [each for each in gc.get_objects() if io.IOBase in type(each).__mro__ or _is_file(each)]

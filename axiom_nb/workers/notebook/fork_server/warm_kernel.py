@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import importlib
-import importlib.util
 import os
 import random
 import socket
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from . import exiting
-from .dependencies import Dependencies
+from .dependencies import OURS, Dependencies
 
 _HISTORY = "--HistoryManager.hist_file=:memory:"
 # What a kernel would import as it starts or runs its first cells. Each version has only some of them.
@@ -118,7 +117,7 @@ class WarmKernel:
         """`scipy:stats` is `from scipy import stats`. The project's own modules are left to each kernel."""
         module, _, member = name.partition(":")
         top = module.partition(".")[0]
-        if top not in sys.modules and not _may_import(top, dependencies):
+        if top not in sys.modules and not dependencies.is_library(top):
             return False
         before, shown = set(sys.modules), []
         show, warnings.showwarning = warnings.showwarning, lambda *warning, **_: shown.append(warning)
@@ -133,7 +132,7 @@ class WarmKernel:
             file = getattr(sys.modules[new], "__dict__", {}).get("__file__")
             if not isinstance(file, str) or not os.path.isabs(file):
                 continue
-            is_ours = new.partition(".")[0] == "axiom_nb"
+            is_ours = new.partition(".")[0] in OURS
             if not is_ours and not dependencies.is_installed(file):
                 dependencies.unsafe = f"{module} imports {new}, which is not an installed library"
             if is_ours or not is_tested or "." not in new:
@@ -145,13 +144,6 @@ class WarmKernel:
         if not is_tested and _generators() > generators:
             dependencies.unsafe = f"{module} keeps a random state of its own"
         return not dependencies.unsafe
-
-
-def _may_import(top: str, dependencies: Dependencies) -> bool:
-    if not top.isidentifier() or not (spec := importlib.util.find_spec(top)):
-        return False
-    place = spec.origin or next(iter(spec.submodule_search_locations or ()), "")
-    return top == "axiom_nb" or place in ("built-in", "frozen") or dependencies.is_installed(place)
 
 
 def _generators() -> int:
