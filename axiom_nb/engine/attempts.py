@@ -162,7 +162,8 @@ class Attempts(Part):
         if outcome.get("declined"):
             self.core.roster.declined(attempt.worker, (*work.lane, attempt.revision), outcome)
             return self._lose([attempt], [], None)
-        self.core.roster.worked(attempt.worker)
+        if attempt.worker in self.core.roster.unproven:
+            self.core.roster.worked(attempt.worker)
         if "blocked" in outcome:
             self._lanes[work.lane].stuck[work.key] = self._close(n, "interrupted")
             return work.blocked(outcome["blocked"])
@@ -197,7 +198,8 @@ class Attempts(Part):
     def _close(self, n: int, outcome: AttemptOutcome) -> Work:
         attempt, work = self._running.pop(n)
         del (lane := self._lanes[name := work.lane]).running[work.key]
-        lane.large.pop(work.key, None)
+        if lane.large:
+            lane.large.pop(work.key, None)
         if attempt.started_at is None:
             self.core.rates.count(name)
         attempt.outcome, attempt.ended_at = outcome, self.core.now

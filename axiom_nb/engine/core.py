@@ -41,11 +41,10 @@ from axiom_nb.engine.waits import Waits
 from axiom_nb.engine.warnings import Warnings
 from axiom_nb.engine.work_results import WorkResults
 from axiom_nb.model.errors import AxiomError, HomeError
-from axiom_nb.model.limits import MIB, Limits
+from axiom_nb.model.limits import Limits
 from axiom_nb.model.values import Json, JsonObject
 
 _ABOUT_A_RUN_OR_TASK = {"answer", "claim", "cancel", "retry"}
-_BACKLOG_BYTES = 256 * MIB
 
 
 @dataclass(slots=True)
@@ -157,7 +156,7 @@ class Core:
     def has_room(self) -> bool:
         return (
             self.attempts.backlog() + self.turns.backlog() <= self.limits.backlog
-            and self.attempts.backlog_bytes() + self.turns.backlog_bytes() <= _BACKLOG_BYTES
+            and self.attempts.backlog_bytes() + self.turns.backlog_bytes() <= self.limits.backlog_bytes
         )
 
     def shed(self) -> None:

@@ -145,7 +145,8 @@ class Functions(Part):
         if decision.get("declined"):
             core.roster.declined(body.worker, body.key, decision)
             return self.replay(run)
-        core.roster.worked(body.worker)
+        if body.worker in core.roster.unproven:
+            core.roster.worked(body.worker)
         if decision.get("crashed"):
             return self._crashed(body, Crash(frozenset([control.n])))
         if core.quarantine.records:

@@ -30,7 +30,6 @@ class Worker:
     retiring: bool = False
     # What it has said that it cannot run, and why.
     unfit: dict[RevisionKey, str] = field(default_factory=dict)
-    has_worked: bool = False
     # For a solo: what it was last chosen for.
     chosen_for: RevisionKey | None = None
     delays: Delays = field(default_factory=Delays)
@@ -66,6 +65,8 @@ class Roster(Part):
         self.workers: dict[str, Worker] = {}
         # Alive when this host took over, and yet to join. Until they do, nothing is judged to be missing.
         self._expected: set[str] = set()
+        # The runners that have yet to get any work done.
+        self.unproven: set[str] = set()
         self.executing = False
 
     def known(self) -> set[str]:
@@ -103,6 +104,8 @@ class Roster(Part):
         core.runners.joined(worker)
         core.runners.starter_left(worker)  # It may not have heard what it was to start.
         self.workers[worker] = Worker(worker, offer)
+        if self.workers[worker].on_demand:
+            self.unproven.add(worker)
         core.attempts.rejoined(worker, holding)
         core.functions.worker_left(worker)
         self._offer_changed(self.workers[worker])
@@ -120,9 +123,10 @@ class Roster(Part):
     @command
     def leave(self, worker: str, begun: list[int] | None, crashed: bool) -> None:
         core, found = self.core, self.workers.pop(worker, None)
-        if found and found.on_demand and not found.has_worked and crashed and not begun:
+        if found and worker in self.unproven and crashed and not begun:
             core.runners.failed(found.offer["place"], "It died before it had begun any work.")
         self._expected.discard(worker)
+        self.unproven.discard(worker)
         core.runners.starter_left(worker)
         crash = core.quarantine.crash(worker, begun) if crashed else None
         core.attempts.worker_left(worker, begun, crash)
@@ -136,9 +140,9 @@ class Roster(Part):
                 self.core.attempts.reconsider()
 
     def worked(self, worker: str) -> None:
-        if (found := self.workers.get(worker)) and not found.has_worked:
-            found.has_worked = True
-            self.core.runners.worked(found.offer["place"])
+        """For one that is `unproven`."""
+        self.unproven.remove(worker)
+        self.core.runners.worked(self.workers[worker].offer["place"])
 
     def declined(self, worker: str, key: RevisionKey, answer: Outcome | Decision) -> None:
         """An unfit process of a user's keeps its other work. A runner ends, and a fresh one comes."""
@@ -148,7 +152,7 @@ class Roster(Part):
             return
         found.unfit[key] = why
         if found.on_demand and not found.retiring:
-            if not found.has_worked:
+            if worker in self.unproven:
                 self.core.runners.failed(found.offer["place"], why)
             self._retire(found)
 

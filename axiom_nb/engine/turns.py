@@ -31,6 +31,7 @@ class Body:
     asked: int | None = None
     endings: list[Ending] = field(default_factory=list)
     has_history: bool = True
+    is_in_solo: bool = False
     # Since it last waited for a person, an event or a timer.
     moves: int = 0
     # What its next turn carries, and what the unanswered one counts for.
@@ -77,13 +78,15 @@ class Turns(Part):
         if body.queue is None:
             self._blocked.pop(n, None)
         elif self.asked.pop(n, None):
-            self.leave_window(body)
-            self.core.roster.job_done(body.worker or "", n)
+            body.queue.asked_bytes -= body.asked_bytes
+            if body.is_in_solo:
+                self.core.roster.job_done(body.worker or "", n)
         else:
             del body.queue.ready[n]
         body.queue = body.asked = None
 
     def leave_window(self, body: Body) -> None:
+        """A turn that has stalled must not keep others from being sent."""
         assert body.queue is not None
         body.queue.asked_bytes -= body.asked_bytes
         body.asked_bytes = 0
@@ -166,6 +169,7 @@ class Turns(Part):
                 "inputs": start.inputs,
                 "rules": start.rules,
             }
+        body.is_in_solo = isolation == "solo"
         if isolation:
             turn["isolation"] = isolation
         if body.worker not in (None, worker):

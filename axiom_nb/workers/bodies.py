@@ -201,7 +201,7 @@ class Bodies:
         return decision
 
     def _park(self, body: Body, turn: Turn, decision: Decision, size: int) -> Decision:
-        if self._library.take_missed_component() and turn.get("isolation"):
+        if turn.get("isolation") and self._library.take_missed_component():
             body.dismiss()
             return _bare(turn, _NEEDS_USER)
         added = len(as_journalled((turn, decision)))

@@ -48,7 +48,10 @@ class BodyThreads:
 
     def take(self, turn: Turn) -> None:
         with self._lock:
-            self._route(turn)
+            if not (self._aside or self._full) and (bodies := self._of_workflow.get(turn["workflow"])):
+                bodies.queue.put(turn)
+            else:
+                self._route(turn)
 
     def forget(self, workflow: str, run: int) -> None:
         with self._lock:

@@ -105,7 +105,7 @@ class Jobs:
 
     def _run(self, held: _Held) -> bool:
         """True if its thread has been abandoned meanwhile."""
-        while self.reporter.is_full() and self.accepting:
+        while self.reporter.large and self.reporter.is_full() and self.accepting:
             held.waiting_for = "the engine to store earlier results"
             time.sleep(_FULL_PAUSE_S)
         self.running.add(held)
@@ -150,7 +150,8 @@ class Jobs:
         held.lane.widen(content.get("concurrency") or width)
         if held.stop.is_set():
             return {"declined": True}
-        if not on_dask and (why := self._why_unfit(job, content)):
+        is_live = is_python and content["code"] in self._library.live
+        if (self._abandoned or not is_live) and not on_dask and (why := self._why_unfit(job, content)):
             return {"declined": True, "unfit": why}
         held.has_process = on_dask or not is_python
         if on_dask:
@@ -158,7 +159,7 @@ class Jobs:
         self._begin(held, content)
         if (isolation := job.get("isolation")) == "fork":
             return self._run_in_fork(held, content)
-        if is_python and not self._library.has_loaded(content):
+        if is_python and not is_live and not self._library.has_loaded(content):
             try:
                 self._library.load(content, self._marks, job["id"])
             except AxiomError:

@@ -39,6 +39,9 @@ class Library:
         self._contents: dict[tuple[str, str, int], JsonObject] = {}
         self._components: dict[object, object] = {}
         self._missed_component = False
+        # Both by code.
+        self._is_current: dict[str, bool] = {}
+        self._differences: dict[str, list[str]] = {}
         # For a runner: the place that it was started for, and this process's own spelling of it.
         self._started_for: tuple[list[str], list[str]] | None = None
 
@@ -66,10 +69,20 @@ class Library:
         """A revision is completed in place once the names that it uses have been defined."""
         self._contents = {}
 
+    def look_again(self) -> None:
+        """Forgets what it found of the project's modules. Looking for every job would cost too much."""
+        self._is_current, self._differences = {}, {}
+
     def can_run(self, content: JsonObject) -> bool:
-        if content["code"] in self.live:
+        if (code := content["code"]) in self.live:
             return True
-        return content["place"] == self.place() and is_current(content["source"])
+        if content["place"] != self.place():
+            return False
+        if (found := self._is_current.get(code)) is None:
+            found = is_current(content["source"])
+            if code in self._restored:  # Until then, loading another function may import its modules.
+                self._is_current[code] = found
+        return found
 
     def why_unfit(self, content: JsonObject) -> str:
         """Why it cannot."""
@@ -89,9 +102,11 @@ class Library:
             marks.unmark(slot)
 
     def function(self, content: JsonObject) -> Function:
-        function = self._function(content)
-        if "source" in content and (warnings := module_warnings.get()) is not None:
-            warnings += differences(content["source"])
+        function = self.live.get(code := content["code"]) or self._function(content)
+        if (found := self._differences.get(code)) is None:
+            found = self._differences[code] = differences(content["source"]) if "source" in content else []
+        if found and (warnings := module_warnings.get()) is not None:
+            warnings += found
         return function
 
     def _function(self, content: JsonObject) -> Function:

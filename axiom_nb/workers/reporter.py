@@ -27,7 +27,7 @@ class Reporter:
         self._outcomes: list[tuple[int, int, Outcome]] = []
         self._sent: JsonObject | None = None
         # The size of each large outcome, by job.
-        self._large: dict[int, int] = {}
+        self.large: dict[int, int] = {}
 
     @property
     def busy(self) -> bool:
@@ -42,11 +42,11 @@ class Reporter:
         self._send_if_idle()
 
     def is_full(self) -> bool:
-        return bool(self._large) and sum(self._large.copy().values()) > _KEPT_BYTES
+        return sum(self.large.copy().values()) > _KEPT_BYTES
 
     def ended(self, job: int, took_us: int, outcome: Outcome, size_bytes: int) -> None:
         if size_bytes > _LARGE_BYTES:
-            self._large[job] = size_bytes
+            self.large[job] = size_bytes
         self._outcomes.append((job, took_us, outcome))
         self._send_if_idle()
 
@@ -65,8 +65,8 @@ class Reporter:
         self._sent = None
         if self.busy:
             outcomes = self._outcomes.copy()  # First, so that none goes before its job's beginning.
-            if self._large:
-                totals = accumulate(self._large.get(job, 0) for job, _, _ in outcomes)
+            if self.large:
+                totals = accumulate(self.large.get(job, 0) for job, _, _ in outcomes)
                 del outcomes[max(sum(total <= _REPORT_BYTES for total in totals), 1) :]
             self._sent = report = {"worker": self._worker, "began": self._began.copy(), "outcomes": outcomes}
             self._link.post("report", report, partial(self._answered, report))
@@ -75,7 +75,8 @@ class Reporter:
         with self._lock:
             if report is self._sent and refusal is None:
                 for job, _, _ in report["outcomes"]:
-                    self._large.pop(job, None)
+                    if self.large:
+                        self.large.pop(job, None)
                     self._committed(job)
                 del self._began[: len(report["began"])], self._outcomes[: len(report["outcomes"])]
                 self._send()

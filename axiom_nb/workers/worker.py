@@ -64,6 +64,7 @@ class Worker:
     def receive(self, messages: list[Json]) -> None:
         """Called on the thread that hears from the engine, so no user code runs here."""
         self.last_message_at = time.monotonic()
+        self._library.look_again()
         for kind, *content in messages:
             self._handlers[kind](*content)
         if not self._has_work.is_set():
@@ -123,6 +124,7 @@ class Worker:
         """Frees what hung code holds, and tells the engine what is not getting on. It sleeps when idle."""
         while self._has_work.wait() and not self._closed.wait(_WATCH_S):
             self._has_work.clear()
+            self._library.look_again()
             try:
                 self._tell_delays(self.bodies.watch() | {"jobs": self.jobs.watch()})
             except Exception:

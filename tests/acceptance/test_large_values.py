@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from axiom_nb.model.limits import MIB
+import axiom_nb
 from axiom_nb.store import Store
 from axiom_nb.workers import bodies, replays
 from tests.acceptance.graph_runs import restart, rows
@@ -100,10 +100,17 @@ def test_large_results_and_decisions_are_committed_a_few_at_a_time(ax, commits, 
     assert max(commits) < 12 * len(TEXT)
 
 
-def test_jobs_with_large_inputs_are_handed_out_a_few_at_a_time_and_slow_the_producer(ax, monkeypatch):
+def test_jobs_with_large_inputs_are_handed_out_a_few_at_a_time_and_slow_the_producer(home, monkeypatch):
     monkeypatch.setattr("axiom_nb.engine.lanes._WINDOW_BYTES", 3 * len(TEXT))
-    monkeypatch.setattr("axiom_nb.engine.core._BACKLOG_BYTES", MIB)
+    home.mkdir()
+    (home / "settings.toml").write_text("[limits]\nbacklog_bytes = 1_000_000")
+    with axiom_nb.open(home) as ax:
+        hand_out_large_inputs(ax)
+
+
+def hand_out_large_inputs(ax):
     release = threading.Event()
+    ax._pace = lambda count: None  # It would wait here.
     ax.action(name="load")(lambda csv: release.wait(60))
     ax.define(graph(*chain(act("load", inputs={"csv": "context.csv"}))))
     for n in range(20):
