@@ -34,6 +34,7 @@ class Storage:
             if self._holds(n, error):
                 return 0
             if isinstance(error, HomeError):
+                self._has_failed = True
                 raise NotStored(str(error)) from error
             raise
         self._folder.written()
@@ -50,6 +51,8 @@ class Storage:
         try:
             self.store.last_stored()
         except HomeError:
+            self._has_failed = True
+        if self._has_failed:
             self._reopen()
         self.store.fold()
 
@@ -81,6 +84,7 @@ class Storage:
     def _open(self) -> None:
         self.store = Store(self._path)
         self._folder, self._is_open = Folder(self.store), True
+        self._has_failed = False
 
     def _close(self) -> None:
         self._is_open = False

@@ -40,9 +40,12 @@ class Courier:
     def start(self, submit: _Submit) -> None:
         def run() -> None:
             while post := self._posts.get():
-                threading.Thread(
-                    target=self._deliver, args=[submit, post], name="axiom-post", daemon=True
-                ).start()
+                try:
+                    threading.Thread(
+                        target=self._deliver, args=[submit, post], name="axiom-post", daemon=True
+                    ).start()
+                except RuntimeError:  # No thread is to be had.
+                    self._deliver(submit, post)
             if self._client:
                 self._client.close()
 

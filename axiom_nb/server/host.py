@@ -114,7 +114,8 @@ class Host:
     def _holds_home(self) -> bool:
         try:
             self._writer.storage.check(thoroughly=True)
-            if not self._lock.is_at(self._home.host_lock):
+            # Another host would begin an in-memory home anew.
+            if not (self._home.in_memory or self._lock.is_at(self._home.host_lock)):
                 return False
             if other := self._listener.renew_address():
                 self._loss = home_lost(self._home.folder, f"was taken over by {other} on {other.machine!r}")
@@ -128,8 +129,12 @@ class Host:
 
     def _when(self, request: Request, condition: Callable[[Core], bool]) -> None:
         def probe(core: Core) -> bool:
-            if holds := condition(core):
-                request.respond(None)
+            try:
+                if holds := condition(core):
+                    request.respond(None)
+            except Exception as error:
+                request.respond(HomeError(f"The engine met an error of its own: {error!r}."))
+                raise
             return holds or request.abandoned.is_set()
 
         self._writer.probe(probe)

@@ -80,4 +80,6 @@ def departure(home: Home, worker: str) -> Departure | None:
         orderly, *jobs = memoryview((home.workers / worker).read_bytes()).cast("q")
     except (FileNotFoundError, ValueError, TypeError):
         return Departure(None, crashed=True)
+    except OSError:  # This process may be out of descriptors. It is asked again.
+        return None
     return Departure([job for job in jobs if job], crashed=not orderly)

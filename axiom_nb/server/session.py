@@ -88,7 +88,7 @@ class Session:
         self._pending: dict[Request, bool] = {}
         self._lock, self._connecting = threading.RLock(), threading.RLock()
         self._closed = self._forked = False
-        self._trouble: HomeError | None = None
+        self._trouble: Exception | None = None
         self.loss: HomeLost | None = None
 
     @property
@@ -259,7 +259,7 @@ class Session:
                 self._connect()
             except HomeLost as error:
                 loss = error
-            except HomeError as error:
+            except Exception as error:
                 self._trouble = error
                 time.sleep(_CHECK_S)
         if loss:

@@ -1,6 +1,7 @@
 """Opens a database file with DuckDB."""
 
 import os
+import shutil
 import sys
 import tempfile
 import time
@@ -66,11 +67,11 @@ def _plain_name(path: Path) -> Iterator[str]:
         raise HomeError(
             f"DuckDB cannot use {path}, which has a '?' or a backslash in it. Rename that folder."
         )
-    descriptor = os.open(removed := tempfile.mkdtemp(dir=path.parent), os.O_RDONLY)
-    try:
+    # Not a `TemporaryDirectory`, which a forked child would remove as it exits.
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder := tempfile.mkdtemp(prefix="axiom-"), ignore_errors=True)
+        removed = tempfile.mkdtemp(dir=path.parent)
+        stack.callback(os.close, descriptor := os.open(removed, os.O_RDONLY))
         os.rmdir(removed)
-        with tempfile.TemporaryDirectory(prefix="axiom-") as folder:
-            os.symlink(f"/proc/self/fd/{descriptor}/..", f"{folder}/home")
-            yield f"{folder}/home/{path.name}"
-    finally:
-        os.close(descriptor)
+        os.symlink(f"/proc/self/fd/{descriptor}/..", f"{folder}/home")
+        yield f"{folder}/home/{path.name}"

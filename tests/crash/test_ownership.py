@@ -140,6 +140,13 @@ def test_deleting_the_lock_the_address_or_the_log_loses_nothing(peer, home, name
     assert types(home) == ["before", "after", "other", "last"]
 
 
+def test_a_home_in_memory_outlasts_its_lock():
+    with axiom_nb.open(":memory:") as ax:
+        ax.emit("before")
+        (ax.home / "host.lock").unlink()
+        assert ax._session._endpoint._holds_home()
+
+
 def test_a_sql_client_stays_locked_out_after_the_host_has_read_its_own_database(ax, home, tmp_path):
     ax.emit("before")
     shutil.make_archive(tmp_path / "share", "zip", home)
