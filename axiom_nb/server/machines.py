@@ -1,6 +1,5 @@
 """A home is for one machine, and for a local disk."""
 
-import os
 import socket
 import time
 from pathlib import Path
@@ -49,6 +48,6 @@ def disk_warning(folder: Path) -> str | None:
         return None
     return (
         f"The home {folder} is on a network disk ({mount.fstype}), where locks and syncs may not hold, so "
-        f"history can be lost. Put it on a local disk, as in AXIOM_HOME=/var/tmp/axiom-{os.getuid()}, "
-        "and back it up to this one with `axiom-nb backup`."
+        "history can be lost. Move it to a local disk that outlasts a restart, name it there with a variable "
+        "such as AXIOM_HOME=/srv/axiom, and back it up to this disk with `axiom-nb backup`."
     )

@@ -99,6 +99,11 @@ class Storm:
                 getattr(self, kind := kinds.pop())()
                 self.done[kind] += 1
             self.await_progress()
+        except AssertionError:
+            for peer in self.peers:
+                peer.signal(signal.SIGUSR2)  # It prints where its threads are.
+                time.sleep(1)
+            raise
         finally:
             for peer in self.peers:
                 peer.kill()
@@ -130,8 +135,8 @@ class Storm:
     def interrupt(self, place=None):
         place = self.chance.choice([1, 2]) if place is None else place
         for _ in range(5):
-            (peer := self.ready(place)).signal(signal.SIGINT)
-            (self.folder / f"ready-{peer.pid}").unlink()
+            (self.folder / f"ready-{self.ready(place).pid}").unlink()
+            self.peers[place].signal(signal.SIGINT)
             time.sleep(self.chance.random() / 5)
 
     def interrupt_kernel(self):

@@ -1,5 +1,6 @@
 """What each process in the storm does until it is killed."""
 
+import faulthandler
 import os
 import secrets
 import shutil
@@ -59,6 +60,7 @@ def live(folder):
 
     threading.Thread(target=checkpoint, daemon=True).start()
     signal.signal(signal.SIGUSR1, lambda *_: threading.Thread(target=copy, daemon=True).start())
+    faulthandler.register(signal.SIGUSR2, 2)
     while True:
         try:
             Path(folder, f"ready-{os.getpid()}").touch()
