@@ -187,8 +187,10 @@ def _held_back(
     lacking = [f"{name} ran as it was stored, before {what} changed in {draft.origin}. Define it again."]
     why = source["why_not"] or ""
     is_held = draft.kind == "workflow" or draft.settings.get("gate")
-    if is_held and without_notes(source) == without_notes(stored) and place == draft.content["place"]:
-        return [each for each in source.get("caveats", ()) if each not in stored.get("caveats", ())], []
+    if without_notes(source) == without_notes(stored) and place == draft.content["place"]:
+        added = [each for each in source.get("caveats", ()) if each not in stored.get("caveats", ())]
+        # Other processes keep the revisions that they have read, so only a new one is sure to reach them.
+        return None if added and not is_held else (added, [])
     if draft.kind == "workflow":
         return [
             f"The workflow {name} is not stored again now that {what} changed, since it keeps what it was"

@@ -39,11 +39,11 @@ class Draft:
     claim: Claim
     function: Function
     settings: JsonObject
-    replace: bool
+    # What its author would run to define it again.
+    where: str
     subscription: JsonObject | None = None
     # Taken now, since a script has lost its name by the time Python exits.
     origin: str = field(default_factory=origins.origin)
-    where: str = field(default_factory=origins.where)
     thread: int = field(default_factory=threading.get_ident)
     content: JsonObject | None = None
     watch: Watch | None = None
@@ -125,7 +125,7 @@ class Drafts(Defining):
             found[0]["replace"] = True  # Any notebook may define the same code again.
         if draft.subscription:
             found.append(entry("subscription", draft.name, draft.subscription, found[0]["file"]))
-        self._store(found, draft.origin, draft.replace)
+        self._store(found, draft.origin, draft.claim.replace)
         if "amend" in found[0] and newest != content:
             self._library.forget_contents()
         draft.content, draft.watch = content, None if is_restoring() else captured.watch

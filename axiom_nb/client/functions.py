@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from axiom_nb.client import entries, origins
+from axiom_nb.client.actions import NotebookAction
 from axiom_nb.client.callables import Action, P, R, Workflow, by_name
 from axiom_nb.client.defining import IfActive
 from axiom_nb.client.entries import Names
@@ -126,13 +127,17 @@ class Functions(FollowingChanges):
         def earlier(name: str) -> Claim | None:
             return draft.claim if (draft := self._defined.get((kind, name))) else None
 
-        new = claim(kind, function, options.get("name"), replace := options.get("replace", False))
+        new = claim(kind, function, options.get("name"), options.get("replace", False))
         name, warnings = choose(new, stored, earlier)
         origins.warn(warnings, again=True)
-        return Draft(name, new, function, settings, replace)
+        return Draft(name, new, function, settings, origins.where())
 
     def _resolve(self, kind: str, name: str) -> object:
-        return self if kind == "home" else by_name(kind, name, self._newest)
+        if kind == "home":
+            return self
+        if kind == "action" and "path" in (self._library.current(kind, name) or ()):
+            return NotebookAction(kind=kind, name=name, revision=self._revision_of(kind, name))
+        return by_name(kind, name, self._newest)
 
     def _newest(self, kind: str, name: str) -> Function:
         revision = self._revision_of(kind, name)

@@ -1,17 +1,15 @@
 """Code that lives in cells and scripts: restarts and edits strand no run."""
 
-import os
-import subprocess
-import sys
-
 import pytest
 
 import axiom_nb
+from tests import kernels as real
 from tests.acceptance.graph_runs import emit, rows
 from tests.jobs import alive, eventually
-from tests.kernels import Kernel
+from tests.kernels import OPEN, script
 
-OPEN = "import axiom_nb\nax = axiom_nb.open()"
+kernels = real.kernels
+
 HELPERS = "import math\nRATE = 3\n\ndef priced(n):\n    return math.ceil(n * RATE)"
 WORKFLOW = """
 @ax.action
@@ -23,14 +21,6 @@ def order(ctx):
     n = ctx.wait_for_event("counted").payload["n"]
     return {"total": invoice(n), "own": priced(n), "label": "old"}
 """
-
-
-@pytest.fixture
-def kernels(tmp_path):
-    started = []
-    yield lambda *name: started.append(Kernel(tmp_path, *name)) or started[-1]
-    for kernel in started:
-        kernel.close()
 
 
 def test_a_killed_kernels_run_finishes_in_a_process_that_only_opens_the_home(kernels, home):
@@ -134,13 +124,6 @@ def test_a_process_action_runs_once_across_a_kernel_restart(kernels, home, tmp_p
     (tmp_path / "finish").touch()
     assert kernel.run("print(ax.runs()[0].wait(60).context['trainer'])") == f"{pid}\n"
     assert trainers(tmp_path) == [pid]
-
-
-def script(folder, *parts):
-    (folder / "job.py").write_text("\n".join([OPEN, *parts]))
-    subprocess.run(
-        [sys.executable, "job.py"], cwd=folder, env={**os.environ, "AXIOM_HOME": "home"}, check=True
-    )
 
 
 def test_a_process_action_keeps_its_result_when_nobody_has_the_home_open(home, tmp_path):

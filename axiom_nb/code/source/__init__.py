@@ -6,6 +6,7 @@ from axiom_nb.code.source.pinning import pinned
 from axiom_nb.code.source.restoring import restore
 from axiom_nb.code.source.setting_up import run_setup
 from axiom_nb.code.source.stored import StoredSource, code_of, relocated
+from axiom_nb.code.source.stored_modules import admit_earlier_modules
 from axiom_nb.code.source.versions import differences, is_current
 
 __all__ = [
@@ -21,3 +22,4 @@ __all__ = [
 ]
 
 observe_imports()
+admit_earlier_modules()

@@ -5,7 +5,6 @@ import __future__
 import ast
 import importlib
 import inspect
-import itertools
 import linecache
 import os
 import sys
@@ -13,15 +12,16 @@ import threading
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from types import ModuleType
+from pathlib import Path
 from typing import Any
 
+from axiom_nb.code.source import sharing, stored_modules
 from axiom_nb.code.source.modules import folder_of
 from axiom_nb.code.source.stored import StoredSetup, StoredSource, digest, reference_of
 from axiom_nb.model.errors import AxiomError, InvalidInput
 
 Resolve = Callable[[str, str], object]
-_Definitions = dict[str, dict[str, object]]  # a statement, and the variables that it bound
+_Definitions = dict[str, object]  # a statement, and the value that it bound
 
 
 @dataclass
@@ -35,7 +35,6 @@ class _Once:
 
 _runs: dict[object, _Once] = {}
 _restoring = ContextVar("restoring", default=False)
-_numbers = itertools.count(1)
 
 
 def restore(source: StoredSource, resolve: Resolve) -> Callable[..., Any]:
@@ -44,7 +43,7 @@ def restore(source: StoredSource, resolve: Resolve) -> Callable[..., Any]:
         raise AxiomError(source["why_not"])
     token = _restoring.set(True)
     try:
-        return _rebuild(source, resolve, {})[0]
+        return _Restoration(source, resolve).rebuild(source, {})[0]
     except AxiomError:
         raise
     except ImportError as error:
@@ -65,53 +64,90 @@ def is_restoring() -> bool:
     return _restoring.get()
 
 
-def _rebuild(
-    source: StoredSource, resolve: Resolve, definitions: _Definitions
-) -> tuple[Callable[..., Any], dict[str, Any]]:
-    _extend_path(source)
-    if source["module"]:
-        namespace = vars(importlib.import_module(source["module"]))
-        if (function := namespace.get(source["name"])) is None:
-            raise AxiomError(f"The module {source['module']} no longer has {source['name']!r}. Put it back.")
-        while reference_of(function):
-            function = function.__wrapped__
+def restore_in_child(name: str, source: StoredSource, resolve: Resolve) -> None:
+    """Takes the place of a module that the parent process rebuilt source in."""
+    del sys.modules[name]
+    if (first := name.rstrip("_")) not in sys.modules:
+        _Restoration(source, resolve, in_child=True).rebuild(source, {})
+    sys.modules[name] = sys.modules[first]
+
+
+@dataclass
+class _Restoration:
+    """Of one function, with its setups."""
+
+    root: StoredSource
+    resolve: Resolve
+    in_child: bool = False
+
+    @property
+    def _home(self) -> Path | None:
+        return getattr(getattr(self.resolve, "__self__", None), "home", None)
+
+    def rebuild(
+        self, source: StoredSource, definitions: _Definitions
+    ) -> tuple[Callable[..., Any], dict[str, Any]]:
+        _extend_path(source)
+        if source["module"]:
+            namespace = vars(importlib.import_module(source["module"]))
+            if (function := namespace.get(source["name"])) is None:
+                raise AxiomError(
+                    f"The module {source['module']} no longer has {source['name']!r}. Put it back."
+                )
+            while reference_of(function):
+                function = function.__wrapped__
+            for setup in source["setups"]:
+                self._made_by(setup, definitions)
+            return function, namespace
+        namespace = vars(module := stored_modules.new_module(source))
+        if not self.in_child:
+            stored_modules.offer_to_children(module, self.root, self._home)
+        namespace.update(
+            {variable: self.resolve(*target) for variable, target in source["references"].items()}
+        )
         for setup in source["setups"]:
-            _once(setup, resolve, definitions)
-        return function, namespace
-    # Dataclasses and pydantic look a class's module up by name.
-    module = ModuleType(f"axiom_stored_{next(_numbers)}")
-    namespace = vars(sys.modules.setdefault(module.__name__, module))
-    namespace.update({variable: resolve(*target) for variable, target in source["references"].items()})
-    for setup in source["setups"]:
-        namespace.update(_once(setup, resolve, definitions))
-    _execute(source, namespace, definitions)
-    return namespace[source["name"]], namespace
+            namespace.update(self._made_by(setup, definitions))
+        self._execute(source, namespace, definitions)
+        return namespace[source["name"]], namespace
 
+    def _made_by(self, setup: StoredSetup, definitions: _Definitions) -> dict[str, object]:
+        once = _runs.setdefault(digest(setup["source"]), _Once())
+        with once.lock:
+            if once.made is None:
+                once.definitions = dict(definitions)
+                once.made = call_setup(*self.rebuild(setup["source"], once.definitions), setup["makes"])
+        definitions.update(once.definitions)
+        return once.made
 
-def _once(setup: StoredSetup, resolve: Resolve, definitions: _Definitions) -> dict[str, object]:
-    once = _runs.setdefault(digest(setup["source"]), _Once())
-    with once.lock:
-        if once.made is None:
-            once.definitions = dict(definitions)
-            once.made = call_setup(*_rebuild(setup["source"], resolve, once.definitions), setup["makes"])
-    definitions.update(once.definitions)
-    return once.made
+    def _execute(self, source: StoredSource, namespace: dict[str, Any], definitions: _Definitions) -> None:
+        """What a setup has defined is reused, so that the objects it made belong to the same classes."""
+        text, filename = source["text"], f"<stored {source['name']} {digest(source)}>"
+        linecache.cache[filename] = (len(text), None, [line + "\n" for line in text.split("\n")], filename)
+        flags = __future__.annotations.compiler_flag if text.startswith("from __future__") else 0
 
-
-def _execute(source: StoredSource, namespace: dict[str, Any], definitions: _Definitions) -> None:
-    """What a setup has defined is reused, so that the objects it made belong to the same classes."""
-    text, filename = source["text"], f"<stored {source['name']} {digest(source)}>"
-    linecache.cache[filename] = (len(text), None, [line + "\n" for line in text.split("\n")], filename)
-    flags = __future__.annotations.compiler_flag if text.startswith("from __future__") else 0
-    for statement in ast.parse(text).body:
-        if (key := ast.dump(statement)) not in definitions or isinstance(
-            statement, ast.Import | ast.ImportFrom
-        ):
+        def run(statement: ast.stmt) -> None:
             exec(compile(ast.Module([statement], []), filename, "exec", flags, dont_inherit=True), namespace)
-            name = ast.unparse(statement.targets[0]) if isinstance(statement, ast.Assign) else None
-            if name := name or getattr(statement, "name", None):
-                definitions[key] = {name: namespace[name]}
-        namespace.update(definitions.get(key, {}))
+
+        tree = ast.parse(text)
+        for statement in tree.body:
+            if not sharing.bound_by(statement):
+                run(statement)
+        keys, shared = sharing.keys_for(tree, namespace, source["references"]), {}
+        with sharing.lock:
+            for statement in tree.body:
+                if not (name := sharing.bound_by(statement)):
+                    continue
+                key = self._home, flags, keys.get(name)
+                if (written := ast.dump(statement)) in definitions:
+                    namespace[name] = definitions[written]
+                elif key in sharing.known:
+                    namespace[name] = sharing.known[key][0]
+                else:
+                    run(statement)
+                definitions[written] = namespace[name]
+                if name in keys:
+                    shared[key] = namespace[name], namespace
+            sharing.known.update({key: each for key, each in shared.items() if key not in sharing.known})
 
 
 def _extend_path(source: StoredSource) -> None:
