@@ -195,7 +195,7 @@ def _held_back(
         return [
             f"The workflow {name} is not stored again now that {what} changed, since it keeps what it was"
             f" defined with. To take the change, run {draft.where} again. {why}".strip()
-        ], lacking * (not source["available"])
+        ], lacking * (not source["available"] and not source["unbound"])
     if is_held:
         return [
             f"The gated action {name} is not stored again now that {what} changed, so after a restart it"

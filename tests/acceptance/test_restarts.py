@@ -127,6 +127,18 @@ def test_a_script_that_changes_a_constant_further_down_stores_the_action_again(h
     assert billed(home) == (400, [])
 
 
+def test_the_end_of_a_script_is_no_change(home, tmp_path):
+    above = "import os, pathlib\nos.environ['SHOP'] = 'eu'\nHERE = pathlib.Path(__file__).name"
+    named = "@ax.action\ndef named(): return [HERE, __file__, RATE]"
+    done = script(tmp_path, above, TOTAL.replace("* RATE", "+ len(os.environ['SHOP'])"), named, "RATE = 3")
+    assert done.stderr.count("AxiomWarning") == 1 and "Stored the action 'named' again" in done.stderr
+    with axiom_nb.open(home) as ax:
+        ax.workflow(lambda ctx: {"got": ctx.execute("named")}, name="name")
+        assert ax.start("name", subject="s").wait(60).context["got"] == ["job.py", f"{tmp_path}/job.py", 3]
+        with pytest.raises(axiom_nb.RunBlocked, match="SHOP"):
+            ax.start("bill", subject="s").wait(60)
+
+
 def test_a_script_that_serves_until_it_is_killed_stores_its_change(home, tmp_path):
     (tmp_path / "job.py").write_text(f"{OPEN}{TOTAL}RATE = 3\nprint(flush=True)\ninput()")
     environment, pipe = {**os.environ, "AXIOM_HOME": "home"}, subprocess.PIPE

@@ -161,7 +161,7 @@ class _Capture:
                 continue
             if piece.kind == "definition" and name not in loose:
                 watch.snapshots.append((name, _snapshot(piece.value, loose)))
-            if not scope.owner(name):
+            if not scope.owner(name) and name != "__file__":
                 value = scope.history.namespace.get(name, MISSING)
                 variable = Variable(scope.history.namespace, name, id(value), held=(piece.kind, piece.text))
                 if name in loose or piece.kind == "setup":

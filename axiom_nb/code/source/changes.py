@@ -24,9 +24,11 @@ def standing(namespace: dict[str, object]) -> frozenset[Effect]:
     """What the cells or the script have changed so far, and what they have changed by importing a module."""
     history = History(namespace)
     found = [*effects_of(history), *setups.left_by_earlier_edits(namespace)]
-    main = vars(sys.modules["__main__"])
-    if main is not namespace and ("get_ipython" in main or is_own("script", main.get("__file__") or "")):
-        found += (effect for effect in effects_of(History(main)) if effect.imported)
+    main = History(vars(sys.modules["__main__"]))
+    if main.namespace is not namespace and (
+        "get_ipython" in main.namespace or is_own("script", main.file or "")
+    ):
+        found += (effect for effect in effects_of(main) if effect.imported)
     for name, version in versions.imported_here().items():
         found += _of_import(name, version)
     return frozenset(effect for effect in found if effect.holds())

@@ -46,6 +46,12 @@ class History:
         self.namespace = namespace
         self._shell = getattr(namespace.get("get_ipython"), "__self__", None)
 
+    @property
+    def file(self) -> str | None:
+        """Python takes `__file__` from a script when it ends, which is before the home is closed."""
+        file = self.namespace.get("__file__") or getattr(self.namespace.get("__loader__"), "path", None)
+        return file if isinstance(file, str) else None
+
     @cached_property
     def running(self) -> dict[str, int]:
         """The line that each unfinished cell or script has reached."""
@@ -60,7 +66,7 @@ class History:
     def passes(self) -> list[Pass]:
         """Oldest first. Unlike `In`, the compiler also knows the cells run by `%%capture` and `%run`."""
         passes = list(_logged(self._shell).values()) if self._shell else []
-        if not self._shell and isinstance(file := self.namespace.get("__file__"), str):
+        if not self._shell and (file := self.file):
             passes = [_file_passes.setdefault(unit, Pass(unit)) for unit in _versions(file)[-1:]]
         for filename, line in self.running.items():
             for index in reversed(range(len(passes))):

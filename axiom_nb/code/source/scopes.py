@@ -32,6 +32,8 @@ class Scope:
         return None
 
     def value(self, name: str) -> Any:
+        if name == "__file__" and not self.owner(name):
+            return self.history.file or MISSING
         if not self.owner(name):
             return self.history.namespace.get(name, MISSING)
         if name in self.variables:
