@@ -94,6 +94,8 @@ class Defining(Base):
         timeout: Duration = "PT1H",
         live: bool = False,
         kernel: str | None = None,
+        python: str | os.PathLike[str] | None = None,
+        fork: bool = True,
         environment: Mapping[str, object] | None = None,
         replace: bool = False,
     ) -> Defined:
@@ -179,7 +181,13 @@ class Defining(Base):
             raise InvalidInput("A trigger notebook has no subject: each event that it emits has its own ref.")
         else:
             content |= notebook_entries.notebook(
-                notebook, given["live"], given["kernel"], given["environment"], None
+                notebook,
+                given["live"],
+                given["kernel"],
+                given["environment"],
+                None,
+                python=given["python"],
+                fork=given["fork"],
             )
             content |= entries.values_mode(self._values)
             notebook_entries.warn_of_inputs(content)
