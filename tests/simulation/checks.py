@@ -1,45 +1,56 @@
 """The guarantees, judged from what callers were told, from the commits, and from the views."""
 
+import logging
 from collections import Counter
 
 import orjson
 
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.stopping import StopFlag
+from tests.simulation import feature_checks
+from tests.simulation.host import DISK_ERROR
 
 
 def check(world):
+    # The writer survives an error of the engine's own, and only logs it.
+    for record in world.log.buffer:
+        assert DISK_ERROR in record.getMessage(), logging.Formatter().format(record)
     assert world.is_quiet, "the engine never came to rest"
     with world.store.snapshot(StopFlag()) as cursor:
 
         def rows(query):
             return cursor.execute(query).fetchall()
 
-        for guarantee in (
+        guarantees = [
             nothing_acknowledged_is_lost_or_doubled,
             no_step_has_two_outcomes,
             no_subject_has_two_active_runs_of_a_workflow,
             every_event_has_a_ledger_row,
             the_views_equal_the_journal,
             no_run_is_stranded,
-        ):
-            assert guarantee(world, rows), guarantee.__name__
+            *feature_checks.GUARANTEES,
+        ]
+        broken = [guarantee.__name__ for guarantee in guarantees if not guarantee(world, rows)]
+        assert not broken, " ".join(broken)
 
 
 def nothing_acknowledged_is_lost_or_doubled(world, rows):
-    events, starts, answers, accepted = set(), set(), set(), 0
+    events, starts, answers, accepted = set(), [], [], 0
+    voted_on = {id for (id,) in rows("select id from tasks where quorum is not null")}
     for command, reply in world.answered:
+        if isinstance(reply, AxiomError):
+            continue
         if command.name == "emit":
             events.update(event["id"] for event in command.args["events"])
             accepted += reply["accepted"]
-        elif command.name == "start" and not isinstance(reply, AxiomError):
-            starts.add(reply["id"])
-        elif command.name == "answer" and not isinstance(reply, AxiomError):
-            answers.add(command.args["id"])
+        elif command.name in ("start", "fork"):
+            starts.append(reply["id"])
+        elif command.name in ("answer", "reject") and command.args["id"] not in voted_on:
+            answers.append(command.args["id"])
     stored = (
         "select id from events where source = 'story'",
-        "select id from runs where trigger_event_id is null",
-        "select id from tasks where status = 'completed'",
+        "select id from axiom.run_starts where forked_from notnull or coalesce(event_id, schedule) is null",
+        "select id from tasks where status in ('completed', 'rejected') and quorum is null",
     )
     found = [sorted(id for (id,) in rows(query)) for query in stored]
     return found == [sorted(events), sorted(starts), sorted(answers)] and accepted == len(events)

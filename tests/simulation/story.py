@@ -11,10 +11,15 @@ from axiom_nb.client import entries
 from axiom_nb.model.limits import DEFAULT_LIMITS
 from tests.acceptance.test_functions_property import interpret, program
 from tests.acceptance.test_parallel_property import Builder
-from tests.graphs import act, graph
+from tests.graphs import act, graph, task
 
 WAKING = ["event0", "event1", "tick0", "tick1"]
 PLACE = ["python", "folder"]
+# What a function's definition has besides its settings. Any worker can run it.
+STORED = {"place": PLACE, "source": {"available": True, "setups": []}}
+ACTIONS = ["work", "compute", "broken"]
+VOTERS = ["first", "second", "third", "fourth"]
+QUORUMS = [None, (1, 2), (2, 2), (2, 3)]
 
 
 class Size(NamedTuple):
@@ -28,8 +33,11 @@ LONG, SHORT = Size(4, 4, 24), Size(2, 2, 6)
 
 class Busy(Builder):
     def leaf(self, n, depth, may_end):
-        if self.chance.random() < 0.5:
+        if (roll := self.chance.random()) < 0.4:
             return super().leaf(n, depth, may_end)
+        if roll < 0.55:
+            required, of = self.chance.choice(QUORUMS[1:])
+            return (self.add(task(f"leaf{n}", quorum={"required": required, "of": of})),) * 2
         return (self.add(act(f"leaf{n}", self.chance.choice(["work", "work", "work", "broken"]))),) * 2
 
 
@@ -40,11 +48,23 @@ class Story:
         self.chance, self.prefix, self.size = random.Random(seed), f"s{seed}_", size
         self.entries, self.functions = [], {"action": None}
         # Of recent commits, whether or not they are still open.
-        self.tasks, self.runs = [], []
-        for name in ("work", "compute", "broken"):
+        self.tasks, self.runs, self.steps = {}, {}, {}
+        for name in ACTIONS:
             self._add_action(self.prefix + name)
         for n in range(size.workflows):
             self._add_workflow(f"{self.prefix}flow{n}")
+        self._add_schedule()
+
+    def definitions(self, entries=None):
+        return {"entries": entries or self.entries, "origin": None, "replace": False}
+
+    def hear(self, table, row):
+        if table == "run_starts":
+            self.runs[row["n"]] = row["id"]
+        elif table == "steps":
+            self.steps[row["n"]] = self.runs[row["run"]], row["name"]
+        else:
+            self.tasks[row["id"]] = row
 
     def disturb(self, world):
         chance = self.chance
@@ -54,25 +74,47 @@ class Story:
             world.call(
                 "start", workflow=self._any("flow", self.size.workflows), subject=self._subject(), **unset
             )
-        for id in self._some(self.tasks, 3):
-            who = {"name": "ada", "named": False, "groups": None}
-            world.call(
-                "answer", id=id, answers={"n": 1, "again": chance.random() < 0.3}, outcome=None, who=who
-            )
+        for asked in self._some(self.tasks, 5):
+            self._answer(world, asked)
         for id in self._some(self.runs, 1):
             if chance.random() < 0.3:
                 world.call("cancel", id=id, reason=None)
             else:
                 world.call("retry", id=id, upgrade=False)
+        for id, step in self._some(self.steps, 1, among=40):
+            if chance.random() < 0.7:
+                world.call("cancel", id=id, reason=None)
+            world.call("fork", id=id, step=step, upgrade=False)
+
+    def _answer(self, world, asked):
+        chance = self.chance
+        if asked["gate"] and chance.random() < 0.2:
+            action = next(entry for entry in self.entries if entry["name"] == asked["gate"]["action"])
+            edited = action | {"content": action["content"] | {"description": str(chance.random())}}
+            world.call("define", **self.definitions([edited]))
+        for _ in range(2 if asked["quorum"] else 1):
+            who = {"name": chance.choice(VOTERS), "named": True, "groups": None}
+            if chance.random() < 0.2:
+                world.call("reject", id=asked["id"], reason="No.", who=who)
+            else:
+                answers = {} if asked["gate"] or asked["quorum"] else {"n": 1, "again": chance.random() < 0.3}
+                world.call("answer", id=asked["id"], answers=answers, outcome=None, who=who)
 
     def _add_action(self, name):
         choice = self.chance.choice
+        gate = {
+            "when": choice(["before", "after"]),
+            "quorum": choice(QUORUMS),
+            "timeout": choice([None, "PT5H"]),
+        }
         settings = {
             "retry": choice([1, 2, 3]),
             "timeout": choice([None, "PT1H"]),
             "concurrency": choice([None, 1]),
+            "rate": choice([None, None, (1, 600), (3, 3600)]),
+            "gate": choice([None, None, None, gate, gate]),
         }
-        content = entries.action_settings(settings) | {"code": "action", "executor": None}
+        content = entries.action_settings(settings) | {"code": "action", "executor": None, **STORED}
         self.entries.append(entries.entry("action", name, content))
 
     def _add_workflow(self, name):
@@ -84,11 +126,23 @@ class Story:
         else:
             moves = [["action", 1, True], *program(chance)]
             self.functions[name] = partial(interpret, moves=moves, prefix=self.prefix)
-            content = {"code": name, "version": "1", "labels": [], "place": PLACE}
+            content = {"code": name, "version": "1", "labels": [], **STORED}
             self.entries.append(entries.entry("workflow", name, content))
         policy = chance.choice(["skip", "queue", "latest", "replace"])
         content = entries.subscription(name, None, name, False, policy, DEFAULT_LIMITS)
         self.entries.append(entries.entry("subscription", name, content))
+
+    def _add_schedule(self):
+        content = {
+            "cron": f"{self.chance.randint(1, 59)} */{self.chance.choice([2, 3, 6])} * * *",
+            "timezone": "UTC",
+            "catch_up": self.chance.choice(["latest", "all", "none"]),
+            "inputs": {},
+            "workflow": self._any("flow", self.size.workflows),
+            "subject": self._subject(),
+        }
+        self.schedule = entries.entry("schedule", f"{self.prefix}schedule", content)
+        self.entries.append(self.schedule)
 
     def _event(self):
         chance = self.chance
@@ -109,6 +163,6 @@ class Story:
     def _any(self, kind, among):
         return f"{self.prefix}{kind}{self.chance.randrange(among)}"
 
-    def _some(self, ids, most):
-        recent = ids[-10:]
+    def _some(self, heard, most, among=10):
+        recent = list(heard.values())[-among:]
         return self.chance.sample(recent, min(len(recent), self.chance.randint(0, most)))

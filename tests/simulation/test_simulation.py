@@ -1,24 +1,37 @@
-"""A short pass of the simulation, and three planted bugs that it must find."""
+"""A short pass of the simulation, and the planted bugs that it must find."""
+
+from collections import deque
 
 import pytest
 
+from axiom_nb.engine import reruns
+from axiom_nb.engine.actions import _ActionWork
+from axiom_nb.engine.answers import Answers
 from axiom_nb.engine.event_log import EventLog
 from axiom_nb.engine.functions import Functions
+from axiom_nb.engine.gates import Gates
+from axiom_nb.engine.rates import Rates
 from axiom_nb.engine.run_cache import RunCache
+from axiom_nb.engine.schedules import Schedules
+from axiom_nb.engine.storage import Storage
+from axiom_nb.server.staffing import Staffing
+from tests.simulation.feature_checks import extent
 from tests.simulation.play import simulate
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [2, 3], ids=["stormy", "on-disk"])
 def test_every_guarantee_holds_through_crashes(seed):
     assert simulate(seed).crashes
 
 
 def test_every_guarantee_holds_for_seeds_that_share_a_world():
-    assert simulate(100, seeds=20).crashes
+    world = simulate(100, seeds=10)
+    assert all(extent(world).values())
+    assert world.crashes
 
 
 def test_a_seed_reproduces_its_history():
-    assert simulate(5).journal == simulate(5).journal
+    assert simulate(12, seeds=2).journal == simulate(12, seeds=2).journal
 
 
 def forgets_active_runs(cache, recover=RunCache.recover):
@@ -28,16 +41,63 @@ def forgets_active_runs(cache, recover=RunCache.recover):
     return runs
 
 
-@pytest.mark.parametrize(
-    ("part", "method", "bug", "broken"),
-    [
-        (EventLog, "read_ahead", lambda log, ids: None, "nothing_acknowledged_is_lost_or_doubled"),
+def forgets_the_dead(staffing, known, roll_call=Staffing.roll_call):
+    return [command for command in roll_call(staffing, known) if command.name != "leave"]
+
+
+def keeps_an_approval_for_a_new_revision(gates, run, step, holds=Gates.holds):
+    if step.gating:
+        step.gating = step.gating | {"digest": gates.core.catalog.get("action", step.spec["action"]).digest}
+    return holds(gates, run, step)
+
+
+def lets_people_vote_again(answers, run, task, quorum, answer, vote=Answers._vote):
+    task.votes = [each for each in task.votes if each["by"] != answer.by]
+    vote(answers, run, task, quorum, answer)
+
+
+def forgets_attempts_in_a_crash(rates, action, rate, began=Rates._began):
+    rates._recent.setdefault(action, (rates.core.catalog.get(*action).revision, deque()))
+    return began(rates, action, rate)
+
+
+def gives_the_same_key(work, attempt, content, job=_ActionWork.job):
+    return job(work, attempt, content) | {"idempotency_key": attempt.step}
+
+
+# Bugs in parts that have nothing to do with each other share a world, which saves time.
+BUGS = {
+    "events": [(EventLog, "read_ahead", lambda log, ids: None, "nothing_acknowledged_is_lost_or_doubled")],
+    "recovery": [
         (RunCache, "recover", forgets_active_runs, "no_subject_has_two_active_runs"),
         (Functions, "recover", lambda functions, run: None, "no_run_is_stranded"),
     ],
-)
-def test_a_planted_bug_is_found(monkeypatch, part, method, bug, broken):
-    monkeypatch.setattr(part, method, bug)
-    with pytest.raises(AssertionError, match=broken):
-        for seed in range(1, 20, 2):
-            simulate(seed)
+    "writer": [
+        (Storage, "_holds", lambda storage, n, error: False, "nothing_acknowledged_is_lost_or_doubled")
+    ],
+    "takeover": [(Staffing, "roll_call", forgets_the_dead, "never came to rest")],
+    "features": [
+        (Schedules, "_record_missed", lambda *_: None, "each_instant_of_a_schedule"),
+        (Gates, "holds", keeps_an_approval_for_a_new_revision, "no_action_runs_without_an_approval"),
+        (Gates, "withholds", lambda *_: False, "no_output_gets_out_without_an_approval"),
+        (Answers, "_vote", lets_people_vote_again, "a_quorum_is_decided"),
+        (Rates, "_began", forgets_attempts_in_a_crash, "than_a_rate_allows"),
+        (reruns, "_ended_before", lambda step, n: step.ended_n is not None, "a_fork_reuses"),
+        (_ActionWork, "job", gives_the_same_key, "share_an_idempotency_key"),
+    ],
+}
+
+
+@pytest.mark.parametrize("part", BUGS)
+def test_planted_bugs_are_found(monkeypatch, part):
+    for owner, name, bug, _ in BUGS[part]:
+        monkeypatch.setattr(owner, name, bug)
+    missed = {broken for *_, broken in BUGS[part]}
+    seeds = 10 if part == "features" else 3
+    for first in range(0, 15 * seeds, seeds):
+        try:
+            simulate(first, seeds)
+        except AssertionError as error:
+            if not (missed := {broken for broken in missed if broken not in str(error)}):
+                break
+    assert not missed

@@ -1,152 +1,164 @@
-"""The real core, store and function bodies on one thread. A seed decides the worker and the crashes."""
+"""A home with its callers, workers and one host after another, on one thread. A seed decides the faults."""
 
-from axiom_nb.engine.core import Command, Core
-from axiom_nb.engine.writer import as_reply
+import logging
+import tempfile
+from collections import Counter
+from contextlib import ExitStack, suppress
+from functools import partial
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from unittest import mock
+
+from axiom_nb.engine import storage, writer
+from axiom_nb.engine.core import Command
+from axiom_nb.model.errors import HomeError
 from axiom_nb.model.home import Home
-from axiom_nb.model.limits import DEFAULT_LIMITS
 from axiom_nb.model.rows import as_plain
-from axiom_nb.store import Store
-from axiom_nb.workers.bodies import Bodies
-from axiom_nb.workers.library import Library
-from tests.simulation.story import PLACE
+from axiom_nb.store import connecting
+from tests.simulation.host import DISK_ERROR, FaultyStore, Host, Killed
+from tests.simulation.worker import Worker
+
+KILLS = ["killed before a commit", "killed before any reply", "killed among the replies", "killed when idle"]
+DISK_ERRORS = ["commits that failed", "errors after a commit"]
 
 
 class World:
     """Commands go as an attached process sends them: with an id, and again after a crash until answered."""
 
-    def __init__(self, chance, functions):
-        self.chance, self.functions = chance, functions
-        self.store, self.now = Store(None), 1_767_225_600_000_000
+    def __init__(self, chance, functions, on_disk):
+        self.chance, self.functions, self.now = chance, functions, 1_767_225_600_000_000
         self.unanswered, self.answered = {}, []
         # As it was committed, since the store's own copy goes when it is folded.
         self.journal = []
-        self.crashes = self.sent = 0
-        self.worker = None
-        self._load(worker_died=True)
+        # Each job that began, after the time at which it did.
+        self.begun = []
+        self.faults = Counter()
+        self.workers, self.host, self.store = {}, None, None
+        self._fault, self._sent = None, 0
+        self._parts = parts = ExitStack()
+        self.home = Home(Path(parts.enter_context(tempfile.TemporaryDirectory())), in_memory=not on_disk)
+        self.log = BufferingHandler(capacity=10**9)
+        for owner, name, value in [
+            (storage, "Store", self._open_store),
+            # The seed decides when the journal is folded.
+            (storage, "Folder", mock.Mock()),
+            (writer, "Random", lambda: chance),
+            (logging.getLogger("axiom_nb"), "handlers", [self.log]),
+        ]:
+            parts.enter_context(mock.patch.object(owner, name, value))
+        # For so few rows, more threads only cost time.
+        parts.enter_context(mock.patch.dict(connecting._SETTINGS, threads=1))
+        self.start_worker("process-0", "process")
 
-    def call(self, name, **args):
-        self.sent += 1
-        receipt = f"call-{self.sent}"
-        self.unanswered[receipt] = Command(name, args, receipt)
-
-    def step(self, crash):
-        """One commit of some of what is pending. A crash comes before it, or before or after its replies."""
-        chance = self.chance
-        calls = [call for call in self.unanswered.values() if call.resent or chance.random() < 0.75]
-        commands = [*calls, *self.worker.commands()]
-        chance.shuffle(commands)
-        copies = [Command(c.name, as_reply(c.args), c.receipt, c.resent) for c in commands]
-        result = self.core.apply(copies, self.now)
-        fate = chance.choice(["lost", "unheard", "heard", "heard"]) if crash else "heard"
-        if fate != "lost":
-            self._append(result)
-        if fate == "heard":
-            self._announce(commands, result)
-        if crash:
-            self._crash()
-        elif chance.random() < 0.3:
-            self.store.fold()
-            self.core.shed()
+    @property
+    def crashes(self):
+        return sum(self.faults[kill] for kill in KILLS)
 
     @property
     def is_quiet(self):
-        due = self.core.next_due()
-        return not (self.unanswered or self.core.in_progress() or (due is not None and due <= self.now))
+        at_rest = all(worker.has_joined and not worker.holding for worker in self.workers.values())
+        return at_rest and not self.unanswered and self.host is not None and self.host.is_quiet
+
+    def call(self, name, /, **args):
+        self._sent += 1
+        receipt = f"call-{self._sent}"
+        self.unanswered[receipt] = Command(name, args, receipt)
+
+    def step(self, crash):
+        """One pass of the writer over some of what is pending, after a takeover if the last host has died."""
+        chance = self.chance
+        self._end_workers(0.03 if self.host else 0.3)
+        while not self.host:
+            self._fault = chance.choice([*KILLS[:3], *[None] * 12])
+            with suppress(Killed):
+                self.host = Host(self)
+        self._fault = chance.choice(KILLS if crash else [*DISK_ERRORS, *[None] * 8])
+        try:
+            for command, hear in self._pending():
+                copy = Command(command.name, as_plain(command.args), command.receipt, command.resent)
+                self.host.writer.submit(copy, partial(self._reply, hear))
+            self.host.writer.run_once()
+            if self._fault in KILLS:
+                self._fault = "killed when idle"
+            self.meet("killed when idle", Killed())
+        except Killed:
+            return self._lose_host()
+        if chance.random() < 0.3:
+            self.host.writer.shed()
+        return None
 
     def close(self):
-        self.worker.close()
-        self.store.close()
+        with self._parts:
+            for worker in self.workers.values():
+                worker.end(orderly=True)
+            if self.host:
+                self.host.writer.storage.close()
+            self.store.discard()
 
-    # The worker's link.
+    # For the host and the workers.
+
+    def meet(self, fault, error):
+        if self._fault == fault:
+            self._fault = None
+            self.faults[fault] += 1
+            raise error
+
+    def announce(self):
+        if self._fault == "killed among the replies" and self.chance.random() < 0.3:
+            self.meet(self._fault, Killed())
+
+    def start_worker(self, id, role):
+        self.workers[id] = Worker(id, role, self)
 
     def read(self, query, **params):
         self.store.fold()
         return self.store.read(query, **params)
 
     def ask(self, _, kind, name, revision):
-        return self.core.catalog.revision(kind, name, revision)
+        return self.host.core.catalog.revision(kind, name, revision)
 
-    def _crash(self):
-        """The commit with which the successor takes over may be its last, too."""
-        heard = False
-        while not heard:
-            self.crashes += 1
-            heard = self.chance.random() < 0.8
-            self._load(worker_died=self.chance.random() < 0.3, heard=heard)
+    def _open_store(self, path):
+        if path or not self.store:
+            self.store = FaultyStore(path, self)
+        return self.store
 
-    def _load(self, worker_died, heard=True):
-        self.store.fold()
-        self.core = Core(self.store, DEFAULT_LIMITS, self.store.last, self.now, self.chance)
-        for command in self.unanswered.values():
-            command.resent = True
-        if worker_died:
-            if self.worker:
-                self.worker.close()
-            self.worker = Worker(f"worker-{self.crashes}", self)
-        gone = sorted(self.core.roster.known() - {self.worker.id})
-        commands = [Command("expect", {"workers": [self.worker.id]})]
-        commands += [Command("leave", {"worker": id, "begun": None, "crashed": True}) for id in gone]
-        commands.append(self.worker.join())
-        self._append(result := self.core.apply(commands, self.now, fire_due=False))
-        if heard:
-            self._announce(commands, result)
+    def _end_workers(self, odds):
+        for worker in list(self.workers.values()):
+            is_done = worker.is_retiring and not worker.holding
+            if is_done or self.chance.random() < (odds if worker.role == "process" else odds / 3):
+                orderly = is_done or self.chance.random() < 0.2
+                self.faults["workers killed"] += not orderly
+                self.workers.pop(worker.id).end(orderly)
+                if self.host:
+                    self.host.staffing.disconnected(worker.mailbox)
+                if worker.role == "process":
+                    self.start_worker(f"process-{int(worker.id.split('-')[1]) + 1}", "process")
 
-    def _append(self, result):
-        if result.facts:
-            self.store.append(self.core.n, result.facts)
-            self.journal.append(as_plain(result.facts))
+    def _pending(self):
+        """Each sender's commands keep their order, and the senders' are mixed."""
+        chance = self.chance
+        calls = [call for call in self.unanswered.values() if call.resent or chance.random() < 0.75]
+        senders = [[(call, partial(self._answer, call))] for call in calls]
+        senders += [worker.step() for worker in self.workers.values()]
+        senders.append(self.host.staffing.watch_once(grace_is_over=chance.random() < 0.3))
+        turns = [sender for sender in senders for _ in sender]
+        chance.shuffle(turns)
+        return [sender.pop(0) for sender in turns]
 
-    def _announce(self, commands, result):
-        for command, reply in zip(commands, result.replies, strict=True):
-            if command.receipt:
-                del self.unanswered[command.receipt]
-                self.answered.append((command, as_reply(reply)))
-            elif command.name == "report":
-                self.worker.committed(command.args["outcomes"])
-        self.worker.receive(as_reply(result.messages.get(self.worker.id, [])))
+    def _reply(self, hear, reply):
+        self.announce()
+        hear(reply)
 
+    def _answer(self, call, reply):
+        # A host cannot say whether the one before it carried a call out, so that is asked again.
+        if not (call.resent and isinstance(reply, HomeError) and DISK_ERROR in str(reply)):
+            del self.unanswered[call.receipt]
+            self.answered.append((call, reply))
 
-class Worker:
-    """Finishes its jobs in any order, fails some, and reports each until it hears that it was committed."""
-
-    def __init__(self, id, world):
-        self.id, self._world = id, world
-        self._jobs, self._outcomes, self._turns = {}, {}, []
-        library = Library(world, resolve=None)
-        library.live.update(world.functions)
-        self._bodies = Bodies(Home(None), world, library, decided=None)
-        # Its thread is not needed, since turns are taken on this one.
-        self._bodies.queue.put(None)
-        self._bodies.thread.join()
-
-    def join(self):
-        offer = {"functions": list(self._world.functions), "place": PLACE, "role": "process"}
-        return Command("join", {"worker": self.id, "offer": offer, "holding": [*self._jobs, *self._outcomes]})
-
-    def receive(self, messages):
-        for kind, *content in messages:
-            if kind == "job":
-                self._jobs[content[0]["id"]] = content[0]
-            elif kind == "turn":
-                self._turns.append(content[0])
-
-    def commands(self):
-        chance, began = self._world.chance, [id for id, job in self._jobs.items() if job["timed"]]
-        for id in [id for id in self._jobs if chance.random() < 0.8]:
-            job, failure = self._jobs.pop(id), {"error": {"type": "ValueError", "message": "broken"}}
-            fails = job["name"].endswith("broken") or chance.random() < 0.1
-            self._outcomes[id] = failure if fails else {"output": {"job": id}}
-        outcomes = [(id, 0, outcome) for id, outcome in self._outcomes.items()]
-        turns, self._turns = self._turns, []
-        return [
-            Command("report", {"worker": self.id, "began": began, "outcomes": outcomes}),
-            Command("decide", {"worker": self.id, "decisions": self._bodies._take_all(turns)}),
-        ]
-
-    def committed(self, outcomes):
-        for id, _, _ in outcomes:
-            del self._outcomes[id]
-
-    def close(self):
-        for run in list(self._bodies._parked):
-            self._bodies._forget(run)
+    def _lose_host(self):
+        self.host.writer.storage.close()
+        self.host = None
+        for call in self.unanswered.values():
+            call.resent = True
+        for worker in self.workers.values():
+            worker.has_joined = False
