@@ -90,7 +90,7 @@ class Applying(Sources):
         settings = usual | {key: value for key, value in given.items() if value is not None}
         if isinstance(settings["notebook"], str):
             settings["notebook"] = file.parent / require_path(settings["notebook"])
-        if isinstance(settings["python"], str) and "/" in settings["python"]:
+        if isinstance(settings["python"], str) and "/" in settings["python"]:  # Else it is a command's name.
             settings["python"] = file.parent / require_path(settings["python"])
         return self._schedule_entry(settings) | {"file": str(file)}
 

@@ -11,7 +11,7 @@ from axiom_nb.expressions.compiler import BadToken, Compiler, Node
 from axiom_nb.expressions.scope import Fault, Scope
 from axiom_nb.model.errors import ExpressionError, LimitExceeded
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
-from axiom_nb.model.markers import is_wrapper, unwrapped
+from axiom_nb.model.markers import MARKER, is_wrapper, unwrapped
 from axiom_nb.model.values import Json
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ _CAUSES = {
 }
 # Beside our own faults: Math's domain errors, and variables that are not JSON.
 FAILURES = (Fault, ValueError, TypeError, *_CAUSES)
+_SCALARS = (int, float, str, bool)
 _STEP = re.compile(r"""\.?([^\W\d]\w*)|\[([0-9]{1,9})\]|\[('[^'\\]*'|"[^"\\]*")\]""")
 _PATH = re.compile(r"""\s*[^\W\d]\w*+(?:\.[^\W\d]\w*+|\[[0-9]{1,9}\]|\['[^'\\]*'\]|\["[^"\\]*"\])++\s*""")
 
@@ -65,14 +66,15 @@ class Expression:
         """For a value that is passed on. One that the expression merely names keeps its exact types."""
         value: Json = variables
         for key in self._keys:
-            value = unwrapped(value)
-            if (isinstance(value, list) and isinstance(key, int) and key < len(value)) or (
-                isinstance(value, Mapping) and key in value
-            ):
-                value = value[key]
-            else:
+            if type(value) is dict and MARKER in value:
+                value = unwrapped(value)
+            if type(value) is not (list if type(key) is int else dict):
                 return self(variables)
-        return value if self._keys and is_wrapper(value) else self(variables)
+            try:
+                value = value[key]
+            except LookupError:
+                return self(variables)
+        return value if self._keys and (type(value) in _SCALARS or is_wrapper(value)) else self(variables)
 
     def holds(self, variables: Mapping[str, Json]) -> bool:
         """Its truth as a condition: blank is true, and of all values only boolean true is."""

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from axiom_nb.model.markers import holds_object, is_opaque, json_form
+import orjson
+
+from axiom_nb.model.markers import MARKER_TEXT, holds_object, is_opaque, json_form
 from axiom_nb.model.values import Json, JsonObject
 
 
@@ -29,7 +31,10 @@ def _after_loading_all(name: str) -> Any:
 
 class LazyDict(dict[str, Any]):
     def __init__(self, stored: JsonObject, load: Callable[[Json], Any]) -> None:
-        super().__init__({k: _Unloaded(v) if holds_object(v) else load(v) for k, v in stored.items()})
+        if MARKER_TEXT in (text := orjson.dumps(stored)):
+            super().__init__({k: _Unloaded(v) if holds_object(v) else load(v) for k, v in stored.items()})
+        else:
+            super().__init__(orjson.loads(text))
         self._load = load
 
     def __getitem__(self, key: str) -> Any:

@@ -17,6 +17,8 @@ import orjson
 from axiom_nb.model.values import Json, JsonObject
 
 MARKER = "$axiom"
+# Most values have no marker, which a search of their text shows at once.
+MARKER_TEXT = MARKER.encode()
 WRAPPER = "exact"
 _END = "$axiom-end"
 _OBJECT = re.compile(rb'"\$axiom":"exact","type":"(?:array|object)"')
@@ -60,5 +62,7 @@ def json_form(value: Json) -> Json:
 
 def as_mapping(value: Json, name: str) -> JsonObject:
     """The keys that a result adds to a context. What is no mapping, such as a table, goes under `name`."""
+    if type(value) is dict and MARKER not in value:
+        return value
     fields = unwrapped(value)
     return fields if isinstance(fields, dict) and MARKER not in fields else {name: value}

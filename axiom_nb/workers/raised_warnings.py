@@ -24,9 +24,11 @@ class RaisedWarnings:
         self._seen: set[str] = set()
 
     def __enter__(self) -> None:
-        if not isinstance(warnings.showwarning, _Hook):  # `catch_warnings` puts the old one back.
-            warnings.showwarning = _Hook(warnings.showwarning)
-        _forget_shown()
+        if type(hook := warnings.showwarning) is not _Hook:  # `catch_warnings` puts the old one back.
+            hook = warnings.showwarning = _Hook(hook)
+        if hook.has_shown:
+            hook.has_shown = False
+            _forget_shown()
         self._token = _sink.set(self)
 
     def __exit__(self, *_: object) -> None:
@@ -45,8 +47,11 @@ class RaisedWarnings:
 class _Hook:
     def __init__(self, show: Callable[..., None]) -> None:
         self._show = show
+        # Whether Python may have noted a warning as shown since the last step began.
+        self.has_shown = True
 
     def __call__(self, message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        self.has_shown = True
         if (sink := _sink.get()) is None or sink.add(f"{category.__name__}: {message}"):
             self._show(message, category, *place, **more)
 

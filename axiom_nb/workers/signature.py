@@ -7,7 +7,8 @@ import re
 import reprlib
 import sys
 import typing
-from collections.abc import Callable, Iterable
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from inspect import Parameter
@@ -51,7 +52,8 @@ class Signature:
             raise InvalidInput(f"An action must be a Python function, and {function!r} is not.") from None
         inner = inspect.unwrap(function.func if isinstance(function, partial) else function)
         namespace = getattr(inner, "__globals__", None) or _namespace_of(type(inner))
-        self.namespace = namespace
+        # Where the classes of the objects that it is given are looked for.
+        self.namespace: Mapping[str, Any] = ChainMap(_enclosed_classes(inner), namespace)
         self._returns = _resolved(signature.return_annotation, namespace)
         every = [
             p.replace(annotation=_resolved(p.annotation, namespace)) for p in signature.parameters.values()
@@ -227,6 +229,15 @@ def _causes(name: str, error: Any) -> Iterable[str]:
     for fault in error.errors()[:5]:
         path = "".join(f"[{key!r}]" for key in fault["loc"][1:])
         yield f"{name!r}{path}: {fault['msg']} (got {reprlib.repr(fault['input'])})"
+
+
+def _enclosed_classes(function: Any) -> dict[str, type]:
+    found = {}
+    for cell in getattr(function, "__closure__", None) or ():
+        with suppress(ValueError):  # It has no value yet.
+            if isinstance(cell.cell_contents, type):
+                found[cell.cell_contents.__name__] = cell.cell_contents
+    return found
 
 
 def _namespace_of(cls: Any) -> dict[str, Any]:

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from functools import lru_cache, partial
 from typing import Any
 
+import orjson
+
 from axiom_nb.code.body import Body, running_body
 from axiom_nb.code.context import Context
 from axiom_nb.code.threads import watch_threads
 from axiom_nb.model.fields import Field
 from axiom_nb.model.home import Home
-from axiom_nb.model.markers import as_mapping, is_wrapper, wrap
+from axiom_nb.model.markers import MARKER_TEXT, as_mapping, is_wrapper, wrap
 from axiom_nb.model.names import matched_names, misspelt
 from axiom_nb.model.turns import Opening
 from axiom_nb.model.values import Json, JsonObject
@@ -33,7 +35,7 @@ class WorkflowRuntime:
     """It is the body's `Surroundings`."""
 
     _body: Body
-    _namespace: JsonObject
+    _namespace: Mapping[str, Any]
 
     def __init__(
         self, home: Home, link: Link, library: Library, content: JsonObject, opening: Opening
@@ -88,6 +90,10 @@ class WorkflowRuntime:
         return as_mapping(stored, "value")
 
     def decode(self, value: Json) -> Any:
+        if type(value) not in (dict, list):
+            return value
+        if MARKER_TEXT not in (text := orjson.dumps(value)):
+            return orjson.loads(text)
         if type(value) is dict:
             self._notice(value)
         return values.decode_each(value, self.load)
@@ -99,6 +105,8 @@ class WorkflowRuntime:
             raise self._block(error) from None
 
     def notice_context(self, context: JsonObject) -> None:
+        if MARKER_TEXT not in orjson.dumps(context):
+            return
         self._notice(context)
         for name, value in context.items():
             if is_converted(value) and "change" in value and name not in self._taken:

@@ -245,3 +245,11 @@ def test_a_dict_that_only_looks_like_a_marker_stays_a_dict(home, tmp_path):
         {"$axiom": "pickle"},
     ]
     assert decode(lookalikes, home) == lookalikes
+
+
+def test_periods_come_back_in_a_process_that_has_written_none(home):
+    stored = encode(pd.DataFrame({"x": [1]}, pd.period_range("2026-01", periods=1, freq="M")), "It", home)
+    script = (
+        f"from axiom_nb.workers.values import restored\nprint(restored({stored}, '{home.folder}').index[0])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "2026-01\n"

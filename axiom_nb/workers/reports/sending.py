@@ -3,6 +3,9 @@
 import base64
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from html import escape
 from typing import Any
 
@@ -17,6 +20,7 @@ from axiom_nb.workers.values import decode
 
 _PICTURE = re.compile(r"data:(image/(png|jpeg|gif|svg)[+\w]*);base64,([A-Za-z0-9+/=\s]+)")
 _EXAMPLE = "mailtos://user:password@example.com?to=team@example.com"
+_lines: ContextVar[list[str] | None] = ContextVar("apprise_lines", default=None)
 
 
 def services(address: str) -> Any:
@@ -40,13 +44,12 @@ def send_report(call: Call) -> JsonObject:
     report = decode(call.job["inputs"], call.home)
     failures, is_partly_sent = [], False
     for service in targets:
-        is_sent, entries = _notify(service, report["title"], report["file"].name, report["file"].read_text())
-        call.log.write("".join(f"{entry.message}\n" for entry in entries if entry.level != "DEBUG"))
-        is_partly_sent |= is_sent or any(entry.message.startswith("Sent ") for entry in entries)
+        with _logged() as lines:
+            is_sent = _notify(service, report["title"], report["file"].name, report["file"].read_text())
+        call.log.write("".join(f"{line}\n" for line in lines))
+        causes = [line for line in lines if not line.startswith("Sent ")]
+        is_partly_sent |= is_sent or causes != lines
         if not is_sent:
-            causes = [
-                e.message for e in entries if e.level in ("WARNING", "ERROR") or "Exception" in e.message
-            ]
             failures.append(f"{service.service_name} failed: {'; '.join(causes) or 'it gave no reason'}")
     if failures:
         # Another attempt would send it again to those who have it.
@@ -54,7 +57,7 @@ def send_report(call: Call) -> JsonObject:
     return {"sent_to": [str(service.service_name) for service in targets]}
 
 
-def _notify(service: Any, title: str, name: str, html: str) -> tuple[bool, list[Any]]:
+def _notify(service: Any, title: str, name: str, html: str) -> bool:
     """Mail gets the report as its body. Other services take only short messages, so they get the title."""
     files, body = [_attachment(name, "text/html", html.encode())], escape(title)
 
@@ -68,10 +71,28 @@ def _notify(service: Any, title: str, name: str, html: str) -> tuple[bool, list[
         # Mail programs show a picture only if it is a part of the message.
         service.inline, body = True, _PICTURE.sub(attach, html)
     attachments = files if service.attachment_support else None
-    with apprise.Apprise(service).notify(
-        body, title, body_format="html", attach=attachments, log_level=logging.DEBUG
-    ) as result:
-        return bool(result), list(result.logs())
+    return bool(apprise.Apprise(service).notify(body, title, body_format="html", attach=attachments))
+
+
+@contextmanager
+def _logged() -> Iterator[list[str]]:
+    """Apprise raises nothing. It logs who got a message, and logs a failure's cause only as a debug line."""
+    (logger := logging.getLogger("apprise")).addFilter(_divert)
+    logger.setLevel(logging.DEBUG)
+    token = _lines.set(lines := list[str]())
+    try:
+        yield lines
+    finally:
+        _lines.reset(token)
+
+
+def _divert(record: logging.LogRecord) -> bool:
+    """Other users of Apprise in this process log as much as they did."""
+    if (lines := _lines.get()) is None:
+        return logging.getLogger().isEnabledFor(record.levelno)
+    if record.levelno > logging.DEBUG or re.match(r"[\w ]*(Exception|[Ee]rror|refused)", record.getMessage()):
+        lines.append(record.getMessage())
+    return False
 
 
 def _attachment(name: str, kind: str, content: bytes) -> Any:

@@ -1,7 +1,7 @@
 """From stored JSON to users' values. Each call gives a private copy."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import orjson
 from axiom_nb.model.errors import Conflict
 from axiom_nb.model.home import Home
 from axiom_nb.model.lazy import LazyDict
-from axiom_nb.model.markers import MARKER, holds_object, is_wrapper
+from axiom_nb.model.markers import MARKER, MARKER_TEXT, holds_object, is_wrapper
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.workers.values import scalars
 from axiom_nb.workers.values.arrays import load_array
@@ -20,18 +20,19 @@ from axiom_nb.workers.values.lossy import CONVERTED, Converted, is_converted
 from axiom_nb.workers.values.storage import UnreadableValue, load_file, stored_in, stored_path, verify
 from axiom_nb.workers.values.tables import load_table
 
-_MARKER = orjson.dumps(MARKER)
 _CONTAINERS: dict[str, Callable[[Iterator[Any]], object]] = {
     kind.__name__: kind for kind in (list, tuple, set, frozenset)
 }
 
 
-def decode(value: Json, home: Home, *, trusted: bool = True, namespace: JsonObject | None = None) -> Any:
+def decode(
+    value: Json, home: Home, *, trusted: bool = True, namespace: Mapping[str, Any] | None = None
+) -> Any:
     """`namespace` has the globals of the function that gets the value, whose classes its objects take.
 
     Raises `UnreadableValue` if a file is missing or altered, or an object no longer loads.
     """
-    if _MARKER not in (text := orjson.dumps(value)):
+    if MARKER_TEXT not in (text := orjson.dumps(value)):
         return orjson.loads(text)
     return _Decoder(home, trusted, namespace or {}).decode(value)
 
@@ -53,7 +54,7 @@ def as_plain(value: Json, what: str, home: Home) -> Json:
 
     Raises `UnreadableValue` as `decode` does, and `UnstorableValue` for an object that has no JSON form.
     """
-    if _MARKER not in orjson.dumps(value):
+    if MARKER_TEXT not in orjson.dumps(value):
         return value
     if is_wrapper(value) and value["type"] != "literal":
         return encode(decode(value, home), what, home)
@@ -67,10 +68,10 @@ def as_plain(value: Json, what: str, home: Home) -> Json:
 
 
 def decode_call(
-    arguments: list[Json], inputs: JsonObject, home: Home, namespace: JsonObject
+    arguments: list[Json], inputs: JsonObject, home: Home, namespace: Mapping[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
     """For a function's parameters. What the mode "json" converted comes as a `Converted`."""
-    if _MARKER not in (text := orjson.dumps([arguments, inputs])):
+    if MARKER_TEXT not in (text := orjson.dumps([arguments, inputs])):
         arguments, inputs = orjson.loads(text)
         return arguments, inputs
     decoder = _Decoder(home, True, namespace)
@@ -87,7 +88,7 @@ def decode_call(
 class _Decoder:
     home: Home
     trusted: bool
-    namespace: JsonObject
+    namespace: Mapping[str, Any]
 
     def decode(self, value: Json) -> Any:
         if isinstance(value, list):

@@ -9,13 +9,12 @@ from typing import Any
 import orjson
 
 from axiom_nb.model.home import Home
-from axiom_nb.model.markers import MARKER, wrap
+from axiom_nb.model.markers import MARKER_TEXT, wrap
 from axiom_nb.model.plain import ONLY_PLAIN
 from axiom_nb.model.values import Json, JsonObject, checked_size
 from axiom_nb.workers.values.exact import Exact
 from axiom_nb.workers.values.lossy import CONVERTED, Lossy
 
-_MARKER = MARKER.encode()
 _NOT_PLAIN: Any = object()
 
 
@@ -113,7 +112,7 @@ def _if_plain(value: object, what: str, home: Home, limit: str, exact: bool) -> 
             json.dumps(value, allow_nan=False)
     except (TypeError, ValueError):
         return _NOT_PLAIN
-    if _MARKER in text:
+    if MARKER_TEXT in text:
         return _NOT_PLAIN
     # Each level of nesting takes two bytes, so a short text needs no further check.
     if len(text) > 2 * home.limits.json_depth or len(text) > getattr(home.limits, limit):

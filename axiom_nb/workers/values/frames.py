@@ -11,6 +11,9 @@ from axiom_nb.model.values import JsonObject
 from axiom_nb.workers.values.labels import read_index, with_freq, write_index
 
 _NOTES = b"axiom_nb"
+# pandas tells Arrow of its periods and intervals only when it first writes one. Until then, a file's periods
+# would be read as plain numbers.
+pyarrow.array(pandas.array([], dtype="period[D]"))
 
 
 def is_simple(frame: Any) -> bool:

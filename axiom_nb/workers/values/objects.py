@@ -103,7 +103,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 def cell_class(name: str, definition: bytes) -> type:
     """A class from a cell. If the receiving code has a class of that name, that one is taken."""
     for namespace in (_loading.get()[1], vars(sys.modules["__main__"])):
-        first, *inner = name.split(".")
+        first, *inner = name.rpartition("<locals>.")[2].split(".")
         found = namespace.get(first)
         for part in inner:
             found = getattr(found, part, None)

@@ -66,6 +66,9 @@ def as_parquet(kind: str, value: Any, home: Home, first_rules: bool = False) -> 
 def load_table(kind: str, source: Any) -> Any:
     from pyarrow.parquet import ParquetFile
 
+    if kind in ("pandas", "series"):
+        from axiom_nb.workers.values.frames import from_arrow  # Before the file is read.
+
     with ParquetFile(source, thrift_string_size_limit=_METADATA_BYTES) as parquet:
         table = parquet.read()
     if kind == "arrow":
@@ -74,8 +77,6 @@ def load_table(kind: str, source: Any) -> Any:
         import polars
 
         return polars.DataFrame(table) if kind == "polars" else polars.DataFrame(table).to_series()
-    from axiom_nb.workers.values.frames import from_arrow
-
     frame = from_arrow(table)
     if kind == "pandas":
         return frame
