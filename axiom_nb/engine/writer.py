@@ -268,6 +268,7 @@ class Writer:
         self.store.fold()
         self._core.shed()
         self._is_loaded = True
+        self.store.drop_cache()
 
     def _safely(self, work: Callable[..., object], *args: object) -> object:
         try:

@@ -1,4 +1,4 @@
-"""Stops a user's query that takes too much memory.
+"""Stops a user's query that takes too much memory, and empties DuckDB's cache.
 
 DuckDB's own limit is for the whole database, so a query that reached it would make commits fail too.
 """
@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, suppress
 import duckdb
 
 from axiom_nb.model.errors import HomeError, QueryError
-from axiom_nb.model.limits import Limits
+from axiom_nb.model.limits import MIB, Limits
 from axiom_nb.model.stopping import StopFlag
 
 _LOOK_S = 0.03
@@ -18,6 +18,18 @@ _WORKING_BYTES = """
     SELECT sum(memory_usage_bytes) FROM duckdb_memory()
     WHERE tag NOT IN ('BASE_TABLE', 'IN_MEMORY_TABLE', 'OVERFLOW_STRINGS', 'METADATA', 'TRANSACTION')
 """
+_UNCACHED_BYTES = "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE tag != 'BASE_TABLE'"
+_CACHE_BYTES = 48 * MIB
+
+
+def drop_cache(cursor: duckdb.DuckDBPyConnection) -> None:
+    """DuckDB keeps every block until it nears its limit, so that is lowered for a moment. Nothing may run."""
+    with suppress(duckdb.Error):
+        [(needed,)] = cursor.execute(_UNCACHED_BYTES).fetchall()
+        try:
+            cursor.execute(f"SET memory_limit = '{needed + _CACHE_BYTES}B'")
+        finally:
+            cursor.execute("RESET memory_limit")
 
 
 class QueryMemory:

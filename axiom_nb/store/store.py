@@ -19,7 +19,7 @@ from axiom_nb.store.connecting import WAYS_BACK, connected
 from axiom_nb.store.edits import Edit
 from axiom_nb.store.fold import Fold, positions, transaction
 from axiom_nb.store.guard import require_read_only
-from axiom_nb.store.memory import QueryMemory
+from axiom_nb.store.memory import QueryMemory, drop_cache
 from axiom_nb.store.ownership import Ownership
 from axiom_nb.store.queries import arrow_stream, giving_way, interrupting
 from axiom_nb.store.statements import bound, named
@@ -215,6 +215,12 @@ class Store:
         # A long query can be in the way, and then a later checkpoint does it.
         with self._folding, self._cursor() as cursor, self._writing(), suppress(duckdb.TransactionException):
             cursor.execute("CHECKPOINT")
+
+    def drop_cache(self) -> None:
+        """Unless a query is running. For the thread that appends, likewise."""
+        with self._folding, self._tail:
+            if not self._busy_cursors:
+                drop_cache(self._appender)
 
     def close(self) -> None:
         with self._tail:

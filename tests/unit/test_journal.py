@@ -1,5 +1,6 @@
 """What is appended to the journal comes back whole from the tables."""
 
+import os
 from contextlib import closing
 
 import msgspec
@@ -45,3 +46,22 @@ def test_only_appending_goes_without_the_optimizer(store):
     assert store.records("select current_setting('enable_optimizer') as is_on", [], StopFlag()) == [
         {"is_on": True}
     ]
+
+
+def test_dropping_the_cache_frees_memory_and_leaves_the_limit_as_it_was(tmp_path, monkeypatch):
+    def state():
+        return store.records(
+            "select current_setting('memory_limit') as most, memory_usage_bytes as cached "
+            "from duckdb_memory() where tag = 'BASE_TABLE'",
+            [],
+            StopFlag(),
+        )[0]
+
+    monkeypatch.setattr("axiom_nb.store.memory._CACHE_BYTES", 2_000_000)
+    with closing(Store(tmp_path / "history.duckdb")) as store:
+        store.append(1, {"events": [{"id": os.urandom(500).hex()} for _ in range(10_000)]})
+        store.checkpoint()
+        store.records("select max(id) from events", [], StopFlag())
+        before = state()
+        store.drop_cache()
+        assert state()["most"] == before["most"] and state()["cached"] < before["cached"] / 2
