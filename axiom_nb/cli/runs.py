@@ -72,6 +72,8 @@ def runs(
 @app.command()
 def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) -> None:
     """Show a run, its steps and its warnings."""
+    from axiom_nb.widgets.activity import quarantines_of_run
+
     with existing(home) as ax:
         id = ax.run(run_id).id
         [run] = records(
@@ -80,6 +82,7 @@ def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) ->
         steps = records(ax.sql(_STEPS, [id]), "input", "output", "error")
         warnings = ax.sql(_WARNINGS, [id]).fetchall()
         causes = dict(ax._ask("waiting_for", id=id))
+        run["quarantines"] = quarantines_of_run(ax, run)
     for step in steps:
         step["waiting_for"] = causes.get(step.pop("n"))
     if as_json:
@@ -88,6 +91,8 @@ def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) ->
     say(f"{run['title']}\n{id}, revision {run['revision']} of {run['workflow']}: {run['status']}")
     for cause in dict.fromkeys(causes.values()):
         say(f"Waiting for {cause}")
+    for sentence in run["quarantines"]:
+        say(sentence)
     say(f"{reason}\n" if (reason := run["failure_reason"] or run["blocked_reason"]) else "")
     for step in steps:
         step["status"] = "queued" if step["waiting_for"] else step["status"]

@@ -19,6 +19,7 @@ _TEXTS = {
     "promptTemplate": "prompt",
     "model": "model",
     "path": "path",
+    "python": "interpreter",
 }
 _OTHERS = {
     key: key
@@ -52,6 +53,7 @@ def form_of(content: JsonObject) -> JsonObject:
         | {"timeoutSeconds": as_text(_seconds(content.get("timeout_us")) or "")},
         "inputs": [_row(field) for field in content.get("inputs") or ()],
         "outputs": [_row(field) for field in content.get("outputs") or ()],
+        "notebook": _notebook_options(content),
         "others": as_text(others, indent=2) if others else "",
     }
 
@@ -87,14 +89,43 @@ def entry_of(name: str, form: JsonObject, old: JsonObject) -> JsonObject:
     document = others | {key: text for key, text in form["texts"].items() if text.strip()}
     document |= {"name": name, "executionMode": form["executionMode"]}
     document |= {key: [_field(row) for row in form[key]] for key in ("inputs", "outputs")}
+    if form["executionMode"] == "notebook":
+        document |= _notebook_settings(form["notebook"])
     if timeout := form["texts"]["timeoutSeconds"].strip():
         try:
             document["timeoutSeconds"] = float(timeout)
         except ValueError:  # It may be a duration, and is refused by name if not.
             document["timeoutSeconds"] = timeout
     entry = action_types.action_document(document, None)
-    entry["content"] |= {key: old[key] for key in ("gate", "python") if key in old and key not in others}
+    # The stored `python` is the interpreter of whoever defined it, and is no setting.
+    kept = ["python"] if "gate" in others else ["python", "gate"]
+    entry["content"] |= {key: old[key] for key in kept if key in old}
     return entry
+
+
+def _notebook_options(content: JsonObject) -> JsonObject:
+    report = content.get("report") or {}
+    return {
+        "exact": content.get("values") == "exact",
+        "fork": content.get("fork", True),
+        "report": bool(report),
+        "title": report.get("title") or "",
+        "to": "\n".join(report.get("to", ())),
+        "code": report.get("code", False),
+    }
+
+
+def _notebook_settings(options: JsonObject) -> JsonObject:
+    """Defaults are left out, so that they override none of the other settings."""
+    addresses = [line for line in options["to"].splitlines() if line.strip()]
+    report = {"title": options["title"] or None, "to": addresses, "code": options["code"]}
+    return _set(
+        {
+            "values": "exact" if options["exact"] else None,
+            "fork": None if options["fork"] else False,
+            "report": report if options["report"] else None,
+        }
+    )
 
 
 def _row(field: JsonObject) -> JsonObject:

@@ -1,8 +1,10 @@
 """The action types, and one of them as a form or as its source."""
 
+from axiom_nb.client.entries import values_mode
 from axiom_nb.model.errors import Conflict
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.action_form import entry_of, form_of, other_settings
+from axiom_nb.widgets.activity import quarantines
 from axiom_nb.widgets.definition import DefinitionPage
 from axiom_nb.widgets.staleness import ShowsStale
 from axiom_nb.widgets.text import VALUE_CHARS, clipped, entries, html_table
@@ -38,7 +40,7 @@ class ActionPage(DefinitionPage, ShowsStale):
         """Not in the state, which a notebook may save: an environment or a header can hold a credential."""
         definition = self._definition()
         if definition is None:
-            return {"name": "", "revision": None, "form": form_of({})}
+            return {"name": "", "revision": None, "form": form_of(values_mode(self.ax._values))}
         return {
             "name": self._name,
             "revision": definition["revision"],
@@ -58,6 +60,7 @@ class ActionPage(DefinitionPage, ShowsStale):
         return {
             "definition": definition,
             "stale": definition and self.stale_files("action", [name := definition["name"]]).get(name),
+            "quarantine": quarantines(self.ax, "action", [self._name or ""]),
             "gated": bool(content.get("gate")),
             "function": _function(content) if "code" in content else None,
             "uses": self.query("latest_uses", name=self._name) if definition else [],
@@ -72,6 +75,8 @@ def _function(content: JsonObject) -> JsonObject:
     source, settings = content["source"], other_settings(content)
     if timeout := form_of(content)["texts"]["timeoutSeconds"]:
         settings["timeout"] = f"{timeout} s"
+    if "values" in content:
+        settings["values"] = content["values"]
     if "environment" in settings:
         settings["environment"] = ", ".join(settings["environment"])
     imported = source["module"] and f"from {source['module']} import {source['name']}"

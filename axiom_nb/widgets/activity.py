@@ -1,5 +1,6 @@
 """What a run is doing just now. None of it is in the journal, so no commit announces it."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from axiom_nb.model.values import JsonObject
@@ -49,6 +50,26 @@ def queue_reasons(ax: "Axiom", causes: dict[int | None, str]) -> list[str]:
         return f"{len(numbers):,} steps are waiting" if numbers else "Waiting"
 
     return [f"{who(numbers)} for {cause.rstrip('.')}." for cause, numbers in shown.items()]
+
+
+def quarantines(ax: "Axiom", kind: str, names: Collection[str]) -> list[str]:
+    """A sentence for each of those definitions that runs apart."""
+    return [_apart(row) for row in rows_of(ax, "quarantined") if row["kind"] == kind and row["name"] in names]
+
+
+def quarantines_of_run(ax: "Axiom", run: JsonObject) -> list[str]:
+    if run["status"] in ("completed", "cancelled") or not (rows := rows_of(ax, "quarantined")):
+        return []
+    used = {("action", row["name"]) for row in rows_of(ax, "actions_of_run", run=run["id"])}
+    used.add(("workflow", run["workflow"]))
+    return [_apart(row) for row in rows if (row["kind"], row["name"]) in used]
+
+
+def _apart(row: JsonObject) -> str:
+    it, apart = f"The {row['kind']} {row['name']!r}", "so it runs apart from other work"
+    if row["is_guilty"]:
+        return f"{it} has killed its process, {apart}. Fix it, or call ax.resume({row['name']!r})."
+    return f"{it} was running when a process died, {apart} until it has been seen to end well."
 
 
 def published(ax: "Axiom", attempt: int) -> JsonObject:

@@ -23,7 +23,7 @@ _IMAGE_BYTES = 5 * MIB
 _WHOLE_BYTES = 64 * MIB
 _PART_BYTES = 2 * MIB
 _PICTURE = "picture.png"
-_REPORT_MARK, _REPORT_HEAD_BYTES = b'<meta name="generator" content="Axiom NB report">', 1000
+_REPORT_MARK, _REPORT_HEAD_BYTES = b'content="Axiom NB report"', 1000
 
 
 @dataclass

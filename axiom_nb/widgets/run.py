@@ -69,6 +69,7 @@ class RunView(ShowsFiles, ShowsStale):
         self.is_moving = run["status"] == "running" or bool(under_way)
         causes = activity.waiting_for(self.ax, run["id"]) if self.is_moving else {}
         run["reasons"] = [reason] if reason else [*_reasons(waits), *activity.queue_reasons(self.ax, causes)]
+        run["quarantines"] = activity.quarantines_of_run(self.ax, run)
         run["stale"] = self._stale(run)
         run["asks"] = any(step["asks"] for step in waits)
         warnings = self.query("run_warnings", run=run["id"], size=_WARNINGS)

@@ -1,6 +1,7 @@
 """Listing and editing action types in the dashboard."""
 
 import json
+import sys
 
 import nbformat
 import pytest
@@ -33,6 +34,13 @@ MODES = {
     },
     "agent": {"promptTemplate": "Say hi", "model": "test", "allowedTools": ["@all"], "maxSteps": 3},
     "notebook": {"path": "work.ipynb", "preload": ["json"], "live": True, "kernel": "python3"},
+    "notebook with a report": {
+        "path": "work.ipynb",
+        "python": sys.executable,
+        "fork": False,
+        "values": "exact",
+        "report": {"title": "Work, {id}", "code": True, "to": ["json://127.0.0.1:1", "json://127.0.0.1:2"]},
+    },
 }
 
 
@@ -45,7 +53,7 @@ def content(ax):
 def test_an_edit_changes_nothing_but_what_was_edited(ax, mode, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     nbformat.write(nbformat.v4.new_notebook(), "work.ipynb")
-    ax.define_action(COMMON | MODES[mode] | {"executionMode": mode})
+    ax.define_action(COMMON | MODES[mode] | {"executionMode": (mode := mode.split()[0])})
     before, widget = content(ax), ax.dashboard("actions")
     assert [(row["mode"], row["inputs"]) for row in shown(widget)["rows"]] == [(mode, "id, any")]
     assert "hunter2" not in json.dumps(follow(widget, "action", name="work"))
@@ -57,6 +65,22 @@ def test_an_edit_changes_nothing_but_what_was_edited(ax, mode, tmp_path, monkeyp
         "description": "New",
         "inputs": [FIELDS[0] | {"required": True}, FIELDS[1]],
     }
+
+
+def test_a_notebook_actions_options_are_set_and_unset_in_its_form(ax, tmp_path):
+    nbformat.write(nbformat.v4.new_notebook(), path := tmp_path / "work.ipynb")
+    ax.notebook_action("work", path)
+    before = content(ax)
+    follow(widget := ax.dashboard(), "action", name="work")
+    plain, draft = result(widget, "form"), result(widget, "form")
+    draft["form"]["notebook"] |= {"exact": True, "fork": False, "report": True}
+    draft["form"]["texts"]["python"] = sys.executable
+    result(widget, "save", **draft, replace=True)
+    report = {"title": None, "code": False, "to": []}
+    options = {"values": "exact", "fork": False, "report": report, "interpreter": sys.executable}
+    assert content(ax) == before | options
+    result(widget, "save", **plain, replace=True)
+    assert content(ax) == before
 
 
 def test_a_new_action_type_is_checked_and_unblocks_the_run_that_lacked_it(ax):

@@ -11,6 +11,7 @@ import pytest
 import axiom_nb
 from tests.acceptance.graph_runs import returning, start
 from tests.graphs import act, chain, graph, task
+from tests.widgets import after, eventually, follow, shown
 
 COMMAND = [sys.executable, "-m", "axiom_nb.cli"]
 ASKING = graph(*chain(task("check", outputs=[{"name": "ok", "type": "boolean", "required": True}])))
@@ -110,8 +111,27 @@ def test_show_prints_the_warnings_of_a_run_and_its_steps(cli, ax):
     ax.define(graph(*chain(act("count"))))
     [warning] = (run := ax.start("flow", subject="order/1").wait(30)).warnings
     assert f"Warning from count: {warning}" in cli("show", run.id)
-    shown = cli("show", run.id, "--json")
-    assert (shown["warnings"], [step["warnings"] for step in shown["steps"]]) == (
+    found = cli("show", run.id, "--json")
+    assert (found["warnings"], [step["warnings"] for step in found["steps"]]) == (
         [warning],
         [[], [warning], []],
     )
+
+
+def test_show_and_the_run_view_say_what_a_step_waits_for_and_that_it_runs_apart(cli, home, tmp_path):
+    (script := tmp_path / "crash.py").write_text(
+        "import os, axiom_nb\n"
+        f"ax = axiom_nb.open({str(home)!r})\n"
+        "@ax.action\ndef crash():\n    os._exit(9)\n"
+        f"ax.define({graph(*chain(act('crash')))!r})\n"
+        "ax.start('flow', subject='order/1').wait(60)"
+    )
+    assert subprocess.run([sys.executable, script]).returncode == 9
+    with axiom_nb.open(home, execute=False) as ax:
+        widget = (run := ax.runs()[0]).widget()
+        assert eventually(lambda: after(widget, "select", node=None)["run"]["quarantines"])
+        [sentence], [cause] = shown(widget)["run"]["quarantines"], run.waiting_for
+        assert sentence.startswith("The action 'crash' was running when a process died")
+        assert follow(widget, "action", name="crash")["quarantine"] == [sentence]
+        assert f"Waiting for {cause}\n{sentence}" in cli("show", run.id)
+        assert cli("show", run.id, "--json")["steps"][1]["waiting_for"] == cause

@@ -1,12 +1,16 @@
 """What views show of work that is under way, of stale notebooks and of reports."""
 
 import threading
+from base64 import b64decode
 
 import nbformat
+import pytest
 
 import axiom_nb
 from axiom_nb.widgets.triggers import NotebookTriggers
 from tests.graphs import act, chain, graph, task
+from tests.scripted_servers import Service
+from tests.serving import ok, refused, served
 from tests.widgets import after, eventually, follow, present, pushed, result, shown, started
 
 
@@ -120,3 +124,53 @@ def test_a_run_that_a_missing_file_blocked_is_retried_from_its_view(ax, tmp_path
     (tmp_path / "away").rename(stored)
     result(widget, "retry")
     assert run.wait(60).context["text"] == "kept"
+
+
+@pytest.mark.parametrize("style", ["graph", "function"])
+def test_a_report_is_listed_and_served_and_its_sending_branches_off_from_its_step(ax, tmp_path, style):
+    path = write(tmp_path / "sales.ipynb", "region = 'EU'", "print(region)")
+    with Service() as hook, served(ax) as server:
+        address = hook.url.replace("http", "json")
+        ax.notebook_action(
+            "sales", path, report={"title": "Sales, {region}", "to": [address, f"{address}/2"]}
+        )
+        if style == "graph":
+            ax.define(graph(*chain(act("sales", inputs={"region": "context.region"}), task("ask"))))
+        else:
+
+            @ax.workflow
+            def flow(ctx):
+                ctx.execute("sales", region=ctx.inputs["region"])
+                ctx.ask("Fine?", name="ask")
+
+        for region in ("EU", "US"):
+            run = ax.start("flow", subject="shop/1", inputs={"region": region})
+            ax.settle()
+            ax.inbox()[0].approve()
+            run.wait(60)
+
+        state = shown(run.widget())
+        edges = {(edge["source"], edge["target"]) for edge in state["drawing"]["edges"]}
+        assert edges - {("start", "sales"), ("ask", "end")} == {
+            ("sales", target) for target in ("ask", "sales/send", "sales/send#2")
+        }
+        assert [n["status"] for n in state["drawing"]["nodes"] if n["type"] == "send"] == ["completed"] * 2
+        assert [report["title"] for report in state["reports"]] == ["Sales, US"]
+        assert len(follow(ax.dashboard(), "action", name="sales")["uses"]) == 2
+
+        titles, html = ["Sales, US", "Sales, EU"], ax.subject("shop/1").reports[0].file.path.read_bytes()
+        widget = ax.subject("shop/1").widget()
+        assert [row["title"] for row in shown(widget)["rows"] if row["kind"] == "report"] == titles
+        rows = after(widget, "show", part="reports")["rows"]
+        assert [(row["title"], row["file"]["shows_as"]) for row in rows] == [(t, "report") for t in titles]
+        assert b64decode(result(widget, "read", path=rows[0]["file"]["path"], start=0)) == html
+
+        owner, route = server.client("owner"), "/subjects/shop%2F1/reports"
+        first = ok(owner.get(route, params={"limit": 1}))
+        listed = first["items"] + ok(owner.get(route, params={"cursor": first["next"]}))["items"]
+        assert [report["title"] for report in listed] == titles
+        got = owner.get(file := f"{route}/{listed[0]['file']['digest']}")
+        assert (got.content, got.headers["content-type"]) == (html, "application/octet-stream")
+        assert got.headers["content-disposition"].startswith("attachment")
+        refused(server.client("person", "dana").get(file), 403)
+        refused(owner.get(f"{route}/{'0' * 64}"), 404, "has no report")

@@ -125,7 +125,9 @@ def test_the_inputs_of_a_start_are_converted_and_each_fault_is_named(ax):
 def test_editing_a_schedule_keeps_what_its_form_does_not_show(ax, tmp_path):
     nbformat.write(nbformat.v4.new_notebook(), path := tmp_path / "watch.ipynb")
     settings = {"timeout": "PT5M", "environment": {"A": "b"}, "kernel": "other", "live": True}
+    ax._values = "exact"
     ax.schedule("daily", "0 6 * * *", notebook=path, inputs={"n": 2**60}, enabled=False, **settings)
+    ax._values = "json"
     before = ax._ask("defined", kind="schedule", name="daily")
     [row] = (view := NotebookTriggers(ax, path)).state()["schedules"]["rows"]
     view.schedule(row | {"cron": "0 7 * * *"}, new=False, replace=True)

@@ -10,7 +10,9 @@ from playwright.sync_api import expect, sync_playwright
 from axiom_nb import File
 from axiom_nb.api import Server, listen
 from tests.browser.labs import PATIENCE_S, QUIET_CHROMIUM
+from tests.browser.reports import expect_confined, hostile_report
 from tests.graphs import act, chain, graph, task
+from tests.scripted_servers import Service
 
 MARKUP = "<img src=x onerror=window.injected=1><b>bold</b>"
 PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
@@ -171,6 +173,20 @@ def test_a_file_is_shown_and_downloaded(ax, visit, tmp_path):
     with page.expect_download() as download:
         button(page, "Download").tap()
     assert (download.value.suggested_filename, download.value.path().read_bytes()) == ("chart.gif", PIXEL)
+
+
+def test_a_report_among_a_tasks_values_opens_and_its_script_reaches_nothing(ax, visit, tmp_path):
+    @ax.workflow
+    def flow(ctx):
+        ctx.ask("Send it?", values={"report": ctx.start.execute("sales").report})
+
+    with Service() as server:
+        hostile_report(ax, tmp_path, server)
+        ax.start("flow", subject="shop/1")
+        page = visit("dana")
+        button(page, "Open").tap()
+        expect_confined(page.get_by_role("article"), ax.subject("shop/1").reports[0].file, server)
+        assert fits_the_phone(page)
 
 
 def test_a_link_opens_its_task_and_no_other_takes_its_place_unasked(ax, visit):

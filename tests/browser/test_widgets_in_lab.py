@@ -3,13 +3,17 @@
 import json
 import re
 
+import nbformat
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 import axiom_nb
 from axiom_nb import File
 from axiom_nb.widgets.view import STATIC
+from tests.browser.reports import expect_confined, hostile_report
 from tests.graphs import act, chain, graph, join, receive, region, split, task
+from tests.scripted_servers import Service
 
 MARKUP = "<img src=x onerror=window.injected=1><b>bold</b>"
 FORM = [
@@ -271,9 +275,74 @@ def test_a_subscription_and_an_action_type_are_made_in_the_dashboard(notebook, a
     button(form, "Save").click()
     expect(form.get_by_role("alert")).to_contain_text("scriptTemplate must be text")
     form.get_by_label("Script", exact=True).fill("""echo '{"said": "hello"}'""")
+    form.get_by_label("Other settings").fill('{"concurency": 2}')
     button(form, "Save").click()
+    expect(board.get_by_role("alert")).to_contain_text("Did you mean 'concurrency'?")
     expect(form.locator("td .ax-status")).to_have_text("completed")
     assert ax.runs()[0].context["said"] == "hello"
+
+
+def write(path, *sources):
+    nbformat.write(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources))), path)
+    return path
+
+
+def test_a_long_notebooks_log_cells_and_progress_move_in_another_processs_run_view(notebook, ax, tmp_path):
+    cells = [
+        "import os, time, axiom_nb\ndef until(name):\n"
+        f"    while name not in os.listdir({str(tmp_path)!r}): time.sleep(0.05)",
+        "print('Loading', 'orders'); until('a'); print('Loaded', 'all'); until('b')",
+        "axiom_nb.current_step().progress(3, 4); print('Fitting', 'trees'); until('c')",
+    ]
+    ax.notebook_action("train", write(tmp_path / "train.ipynb", *cells))
+    ax.define(graph(*chain(act("train"))))
+    view = notebook.run(f"ax.run({ax.start('flow', subject='order/1').id!r})")
+    now, log = view.get_by_label("Running now"), view.get_by_label("Log")
+    expect(now).to_contain_text("cell 2 of 3Loading orders")
+    view.locator("[data-node=train]").click()
+    expect(view.locator(".ax-cell[aria-current]")).to_contain_text("print('Loading'")
+    (tmp_path / "a").touch()
+    expect(log).to_contain_text("Loading orders\nLoaded all")
+    button(view, "Executed notebook").click()
+    running = view.get_by_label("File").locator(".ax-cell[aria-current]")
+    expect(running).to_contain_text("Loaded all")
+    (tmp_path / "b").touch()
+    expect(running).to_contain_text("Fitting trees")
+    view.get_by_role("button", name="Back to Run").click()
+    expect(view.locator("[data-node=train]")).to_contain_text("cell 3")
+    expect(now.get_by_label("Progress")).to_have_js_property("value", 0.75)
+    (tmp_path / "c").touch()
+    expect_nodes(view, {"end": "completed"})
+    expect(now).to_have_count(0)
+    expect(log).to_contain_text("Fitting trees")
+
+
+def test_a_failed_run_shows_its_picture_and_warning_and_is_retried_with_the_current_file(
+    notebook, ax, tmp_path
+):
+    ax.action(name="draw")(lambda: {"plot": Image.new("RGB", (7, 7)), "totals": {1: 2}})
+    ax.notebook_action("check", path := write(tmp_path / "check.ipynb", "1 / 0"), retry=1)
+    write(path, "1 / 1")
+    ax.define(graph(*chain(act("draw"), act("check"))))
+    view = show(notebook, ax, ax.start("flow", subject="order/1"))
+    expect(view.locator("[data-node]:has(.ax-warning-sign)")).to_have_attribute("data-node", "draw")
+    button(view.get_by_label("Warnings"), "draw").click()
+    expect(view.get_by_alt_text("plot.png")).to_have_js_property("naturalWidth", 7)
+    expect(view.get_by_label("Step", exact=True).get_by_label("Warnings")).to_contain_text('values="exact"')
+    view.locator("[data-node=check]").click()
+    expect(view.get_by_role("status")).to_contain_text("check.ipynb has changed")
+    button(view, "Retry with the current file").click()
+    expect_nodes(view, {"end": "completed"})
+
+
+def test_a_report_opens_on_its_subjects_page_and_its_script_reaches_nothing(notebook, ax, tmp_path):
+    with Service() as server:
+        hostile_report(ax, tmp_path, server)
+        ax.define(graph(*chain(act("sales"))))
+        ax.start("flow", subject="shop/1").wait(120)
+        view = notebook.run("ax.subject('shop/1')")
+        tab(view, "Reports").click()
+        expect_confined(view, ax.subject("shop/1").reports[0].file, server)
 
 
 def test_a_saved_notebook_shows_a_table_that_a_live_one_hides(notebook, ax):

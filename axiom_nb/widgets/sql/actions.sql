@@ -17,3 +17,7 @@ JOIN axiom.run_starts r ON r.n = s.run ORDER BY s.n DESC;
 SELECT kind, name, revision, content->>'path' AS path
 FROM (FROM definitions WHERE kind = $kind AND name IN (SELECT unnest($names::VARCHAR[])))
 JOIN revisions USING (kind, name, revision) WHERE json_type(content, 'notebook') = 'OBJECT';
+
+-- name: quarantined
+SELECT kind, name, list_contains(guilty::INTEGER[], revision) AS is_guilty
+FROM axiom.quarantines JOIN definitions USING (kind, name) WHERE is_open OR is_guilty ORDER BY name;

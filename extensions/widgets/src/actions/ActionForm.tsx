@@ -5,6 +5,7 @@ import { DefinitionForm } from "../shared/definition";
 import { useRequest } from "../shared/host";
 import { Alert, Button } from "../shared/parts";
 import type { Reply } from "../shared/view";
+import { NotebookOptions, type Options } from "./NotebookOptions";
 
 interface Field {
   name: string;
@@ -23,6 +24,7 @@ type Draft = {
     texts: Record<string, string>;
     inputs: Field[];
     outputs: Field[];
+    notebook: Options;
     others: string;
   };
 };
@@ -47,7 +49,14 @@ const MODES: Record<
     others: '{"retry": 3, "environment": {"TOKEN": "${secret:token}"}}',
   },
   notebook: {
-    boxes: [{ key: "path", name: "Notebook", hint: "Its path. Saving stores the notebook as it is now." }],
+    boxes: [
+      { key: "path", name: "Notebook", hint: "Its path. Saving stores the notebook as it is now." },
+      {
+        key: "python",
+        name: "Python",
+        hint: "Another environment's interpreter, such as .venv/bin/python. If empty, the notebook's kernel.",
+      },
+    ],
     others: '{"retry": 3, "preload": ["pandas"], "live": true}',
   },
   http: {
@@ -101,6 +110,9 @@ export function ActionForm({ revision }: { revision: number | null }) {
       {mode?.boxes.map(({ key, ...box }) => (
         <TextSetting key={key} code {...box} {...text(key)} />
       ))}
+      {form.executionMode === "notebook" && (
+        <NotebookOptions options={form.notebook} set={(notebook) => edit({ notebook })} />
+      )}
       <Fields noun="input" name="Inputs" fields={form.inputs} set={(inputs) => edit({ inputs })} />
       <Fields noun="output" name="Outputs" fields={form.outputs} set={(outputs) => edit({ outputs })} />
       <TextSetting name="Timeout" hint="Seconds for each attempt." {...text("timeoutSeconds")} />

@@ -2,7 +2,7 @@ import { Block } from "../files/values";
 import { type Definition, DefinitionHeader } from "../shared/definition";
 import { elapsed } from "../shared/format";
 import { Link } from "../shared/host";
-import { Status, ValueList } from "../shared/parts";
+import { Notices, Status, ValueList } from "../shared/parts";
 import { StaleNotice } from "../shared/stale";
 import { Table, When, Wide } from "../shared/Table";
 import type { Values, ViewProps } from "../shared/view";
@@ -21,6 +21,7 @@ interface Use {
 interface ActionState {
   definition: Definition | null;
   stale: string | null;
+  quarantine: string[];
   gated: boolean;
   /** Of a Python action, which cannot be edited here. */
   function: { source: string; settings: Values } | null;
@@ -33,6 +34,7 @@ export function ActionPage({ state, send }: ViewProps<ActionState>) {
     <section aria-label="Action type">
       <DefinitionHeader noun="action type" definition={definition} send={send} />
       {definition && <StaleNotice kind="action" name={definition.name} file={state.stale} send={send} />}
+      <Notices sentences={state.quarantine} />
       {state.gated && (
         <div className="ax-notice" data-status="waiting">
           It has a gate: a person must approve each use.

@@ -3,7 +3,7 @@ import { Block, FileLink } from "../files/values";
 import { Confirmed } from "../shared/controls";
 import { elapsed } from "../shared/format";
 import { Link } from "../shared/host";
-import { Alert, Button, Empty, Header, Status, Tabs, Time } from "../shared/parts";
+import { Alert, Button, Empty, Header, Notices, Status, Tabs, Time } from "../shared/parts";
 import { useCommand } from "../shared/useCommand";
 import type { ViewProps } from "../shared/view";
 import { Warnings } from "../shared/warnings";
@@ -30,6 +30,7 @@ export function RunView({ state, send }: ViewProps<RunState>) {
     <section aria-label="Run">
       <RunHeader state={run} send={send} />
       {run.reasons.length > 0 && <Reasons {...run} />}
+      <Notices sentences={run.quarantines} />
       <RunWarnings state={state.warnings} send={send} />
       {drawing.nodes.length > 0 && <Canvas drawing={drawing} chosen={selected?.node} choose={choose} />}
       {drawing.note && <div className="ax-strip ax-muted">{drawing.note}</div>}

@@ -152,6 +152,8 @@ export interface RunState {
     reasons: string[];
     /** Whether it waits for a person. */
     asks: boolean;
+    /** A sentence for each of its definitions that runs apart after a crash. */
+    quarantines: string[];
     /** Once it has stopped, its actions whose notebooks differ from their files. */
     stale: { name: string; file: string }[];
   };

@@ -42,6 +42,14 @@ export function Alert({ message }: { message: string | undefined }) {
   ) : null;
 }
 
+export function Notices({ sentences }: { sentences: string[] }) {
+  return sentences.length === 0 ? null : (
+    <div className="ax-notice" data-status="waiting">
+      {sentences.join("\n")}
+    </div>
+  );
+}
+
 export function Empty({ title, children }: { title: string; children: ReactNode }) {
   return (
     <div className="ax-empty">
