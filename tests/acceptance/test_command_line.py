@@ -118,7 +118,7 @@ def test_show_prints_the_warnings_of_a_run_and_its_steps(cli, ax):
     )
 
 
-def test_show_and_the_run_view_say_what_a_step_waits_for_and_that_it_runs_apart(cli, home, tmp_path):
+def test_show_and_the_views_say_that_an_action_runs_apart_after_a_crash(cli, home, tmp_path):
     (script := tmp_path / "crash.py").write_text(
         "import os, axiom_nb\n"
         f"ax = axiom_nb.open({str(home)!r})\n"
@@ -130,8 +130,17 @@ def test_show_and_the_run_view_say_what_a_step_waits_for_and_that_it_runs_apart(
     with axiom_nb.open(home, execute=False) as ax:
         widget = (run := ax.runs()[0]).widget()
         assert eventually(lambda: after(widget, "select", node=None)["run"]["quarantines"])
-        [sentence], [cause] = shown(widget)["run"]["quarantines"], run.waiting_for
+        [sentence] = shown(widget)["run"]["quarantines"]
         assert sentence.startswith("The action 'crash' was running when a process died")
         assert follow(widget, "action", name="crash")["quarantine"] == [sentence]
-        assert f"Waiting for {cause}\n{sentence}" in cli("show", run.id)
-        assert cli("show", run.id, "--json")["steps"][1]["waiting_for"] == cause
+        assert sentence in cli("show", run.id)
+
+
+def test_show_says_what_a_queued_step_waits_for(cli, ax):
+    ax.action(name="fetch", rate="1/hour")(lambda: None)
+    ax.define(graph(*chain(act("fetch"))))
+    _, second = (ax.start("flow", subject=ref) for ref in ("order/1", "order/2"))
+    ax.settle()
+    [cause] = second.waiting_for
+    assert f"Waiting for {cause}" in cli("show", second.id)
+    assert [step["waiting_for"] for step in cli("show", second.id, "--json")["steps"]] == [None, cause]

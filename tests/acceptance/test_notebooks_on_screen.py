@@ -139,8 +139,8 @@ def test_a_report_is_listed_and_served_and_its_sending_branches_off_from_its_ste
         else:
 
             @ax.workflow
-            def flow(ctx):
-                ctx.execute("sales", region=ctx.inputs["region"])
+            def flow(ctx, region):
+                ctx.execute("sales", {"region": region})
                 ctx.ask("Fine?", name="ask")
 
         for region in ("EU", "US"):
