@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.text import clipped, plain
+from axiom_nb.widgets.text import clipped, ends, plain
 from axiom_nb.widgets.view import rows_of
 from axiom_nb.workers import live
 
@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from axiom_nb.client import Axiom
 
 _ATTEMPTS, _CAUSES, _CAUSE_CHARS = 30, 4, 1000
-_LOG_HEAD, _LOG_TAIL = 2000, 6000
+_QUEUED = 300
+_LOG_CHARS = 8000
 
 
 def under_way(ax: "Axiom", run_id: str) -> list[JsonObject]:
@@ -52,6 +53,11 @@ def queue_reasons(ax: "Axiom", causes: dict[int | None, str]) -> list[str]:
     return [f"{who(numbers)} for {cause.rstrip('.')}." for cause, numbers in shown.items()]
 
 
+def queued_names(ax: "Axiom", causes: dict[int | None, str]) -> list[str]:
+    numbers = [n for n in causes if n is not None][:_QUEUED]
+    return sorted({row["name"] for row in rows_of(ax, "step_titles", steps=numbers)}) if numbers else []
+
+
 def quarantines(ax: "Axiom", kind: str, names: Collection[str]) -> list[str]:
     """A sentence for each of those definitions that runs apart."""
     return [_apart(row) for row in rows_of(ax, "quarantined") if row["kind"] == kind and row["name"] in names]
@@ -74,6 +80,5 @@ def _apart(row: JsonObject) -> str:
 
 def published(ax: "Axiom", attempt: int) -> JsonObject:
     found = live.read(ax._home, attempt)
-    if len(log := plain(found.get("log", ""))) > _LOG_HEAD + _LOG_TAIL:
-        log = f"{log[:_LOG_HEAD]}\n…\n{log[-_LOG_TAIL:]}"
+    log = ends(plain(found.get("log", "")), _LOG_CHARS)
     return {key: found.get(key) for key in ("progress", "cell", "notebook")} | {"log": log}

@@ -3,13 +3,14 @@
 import codecs
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 import orjson
 
 from axiom_nb.model.limits import MIB
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.text import VALUE_CHARS, clipped, markdown_html, plain
+from axiom_nb.widgets.text import VALUE_CHARS, ends, markdown_html, plain
 
 _NOTEBOOK_BYTES = 64 * MIB
 # What all of its cells and pictures may take.
@@ -41,11 +42,12 @@ def notebook_preview(path: Path, running: int | None = None) -> JsonObject | Non
 
 
 def running_cell(path: Path, number: int) -> list[JsonObject]:
-    """The source of one cell of an executed copy, and its outputs so far."""
+    """The source of one cell of an executed copy, and its newest picture. The log has what it prints."""
     with suppress(*_UNREADABLE):
         for cell in _cells_of(path) if path.stat().st_size <= _NOTEBOOK_BYTES else ():
             if cell.get("id") == f"cell-{number}":
-                parts = list(_parts(cell))
+                source, *outputs = _parts(cell)
+                parts = [source, *[part for part in outputs if part["kind"] == "picture"][-1:]]
                 return parts if len(orjson.dumps(parts)) <= _SHOWN_BYTES else parts[:1]
     return []
 
@@ -60,7 +62,7 @@ def _parts(cell: JsonObject) -> Iterator[JsonObject]:
         yield {"kind": "source", "text": _plain(cell["source"])}
     elif not any(tag.startswith("papermill-error") for tag in cell.get("metadata", {}).get("tags", ())):
         yield {"kind": "markdown", "html": markdown_html("".join(cell["source"]))}
-    for output in cell.get("outputs", [])[-_OUTPUTS:]:
+    for output in list(_merged(cell.get("outputs", [])))[-_OUTPUTS:]:
         data = output.get("data", {})
         if media_type := next((each for each in _PICTURES if each in data), None):
             yield {"kind": "picture", "url": f"data:{media_type};base64,{''.join(data[media_type])}"}
@@ -71,5 +73,14 @@ def _parts(cell: JsonObject) -> Iterator[JsonObject]:
             yield {"kind": "text", "text": _plain(text)}
 
 
+def _merged(outputs: list[JsonObject]) -> Iterator[JsonObject]:
+    """What a cell prints over time is one text, though each flush is an output."""
+    for is_printed, group in groupby(outputs, lambda output: output["output_type"] == "stream"):
+        if is_printed:
+            yield {"output_type": "stream", "text": ["".join(output["text"]) for output in group]}
+        else:
+            yield from group
+
+
 def _plain(lines: str | list[str]) -> str:
-    return clipped(plain("".join(lines)), VALUE_CHARS)
+    return ends(plain("".join(lines)), VALUE_CHARS)

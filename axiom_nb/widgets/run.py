@@ -80,6 +80,7 @@ class RunView(ShowsFiles, ShowsStale):
             "run": run,
             "warnings": warnings,
             "under_way": under_way,
+            "queued": activity.queued_names(self.ax, causes),
             "reports": [
                 report | {"file": shown_file(self.ax, report["file"])}
                 for report in self.query("reports_of_run", run=run["id"], size=_REPORTS)

@@ -36,6 +36,11 @@ def clipped(text: str, chars: int = LINE_CHARS) -> str:
     return text if len(text) <= chars else f"{text[:chars]}…"
 
 
+def ends(text: str, chars: int) -> str:
+    """Most of the room goes to the end, which is the newest part of a log."""
+    return text if len(text) <= chars else f"{text[: chars // 4]}\n…\n{text[-(chars - chars // 4) :]}"
+
+
 def plain(printed: str) -> str:
     """As a terminal would leave it: with no colour codes, and only the last drawing of a progress bar."""
     lines = _COLOUR_CODES.sub("", printed).split("\n")

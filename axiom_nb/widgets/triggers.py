@@ -101,7 +101,11 @@ class NotebookTriggers(Scheduling):
         self.notebook, self._name = str(notebook.resolve()), notebook.stem
 
     def state(self) -> JsonObject:
-        return {"name": self._name, "schedules": self.schedules()}
+        actions = [
+            row["name"] for row in self.query("actions_of_notebook", path=self.notebook, size=TRIGGERS)
+        ]
+        stale = sorted(self.stale_files("action", actions).items())
+        return {"name": self._name, "schedules": self.schedules(), "stale_actions": stale}
 
     def html(self, state: JsonObject) -> str:
         rows = [[row["name"], row["cron"], utc(row["next_run_at"])] for row in state["schedules"]["rows"]]

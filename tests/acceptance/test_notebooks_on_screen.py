@@ -63,7 +63,7 @@ def test_a_queued_step_says_what_it_waits_for(ax):
     release.set()
     cause = "a free place under concurrency=1 of 'fetch'"
     assert state["run"]["reasons"] == [f"“fetch” is waiting for {cause}."]
-    assert state["selected"]["visit"]["waiting_for"] == cause
+    assert (state["selected"]["visit"]["waiting_for"], state["queued"]) == (cause, ["fetch"])
 
 
 def test_a_stale_action_says_so_everywhere_and_a_retry_can_take_its_file(ax, tmp_path):
@@ -85,6 +85,7 @@ def test_a_stale_action_says_so_everywhere_and_a_retry_can_take_its_file(ax, tmp
     assert (run.wait(60).status, stale()) == ("completed", (None, None, []))
 
     write(path, "1 / 2")
+    assert NotebookTriggers(ax, path).state()["stale_actions"] == [("sales", "sales.ipynb")]
     follow(widget, "action", name="sales")
     state = after(widget, "store_notebook", kind="action", name="sales")
     assert (state["stale"], state["definition"]["revision"]) == (None, 3)

@@ -21,3 +21,7 @@ JOIN revisions USING (kind, name, revision) WHERE json_type(content, 'notebook')
 -- name: quarantined
 SELECT kind, name, list_contains(guilty::INTEGER[], revision) AS is_guilty
 FROM axiom.quarantines JOIN definitions USING (kind, name) WHERE is_open OR is_guilty ORDER BY name;
+
+-- name: actions_of_notebook
+SELECT name FROM definitions JOIN revisions USING (kind, name, revision)
+WHERE kind = 'action' AND (content->>'path') = $path ORDER BY name LIMIT $size;

@@ -144,7 +144,7 @@ WHERE contains(s.name, '/send') GROUP BY s.name ORDER BY min(s.n);
 SELECT DISTINCT spec->>'action' AS name FROM {stored_steps} WHERE kind = 'action' LIMIT 500;
 
 -- name: step_titles
-SELECT n, left(title, 300) AS title FROM axiom.steps WHERE n IN (SELECT unnest($steps::BIGINT[]));
+SELECT n, name, left(title, 300) AS title FROM axiom.steps WHERE n IN (SELECT unnest($steps::BIGINT[]));
 
 -- name: attempt
 SELECT n, outcome, notebook FROM attempts WHERE n = $attempt;

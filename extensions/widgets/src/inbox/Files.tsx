@@ -30,11 +30,14 @@ function FileRow({ task, attachment }: { task: Task; attachment: Attachment }) {
   const which = { task_id: task.id, digest: attachment.digest };
   const file = { ...attachment, read: (start: number) => request("read", { ...which, start }) };
   const [preview, setPreview] = useState<Preview | null>(null);
+  const [opening, setOpening] = useState(false);
   const [refusal, setRefusal] = useState<string>();
   const { download, busy, problem } = useDownload(file);
   const toggle = async () => {
     if (preview) return setPreview(null);
+    setOpening(true);
     const { refusal, result } = await request("preview", which);
+    setOpening(false);
     setRefusal(refusal?.message);
     setPreview(result as Preview | null);
   };
@@ -45,7 +48,7 @@ function FileRow({ task, attachment }: { task: Task; attachment: Attachment }) {
         <span className="ax-grow">
           {file.name} <span className="ax-muted ax-clip">{fileSize(file.bytes)}</span>
         </span>
-        {!isPicture && <Button onClick={toggle}>{preview ? "Close" : "Open"}</Button>}
+        {!isPicture && <Button onClick={toggle}>{preview ? "Close" : opening ? "Opening…" : "Open"}</Button>}
         <Button onClick={download}>{busy ? "Downloading…" : "Download"}</Button>
       </div>
       <Alert message={refusal ?? problem} />

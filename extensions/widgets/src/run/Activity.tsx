@@ -1,5 +1,5 @@
 import type { Send } from "../shared/view";
-import type { Drawing, Published, UnderWay } from "./state";
+import type { Drawing, Published, RunState, UnderWay } from "./state";
 
 const LISTED = 6;
 
@@ -49,9 +49,10 @@ export function Activity({ attempts, send }: { attempts: UnderWay[]; send: Send 
 }
 
 /** A node that several attempts are at, as in a region, shows none of them. */
-export function withActivity(drawing: Drawing, attempts: UnderWay[]): Drawing {
+export function withActivity({ drawing, under_way: attempts, queued }: RunState): Drawing {
   const nodes = drawing.nodes.map((node) => {
     const [attempt, another] = attempts.filter(({ name }) => name === node.id);
+    if (!attempt && queued.includes(node.id)) return { ...node, status: "queued" };
     if (!attempt || another || !(attempt.progress || attempt.cell)) return node;
     const share = shareOf(attempt);
     const words = attempt.cell ? `cell ${attempt.cell}` : `${Math.floor(100 * (share ?? 0))}%`;

@@ -23,7 +23,7 @@ const PARTS = [
 
 export function RunView({ state, send }: ViewProps<RunState>) {
   const { run, branches, selected, under_way } = state;
-  const drawing = withActivity(state.drawing, under_way);
+  const drawing = withActivity(state);
   const node = drawing.nodes.find((node) => node.id === selected?.node);
   const choose = (id: string) => send("select", { node: id === selected?.node ? null : id });
   return (

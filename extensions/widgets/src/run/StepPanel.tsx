@@ -23,6 +23,7 @@ export function StepPanel(props: {
   const { run, name, visit, send } = props;
   const title = props.title ?? visit?.title ?? name;
   const stale = visit?.error && run.stale.find((action) => action.name === visit.action);
+  const sendsReport = visit?.kind === "action" && !visit.action;
   // What is happening now comes first, where it needs no scrolling.
   const current = visit?.attempts.find((attempt) => !attempt.outcome);
   const cells = props.underWay.find(({ n }) => n === current?.n)?.cells;
@@ -84,7 +85,9 @@ export function StepPanel(props: {
           {visit.attempts.map(
             (attempt) => attempt.outcome && <AttemptRow key={attempt.n} title={title} attempt={attempt} />,
           )}
-          {!isOpen(run.status) && visit.number === visit.visits && <Fork run={run} step={name} />}
+          {!isOpen(run.status) && visit.number === visit.visits && !sendsReport && (
+            <Fork run={run} step={name} />
+          )}
         </>
       )}
     </section>

@@ -85,6 +85,7 @@ export interface Visit {
   input: Value | null;
   output: Value | null;
   error: string | null;
+  /** Null also for a step that sends an action's report. */
   action: string | null;
   /** While it is queued. */
   waiting_for: string | null;
@@ -158,6 +159,8 @@ export interface RunState {
     stale: { name: string; file: string }[];
   };
   under_way: UnderWay[];
+  /** The names of the steps that have not begun. */
+  queued: string[];
   warnings: Warning[];
   reports: { step_n: number; title: string; file: StoredFile }[];
   drawing: Drawing;

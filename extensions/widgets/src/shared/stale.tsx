@@ -18,8 +18,8 @@ export function StaleNotice({ kind, name, file, send }: Props) {
     <>
       <div className="ax-notice ax-wrap ax-stale" data-status="waiting" role="status">
         <span className="ax-grow">
-          <WarningSign /> <strong>{file}</strong> has changed. This {kind} still runs the copy that was
-          stored.
+          <WarningSign /> <strong>{file}</strong> has changed. The {kind} “{name}” still runs the copy that
+          was stored.
         </span>
         <Button disabled={busy} onClick={() => run("store_notebook", { kind, name })}>
           Store the current file

@@ -10,13 +10,23 @@ import { ScheduleForm } from "./ScheduleForm";
 import type { Schedule, Scheduling } from "./state";
 import "./workflows.css";
 
-export function NotebookTriggers({ state, send }: ViewProps<{ name: string; schedules: Scheduling }>) {
+interface NotebookState {
+  name: string;
+  schedules: Scheduling;
+  /** The actions that run an older copy of it. */
+  stale_actions: [name: string, file: string][];
+}
+
+export function NotebookTriggers({ state, send }: ViewProps<NotebookState>) {
   return (
     <section aria-label="Trigger notebook">
       <Header
         title={`${state.name} as a trigger`}
         facts="Each firing runs the notebook from top to bottom."
       />
+      {state.stale_actions.map(([name, file]) => (
+        <StaleNotice key={name} kind="action" {...{ name, file, send }} />
+      ))}
       <Schedules {...state.schedules} send={send} suggestedName={state.name} ofNotebook />
     </section>
   );
