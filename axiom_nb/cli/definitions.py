@@ -84,7 +84,9 @@ def schedules(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """
     columns = ["name", "cron", "timezone", "enabled", "next_run_at", "last_outcome", "workflow", "notebook"]
     with existing(home) as ax:
-        print_rows(ax.sql(query).records(), as_json, "There are no schedules.", columns)
+        stale = {each.name for each in ax.definitions() if each.kind == "schedule" and each.stale}
+        rows = [row | {"stale": row["name"] in stale} for row in ax.sql(query).records()]
+    print_rows(rows, as_json, "There are no schedules.", [*columns, "stale"] if stale else columns)
 
 
 @app.command()

@@ -144,3 +144,11 @@ def test_show_says_what_a_queued_step_waits_for(cli, ax):
     [cause] = second.waiting_for
     assert f"Waiting for {cause}" in cli("show", second.id)
     assert [step["waiting_for"] for step in cli("show", second.id, "--json")["steps"]] == [None, cause]
+
+
+def test_the_list_of_schedules_says_which_are_stale(cli, ax, tmp_path):
+    (path := tmp_path / "watch.py").write_text("print(1)")
+    ax.schedule("daily", "0 6 1 1 *", notebook=path)
+    ax.schedule("live", "0 6 1 1 *", notebook=path, live=True)
+    path.write_text("print(2)")
+    assert [row["stale"] for row in cli("schedules", "--json")] == [True, False]

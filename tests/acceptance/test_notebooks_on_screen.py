@@ -85,6 +85,8 @@ def test_a_stale_action_says_so_everywhere_and_a_retry_can_take_its_file(ax, tmp
     assert (run.wait(60).status, stale()) == ("completed", (None, None, []))
 
     write(path, "1 / 2")
+    with served(ax) as server:
+        assert ok(server.client("owner").get("/action-types/sales"))["stale"] is True
     assert NotebookTriggers(ax, path).state()["stale_actions"] == [("sales", "sales.ipynb")]
     follow(widget, "action", name="sales")
     state = after(widget, "store_notebook", kind="action", name="sales")

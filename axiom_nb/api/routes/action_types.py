@@ -18,6 +18,7 @@ class ActionType(Definition):
     """Its code and its environment are left out, since either may hold a credential."""
 
     mode: str = Field(description="How it runs, such as `python` or `notebook`.")
+    stale: bool = Field(description="Whether its stored notebook differs from the file.")
     description: Any = None
     inputs: Any = Field(None, description="The fields that it declares.")
     outputs: Any = Field(None, description="The fields that it declares.")
@@ -30,7 +31,7 @@ class DefinedActionType(Warned, ActionType):
 
 @router.get("/action-types")
 def list_action_types(ax: Ax) -> Listing[ActionType]:
-    return Listing(items=[_described(row, content(ax, row)) for row in current(ax, "action")])
+    return Listing(items=[_described(ax, row) for row in current(ax, "action")])
 
 
 @router.post("/action-types")
@@ -48,7 +49,7 @@ def define_action_type(
 
 @router.get("/action-types/{name}")
 def get_action_type(ax: Ax, name: str) -> ActionType:
-    return _described(row := named(ax, "action", name), content(ax, row))
+    return _described(ax, named(ax, "action", name))
 
 
 @router.delete("/action-types/{name}", status_code=204)
@@ -56,6 +57,7 @@ def remove_action_type(ax: Ax, name: str) -> None:
     ax.remove(name, kind="action")
 
 
-def _described(row: dict[str, Any], stored: dict[str, Any]) -> ActionType:
+def _described(ax: Ax, row: dict[str, Any]) -> ActionType:
+    stored = content(ax, row)
     mode = stored.get("mode") or ("notebook" if "notebook" in stored else "python")
-    return ActionType.model_validate(stored | row | {"mode": mode})
+    return ActionType.model_validate(stored | row | {"mode": mode, "stale": bool(ax._stale_notebook(row))})

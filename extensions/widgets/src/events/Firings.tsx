@@ -1,3 +1,4 @@
+import { Fragment } from "react";
 import { Block } from "../files/values";
 import { elapsed } from "../shared/format";
 import { Link } from "../shared/host";
@@ -85,7 +86,16 @@ export function Firings({ state, send }: ViewProps<FiringsState>) {
       ) : (
         <Table columns={["Outcome", "Due", "Took", "What happened"]}>
           {state.rows.map((firing) => (
-            <FiringRow key={firing.due_at} name={of.name} firing={firing} />
+            <Fragment key={firing.due_at}>
+              <FiringRow name={of.name} firing={firing} />
+              {firing.warnings.length > 0 && (
+                <tr>
+                  <td className="ax-why ax-under" colSpan={4}>
+                    <Warnings items={firing.warnings} />
+                  </td>
+                </tr>
+              )}
+            </Fragment>
           ))}
         </Table>
       )}
@@ -113,7 +123,6 @@ function FiringRow({ name, firing }: { name: string; firing: Firing }) {
           </Link>
         )}
         <div>{firing.cell ? `At cell ${firing.cell}` : firing.detail}</div>
-        <Warnings items={firing.warnings} />
         {firing.log && (
           <details>
             <summary className="ax-muted">Log</summary>

@@ -4,7 +4,7 @@ import { Link } from "../shared/host";
 import { Empty, Header, Pager, Status } from "../shared/parts";
 import { Narrow, Table, When, Wide } from "../shared/Table";
 import type { Page, ViewProps } from "../shared/view";
-import { WarningCount } from "../shared/warnings";
+import { WarningTag } from "../shared/warnings";
 import "./runs.css";
 
 interface Row {
@@ -129,12 +129,12 @@ function RunRow({ run }: { run: Row }) {
     <tr>
       <td>
         <Status status={run.status} />
+        {run.warnings > 0 && <WarningTag title={counted(run.warnings, "warning")}>{run.warnings}</WarningTag>}
       </td>
       <Wide note={run.reason}>
         <Link to="run" args={{ run_id: run.id }} title={`${run.title}\nWorkflow: ${run.workflow}`}>
           {run.title}
         </Link>
-        <WarningCount count={run.warnings} />
         {run.labels.map((label) => (
           <span key={label} className="ax-tag">
             {label}

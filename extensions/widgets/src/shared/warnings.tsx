@@ -1,5 +1,4 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import { counted } from "./format";
 import { Button } from "./parts";
 import type { Request } from "./view";
 
@@ -20,10 +19,6 @@ export function WarningTag({ children, title }: { children: ReactNode; title?: s
       <WarningSign /> {children}
     </span>
   );
-}
-
-export function WarningCount({ count }: { count: number }) {
-  return count > 0 && <WarningTag>{counted(count, "warning")}</WarningTag>;
 }
 
 /** `more` is how many there are besides. */
