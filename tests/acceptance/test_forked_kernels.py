@@ -117,6 +117,7 @@ import matplotlib.pyplot as plt
 USE = """
 import os, threadpoolctl, warnings
 from pandas._config.config import _select_options
+filters = list(map(repr, warnings.filters))
 points = np.random.default_rng(0).normal(size=(300, 300))
 forest = RandomForestClassifier(4, n_jobs=2, random_state=0).fit(points, points[:, 0] > 0)
 pd.DataFrame(points).rename(columns=str).to_parquet("t.parquet")
@@ -129,7 +130,7 @@ seen = {
     "pools": sorted((each["internal_api"], each["num_threads"]) for each in threadpoolctl.threadpool_info()),
     "options": {name: pd.get_option(name) for name in _select_options("display")},
     "settings": [plt.get_backend(), plt.isinteractive(), dict(plt.rcParams)],
-    "filters": list(map(repr, warnings.filters)),
+    "filters": filters,
     "variables": {name: value for name, value in os.environ.items() if name.startswith(("KMP", "MPL"))},
 }
 """

@@ -83,9 +83,10 @@ class Dependencies:
             sys.meta_path.remove(self)
             os.environ.__class__ = plain
 
-    def forget_modules(self) -> None:
+    def forget_lookups(self) -> None:
         """A kernel imports ipykernel before its folder is on the path, so nothing there can shadow that."""
         self._modules.clear()
+        self._variables.clear()
 
     def facts(self) -> dict[str, Any]:
         # The kernel's folder comes after the standard library on the path.

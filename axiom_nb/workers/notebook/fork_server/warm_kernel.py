@@ -9,7 +9,8 @@ import random
 import socket
 import sys
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,6 @@ class WarmKernel:
         for name in _KERNEL_MODULES:
             with suppress(ImportError):
                 importlib.import_module(name)
-        # Libraries ask for the shell as they are imported. pandas, for one, sets its display options by it.
         self._shell: Any = importlib.import_module("ipykernel.zmqshell").ZMQInteractiveShell.instance(
             parent=self._app,
             profile_dir=self._app.profile_dir,
@@ -52,24 +52,39 @@ class WarmKernel:
         self, dependencies: Dependencies, preload: list[str], imports: list[str], tested: dict[str, list[str]]
     ) -> None:
         """`tested` has the libraries that are safe to fork, each with what it imports on first use."""
-        dependencies.forget_modules()
+        dependencies.forget_lookups()
+        with self._as_in_a_cell():
+            self._import_all([*preload, *imports], dependencies, tested)
+        if matplotlib := sys.modules.get("matplotlib"):
+            _watch_matplotlib(matplotlib, dependencies)
+        self._libraries = {name: each for name, each in sys.modules.items() if name not in self._own_modules}
+
+    @contextmanager
+    def _as_in_a_cell(self) -> Iterator[None]:
+        """Libraries look around as they are imported. pandas, for one, sets its display options by this."""
+        stdout: Any = sys.stdout
+        encoding = {"encoding": stdout.encoding, "errors": stdout.errors}
+        stdout.reconfigure(encoding="UTF-8")
+        with self._shell.builtin_trap:
+            yield
+        stdout.reconfigure(**encoding)
+
+    def _import_all(self, names: list[str], dependencies: Dependencies, tested: dict[str, list[str]]) -> None:
         # The user's startup code comes before any import, and may affect it.
-        for name in [] if self._runs_startup_code(dependencies) else [*preload, *imports]:
+        for name in [] if self._runs_startup_code(dependencies) else names:
             if not self._import(name, dependencies, is_tested=name.split(".")[0].split(":")[0] in tested):
                 break
             dependencies.imported.append(name)
         for name in [late for library, lates in tested.items() if library in sys.modules for late in lates]:
             with suppress(Exception):
                 importlib.import_module(name)
-        if matplotlib := sys.modules.get("matplotlib"):
-            _watch_matplotlib(matplotlib, dependencies)
-        self._libraries = {name: each for name, each in sys.modules.items() if name not in self._own_modules}
 
     def run(self, connection_file: str, driver: socket.socket) -> None:
         app, shell = self._app, self._shell
         sys.argv[1:1] = ["-f", connection_file]
         app.connection_file, app.parent_handle = connection_file, os.getppid()
         os.environ["JPY_PARENT_PID"] = str(os.getppid())
+        shell.init_environment()
         shell.starting_dir = os.getcwd()
         shell.history_manager.dir_hist[:] = [Path.cwd()]
         if numpy_random := sys.modules.get("numpy.random"):  # Python's own is seeded anew by the fork.
