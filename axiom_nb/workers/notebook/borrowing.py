@@ -12,7 +12,7 @@ import psutil
 from jupyter_client.manager import KernelManager
 
 from axiom_nb.workers.notebook import imports
-from axiom_nb.workers.notebook.forked import ForkedKernelManager, connection_options
+from axiom_nb.workers.notebook.forked import ForkedKernelManager, manager_options
 from axiom_nb.workers.notebook.parents import CAN_FORK, ParentFolder, all_parents, depends_on_folder
 from axiom_nb.workers.notebook.protocol import Scratch
 
@@ -25,7 +25,7 @@ def borrowed_kernel(name: str, notebook: Any, path: object, home: Path) -> Itera
         yield None
         return
     scratch, (parent, preload) = Scratch(), found
-    manager = ForkedKernelManager(kernel_name=name, **connection_options(scratch, is_native=True))
+    manager = ForkedKernelManager(kernel_name=name, **manager_options(scratch, is_native=True))
     try:
         try:
             manager.fork(str(parent.socket), scratch, os.getcwd(), os.environ)

@@ -5,39 +5,54 @@ import selectors
 import socket
 from collections.abc import Mapping
 from contextlib import suppress
-from queue import Empty
 from typing import Any
 
-from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.manager import AsyncKernelManager
 
+from axiom_nb.workers.notebook.client import Client
 from axiom_nb.workers.notebook.protocol import Scratch
 
 # As under papermill: how long a kernel has to flush its files and run its exit handlers.
-EXIT_S = 5
-_LOOK_AGAIN_S = 0.2
+_EXIT_S = 5
 
 
-class Client(AsyncKernelClient):
-    """Jupyter's client, less a thread for heartbeats and a fixed wait of 0.2 s."""
+class _Supervisor:
+    """The connection to one. See `fork_server.supervisor` for what it says."""
 
-    def start_channels(self, *_: Any, **__: Any) -> None:
-        super().start_channels(hb=False)
+    def __init__(self, parent: str) -> None:
+        self.parent, self.socket, self._unread = parent, socket.socket(socket.AF_UNIX), b""
+        try:
+            self.socket.connect(parent)
+        except OSError:
+            self.socket.close()
+            raise
 
-    def stop_channels(self) -> None:
-        for channel in (self.shell_channel, self.iopub_channel, self.stdin_channel, self.control_channel):
-            channel.close()
+    def next_line(self, timeout_s: float | None) -> bytes | None:
+        """None if there is none in time, and empty once it has gone."""
+        with selectors.PollSelector() as waiting:
+            waiting.register(self.socket, selectors.EVENT_READ)
+            while b"\n" not in self._unread:
+                if not waiting.select(timeout_s):
+                    return None
+                part = b""
+                with suppress(ConnectionError):
+                    part = self.socket.recv(64)
+                if not part:
+                    return b""
+                self._unread += part
+        line, _, self._unread = self._unread.partition(b"\n")
+        return line
 
-    async def wait_for_ready(self, timeout: float | None = None) -> None:  # type: ignore[override]
-        """Output is lost until the subscription has reached the kernel, which any output shows it has."""
-        for _ in range(int((timeout or 60) / _LOOK_AGAIN_S)):
-            with suppress(Empty):
-                self.kernel_info()
-                await self.iopub_channel.get_msg(timeout=_LOOK_AGAIN_S)  # type: ignore[misc]
-                return
-            if not await self._async_is_alive():
-                break
-        raise RuntimeError("Kernel did not answer")
+    def close(self) -> None:
+        """Waits until it has killed all that is left, and has gone itself."""
+        with suppress(OSError), self.socket:
+            self.socket.shutdown(socket.SHUT_WR)
+            while self.next_line(_EXIT_S):
+                pass
+
+
+# The supervisor of this process's last kernel, if it can fork another. That spares each job a fork.
+_idle: list[_Supervisor] = []
 
 
 class ForkedKernelManager(AsyncKernelManager):
@@ -46,29 +61,32 @@ class ForkedKernelManager(AsyncKernelManager):
     pid = 0
     # The supervisor was killed, and so has not cleaned up.
     is_abandoned = False
-    _has_ended = False
+    _supervisor: _Supervisor | None = None
 
     def fork(self, parent: str, scratch: Scratch, folder: str, environment: Mapping[str, str]) -> None:
         """Raises `OSError` if the parent has gone, in which case nothing has run."""
-        self.client_factory = Client
         self.write_connection_file(jupyter_session=environment.get("JPY_SESSION_NAME", ""))
-        request = {"folder": folder, "environment": dict(environment), "console": str(scratch.console)}
-        self._unread, self._supervisor = b"", socket.socket(socket.AF_UNIX)
+        request = {
+            "folder": folder,
+            "environment": dict(environment),
+            "console": str(scratch.console),
+            "connection_file": self.connection_file,
+        }
+        if _idle and (_idle[0].parent != parent or _idle[0].next_line(0) is not None):
+            _idle.pop().socket.close()
+        supervisor = self._supervisor = _idle.pop() if _idle else _Supervisor(parent)
         try:
-            self._supervisor.connect(parent)
-            self._supervisor.sendall(
-                f"{json.dumps(request | {'connection_file': self.connection_file})}\n".encode()
-            )
-            if not (pid := self._next_line(None)).isdigit():
+            supervisor.socket.sendall(f"{json.dumps(request)}\n".encode())
+            if not (pid := supervisor.next_line(None) or b"").isdigit():
                 raise ConnectionError("The parent did not fork.")
         except OSError:
-            self._supervisor.close()
+            self.end()
             raise
         self.pid = int(pid)
 
     def wait_until_listening(self) -> None:
         """A client that connects earlier waits for ZeroMQ's next try."""
-        if self._next_line(None) != b"ready":
+        if self._hear(None) != b"ready":
             raise RuntimeError("Kernel died as it started")
 
     @property
@@ -76,47 +94,37 @@ class ForkedKernelManager(AsyncKernelManager):
         return True
 
     async def _async_is_alive(self) -> bool:
-        return not self._wait(0)
+        self._hear(0)
+        return self._supervisor is not None
 
     is_alive = _async_is_alive  # type: ignore[assignment]
 
     def end(self, client: Any = None) -> None:
         """With a client, the kernel first gets to exit by itself."""
-        if client and not self._has_ended:
+        if client and self._supervisor:
             client.shutdown()
-            self._wait(EXIT_S)
-        with suppress(OSError), self._supervisor:
-            if not self._has_ended:
-                self._supervisor.shutdown(socket.SHUT_WR)
-                self._supervisor.settimeout(EXIT_S)
-                while self._supervisor.recv(64):  # Until the supervisor has gone too.
-                    pass
-        self._has_ended = True
+            self._hear(_EXIT_S)
+        if supervisor := self._supervisor:
+            supervisor.close()
+            self._supervisor = None
 
-    def _wait(self, seconds: float) -> bool:
-        while not self._has_ended and self._next_line(seconds):
-            pass
-        return self._has_ended
-
-    def _next_line(self, seconds: float | None) -> bytes:
-        with selectors.PollSelector() as waiting:
-            waiting.register(self._supervisor, selectors.EVENT_READ)
-            while b"\n" not in self._unread:
-                if not waiting.select(seconds):
-                    return b""
-                part = b""
-                with suppress(ConnectionError):
-                    part = self._supervisor.recv(64)
-                if not part:
-                    self._has_ended = self.is_abandoned = True
-                    return b""
-                self._unread += part
-        line, _, self._unread = self._unread.partition(b"\n")
-        self._has_ended |= line == b"ended"
+    def _hear(self, timeout_s: float | None) -> bytes | None:
+        line = self._supervisor and self._supervisor.next_line(timeout_s)
+        if self._supervisor and line == b"idle":
+            _idle.append(self._supervisor)
+            self._supervisor = None
+        elif line in (b"ended", b""):
+            self.is_abandoned = not line
+            self.end()
         return line
 
 
-def connection_options(scratch: Scratch, is_native: bool) -> dict[str, Any]:
+def manager_options(scratch: Scratch, is_native: bool) -> dict[str, Any]:
     """Sockets in a private folder need no free ports, but not every kernel can use them."""
     transport, ip = ("ipc", str(scratch.folder / "socket")) if is_native else ("tcp", "127.0.0.1")
-    return {"connection_file": str(scratch.connection), "transport": transport, "ip": ip}
+    return {
+        "connection_file": str(scratch.connection),
+        "transport": transport,
+        "ip": ip,
+        "client_factory": Client,
+    }

@@ -21,9 +21,13 @@ FORK_SAFE = {
         "pandas.io.formats.string",
     ],
     "scipy": [],
-    "sklearn": [],
+    "sklearn": ["narwhals._pandas_like.namespace", "narwhals._interchange.dataframe", "narwhals._namespace"],
     "matplotlib": [],
-    "matplotlib.pyplot": ["matplotlib.backends.backend_agg", "IPython.core.pylabtools", "PIL.PngImagePlugin"],
+    "matplotlib.pyplot": [
+        "matplotlib.backends.backend_agg",
+        "IPython.core.pylabtools",
+        *(f"PIL.{kind}ImagePlugin" for kind in ("Bmp", "Gif", "Jpeg", "Ppm", "Png")),
+    ],
     "axiom_nb": [],
 }
 # Importing one of these affects no other library, though using it may.

@@ -2,12 +2,9 @@
 
 import os
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from queue import Empty
 from typing import Any, cast
 
-import zmq.asyncio
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
@@ -15,12 +12,12 @@ from nbclient import NotebookClient
 
 from axiom_nb.model.failures import described
 from axiom_nb.model.steps import Failure
-from axiom_nb.workers.notebook.forked import ForkedKernelManager, connection_options
+from axiom_nb.workers.notebook.forked import ForkedKernelManager, manager_options
 from axiom_nb.workers.notebook.launch import NATIVE, no_ipykernel
 from axiom_nb.workers.notebook.protocol import Request, Scratch, console_tail
 from axiom_nb.workers.processes import kill_descendants, kill_tree
 
-_LOOK_AGAIN_S, _POLL_S = 0.5, 0.005
+_POLL_S = 0.005
 
 
 class Kernel:
@@ -60,7 +57,6 @@ class Kernel:
             if isinstance(self.manager, ForkedKernelManager):
                 self.manager.wait_until_listening()
             client.start_new_kernel_client()
-            _keep_looking(client.kc.shell_channel)
         except RuntimeError as error:
             self.died("before the first cell", error)
         for module in self._request["preload"]:
@@ -120,8 +116,8 @@ class Kernel:
 
     def _manager(self, kind: type[AsyncKernelManager]) -> Any:
         name = self._request["kernel_name"]
-        options = connection_options(self._scratch, is_native=name == NATIVE)
-        return kind(kernel_name=name, context=_context(), **options)
+        options = manager_options(self._scratch, is_native=name == NATIVE)
+        return kind(kernel_name=name, **options)
 
     def _start_cold(self, folder: str) -> None:
         self.manager = self._manager(AsyncKernelManager)
@@ -135,21 +131,3 @@ class Kernel:
         except OSError as error:
             message = f"The kernel {self.manager.kernel_name!r} cannot start: {error}. Install it again."
             self.failure = described("KernelDied", message)
-
-
-@cache
-def _context() -> Any:
-    return zmq.asyncio.Context()
-
-
-def _keep_looking(channel: Any) -> None:
-    """nbclient answers an Output widget on the socket that it waits on, which can swallow the wake-up."""
-    get_msg = channel.get_msg
-
-    async def get_msg_in_turns(timeout: float | None = None) -> Any:
-        while timeout is None:
-            with suppress(Empty):
-                return await get_msg(_LOOK_AGAIN_S)
-        return await get_msg(timeout)
-
-    channel.get_msg = get_msg_in_turns

@@ -6,10 +6,8 @@ import atexit
 import ctypes
 import gc
 import io
-import os
 import sys
 from contextlib import suppress
-from typing import Any
 
 
 class QuickExit:
@@ -37,20 +35,6 @@ class QuickExit:
             with suppress(Exception):
                 stream.flush()
         self._exit(0)
-
-
-def skip_search_for_children(kernel: Any) -> None:
-    """ipykernel reads the state of every process on the machine to find its own, even if it has none."""
-    search = getattr(kernel, "_process_children", list)
-
-    def children() -> Any:
-        try:
-            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        except ChildProcessError:
-            return []
-        return search()
-
-    kernel._process_children = children
 
 
 def _is_file(value: object) -> bool:

@@ -35,7 +35,6 @@ def main(folder: str, caller: str, listener_fd: str, plan: str) -> None:
     gc.freeze()
     with socket.socket(fileno=int(listener_fd)) as listener:
         connection = _serve(listener, int(caller), folder)
-    # Only the child reads the request, since its variables may hold secrets.
     request = supervised(connection)
     for name in variables.keys() - request["environment"].keys():
         os.environ.pop(name, None)

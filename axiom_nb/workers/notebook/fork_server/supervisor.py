@@ -1,6 +1,7 @@
 """The process above each forked kernel. When the kernel ends or its driver hangs up, it kills what is left.
 
-The driver hears three lines: the kernel's process id, `ready`, and `ended` once nothing is left.
+For each request the driver hears three lines: the kernel's process id, `ready`, and then how it ended.
+That is `idle` if it exited well and left nothing, so that another request may follow, and otherwise `ended`.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ import signal
 import socket
 from collections.abc import Container
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
 _PR_SET_CHILD_SUBREAPER = 36
 _prctl = ctypes.CDLL(None).prctl
@@ -29,11 +30,26 @@ def kill_children(but: Container[int] = ()) -> bool:
 
 
 def supervised(connection: socket.socket) -> dict[str, Any]:
-    """Forks, and returns the driver's request in the child."""
+    """Forks for each request, and returns that request in the child."""
     os.setsid()
     adopt_orphans()
-    if kernel := os.fork():
-        _supervise(kernel, connection)
+    woken, waker = os.pipe2(os.O_NONBLOCK)
+    signal.set_wakeup_fd(waker)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    try:
+        while kernel := _fork_when_asked(connection):
+            _supervise(kernel, connection, woken)
+    except OSError:
+        os._exit(1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.set_wakeup_fd(-1)
+    os.close(woken)
+    os.close(waker)
+    return _request(connection)
+
+
+def _request(connection: socket.socket) -> dict[str, Any]:
+    """Only the kernel reads it, since its variables may hold secrets."""
     os.setsid()
     connection.sendall(b"%d\n" % os.getpid())
     with connection.makefile("rb") as lines:
@@ -45,28 +61,40 @@ def supervised(connection: socket.socket) -> dict[str, Any]:
     return request
 
 
-def _supervise(kernel: int, connection: socket.socket) -> NoReturn:
-    try:
-        _wait(kernel, connection)
-    finally:
-        with suppress(OSError):
-            _kill_descendants(kernel)
-            connection.sendall(b"ended\n")
+def _fork_when_asked(connection: socket.socket) -> int:
+    if not connection.recv(1, socket.MSG_PEEK):
         os._exit(0)
+    return os.fork()
 
 
-def _wait(kernel: int, connection: socket.socket) -> None:
-    woken, waker = os.pipe2(os.O_NONBLOCK)
-    signal.set_wakeup_fd(waker)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
+def _supervise(kernel: int, connection: socket.socket, woken: int) -> None:
+    if _wait(kernel, connection, woken) == 0 and not has_children():
+        connection.sendall(b"idle\n")
+        return
+    _kill_descendants(kernel)
+    connection.sendall(b"ended\n")
+    os._exit(0)
+
+
+def _wait(kernel: int, connection: socket.socket, woken: int) -> int | None:
+    """The kernel's exit status, or None if the driver hangs up first."""
     waiting = select.poll()
     waiting.register(woken, select.POLLIN)
     waiting.register(connection, select.POLLRDHUP)
-    while (ended := os.waitpid(-1, os.WNOHANG)[0]) != kernel:
-        if not ended:
+    while (ended := os.waitpid(-1, os.WNOHANG))[0] != kernel:
+        if not ended[0]:
             if connection.fileno() in dict(waiting.poll()):
-                return
+                return None
             os.read(woken, 4096)
+    return ended[1]
+
+
+def has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
 
 
 def _kill_descendants(kernel: int) -> None:

@@ -12,10 +12,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-from . import exiting
 from .dependencies import OURS, Dependencies
+from .supervisor import has_children
 
 _HISTORY = "--HistoryManager.hist_file=:memory:"
 # What a kernel would import as it starts or runs its first cells. Each version has only some of them.
@@ -45,8 +46,6 @@ class WarmKernel:
         self._shell.transform_cell("%pwd\nx = 1\n")
         self._shell.display_formatter.format(1)
         os.environ["MPLBACKEND"] = os.environ.get("MPLBACKEND") or "module://matplotlib_inline.backend_inline"
-        self._own_modules = set(sys.modules)
-        self._libraries: dict[str, Any] = {}
 
     def import_ahead(
         self, dependencies: Dependencies, preload: list[str], imports: list[str], tested: dict[str, list[str]]
@@ -57,7 +56,6 @@ class WarmKernel:
             self._import_all([*preload, *imports], dependencies, tested)
         if matplotlib := sys.modules.get("matplotlib"):
             _watch_matplotlib(matplotlib, dependencies)
-        self._libraries = {name: each for name, each in sys.modules.items() if name not in self._own_modules}
 
     @contextmanager
     def _as_in_a_cell(self) -> Iterator[None]:
@@ -89,27 +87,32 @@ class WarmKernel:
         shell.history_manager.dir_hist[:] = [Path.cwd()]
         if numpy_random := sys.modules.get("numpy.random"):  # Python's own is seeded anew by the fork.
             numpy_random.seed()
-        # ipykernel looks into every module that is loaded, which would copy their pages.
-        for name in self._libraries:
-            del sys.modules[name]
-        initialize, self._base.initialize = self._base.initialize, lambda *_: None
-        init_kernel = app.init_kernel
-
-        def finish_shell() -> None:
-            init_kernel()
-            shell.kernel = shell.parent = app.kernel
-            sys.modules.update(self._libraries)
-
-        app.init_kernel = finish_shell
-        app.initialize()
-        del app.init_kernel
-        self._base.initialize = initialize
-        exiting.skip_search_for_children(app.kernel)
+        self._initialize()
         with driver:
             driver.sendall(b"ready\n")
         app.start()
         # ipykernel would stop the thread that publishes output while this one still waits for it.
         app.control_thread.join(1)
+
+    def _initialize(self) -> None:
+        """ipykernel's own start, less what the parent has done."""
+        app, ipkernel = self._app, sys.modules["ipykernel.ipkernel"]
+        init_kernel = app.init_kernel
+
+        def finish_shell() -> None:
+            # For its debugger, ipykernel would look into every module, and so copy their pages.
+            with _replaced(ipkernel, "sys", SimpleNamespace(**{**vars(sys), "modules": {}})):
+                init_kernel()
+            self._shell.kernel = self._shell.parent = app.kernel
+
+        with (
+            _replaced(self._base, "initialize", lambda *_: None),
+            _replaced(app, "init_kernel", finish_shell),
+        ):
+            app.initialize()
+        # As it exits, it would read the state of every process on the machine to look for children.
+        search = getattr(app.kernel, "_process_children", list)
+        app.kernel._process_children = lambda: search() if has_children() else []
 
     def _runs_startup_code(self, dependencies: Dependencies) -> bool:
         app = self._app
@@ -159,6 +162,14 @@ class WarmKernel:
         if not is_tested and _generators() > generators:
             dependencies.unsafe = f"{module} keeps a random state of its own"
         return not dependencies.unsafe
+
+
+@contextmanager
+def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    yield
+    setattr(owner, name, original)
 
 
 def _generators() -> int:
