@@ -12,11 +12,10 @@ from axiom_nb.workers.notebook.statements import Statement
 # The libraries that are tested as safe to fork, each with the modules that it imports on first use.
 FORK_SAFE = {
     "numpy": [],
-    "pyarrow": ["pyarrow.parquet"],
+    "pyarrow": [],
     "pandas": [
         "pyarrow.pandas_compat",
         "pyarrow.vendored.version",
-        "pyarrow.parquet",
         "pandas.io.formats.html",
         "pandas.io.formats.string",
     ],
@@ -28,7 +27,8 @@ FORK_SAFE = {
         "IPython.core.pylabtools",
         *(f"PIL.{kind}ImagePlugin" for kind in ("Bmp", "Gif", "Jpeg", "Ppm", "Png")),
     ],
-    "axiom_nb": [],
+    "axiom_nb": ["pydantic_core"],
+    "axiom_nb pandas": ["pyarrow.parquet", "axiom_nb.workers.values.frames"],
 }
 # Importing one of these affects no other library, though using it may.
 _HARMLESS_IMPORTS = {*sys.stdlib_module_names, "IPython", "ipywidgets", "altair", "duckdb", "httpx", "polars"}

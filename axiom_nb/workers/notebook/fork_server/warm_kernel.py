@@ -52,6 +52,12 @@ class WarmKernel:
     ) -> None:
         """`tested` has the libraries that are safe to fork, each with what it imports on first use."""
         dependencies.forget_lookups()
+        if self._runs_startup_code(dependencies):
+            return  # The user's startup code comes before any import, and may affect it.
+        self._app.shell = self._shell
+        for step in ("init_extensions", "init_code"):
+            getattr(self._app, step)()
+            setattr(self._app, step, lambda: None)
         with self._as_in_a_cell():
             self._import_all([*preload, *imports], dependencies, tested)
         if matplotlib := sys.modules.get("matplotlib"):
@@ -68,12 +74,12 @@ class WarmKernel:
         stdout.reconfigure(**encoding)
 
     def _import_all(self, names: list[str], dependencies: Dependencies, tested: dict[str, list[str]]) -> None:
-        # The user's startup code comes before any import, and may affect it.
-        for name in [] if self._runs_startup_code(dependencies) else names:
+        for name in names:
             if not self._import(name, dependencies, is_tested=name.split(".")[0].split(":")[0] in tested):
                 break
             dependencies.imported.append(name)
-        for name in [late for library, lates in tested.items() if library in sys.modules for late in lates]:
+        loaded = [lates for libraries, lates in tested.items() if set(libraries.split()) <= sys.modules.keys()]
+        for name in [late for lates in loaded for late in lates]:
             with suppress(Exception):
                 importlib.import_module(name)
 
