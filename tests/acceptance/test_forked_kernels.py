@@ -6,6 +6,7 @@ import os
 import site
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -311,6 +312,12 @@ def test_a_secret_reaches_the_kernel_and_never_its_parent(run, tmp_path):
             assert b"-hunter2" not in memory.read(end - start)
 
 
+HELD = """
+import zipfile
+def ties_the_globals_in_a_cycle(): pass
+archive, file = zipfile.ZipFile("module.zip", "w"), open("module.txt", "w")
+archive.writestr("a", "kept"), file.write("kept")
+"""
 UNTIDY = """
 import atexit, ctypes, gzip, json, threading, time
 def ties_the_globals_in_a_cycle(): pass
@@ -325,14 +332,14 @@ c.fputs(b"kept", ctypes.c_void_p(c.fopen(b"c.txt", b"w")))
 """
 
 
-@pytest.mark.parametrize("more", ["pass", "import helpers"])
-def test_a_kernel_flushes_its_files_and_runs_its_exit_handlers_before_the_step_ends(run, tmp_path, more):
-    (tmp_path / "helpers.py").write_text("file = open('module.txt', 'w')\nfile.write('kept')")
-    assert run(UNTIDY, more)["parent"]
-    names = ["plain.txt", "c.txt", *(["module.txt"] if "helpers" in more else [])]
+def test_a_kernel_flushes_its_files_and_runs_its_exit_handlers_before_the_step_ends(run, tmp_path):
+    (tmp_path / "helpers.py").write_text(HELD)
+    assert run(UNTIDY, "import helpers")["parent"]
+    names = ["plain.txt", "c.txt", "module.txt"]
     assert {(tmp_path / name).read_text() for name in names} == {"kept"}
-    assert "helpers" in more or gzip.decompress((tmp_path / "packed.gz").read_bytes()) == b"kept"
+    assert gzip.decompress((tmp_path / "packed.gz").read_bytes()) == b"kept"
     assert all((tmp_path / name).exists() for name in ("exit.txt", "del.txt", "thread.txt"))
+    assert zipfile.ZipFile(tmp_path / "module.zip").read("a") == b"kept"
 
 
 def test_a_kernel_can_start_processes_of_its_own(both):

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from functools import cache
 from queue import Empty
 from typing import Any
 
@@ -38,6 +39,13 @@ async def _readable(descriptor: int, timeout_s: float) -> None:
         loop.remove_reader(descriptor)
 
 
+@cache
+def _context() -> Any:
+    context: Any = zmq.Context()
+    context.setsockopt(zmq.RECONNECT_IVL, _RECONNECT_MS)
+    return context
+
+
 class Client(AsyncKernelClient):
     context: Any = Instance(zmq.Context)
     shell_channel_class: Any = Type(_Channel)
@@ -46,9 +54,7 @@ class Client(AsyncKernelClient):
 
     @default("context")
     def _context_default(self) -> Any:
-        context: Any = zmq.Context.instance()
-        context.setsockopt(zmq.RECONNECT_IVL, _RECONNECT_MS)
-        return context
+        return _context()
 
     def start_channels(self, *_: Any, **__: Any) -> None:
         """The manager knows whether the kernel is alive, and nothing is there to answer `input()`."""

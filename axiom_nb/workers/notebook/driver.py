@@ -52,7 +52,6 @@ class _Server:
             # From here a request to stop waits, since the job is ending anyway.
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             self._finish(outcome, is_last=False)
-            execution.close()
             del line, request, outcome, execution
         os._exit(0)
 
@@ -72,6 +71,7 @@ class _Server:
             os._exit(0)
         is_last = is_last or psutil.Process().memory_info().rss > _MOST_BYTES
         if not is_last:
+            execution.close()
             signal.signal(signal.SIGTERM, self._stop)
         print(json.dumps([outcome, is_last]), file=self._answers, flush=True)
         if is_last:

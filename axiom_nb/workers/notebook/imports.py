@@ -10,6 +10,7 @@ from axiom_nb.workers.notebook.assignments import statements_of
 from axiom_nb.workers.notebook.statements import Statement
 
 # The libraries that are tested as safe to fork, each with the modules that it imports on first use.
+# Where two are named, both must be there.
 FORK_SAFE = {
     "numpy": [],
     "pyarrow": [],
@@ -45,6 +46,8 @@ _RISKY_ATTRIBUTES = re.compile(
     r"_.*|os|sys|environ|use|seed|rc|rcParams|options|set_option|set_config|seterr|switch_backend"
     r"|read_pickle|load|eval|tzset|symlink_to"
 )
+# These parts of safe libraries open windows, or set themselves up in the running kernel.
+_NEED_A_KERNEL = re.compile(r"matplotlib\.backends|axiom_nb\.(widgets|history|demo|testing|api|lab|cli)\b")
 _RISKY_FILES = re.compile(r"matplotlibrc|\.mplstyle|\.py$|\.pth$")
 _SETS_VARIABLES = re.compile(r"environ\[[^]]*\] *=(?!=)|environ\.(update|setdefault)|putenv|%(set_)?env ")
 
@@ -87,7 +90,7 @@ def preloads(notebook: JsonObject, preload: list[str]) -> list[str]:
 
 
 def _is_safe(module: str) -> bool:
-    return module.partition(".")[0] in FORK_SAFE and not module.startswith("matplotlib.backends")
+    return module.partition(".")[0] in FORK_SAFE and not _NEED_A_KERNEL.match(module)
 
 
 def _imported(statement: ast.stmt | None) -> Iterator[tuple[str, str, str]]:

@@ -1,5 +1,6 @@
 """The kernel of one attempt: forked if it has a parent, and otherwise started cold."""
 
+import asyncio
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, cast
 
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
-from jupyter_core.utils import run_sync
+from jupyter_core.utils import ensure_event_loop, run_sync
 from nbclient import NotebookClient
 
 from axiom_nb.model.failures import described
@@ -97,6 +98,11 @@ class Kernel:
             kill_tree(self._pid)
 
     def close(self) -> None:
+        # nbclient leaves tasks behind, which must not wake up among the next job's sockets.
+        if tasks := asyncio.all_tasks(loop := ensure_event_loop()):
+            for task in tasks:
+                task.cancel()
+            loop.run_until_complete(asyncio.wait(tasks))
         if self._starter and self._starter.kc:
             self._starter.kc.stop_channels()
         if self.manager and not isinstance(self.manager, ForkedKernelManager):

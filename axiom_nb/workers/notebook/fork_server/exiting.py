@@ -1,4 +1,7 @@
-"""Ends a forked kernel as Python would, without the work that only copies the parent's pages."""
+"""Ends a forked kernel as Python would, but leaves alone the modules that it shares with its parent.
+
+Taking those apart would only copy their pages, and take longer than a short notebook does.
+"""
 
 from __future__ import annotations
 
@@ -9,33 +12,41 @@ import io
 import sys
 from contextlib import suppress
 
+# The concrete class under `io.IOBase`, which is far quicker to test for.
+_STREAM = io.IOBase.__mro__[1]
+_CLOSING_ORDER = {
+    io.TextIOWrapper: 0,
+    io.BufferedWriter: 2,
+    io.BufferedRandom: 2,
+    io.FileIO: 3,
+    io.BytesIO: 3,
+}
+
 
 class QuickExit:
     def __init__(self) -> None:
+        # C's own exit flushes the files of compiled libraries, and runs their handlers.
         self._exit = ctypes.PyDLL(None).exit
-        self._known: set[str] = set()
+        self._shared: set[str] = set()
         atexit.register(self._run)  # Before any other, so that it runs last.
 
     def note_modules(self) -> None:
-        self._known = {*getattr(sys, "stdlib_module_names", ()), *sys.modules}
+        self._shared = set(sys.modules)
 
     def _run(self) -> None:
-        """IPython has dropped the notebook's variables by now, and its threads and exit handlers have run."""
-        # A module that the notebook imported may hold anything, so Python takes that apart itself.
-        if not self._known or any(name.partition(".")[0] not in self._known for name in list(sys.modules)):
-            gc.unfreeze()
+        """The notebook's threads and exit handlers have run by now, and IPython has dropped its variables."""
+        if not self._shared:
             return
         gc.collect()
-        files = [each for each in gc.get_objects() if io.IOBase in type(each).__mro__ or _is_file(each)]
+        for name in sys.modules.keys() - self._shared:
+            sys.modules.pop(name, None)
+        gc.collect()
+        files = [each for each in gc.get_objects() if issubclass(type(each), _STREAM)]
         # One that wraps another, as a GzipFile does, writes to it as it closes.
-        for file in sorted(files, key=lambda file: (not hasattr(file, "encoding"), _is_file(file))):
+        for file in sorted(files, key=lambda f: _CLOSING_ORDER.get(type(f), 1)):
             with suppress(Exception):
                 file.close()
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
         self._exit(0)
-
-
-def _is_file(value: object) -> bool:
-    return type(value) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)

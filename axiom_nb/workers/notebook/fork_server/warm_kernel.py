@@ -52,6 +52,9 @@ class WarmKernel:
     ) -> None:
         """`tested` has the libraries that are safe to fork, each with what it imports on first use."""
         dependencies.forget_lookups()
+        dependencies.watch(
+            *(file for _, file in _files_of(set(sys.modules)) if not dependencies.is_installed(file))
+        )
         if self._runs_startup_code(dependencies):
             return  # The user's startup code comes before any import, and may affect it.
         self._app.shell = self._shell
@@ -78,7 +81,9 @@ class WarmKernel:
             if not self._import(name, dependencies, is_tested=name.split(".")[0].split(":")[0] in tested):
                 break
             dependencies.imported.append(name)
-        loaded = [lates for libraries, lates in tested.items() if set(libraries.split()) <= sys.modules.keys()]
+        loaded = [
+            lates for libraries, lates in tested.items() if set(libraries.split()) <= sys.modules.keys()
+        ]
         for name in [late for lates in loaded for late in lates]:
             with suppress(Exception):
                 importlib.import_module(name)
@@ -152,10 +157,7 @@ class WarmKernel:
         except BaseException as error:
             dependencies.unsafe = f"importing {module} raised {type(error).__name__}"
         warnings.showwarning = show
-        for new in set(sys.modules) - before:
-            file = getattr(sys.modules[new], "__dict__", {}).get("__file__")
-            if not isinstance(file, str) or not os.path.isabs(file):
-                continue
+        for new, file in _files_of(set(sys.modules) - before):
             is_ours = new.partition(".")[0] in OURS
             if not is_ours and not dependencies.is_installed(file):
                 dependencies.unsafe = f"{module} imports {new}, which is not an installed library"
@@ -176,6 +178,13 @@ def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
     setattr(owner, name, value)
     yield
     setattr(owner, name, original)
+
+
+def _files_of(modules: set[str]) -> Iterator[tuple[str, str]]:
+    for name in modules:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        if isinstance(file, str) and os.path.isabs(file):
+            yield name, file
 
 
 def _generators() -> int:
