@@ -139,7 +139,7 @@ class _ActionWork:
     def finished(self, attempt: Attempt, outcome: Outcome) -> None:
         step, output, error = self.step, outcome.get("output"), outcome.get("error")
         if (quarantine := self.actions.core.quarantine).records:
-            quarantine.survived((*self.lane, attempt.revision), step.n, has_ended=True)
+            quarantine.survived(("action", self.lane[1], attempt.revision), step.n, has_ended=True)
         if "warnings" in outcome or "converted" in outcome:
             self.actions.core.warnings.of_attempt(self.run, step.n, step.spec["action"], outcome)
         if not error and (declared := step.spec.get("outputs")) is not None:

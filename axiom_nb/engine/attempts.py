@@ -223,7 +223,7 @@ class Attempts(Part):
             return self._block(lane, list(lane.ready.values()), tools.reason)
         needs = (tools and most_particular(core.catalog, tools)) or (definition, content)
         key = kind, title, definition.revision
-        demand = Demand(key, *needs, core.quarantine.isolation(key, needs[1]))
+        demand = Demand(key, *needs, core.quarantine.isolation(key, needs[1], tools.keys()))
         room, lane.waiting_for = lane.room(name, content, core.rates)
         while lane.ready:
             found = core.roster.worker_for(demand, min(room, len(lane.ready)))

@@ -4,7 +4,7 @@ A crash makes a suspect of each action and body that was running, and is counted
 ran alone. Meanwhile all the work of a suspect's definition runs apart, since any of it may do the same.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -72,13 +72,15 @@ class Quarantine(Part):
                 self._save(self._opened("action", action))
         return Crash(frozenset(suspects), frozenset(-mark for mark in marks or () if mark < 0))
 
-    def isolation(self, key: RevisionKey, content: JsonObject) -> Isolation | None:
+    def isolation(self, key: RevisionKey, content: JsonObject, tools: Iterable[str] = ()) -> Isolation | None:
         """How to run that revision. `content` is that of the function which it runs, if any."""
         if not self.records or "code" not in content or content.get("executor"):
             return None
-        record = self.records.get(key[:2])
-        is_held = record is not None and (record.is_open or key[2] in record.guilty)
-        if not is_held and not any(("setup", name) in self.records for name in _setups(content)):
+        actions = filter(None, (self.core.catalog.get("action", name) for name in tools))
+        keys = [key, *((action.kind, action.name, action.revision) for action in actions)]
+        if not any(map(self._holds, keys)) and not any(
+            ("setup", n) in self.records for n in _setups(content)
+        ):
             return None
         can_move = content["source"]["available"] and key not in self.needs_user
         return "solo" if can_move and not self.core.runners.why_unusable(content["place"]) else "fork"
@@ -118,6 +120,10 @@ class Quarantine(Part):
         if self.records.pop((kind, name), None):
             self.core.facts.delete("quarantines", (kind, name), kind=kind, name=name)
             self.core.attempts.reconsider()
+
+    def _holds(self, key: RevisionKey) -> bool:
+        record = self.records.get(key[:2])
+        return record is not None and (record.is_open or key[2] in record.guilty)
 
     def _opened(self, kind: str, name: str) -> _Record:
         record = self.records.setdefault((kind, name), _Record(kind, name))

@@ -1,6 +1,6 @@
 """Each action's `rate`: at most so many attempts begin in any stretch of so long."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -58,7 +58,9 @@ class Rates(Part):
         if self._recent.get(action, (0,))[0] != definition.revision:
             self.core.reader.fold()
             times = self.core.reader.read("attempt_times", action=action[1], since=since, most=rate["count"])
-            self._recent[action] = definition.revision, deque(reversed(times))
+            # The store lacks those that began in this commit.
+            known = Counter(times) | Counter(self._recent.get(action, (0, ()))[1])
+            self._recent[action] = definition.revision, deque(sorted(known.elements()))
         recent = self._recent[action][1]
         while recent and recent[0] <= since:
             recent.popleft()

@@ -22,7 +22,7 @@ from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.turns import Decision, RunWarning, Turn
 from axiom_nb.workers.library import Library, module_warnings
 from axiom_nb.workers.link import Link, Marks, NoMarks
-from axiom_nb.workers.replays import Past, read_pasts
+from axiom_nb.workers.replays import Past, read_pasts, stored_bytes
 from axiom_nb.workers.workflow_runtime import WorkflowRuntime
 
 _T = TypeVar("_T")
@@ -147,7 +147,8 @@ class Bodies:
         return "opening" not in turn and not self._is_parked(turn)
 
     def _is_parked(self, turn: Turn) -> bool:
-        return (parked := self._parked.get(turn["run"])) is not None and parked[0].position == turn["after"]
+        parked = self._parked.get(turn["run"])
+        return parked is not None and parked[0].position == turn["after"] and turn.get("isolation") != "fork"
 
     def _take(self, turn: Turn, past: Past | None) -> Decision:
         if not (is_parked := self._is_parked(turn)):
@@ -187,7 +188,10 @@ class Bodies:
         decision = body.take_turn(turn, ())
         for message in warnings:
             _warn(decision, message)
-        return self._park(body, turn, decision, BODY_BYTES + past.size_bytes)
+        self._batch_bytes += past.size_bytes
+        held = stored_bytes([past.opening["context"], past.history.endings], self._home)
+        # The turn's endings are in the history too.
+        return self._park(body, turn | {"endings": []}, decision, BODY_BYTES + past.size_bytes + held)
 
     def _take_in_fork(self, turn: Turn, past: Past) -> Decision:
         from axiom_nb.workers.forked import fork_warning, in_fork
@@ -204,9 +208,10 @@ class Bodies:
         if turn.get("isolation") and self._library.take_missed_component():
             body.dismiss()
             return _bare(turn, _NEEDS_USER)
-        added = len(as_journalled((turn, decision)))
-        self._batch_bytes += added + (0 if turn["after"] else size - BODY_BYTES)
+        added = len(text := as_journalled((turn, decision)))
+        self._batch_bytes += added
         if body.position is not None:
+            size += stored_bytes(turn["endings"], self._home) if b'"digest"' in text else 0
             self._parked[turn["run"]] = body, size + added
             self.parked_bytes += size + added
         return decision

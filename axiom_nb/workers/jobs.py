@@ -200,7 +200,7 @@ class Jobs:
         if "code" in content:
             return None if library.can_run(content) else library.why_unfit(content)
         tools = (library.content("action", name, n) for name, n in job.get("tools", {}).items() if n)
-        functions = [tool | {"place": library.place()} for tool in tools if "code" in tool]
+        functions: list[JsonObject] = [tool | {"place": library.place()} for tool in tools if "code" in tool]
         if not all(tool["source"]["available"] for tool in functions):
             return None  # No other process has that tool, so a warning must do.
         return next((library.why_unfit(tool) for tool in functions if not library.can_run(tool)), None)

@@ -16,6 +16,8 @@ from axiom_nb.workers.link import Link, Marks
 Function = Callable[..., Any]
 
 _CACHED_CONTENTS = 1024
+# A rebuilt function is never freed. Past this many, further ones are left to a fresh process.
+_MOST_RESTORED = 2000
 
 # Collects the warnings about the functions that the running job uses, as its tools or by calling them.
 module_warnings: ContextVar[list[str] | None] = ContextVar("module_warnings", default=None)
@@ -76,7 +78,7 @@ class Library:
     def can_run(self, content: JsonObject) -> bool:
         if (code := content["code"]) in self.live:
             return True
-        if content["place"] != self.place():
+        if content["place"] != self.place() or self._has_no_room_for(code):
             return False
         if (found := self._is_current.get(code)) is None:
             found = is_current(content["source"])
@@ -86,6 +88,8 @@ class Library:
 
     def why_unfit(self, content: JsonObject) -> str:
         """Why it cannot."""
+        if self._has_no_room_for(content["code"]):
+            return f"The process has rebuilt {len(self._restored):,} functions from their stored source."
         if is_current(content["source"]):
             return f"The process has moved to {self.place()[1]}."
         return f"The process holds an older import of a module that {content['source']['name']!r} uses."
@@ -108,6 +112,9 @@ class Library:
         if found and (warnings := module_warnings.get()) is not None:
             warnings += found
         return function
+
+    def _has_no_room_for(self, code: str) -> bool:
+        return len(self._restored) >= _MOST_RESTORED and code not in self._restored
 
     def _function(self, content: JsonObject) -> Function:
         code = content["code"]

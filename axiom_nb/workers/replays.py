@@ -1,15 +1,21 @@
 """Reads what function runs have recorded, as many at a time as fit in memory."""
 
 from collections import defaultdict
+from itertools import accumulate
 from typing import NamedTuple
 
 from axiom_nb.code.history import History
 from axiom_nb.model.events import Event
+from axiom_nb.model.home import Home
 from axiom_nb.model.limits import MIB
+from axiom_nb.model.markers import MARKER
+from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.runs import RunStart
 from axiom_nb.model.steps import Step
 from axiom_nb.model.turns import Opening, Turn
+from axiom_nb.model.values import Json
 from axiom_nb.workers.link import Link
+from axiom_nb.workers.values import stored_in
 
 _READ_BYTES = 16 * MIB
 
@@ -22,15 +28,14 @@ class Past(NamedTuple):
 
 def read_pasts(link: Link, turns: list[Turn]) -> dict[int, Past]:
     """By run: that of the first turn, and of as many of the next as fit."""
-    runs, total = list[int](), 0
-    sizes = dict(link.read("history_sizes", runs=[turn["run"] for turn in turns]))
-    for turn in turns:
-        total += sizes.get(turn["run"], 0)
-        if runs and total > _READ_BYTES:
-            break
-        runs.append(turn["run"])
+    runs, sizes = [turn["run"] for turn in turns], {}
+    if len(runs) > 1:
+        sizes = dict(link.read("history_sizes", runs=runs))
+        totals = accumulate(sizes.get(run, 0) for run in runs)
+        del runs[max(sum(total <= _READ_BYTES for total in totals), 1) :]
     steps: defaultdict[int, list[Step]] = defaultdict(list)
     openings, rows = {}, link.read("histories", runs=runs)
+    sizes = sizes or {runs[0]: len(as_journalled(rows))}
     shared = {row["n"]: row["output"] for kind, row, *_ in rows if kind == "output"}
     for kind, row, *event in rows:
         if kind == "step":
@@ -45,6 +50,14 @@ def read_pasts(link: Link, turns: list[Turn]) -> dict[int, Past]:
         for turn in turns
         if (n := turn["run"]) in openings
     }
+
+
+def stored_bytes(value: Json, home: Home) -> int:
+    """Of the tables, arrays and objects in it, which a body that is given it may come to hold."""
+    if b'"digest"' not in as_journalled(value):
+        return 0
+    found = stored_in(value, home)
+    return sum(path.stat().st_size for marker, path in found if marker[MARKER] != "file" and path.exists())
 
 
 def _opening(start: RunStart, event: Event | None) -> Opening:

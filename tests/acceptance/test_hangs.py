@@ -19,10 +19,6 @@ def release():
     event.set()
 
 
-def waiting_for(ax, run):
-    return [cause for _, cause in ax._ask("waiting_for", id=run.id)]
-
-
 def start(ax, action, count, **inputs):
     given = {name: f"context.{name}" for name in inputs}
     ax.define(graph(*chain(act(action, inputs=given))))
@@ -63,18 +59,19 @@ def test_a_step_says_that_it_waits_for_concurrency_or_a_rate(ax, release):
     ax.action(name="limited", concurrency=1)(lambda: release.wait())
     ax.action(name="paced", rate="1/minute")(lambda: None)
     first, second = start(ax, "limited", 2, a=1)
-    assert waiting_for(ax, second) == ["a free place under concurrency=1 of 'limited'"]
+    assert second.waiting_for == ["a free place under concurrency=1 of 'limited'"]
+    assert second.steps[-1].waiting_for == second.waiting_for[0]
     _, second = start(ax, "paced", 2, a=2)
-    assert waiting_for(ax, second) == ["the rate of 'paced', which is 1 in 60 s"]
-    eventually(lambda: not waiting_for(ax, first))
+    assert second.waiting_for == ["the rate of 'paced', which is 1 in 60 s"]
+    eventually(lambda: not first.waiting_for)
 
 
 def test_a_step_says_that_it_waits_for_a_thread(ax, release):
     ax.action(name="slow")(lambda: release.wait())
     runs = start(ax, "slow", 33)
-    eventually(lambda: [waiting_for(ax, run) for run in runs] == [[]] * 32 + [["a free thread"]])
+    eventually(lambda: [run.waiting_for for run in runs] == [[]] * 32 + [["a free thread"]])
     release.set()
-    assert not waiting_for(ax, runs[-1].wait(60))
+    assert not runs[-1].wait(60).waiting_for
 
 
 def test_a_step_says_that_it_waits_for_a_runner(ax):
@@ -83,7 +80,7 @@ def test_a_step_says_that_it_waits_for_a_runner(ax):
         return 1
 
     [run] = start(ax, "train", 1)
-    assert waiting_for(ax, run)[0].startswith("a runner that is starting: ")
+    assert run.waiting_for[0].startswith("a runner that is starting: ")
     assert run.wait(60).status == "completed"
 
 
@@ -113,7 +110,7 @@ def test_a_body_that_never_waits_is_shown_at_its_line_and_ends_when_its_run_is_c
 
     [warning] = eventually(lambda: stuck[0].warnings)
     assert "test_hangs.py, in poll: " in warning
-    eventually(lambda: "in poll: time.sleep(0.05)  # The loop." in waiting_for(ax, stuck[0])[0])
+    eventually(lambda: "in poll: time.sleep(0.05)  # The loop." in stuck[0].waiting_for[0])
     assert not unwound.is_set()
     for run in stuck:
         run.cancel()
@@ -124,7 +121,7 @@ def test_a_body_that_never_waits_is_shown_at_its_line_and_ends_when_its_run_is_c
 def test_a_body_that_is_stuck_for_good_goes_on_once_it_is_fixed_and_upgraded(ax, release):
     ax.workflow(name="flow")(lambda ctx: release.wait())
     run = ax.start("flow", subject="a")
-    eventually(lambda: waiting_for(ax, run))
+    eventually(lambda: run.waiting_for)
 
     @ax.workflow(name="flow")
     def fixed(ctx):
@@ -145,7 +142,7 @@ def test_a_slow_body_keeps_its_place_and_is_not_run_again(ax):
         quick()
 
     run = ax.start(slow, subject="a")
-    eventually(lambda: waiting_for(ax, run))
+    eventually(lambda: run.waiting_for)
     is_reported.set()
     assert (run.wait(60).status, passes) == ("completed", [True])
 
@@ -162,7 +159,7 @@ def test_work_whose_thread_fails_to_start_says_so_and_runs_once_one_can(ax, monk
     with monkeypatch.context() as patched:
         patched.setattr(threading.Thread, "start", start_unless_refused)
         run = ax.start("flow", subject="a")
-        assert eventually(lambda: waiting_for(ax, run))[0].startswith("a free thread")
+        assert eventually(lambda: run.waiting_for)[0].startswith("a free thread")
     assert run.wait(60).context["got"] == 1
 
 

@@ -2,6 +2,7 @@
 
 import threading
 
+import numpy as np
 import pytest
 
 import axiom_nb
@@ -83,6 +84,25 @@ def test_parked_bodies_and_replays_are_bounded_by_bytes(ax, monkeypatch):
     ax.emit("done")
     assert completed_with(ax, f"(context->>'size')::INT = {len(TEXT)}") == RUNS
     assert 1 < max(read[-5:]) <= 5
+
+
+def test_a_parked_body_counts_the_arrays_that_it_has_been_given(ax, monkeypatch):
+    monkeypatch.setattr("axiom_nb.workers.body_threads.MOST_PARKED", 2_500_000 // bodies.BODY_BYTES)
+    load = ax.action(name="load", values="exact")(lambda: np.ones(1_000_000, dtype="uint8"))
+
+    @ax.workflow(values="exact")
+    def hold(ctx):
+        array = load()
+        ctx.wait_for_event("done")
+        return {"size": int(array.sum())}
+
+    for n in range(6):
+        ax.start(hold, subject=str(n))
+    ax.settle(60)
+    [thread] = ax._employment.worker.bodies._serving
+    eventually(lambda: sum(map(thread.holds, range(1000))) == 2)
+    ax.emit("done")
+    assert completed_with(ax, "(context->>'size') = '1000000'") == 6
 
 
 def test_large_results_and_decisions_are_committed_a_few_at_a_time(ax, commits, monkeypatch):

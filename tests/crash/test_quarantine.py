@@ -2,11 +2,16 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections import Counter
 
 import pytest
+
+from tests import kernels as real
+
+kernels = real.kernels
 
 PRELUDE = """
 import json, os, pathlib, sys, time, axiom_nb
@@ -197,3 +202,18 @@ def test_resuming_a_definition_ends_its_quarantine(session):
         "ax.settle(120); ax.resume('flow')\npid = ax.start(flow, subject='good').wait(120).context['pid']\n"
     )
     assert session(code, start + "assert pid == os.getpid()")
+
+
+@pytest.mark.parametrize("token", ["", "TOKEN"])
+def test_a_kernel_dies_once_and_its_cells_can_then_be_run_again(kernels, token):
+    action = f"@ax.action\ndef crash():\n    {token}\n    print('going')\n    os.abort()"
+    no_core = "import resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))"
+    cells = [no_core, PRELUDE, LIVE_ONLY, action, "@ax.workflow\ndef flow(ctx): crash()"]
+    kernel = kernels()
+    kernel.run(*cells)
+    kernel._client.execute("ax.start(flow, subject='a')")
+    assert kernel._manager.provisioner.process.wait(60) == -signal.SIGABRT
+    kernel.restart()
+    kernel.run(*cells, "ax.start(flow, subject='b'); ax.settle(120)")
+    shown = kernel.run("for run in ax.runs(): print(run.failure_reason)")
+    assert shown.count("The process running 'crash' died 3 times in a row") >= 2
