@@ -84,15 +84,12 @@ class PythonAction:
         output, change = encode_output(
             result, "The output", home, exact=exact, first_rules="first_rules" in job
         )
-        changes = [f"the input {each}" for each in binding.changes[:1]] + (
-            [f"the output {change}"] if change else []
-        )
-        if changes:
-            return {
-                "output": output,
-                "converted": conversion_warning(f"In the action {name!r},", "; ".join(changes)),
-            }
-        return {"output": output}
+        if not change and not binding.changes:
+            return {"output": output}
+        changes = [f"the input {each}" for each in binding.changes[:1]]
+        changes += [f"the output {change}"] if change else []
+        warning = conversion_warning(f"In the action {name!r},", "; ".join(changes))
+        return {"output": output, "converted": warning}
 
 
 def run_to_end(coroutine: Coroutine[Any, Any, Any], stop: StopFlag) -> Any:

@@ -10,6 +10,7 @@ if unknown := set(sys.argv[1:]) - set(known):
     sys.exit(f"There is no benchmark {unknown.pop()!r}. There are: {', '.join(known)}.")
 failed = []
 known.remove("real_model")  # It needs a model's server, and is run by itself.
+known.remove("soak")  # It takes an hour.
 for name in sys.argv[1:] or known:
     print(f"\n== {name}", flush=True)
     if subprocess.call([sys.executable, "-m", f"tests.benchmarks.{name}"]):
