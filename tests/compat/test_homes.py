@@ -37,7 +37,8 @@ class Upgraded:
         return [task for task in self.ax.inbox() if task.subject == subject]
 
     def finished(self, subject):
-        run = self.run(subject).wait(120)
+        self.ax.settle(120)
+        run = self.run(subject)
         assert run.status == "completed", run.failure_reason
         return run.context
 
