@@ -70,7 +70,7 @@ STORABLE = [
     ("@ax.setup\ndef region$():\n    os.environ['REGION$'] = '#'", "region$ REGION$"),
     ("@ax.setup\ndef level$():\n    module$.LEVEL = #", "level$ module$"),
     (
-        "open('module$.py', 'a').write('\\nLEVEL = #\\n'); importlib.invalidate_caches()\nimportlib.reload(module$)",
+        "open('module$.py', 'a').write('\\nLEVEL = #\\n')\nimportlib.reload(module$)",
         "module$",
     ),
 ]

@@ -7,7 +7,7 @@ from itertools import takewhile
 from weakref import WeakValueDictionary
 
 from axiom_nb.code.source import modules, sentences, setups, versions
-from axiom_nb.code.source.changes import Changes
+from axiom_nb.code.source.changes import Changes, needs
 from axiom_nb.code.source.effects import Effect
 from axiom_nb.code.source.gathering import Gathered
 from axiom_nb.code.source.history import History
@@ -65,6 +65,8 @@ class _Capture:
         needed = self._needed_setups()
         nested = [self._add_setup(setup) for setup in needed]
         self._add_modules()
+        names = {*found.pieces, *(setup.__name__ for setup in needed)}
+        self._watch.uses_setup.append(partial(_uses_setup, names, changes.reach))
         lost = changes.lost(needed)
         computed = found.named("computed")
         problems = self._sentences(
@@ -113,7 +115,9 @@ class _Capture:
     def _needed_setups(self) -> list[Function]:
         makers = [self._found.pieces[name].value for name in self._found.named("setup")]
         for_effects = [
-            each for each in self._earlier if self._changes.needs(each, self._found.finder.made_by(each))
+            each
+            for each in self._earlier
+            if needs(self._changes.reach, each, self._found.finder.made_by(each))
         ]
         # One that makes a variable may rely on what another has configured.
         return list(dict.fromkeys([*(each for each in for_effects if each not in makers), *makers]))
@@ -176,6 +180,11 @@ class _Capture:
 
 def _concerns(names: set[str], reach: Reach, effect: Effect) -> object:
     return bearing(effect, reach) if effect.imported else effect.target[0] in names
+
+
+def _uses_setup(names: set[str], reach: Reach, setup: Function) -> bool:
+    makes = Finder(()).made_by(setup)
+    return bool(names & {setup.__name__, *makes}) or needs(reach, setup, makes)
 
 
 def _is_alike(finder: Callable[[], Finder], scope: Scope, name: str, kind: str, text: str) -> bool:

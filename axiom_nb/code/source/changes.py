@@ -1,7 +1,7 @@
 """Sorts what has been changed in a process by how it bears on one function."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
@@ -105,14 +105,6 @@ class Changes:
         binding = next((each for each in scope.bindings(name) if not each.amends), None)
         return scope.history.position(binding.unit, binding.line) if binding else None
 
-    def needs(self, setup: Setup, makes: Iterable[str]) -> bool:
-        """Whether the function depends on what a setup does besides making globals."""
-        effects = [effect for effect in setups.effects_in(setup) if effect.imported]
-        if any(bearing(effect, self.reach) for effect in effects):
-            return True
-        # One that makes nothing is there for its effects, which cannot all be recognised.
-        return not makes and bool(_libraries(setup) & self.reach.packages)
-
     def lost(self, stored_setups: Sequence[Setup]) -> dict[str, Bearing]:
         """The changes to imported things that another process would lack, by label."""
         runs = [run for setup in stored_setups if (run := setups.runs.get(setup))]
@@ -127,6 +119,14 @@ class Changes:
             if weight := bearing(effect, self.reach):
                 found[effect.label] = weight
         return found
+
+
+def needs(reach: Reach, setup: Setup, makes: Collection[str]) -> bool:
+    """Whether a function depends on what a setup does besides making globals."""
+    if any(effect.imported and bearing(effect, reach) for effect in setups.effects_in(setup)):
+        return True
+    # One that makes nothing is there for its effects, which cannot all be recognised.
+    return not makes and bool(_libraries(setup) & reach.packages)
 
 
 def _replaces(effect: Effect) -> bool:

@@ -6,10 +6,11 @@ import os
 import sys
 import tokenize
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import chain
 from types import FrameType, FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -82,9 +83,10 @@ class History:
         return (len(self.passes), 0) if index is None else (index, self.passes[index].reached)
 
     @cached_property
-    def _cells(self) -> list[Unit]:
-        """Newest first."""
-        return list(dict.fromkeys(each.unit for each in reversed(self.passes))) if self._shell else []
+    def _extents(self) -> list[tuple[Unit, int]]:
+        """The cells, newest first, each with the line that it reached."""
+        passes = reversed(self.passes) if self._shell else ()
+        return list(dict.fromkeys((each.unit, each.reached) for each in passes))
 
     def position(self, unit: Unit, line: int) -> Position:
         """When the line last ran. One that a magic ran counts as the first of its cell."""
@@ -108,7 +110,7 @@ class History:
     def locate(self, function: FunctionType) -> tuple[Unit, Function] | None:
         code = function.__code__
         if code.co_filename == "<timed exec>":
-            timed = (unit for unit in self._cells if code.co_name in unit.text and "'time'" in unit.text)
+            timed = (unit for unit, _ in self._extents if code.co_name in unit.text and "'time'" in unit.text)
             units = [inner for unit in timed for inner in self.run_by_magics(unit)]
         elif cell := _cell(code.co_filename):
             units = [cell]
@@ -120,14 +122,15 @@ class History:
     def bindings(self, name: str, origin: Unit, before: Position | None = None) -> Iterator[Binding]:
         """The top-level statements that may have bound the name, latest first."""
         own = list(reversed(_files.get(origin.filename, {}).values())) or [origin]
+        files = [(unit, self.running.get(unit.filename, sys.maxsize)) for unit in own]
         passes = self.passes if self._shell else []
-        extents = [(each.unit, each.reached) for each in reversed(passes)]
-        extents += [(unit, self.running.get(unit.filename, sys.maxsize)) for unit in own]
+        extents: Iterable[tuple[Unit, int]] = chain(self._extents, files)
         if before:
-            extents = extents[len(passes) - 1 - before[0] : len(passes)] if passes else extents[-1:]
-            extents[:1] = [(unit, before[1] - 1) for unit, _ in extents[:1]]
+            last = passes[before[0]].unit if passes else files[-1][0]
+            earlier = ((each.unit, each.reached) for each in reversed(passes[: before[0]]))
+            extents = chain([(last, before[1] - 1)], earlier)
         unreached = []
-        for unit, reached in dict.fromkeys(extents):
+        for unit, reached in extents:
             if unit.binds_unnamed or unit.mentions(name):
                 for binding in self._in_unit(name, unit):
                     if binding.unit is unit and binding.line > reached:

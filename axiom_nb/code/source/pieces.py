@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 from axiom_nb.code.source import modules, setups, staleness
 from axiom_nb.code.source.bytecode import LAZY_ANNOTATIONS, Uses, code_digest, globals_written, uses_of
@@ -21,6 +22,7 @@ Kind = Literal[
     "definition", "import", "reference", "builtin", "setup", "unbound", "computed", "sourceless", "stale"
 ]
 _OUR_DECORATORS = ("action", "workflow", "setup")
+_made: WeakKeyDictionary[Callable[..., object], set[str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,6 @@ class Finder:
     def __init__(self, setups: Sequence[Callable[..., object]], state: Collection[str] = ()) -> None:
         """`state` names the variables that are stored as they began, whatever they hold now."""
         self._setups, self._state = setups, state
-        self._made: dict[object, set[str]] = {}
         self._histories: dict[int, History] = {}
         self._pieces: dict[object, Piece] = {}
         self._lazy_annotations = False
@@ -94,9 +95,9 @@ class Finder:
 
     def made_by(self, setup: Callable[..., object]) -> set[str]:
         """The globals that a setup assigns or changes in place, and the keys of the dict that it returns."""
-        if setup not in self._made:
-            self._made[setup] = self._made_by(setup)
-        return self._made[setup]
+        if setup not in _made:
+            _made[setup] = self._made_by(setup)
+        return _made[setup]
 
     def _made_by(self, setup: Callable[..., object]) -> set[str]:
         if not (function := innermost(setup)):

@@ -20,7 +20,7 @@ def run_setup(function: Callable[[], object]) -> None:
     if not (inner := innermost(function)):
         raise InvalidInput(f"A setup must be a function, not {type(function).__name__}.")
     vars(inner)["_axiom_setup"] = True
-    setups.called.append(inner.__name__)
+    setups.called.append(function)
     namespace = inner.__globals__
     place = (id(namespace), inner.__qualname__, *map(id, inner.__closure__ or ()))
     # The function itself is a key too, since what it uses may be changed by its own run, or by an action.
@@ -29,8 +29,11 @@ def run_setup(function: Callable[[], object]) -> None:
         undone = latest.get(place, run) is not run  # an edit was taken back
         if run.made is None or _is_disturbed(run) or (undone and any(each.imported for each in run.effects)):
             run.position = History(namespace).now
-            run.effects = [replace(each, position=run.position) for each in setups.effects_in(function)]
-            run.made = call_setup(function, namespace, sorted(Finder(()).made_by(function)))
+            try:
+                run.made = call_setup(function, namespace, sorted(Finder(()).made_by(function)))
+            finally:  # By now the modules that it imports are there to be read.
+                effects = setups.effects_in(function, afresh=True)
+                run.effects = [replace(each, position=run.position) for each in effects]
             runs[_key(function, place)] = run
         namespace.update({name: value for name, value in run.made.items() if undone or name not in namespace})
         run.is_outdated = lambda: runs.get(_key(function, place)) is not run

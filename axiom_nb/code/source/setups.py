@@ -3,7 +3,9 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from axiom_nb.code.source.effects import Effect, Reader
 from axiom_nb.code.source.history import History, Position
@@ -31,17 +33,22 @@ class SetupRun:
 # By function, and by what tells one source from another.
 runs: dict[object, SetupRun] = {}
 latest: dict[object, SetupRun] = {}
-# The name of each setup that has been called for, in order, whether or not it ran.
-called: list[str] = []
+# Each setup that has been called for, in order, whether or not it ran.
+called: list[Callable[..., object]] = []
+_effects: WeakKeyDictionary[FunctionType, list[Effect]] = WeakKeyDictionary()
 
 
-def effects_in(setup: Callable[..., object]) -> list[Effect]:
-    if not (function := innermost(setup)):
+def effects_in(function: Callable[..., object], afresh: bool = False) -> list[Effect]:
+    """What calling a setup, or an action, changes outside itself."""
+    if not (inner := innermost(function)):
         return []
-    history = History(function.__globals__)
-    if not (found := history.locate(function)):
-        return []
-    reader = Reader(history, *found)
+    if afresh or inner not in _effects:
+        history = History(inner.__globals__)
+        _effects[inner] = _outside(Reader(history, *found)) if (found := history.locate(inner)) else []
+    return _effects[inner]
+
+
+def _outside(reader: Reader) -> list[Effect]:
     return [each for each in reader.all_effects() if each.imported or not reader.local(each.target[0])]
 
 

@@ -92,6 +92,7 @@ class Watch:
     namespace: dict[str, Any]
     effects: frozenset[Effect]
     concerns: list[Callable[[Effect], object]] = field(default_factory=list)
+    uses_setup: list[Callable[[Callable[..., object]], object]] = field(default_factory=list)
     variables: list[Variable] = field(default_factory=list)
     snapshots: list[tuple[str, Snapshot]] = field(default_factory=list)
     modules: dict[str, str] = field(default_factory=dict)
@@ -99,6 +100,7 @@ class Watch:
 
     def extend(self, other: "Watch") -> None:
         self.concerns += other.concerns
+        self.uses_setup += other.uses_setup
         self.variables += other.variables
         self.snapshots += other.snapshots
         self.modules |= other.modules
@@ -115,7 +117,10 @@ class Check:
         return list(dict.fromkeys(self._changed(watch)))
 
     def _changed(self, watch: Watch) -> Iterator[str]:
-        yield from (f"the setup {name!r}" for name in setups.called[watch.setups_called :])
+        called, watch.setups_called = setups.called[watch.setups_called :], len(setups.called)
+        yield from (
+            f"the setup {each.__name__!r}" for each in called if any(uses(each) for uses in watch.uses_setup)
+        )
         for each in watch.variables:
             if (identity := id(each.namespace.get(each.name, MISSING))) != each.identity:
                 alike = each.is_stored_alike
