@@ -75,6 +75,9 @@ class RunCache(Part):
         active = self._active
         self.read_ahead(n for subject, name in pairs if name in active and (n := active[name].get(subject)))
 
+    def count_active(self) -> int:
+        return sum(map(len, self._active.values()))
+
     def has_active(self, subject: str) -> bool:
         return any(subject in subjects for subjects in self._active.values())
 
