@@ -11,6 +11,7 @@ from pathlib import Path
 
 import dask
 import pandas as pd
+import psutil
 import pytest
 
 import axiom_nb
@@ -192,6 +193,22 @@ def test_a_timeout_kills_a_notebook_on_the_worker_and_its_log_comes_back(remote,
     assert not alive(pids) and attempts(remote)[0]["log"] == "begun\n"
 
 
+def test_a_notebook_on_a_worker_is_forked_shows_itself_as_it_runs_and_passes_exact_values(remote, tmp_path):
+    waits = f"print('begun')\nwhile not os.path.exists({str(tmp_path / 'go')!r}): time.sleep(0.02)"
+    gives = "axiom_nb.output(parent=psutil.Process().parent().parent().pid, day=day, same={1: {2}})"
+    cells = "import axiom_nb, datetime, os, psutil, time\nday: datetime.date = None", waits, gives
+    remote.notebook_action("n", write_notebook(tmp_path / "n.ipynb", *cells), executor="dask", values="exact")
+    run = run_action(remote, "n", wait=False, day="2026-03-01")
+    [step] = eventually(lambda: [step for step in run.steps if step.log == "begun\n"])
+    assert step.cell == 2
+    eventually(lambda: "begun\\n" in step.notebook.read_text())
+    (tmp_path / "go").touch()
+    found = run.wait(60).context
+    assert (str(found["day"]), type(found["day"]).__name__, found["same"]) == ("2026-03-01", "date", {1: {2}})
+    assert "fork_server" in " ".join(psutil.Process(found["parent"]).cmdline())
+    assert not list(remote._home.attempts.iterdir())
+
+
 def hold(folder: str):
     """Notes each start, waits to be cancelled or let go, and notes a cancellation."""
     import os, pathlib, time, axiom_nb  # noqa: E401, I001
@@ -222,6 +239,7 @@ def test_cancelling_reaches_a_function_and_time_in_the_queue_is_no_part_of_a_tim
         run_action(remote, "hold", wait=False, folder=str(tmp_path)),
         run_action(remote, "queued", wait=False),
     )
+    eventually(lambda: queued.waiting_for == ["a Dask worker that has room for it"])
     clock.jump(60)
     never.cancel()
     first.cancel()

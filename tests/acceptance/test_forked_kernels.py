@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -25,6 +26,7 @@ from tests.jobs import alive, eventually, job, write_notebook
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Kernels are forked only on Linux.")
 
+DRIVER = "axiom_nb.workers.notebook.driver"
 # Each notebook ends with this, which gives its variable `seen`, and the parent's id if it has one.
 REPORT = """
 import json, os, psutil
@@ -265,6 +267,8 @@ def test_installing_or_upgrading_a_package_retires_the_parent(run, environment):
         "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()",
         "file = open(__file__)",
         "import random\nstate = random.Random()",
+        "import random\nrandom.seed(0)",
+        "import numpy\nnumpy.random.seed(0)",
         "import os\nsettings = dict(os.environ)",
         "import os\njob = os.environ.get('AXIOM_JOB')",
         "import warnings\nwarnings.warn('old')",
@@ -362,7 +366,8 @@ def test_a_parent_or_a_driver_that_has_died_costs_the_next_job_nothing(run):
 
 
 def test_attempts_run_side_by_side_from_one_parent_and_outlive_it(run, tmp_path):
-    source = f"import os, time\nopen('began', 'w').close()\nwhile not os.path.exists('{tmp_path}/go'): time.sleep(0.02)"
+    waits = f"while not os.path.exists('{tmp_path}/go'): time.sleep(0.02)"
+    source = f"import os, time\nopen('began', 'w').close()\n{waits}"
     parent = run("pass")["parent"]
     with ThreadPoolExecutor() as threads:
         running = [threads.submit(run, source, folder=tmp_path / name) for name in "ab"]
@@ -371,6 +376,19 @@ def test_attempts_run_side_by_side_from_one_parent_and_outlive_it(run, tmp_path)
         psutil.Process(parent).kill()
         (tmp_path / "go").touch()
     assert ["output" in each.result() for each in running] == [True, True]
+
+
+def test_a_driver_keeps_no_thread_or_file_of_a_job_however_it_ended(run):
+    stop_idle_processes()
+    run("pass")
+    [driver] = [each for each in psutil.Process().children() if DRIVER in each.cmdline()]
+    threads, files = driver.num_threads(), driver.num_fds()
+    for fork, ending in product([True, False], ["1 / 0", "import os; os._exit(1)"]):
+        with pytest.raises(AssertionError, match=r"ZeroDivisionError|KernelDied"):
+            run(ending, fork=fork)
+    run("pass")
+    # ZeroMQ closes sockets on a thread of its own.
+    eventually(lambda: driver.num_threads() <= threads and driver.num_fds() <= files)
 
 
 class Helper:

@@ -22,7 +22,7 @@ from tests.jobs import eventually, write_notebook
 
 @pytest.fixture(scope="session")
 def other_python(request, tmp_path_factory):
-    """A real environment with an older pandas and no Axiom NB. It is built once and kept in pytest's cache."""
+    """A real environment with an older pandas and no Axiom NB. It is kept in pytest's cache."""
     folder = request.config.cache.mkdir(f"other-environment-{sys.version_info.minor}")
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -253,7 +253,8 @@ def test_a_workflow_calls_a_notebook_action_like_any_other_also_from_its_stored_
     subprocess.run([sys.executable, "-W", "error", "define.py", home], cwd=tmp_path, check=True)
     with axiom_nb.open(home) as ax:
         run = ax.start("flow", subject="case").wait(120)
-        assert (run.context, run.warnings) == ({"both": [2, 3], "name": "profile"}, []), run.failure_reason
+        assert run.status == "completed", run.failure_reason
+        assert (run.context["both"], run.context["name"], run.warnings) == ([2, 3], "profile", [])
         profile = ax.notebook_action("profile", tmp_path / "n.ipynb")
     assert isinstance(profile, Defined) and profile == {"kind": "action", "name": "profile", "revision": 1}
     with pytest.raises(axiom_nb.Conflict, match="runs only as a step"):
@@ -319,3 +320,27 @@ def test_the_log_the_cell_the_progress_and_the_copy_show_while_a_notebook_runs(a
 @pytest.mark.timeout(600)
 def test_they_show_from_another_environment_too(ax, tmp_path, other_python):
     watch(ax, tmp_path, python=other_python)
+
+
+def test_an_object_that_no_longer_loads_blocks_the_run_and_a_converted_input_warns(ax, tmp_path, monkeypatch):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/only_here.py").write_text("class Model: pass")
+    monkeypatch.syspath_prepend(tmp_path / "lib")
+    notebook = ax.notebook_action(
+        "n", write_notebook(tmp_path / "n.ipynb", "value = None\nprint(repr(value))")
+    )
+
+    @ax.workflow
+    def converting(ctx):
+        notebook(value=date(2026, 3, 1))
+
+    @ax.workflow(values="exact")
+    def pickling(ctx):
+        notebook(value=__import__("only_here").Model())
+
+    run = ax.start(converting, subject="a").wait(120)
+    assert step_of(run).log == "'2026-03-01'\n"
+    assert ["the input at ['value'] was a date" in text for text in step_of(run).warnings] == [True]
+    run = ax.start(pickling, subject="b")
+    ax.settle(120)
+    assert run.status == "blocked" and "No module named 'only_here'" in run.blocked_reason

@@ -68,6 +68,7 @@ def run(tmp_path, monkeypatch):
         (["\n%%time\nn = 1\nseen = n"], 7),
         (["%time n = 1", "seen = n"], 7),
         (["  n = 1\n  seen = n"], 7),
+        (["%%writefile {__import__('os').devnull}\nn", "n = 1\nseen = n"], 7),
         (["%reset -f", "n = 1\nseen = n"], 7),
         (["n = 1\nlines = !echo {n}\nseen = list(lines)"], ["7"]),
         (["n = int(n) + 1\nseen = n"], 8),
@@ -102,6 +103,7 @@ def test_an_input_takes_effect_without_a_warning_and_no_line_moves(run, sources,
         ["import contextlib", "with contextlib.nullcontext():\n    n = 1\n    seen = n"],
         ["pass", "for n in [1]:\n    seen = n"],
         ["print(n)", "n = 1\nseen = n"],
+        ["pass", TAG + "if True:\n    n = 1\nseen = n"],
         ["n = 0", "n = 1\nseen = n"],
         [TAG + "n = 0", "n = 1\nseen = n"],
         ["pass", "from os import R_OK as n\nseen = n // 4"],
@@ -115,6 +117,7 @@ def test_an_input_that_is_overwritten_anyway_warns_and_names_the_cell(run, sourc
 
 def test_an_input_that_is_never_read_warns_and_suggests_a_near_miss(run):
     sources = ["region = 'EU'\nunused = 1\nprint(region, 'regoin')", "def f(other): return other"]
+    sources += ["import os\nvars(os), globals().get('x'), 'y' in globals()"]
     assert run(sources, {"regoin": "US", "Region": "US", "unused": 2, "other": 3})[1] == [
         "n.ipynb never reads its input 'regoin'. Did you mean 'region'?",
         "n.ipynb never reads its input 'Region'. Did you mean 'region'?",

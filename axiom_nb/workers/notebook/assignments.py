@@ -107,7 +107,7 @@ class _Tracer:
                 continue
             is_dynamic |= statement.is_dynamic
             is_derived = not self._derived.isdisjoint(reads[: _reads_before(uses, name)])
-            if True in own and not is_derived and not is_tagged:
+            if True in own and not is_derived:
                 self.trace.overwritten_in = self.trace.overwritten_in or number
             if not self._derived.isdisjoint(reads):
                 self._derived.update(used for used, binds in uses if binds)

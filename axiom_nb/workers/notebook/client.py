@@ -64,7 +64,7 @@ class Client(AsyncKernelClient):
         for channel in (self.shell_channel, self.iopub_channel, self.control_channel):
             channel.close()
 
-    async def wait_for_ready(self, timeout: float | None = None) -> None:  # type: ignore[override]
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
         """Output is lost until the subscription has reached the kernel, which any output shows it has."""
         give_up_at, wait_s = time.monotonic() + (timeout or float("inf")), _WELCOME_S
         while time.monotonic() < give_up_at and await self._async_is_alive():

@@ -65,7 +65,7 @@ def _read_once(path: str, *_stamp: int) -> JsonObject:
     return read_notebook(path)
 
 
-def _what_runs(notebook: JsonObject, content: JsonObject) -> Json:
+def _what_runs(notebook: JsonObject, content: JsonObject) -> object:
     cells = [(cell["cell_type"], cell["source"], cell["metadata"]["tags"]) for cell in notebook["cells"]]
     return cells, kernel_name(content, notebook)
 

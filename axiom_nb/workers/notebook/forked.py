@@ -97,7 +97,7 @@ class ForkedKernelManager(AsyncKernelManager):
         self._hear(0)
         return self._supervisor is not None
 
-    is_alive = _async_is_alive  # type: ignore[assignment]
+    is_alive = _async_is_alive
 
     def end(self, client: Any = None) -> None:
         """With a client, the kernel first gets to exit by itself."""
@@ -109,7 +109,7 @@ class ForkedKernelManager(AsyncKernelManager):
             self._supervisor = None
 
     def _hear(self, timeout_s: float | None) -> bytes | None:
-        line = self._supervisor and self._supervisor.next_line(timeout_s)
+        line = self._supervisor.next_line(timeout_s) if self._supervisor else None
         if self._supervisor and line == b"idle":
             _idle.append(self._supervisor)
             self._supervisor = None

@@ -32,7 +32,11 @@ FORK_SAFE = {
     "axiom_nb pandas": ["pyarrow.parquet", "axiom_nb.workers.values.frames"],
 }
 # Importing one of these affects no other library, though using it may.
-_HARMLESS_IMPORTS = {*sys.stdlib_module_names, "IPython", "ipywidgets", "altair", "duckdb", "httpx", "polars"}
+_HARMLESS_IMPORTS = {
+    *sys.stdlib_module_names,
+    *("IPython", "ipywidgets", "altair", "duckdb", "httpx", "joblib", "openpyxl", "PIL", "plotly", "polars"),
+    *("requests", "scrapbook", "seaborn", "sqlalchemy", "statsmodels", "tqdm", "yaml"),
+}
 # Nor does using one of these.
 _HARMLESS_MODULES = {
     *("collections", "csv", "dataclasses", "datetime", "decimal", "enum", "fractions", "functools", "glob"),
@@ -40,7 +44,17 @@ _HARMLESS_MODULES = {
     *("time", "typing", "uuid", "zoneinfo", "__future__", "IPython.display", "os.path"),
 }
 _HARMLESS_OS = {"path", "getcwd", "getenv", "getpid", "getppid", "listdir", "makedirs"}
-_RISKY_BUILTINS = {"__import__", "__builtins__", "setattr", "delattr", "getattr", "compile", "breakpoint"}
+_RISKY_BUILTINS = {
+    "__import__",
+    "__builtins__",
+    "vars",
+    "exec",
+    "setattr",
+    "delattr",
+    "getattr",
+    "compile",
+    "breakpoint",
+}
 # These change a library's settings, load other code, or lead to another module.
 _RISKY_ATTRIBUTES = re.compile(
     r"_.*|os|sys|environ|use|seed|rc|rcParams|options|set_option|set_config|seterr|switch_backend"

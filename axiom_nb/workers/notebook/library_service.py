@@ -51,7 +51,7 @@ def _answered(question: bytes) -> bytes:
 def _digest(path: str) -> str:
     algorithm: Any = xxhash.xxh3_128
     with open(path, "rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest()
+        return str(hashlib.file_digest(file, algorithm).hexdigest())
 
 
 def _to_jsonable(value: object) -> object:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -75,7 +76,8 @@ class ParentFolder:
         return self._facts
 
     def is_stale(self) -> bool:
-        return bool(facts := self.facts) and any(stamp(path) != was for path, was in facts["stamps"].items())
+        stamps = self.facts["stamps"] if self.facts else {}
+        return any(stamp(path) != was for path, was in stamps.items())
 
     def suits(self, folder: str, had: Mapping[str, str], wanted: Mapping[str, str]) -> bool:
         """Whether a new kernel in that folder, with the variables `wanted`, would import the same."""
@@ -90,7 +92,7 @@ class ParentFolder:
 class Parent(ParentFolder):
     def __init__(self, key: ParentKey, home: Path, path: str) -> None:
         super().__init__(private_folder(_PREFIX))
-        plan = json.dumps({"preload": key.preload, "imports": key.imports, "tested": FORK_SAFE})
+        plan = json.dumps({"names": [*key.preload, *key.imports], "tested": FORK_SAFE})
         (empty := self.folder / "empty").mkdir()
         try:
             with (
@@ -126,7 +128,7 @@ class Parent(ParentFolder):
     def close(self) -> None:
         """Its kernels have sessions of their own, and go on."""
         if self._process.poll() is None:
-            os.killpg(self._process.pid, 9)
+            os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
 

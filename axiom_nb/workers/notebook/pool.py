@@ -29,6 +29,10 @@ class _Entry(Generic[P]):
 
 
 class Pool(Generic[P]):
+    _entries: list[_Entry[P]]
+    _lock: threading.Lock
+    _timer: threading.Timer | None
+
     def __init__(self, most_idle: int, idle_s: float, *, shared: bool) -> None:
         """With `shared`, one process serves any number of jobs at once."""
         self._most_idle, self._idle_s, self._shared = most_idle, idle_s, shared
@@ -82,6 +86,4 @@ class Pool(Generic[P]):
             entry.process.close()
 
     def _reset(self) -> None:
-        self._entries: list[_Entry[P]] = []
-        self._lock = threading.Lock()
-        self._timer: threading.Timer | None = None
+        self._entries, self._lock, self._timer = [], threading.Lock(), None

@@ -17,10 +17,13 @@ INJECTED = "injected-parameters"
 _FILE = "<notebook cell>"
 _WORD = re.compile(r"[^\W\d]\w*")
 _MAGIC = re.compile(rb"(\s*)((?:[^=#'\"!%]+=\s*)?)([%!].*|\?.*|[\w.]+\?\??\s*)")
+_ASSIGNED = re.compile(r"^(\w+)[ \t]*=(?!=)", re.MULTILINE)
 _TIMED = re.compile(rb"(\s*)%time ")
 # The bodies of these cell magics are Python, and run among the notebook's variables.
 _PYTHON_CELL_MAGIC = re.compile(rb"%%(time|capture|prun)\b")
-_EXPANDED = re.compile(r"\$\w+|\{[^{}]*\}")
+# How other magics and shell lines take a variable. `:name` is SQL's way, and `-i name` is R's.
+_EXPANDED = re.compile(r"[$:]\w+|\{[^{}]*\}| -i [\w,]+")
+_TAKES_PYTHON = re.compile(r"%%?(time|timeit|prun|debug)\b")
 _BY_NAME = {"globals", "locals", "vars", "dir", "eval", "exec", "get_ipython"}
 _RUNS_OTHER_CODE = re.compile(r"%(run|load|store|reset|reset_selective|xdel)\b")
 
@@ -37,9 +40,7 @@ class Statement:
         """Each name as it is used, in order, with whether that binds it. A function's body is included."""
         found = [(name, False) for magic in self.magics for name in _mentioned(magic)]
         if self.node is None:
-            assigned = re.findall(
-                r"^(\w+)[ \t]*=(?!=)", "" if self.magics[0][0] == "%" else self.magics[0], re.M
-            )
+            assigned = [] if self.magics[0].startswith("%") else _ASSIGNED.findall(self.magics[0])
             return [(name, True) for name in assigned] + found
         found += _uses(self._code)
         texts = [n.value for n in ast.walk(self.node) if isinstance(n, ast.Constant) and type(n.value) is str]
@@ -53,7 +54,7 @@ class Statement:
     def is_dynamic(self) -> bool:
         """Whether it may read or bind names that it does not mention."""
         return (
-            any(name in _BY_NAME for name, _ in self.uses)
+            any(_reaches_any_name(self.node) if self.node else ())
             or any(_RUNS_OTHER_CODE.search(magic) for magic in self.magics)
             or self.imports_all
         )
@@ -147,7 +148,26 @@ def _blank_magic(lines: list[bytes], failed: int, magics: dict[int, str]) -> boo
 
 
 def _mentioned(magic: str) -> list[str]:
-    return _WORD.findall(" ".join(_EXPANDED.findall(magic)) if magic.startswith("!") else magic)
+    if python := _TAKES_PYTHON.match(magic):
+        return _WORD.findall(magic, python.end())
+    return _WORD.findall(" ".join(_EXPANDED.findall(magic)) if magic.startswith(("!", "%")) else magic)
+
+
+def _reaches_any_name(node: ast.AST) -> Iterator[bool]:
+    """`globals()` does, unless it is only asked for a name that is spelt out."""
+    match node:
+        case (
+            ast.Subscript(ast.Call(ast.Name("globals" | "locals")), ast.Constant(), ast.Load())
+            | ast.Compare(ast.Constant(), _, [ast.Call(ast.Name("globals" | "locals" | "vars"))])
+            | ast.Call(ast.Attribute(ast.Call(ast.Name("globals" | "locals")), "get"), [ast.Constant(), *_])
+        ):
+            return
+        case ast.Call(ast.Name("globals" | "locals" | "eval" | "exec" | "get_ipython")):
+            yield True
+        case ast.Call(ast.Name("vars"), []):
+            yield True
+    for child in ast.iter_child_nodes(node):
+        yield from _reaches_any_name(child)
 
 
 def _uses(code: CodeType, depth: int = 99, is_top: bool = True) -> Iterator[tuple[str, bool]]:

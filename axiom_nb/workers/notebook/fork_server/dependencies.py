@@ -27,6 +27,13 @@ def stamp(path: str) -> list[int] | None:
     return [status.st_ino, status.st_mtime_ns, status.st_size]
 
 
+def files_of(modules: set[str]) -> Iterator[tuple[str, str]]:
+    for name in modules:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        if isinstance(file, str) and os.path.isabs(file):
+            yield name, file
+
+
 class Dependencies:
     def __init__(self) -> None:
         self.imported: list[str] = []
@@ -43,8 +50,8 @@ class Dependencies:
         # Installing, upgrading or removing a package changes its folder's entries.
         self.watch(sys.executable, *self._sites)
 
-    def watch(self, *paths: str) -> None:
-        self._stamps.update({os.path.abspath(path): stamp(path) for path in paths})
+    def watch(self, *paths: str | os.PathLike[str]) -> None:
+        self._stamps.update({os.path.abspath(path): stamp(os.fspath(path)) for path in paths})
 
     def is_installed(self, file: str) -> bool:
         return file.startswith(tuple(folder + os.sep for folder in (*self._sites, *self._library)))
@@ -52,7 +59,7 @@ class Dependencies:
     def is_library(self, top: str) -> bool:
         """Asking does not count as depending on the answer, since each kernel imports the others itself."""
         modules = self._modules.copy()
-        spec = importlib.util.find_spec(top) if top.isidentifier() else None
+        spec = importlib.util.find_spec(top) if top.isidentifier() and top != "__main__" else None
         self._modules = modules
         place = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
         return bool(place and (top in OURS or place in ("built-in", "frozen") or self.is_installed(place)))
@@ -83,10 +90,11 @@ class Dependencies:
             sys.meta_path.remove(self)
             os.environ.__class__ = plain
 
-    def forget_lookups(self) -> None:
+    def begin_libraries(self) -> None:
         """A kernel imports ipykernel before its folder is on the path, so nothing there can shadow that."""
         self._modules.clear()
         self._variables.clear()
+        self.watch(*(file for _, file in files_of(set(sys.modules)) if not self.is_installed(file)))
 
     def facts(self) -> dict[str, Any]:
         # The kernel's folder comes after the standard library on the path.

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 # The concrete class under `io.IOBase`, which is far quicker to test for.
 _STREAM = io.IOBase.__mro__[1]
-_CLOSING_ORDER = {
+_CLOSING_ORDER: dict[type, int] = {
     io.TextIOWrapper: 0,
     io.BufferedWriter: 2,
     io.BufferedRandom: 2,

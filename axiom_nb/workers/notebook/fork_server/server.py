@@ -13,6 +13,7 @@ from contextlib import suppress
 
 from .dependencies import Dependencies
 from .exiting import QuickExit
+from .libraries import import_ahead
 from .supervisor import adopt_orphans, kill_children, supervised
 from .warm_kernel import WarmKernel
 
@@ -24,7 +25,10 @@ def main(folder: str, caller: str, listener_fd: str, plan: str) -> None:
     exit = QuickExit()
     with dependencies.recording():
         kernel = WarmKernel()
-        kernel.import_ahead(dependencies, **json.loads(plan))
+        dependencies.begin_libraries()
+        if kernel.check_profile(dependencies):
+            with kernel.as_in_a_cell():
+                import_ahead(dependencies, **json.loads(plan))
     exit.note_modules()
     facts = dependencies.facts()
     with open(draft := os.path.join(folder, "draft"), "w") as file:
