@@ -35,6 +35,7 @@ class FileState(TypedDict):
     path: str
     # From the folder that holds the home, so that a project can move.
     relative_path: str | None
+    # If it has released rows, this ends with their digest.
     identity: str
     stamp: str | None
     row_count: int
@@ -106,7 +107,9 @@ class IngestedFiles:
         else:
             identity = digest([relative or path, here and here["identity"]])
             released = 0 if here else self._released_rows(rows, known)
-            if not released:
+            if released:
+                identity += digest(ids[:released])
+            else:
                 self._warn_of_repeats(rows, here, known)
         self.record(
             FileState(
@@ -139,10 +142,10 @@ class IngestedFiles:
         stored = self._stored_beginning(rows)
         if not stored or (count := max(stored.values()) + 1) <= rows.without_time[0]:
             return 0
-        # Those rows have been found in a file already, and this one was written since.
-        if any(
-            s["released_rows"] and s["read_at"] - _FILE_CLOCK_LAG_US < rows.file.modified_us for s in known
-        ):
+        ending = digest(rows.ids[:count])
+        claims = (s for s in known if s["released_rows"] and (count == 1 or s["identity"].endswith(ending)))
+        # Those rows have been found in another file already, and this one was written since.
+        if any(claim["read_at"] - _FILE_CLOCK_LAG_US < rows.file.modified_us for claim in claims):
             return 0
         grown = len(stored) < len(rows.without_id)
         if found := self.read("last_event_and_next", ids=list(stored)):

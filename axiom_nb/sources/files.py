@@ -14,7 +14,7 @@ from axiom_nb.model.values import Json
 from axiom_nb.sources.cell_types import column_readings, spoiled_columns
 from axiom_nb.sources.file_ids import FileRows, IngestedFiles, cells_as_content, content_id, digest
 from axiom_nb.sources.formats import read_rows
-from axiom_nb.sources.rows import Rows, folded, shown
+from axiom_nb.sources.rows import EventFile, Rows, folded, shown
 from axiom_nb.sources.time_column import read_times
 from axiom_nb.sources.xes import XES_COLUMNS
 
@@ -61,16 +61,7 @@ def read_events(
     for message in reader.warnings():
         warn(message)
     if rows.file and ingested:
-        reading = digest([source, sheet, reader.chosen_columns()])
-        ingested.identify(
-            FileRows(
-                rows.file,
-                reading,
-                read,
-                reader.without_id,
-                lambda n, position: reader.content_id(position, rows.records[n], read[n]),
-            )
-        )
+        ingested.identify(reader.file_rows(rows.file, read, sheet))
     return read
 
 
@@ -81,15 +72,19 @@ class _Reader:
         self._taken = set(self._columns.values())
         self._others = [column for column in rows.columns if column not in self._taken]
         self._readings = column_readings(rows, self._others) if rows.is_sheet else {}
-        self.without_id: list[int] = []
+        self._without_id: list[int] = []
 
     def warnings(self) -> Iterable[str]:
         as_text = [column for column in self._others if column not in self._readings]
         return spoiled_columns(self._rows, as_text) if self._rows.is_sheet else ()
 
-    def chosen_columns(self) -> list[str | None]:
+    def file_rows(self, file: EventFile, events: list[NewEvent], sheet: str | None) -> FileRows:
+        def id_if_moved(index: int, position: int) -> str:
+            return self._content_id(position, self._rows.records[index], events[index])
+
         chosen = (self._columns[part] for part in ("type", "ref", "id", "time"))
-        return [None if column is _ABSENT else folded(column) for column in chosen]
+        names = [None if column is _ABSENT else folded(column) for column in chosen]
+        return FileRows(file, digest([self._source, sheet, names]), events, self._without_id, id_if_moved)
 
     def times(self) -> list[int | None]:
         time, fallback = self._columns["time"], self._columns["received_at"]
@@ -111,8 +106,8 @@ class _Reader:
             "repository": text("repository", record.get(columns["repository"])),
         }
         if event["id"] is None and self._rows.file:
-            event["id"] = self.content_id(index, record, event)
-            self.without_id.append(index)
+            event["id"] = self._content_id(index, record, event)
+            self._without_id.append(index)
         return event
 
     def _text(self, part: str, value: Any) -> str | None:
@@ -154,7 +149,7 @@ class _Reader:
                 raise InvalidInput(f"{key!r} has one value in the payload and another beside it. Rename one.")
         return {**others, **payload}
 
-    def content_id(self, position: int, record: Mapping[Any, Any], event: NewEvent) -> str:
+    def _content_id(self, position: int, record: Mapping[Any, Any], event: NewEvent) -> str:
         if not self._rows.is_sheet:
             return content_id(position, event, event["payload"])
         cells = {column: record.get(column) for column in [*self._others, self._columns["payload"]]}

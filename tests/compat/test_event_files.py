@@ -18,7 +18,7 @@ with axiom_nb.open(clock=clock) as ax:
     ax.emit_many("pruned.csv")
     clock.advance("P9D")
     ax.prune("P1D")
-    for name in ["monday.csv", "tuesday.csv", "copy.csv", "log.jsonl"]:
+    for name in ["monday.csv", "tuesday.csv", "twin.csv", "copy.csv", "log.jsonl"]:
         ax.emit_many(name)
         clock.advance(1)
     with ax.trigger("emit") as t:
@@ -29,6 +29,7 @@ FILES = {
     "pruned.csv": "pq",
     "monday.csv": "abc",
     "tuesday.csv": "db",
+    "twin.csv": "az",
     "copy.csv": "abc",
     "log.jsonl": "ef",
     "north.csv": "gh",
@@ -82,7 +83,7 @@ def test_every_file_counts_as_seen_with_no_warning(ingest):
 
 
 def test_a_file_that_has_grown_adds_its_new_rows_and_says_what_it_was_taken_for(ingest):
-    for name in ["monday.csv", "tuesday.csv", "log.jsonl", "north.csv", "odder.csv"]:
+    for name in ["monday.csv", "tuesday.csv", "twin.csv", "log.jsonl", "north.csv", "odder.csv"]:
         with pytest.warns(axiom_nb.AxiomWarning, match="counts as that file, grown"):
             assert ingest(write(name, FILES[name] + "x")) == "x"
         assert ingest(write(name, FILES[name] + "xy")) == "y"

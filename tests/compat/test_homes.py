@@ -99,6 +99,14 @@ def test_the_migrated_schema_is_that_of_a_new_home(old):
             assert old.ax.sql(query).fetchall() == new.sql(query).fetchall()
 
 
+def test_a_new_run_of_a_released_definition_follows_the_new_rules(old):
+    old.ax.start("regional", subject="new/regional", inputs={"region": "US"})
+    old.ax.start("does", subject="new/untagged", inputs={"steps": [["untagged", {"region": "US", "day": 3}]]})
+    old.ax.settle(120)
+    assert old.woken("new/regional")["reported"] == "US"
+    assert results(old.finished("new/untagged")) == {"region": "US", "day": 3}
+
+
 def test_defining_the_same_things_again_makes_no_revision(old):
     python(ROOT, "main.py", cwd=old.project)
     revised = {name for (name,) in old.ax.sql("SELECT name FROM revisions WHERE revision > 1")}
