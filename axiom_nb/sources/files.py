@@ -58,7 +58,7 @@ def read_events(
             raise error.__class__(f"{rows.place(index)}: {error}") from None
         if progress and (len(read) % _ROWS_PER_REPORT == 0 or len(read) == len(rows.records)):
             progress(len(read))
-    for message in reader.warnings():
+    for message in (*rows.warnings, *reader.warnings()):
         warn(message)
     if rows.file and ingested:
         ingested.identify(reader.file_rows(rows.file, read, sheet))

@@ -38,10 +38,10 @@ def poll(
     seen, present = unpacked(t.cursor["seen"]) if t.cursor else set(), set()
     # The host notes these when the project moves, since a key may be the path of a file.
     former_folders = t.cursor.get("former_folders", ()) if t.cursor and folder else ()
-    moves = [[_key_part(f"{each}/", "", len(key) > 1) for each in (folder, old)] for old in former_folders]
+    here, *before = (_key_part(f"{each}/", "", len(key) > 1) for each in (folder, *former_folders))
     for identity, row in _keyed_rows(query, key, database, folder, ref):
         present.add(marked := mark(identity))
-        if marked not in seen and not any(mark(identity.replace(*move)) in seen for move in moves):
+        if marked not in seen and not any(mark(identity.replace(here, old)) in seen for old in before):
             about = row[ref] if ref else identity
             t.emit(event, row, id=identity, ref=None if about in (None, "") else str(about))
     t.cursor = {"seen": packed(present)}

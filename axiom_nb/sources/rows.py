@@ -35,6 +35,7 @@ class Rows:
     is_table: bool = False
     is_event_log: bool = False
     file: EventFile | None = None
+    warnings: Sequence[str] = ()
     # Delimited text or a workbook, whose text may stand for numbers and booleans.
     is_sheet: bool = False
     separator: str | None = None

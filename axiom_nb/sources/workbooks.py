@@ -1,14 +1,23 @@
 """Excel workbooks."""
 
 import io
+import re
+import zipfile
+import zlib
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from axiom_nb.model.errors import InvalidInput, unknown
+from axiom_nb.model.limits import MIB
 from axiom_nb.sources.rows import Rows, shown
 from axiom_nb.sources.tables import HEADER_WITHIN_LINES, from_cells, header_score
+
+_SEARCHED_BYTES = 256 * MIB
+# A formula with no saved result, as openpyxl writes it. One whose result is empty text has the type `str`.
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^<>]* t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 def from_workbook(origin: str, content: bytes, expected: Collection[str], sheet: str | None) -> Rows:
@@ -35,7 +44,24 @@ def from_workbook(origin: str, content: bytes, expected: Collection[str], sheet:
         )
     header, *body = tables[name][above:]
     filled = ((n, cells) for n, cells in enumerate(body, above + 2) if any(cell != "" for cell in cells))
-    return from_cells(f"{origin}, sheet {name!r}", header, filled, "row")
+    rows = from_cells(f"{origin}, sheet {name!r}", header, filled, "row")
+    if cell := _uncalculated_cell(content):
+        rows.warnings = [
+            f"{origin} has formulas that were never calculated, as in the cell {cell}, and they are read as "
+            "empty. Open it in a spreadsheet program, and save it."
+        ]
+    return rows
+
+
+def _uncalculated_cell(content: bytes) -> str | None:
+    # Another kind of workbook is no zip file, and a sheet that was not read may be damaged.
+    with suppress(zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError):
+        book = zipfile.ZipFile(io.BytesIO(content))
+        for part in book.infolist():
+            is_sheet = part.filename.startswith("xl/worksheets/") and part.file_size < _SEARCHED_BYTES
+            if is_sheet and (found := _UNCALCULATED.search(book.read(part))):
+                return found[1].decode()
+    return None
 
 
 def _find_header(table: list[list[Any]], expected: Collection[str]) -> tuple[tuple[int, int], int]:

@@ -129,6 +129,11 @@ def test_codes_dates_and_words_give_no_warning(saved):
     assert read(saved(text.encode()))[1]["payload"]["zip"] == "90210"
 
 
+def test_a_formula_that_was_never_calculated_is_named(workbook):
+    with pytest.warns(axiom_nb.AxiomWarning, match="never calculated, as in the cell C2"):
+        read(workbook(Orders=[["type", "n", "double"], ["a", 2, "=B2*2"]]))
+
+
 def test_a_cell_that_is_merged_down_counts_in_each_row(workbook):
     path = workbook(Orders=[["type", "ref"], ["placed", "a"], ["paid"], ["placed"]], merged=["B2:B3"])
     assert [event["ref"] for event in read(path)] == ["a", "a", None]
