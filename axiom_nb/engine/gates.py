@@ -23,6 +23,9 @@ class Gates(Part):
         if not (gates := _gates(step, catalog.content(action), "before")):
             return False
         note = None
+        # Defining it again adds to a revision of format 1 what that did not record. The code is the same.
+        if step.gating and run.start.rules is None and step.gating["revision"] == action.revision:
+            step.gating = step.gating | {"digest": action.digest}
         if step.gating is None or step.gating["digest"] != action.digest:
             note = "It was approved before, but the action has been redefined since." if step.gating else None
             step.gating = {"digest": action.digest, "revision": action.revision, "passed": 0}

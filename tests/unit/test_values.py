@@ -21,7 +21,7 @@ from axiom_nb.model.errors import InvalidInput, LimitExceeded, UnstorableValue
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
 from axiom_nb.model.plain import to_plain
-from axiom_nb.workers.values import File, decode, encode
+from axiom_nb.workers.values import File, UnreadableValue, decode, encode
 
 
 class Colour(enum.Enum):
@@ -253,3 +253,11 @@ def test_periods_come_back_in_a_process_that_has_written_none(home):
         f"from axiom_nb.workers.values import restored\nprint(restored({stored}, '{home.folder}').index[0])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "2026-01\n"
+
+
+def test_code_that_another_python_compiled_is_never_loaded(home, monkeypatch):
+    stored = encode(lambda: 7, "It", home, exact=True)
+    assert decode(stored, home)() == 7
+    monkeypatch.setattr("axiom_nb.workers.values.objects._PYTHON", "4.0")
+    with pytest.raises(UnreadableValue, match=r"code that Python 3.\d+ compiled, and this is Python 4.0"):
+        decode(stored, home)

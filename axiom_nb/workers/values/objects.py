@@ -1,12 +1,13 @@
 """Any other Python object, as a pickle. Loading one runs code, so that waits until user code asks for it."""
 
 import io
+import marshal
 import pickle
 import sys
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -22,6 +23,7 @@ from axiom_nb.workers.values.storage import UnreadableValue, load_file, store_fi
 Namespace = Mapping[str, Any]
 _CELL_MODULES = ("__main__", "__mp_main__", "axiom_stored_")
 _NOT_LIBRARIES = sys.stdlib_module_names | {"axiom_nb", "cloudpickle", "None"}
+_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 # While a pickle is loaded: its home, and the globals of the function that is to get it.
 _loading: ContextVar[tuple[Home, Namespace]] = ContextVar("loading")
 # By their pickles. Loading one anew would overwrite the methods of the class that it was made from.
@@ -80,6 +82,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, File):
             self.files.append(marker := store_file(self._home, value))
             return stored_file, (marker,)
+        if isinstance(value, CodeType):
+            return stored_code, (marshal.dumps(value), _PYTHON)
         module = str((value if isinstance(value, type | FunctionType) else type(value)).__module__)
         if module.startswith(_CELL_MODULES):
             # Such a module is another one, or none, in the next process.
@@ -87,7 +91,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 cloudpickle.register_pickle_by_value(sys.modules[module])
             if isinstance(value, type):
                 _cell_classes[definition := cloudpickle.dumps(value)] = value
-                return cell_class, (value.__qualname__, definition)
+                return cell_class, (value.__qualname__, definition, _PYTHON)
         elif (library := module.partition(".")[0]) not in _NOT_LIBRARIES:
             self.libraries.add(library)
         if is_a(value, "matplotlib.figure", "Figure"):
@@ -97,10 +101,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-# Stored pickles name the next two functions.
+# Stored pickles name the next three functions.
 
 
-def cell_class(name: str, definition: bytes) -> type:
+def cell_class(name: str, definition: bytes, python: str) -> type:
     """A class from a cell. If the receiving code has a class of that name, that one is taken."""
     for namespace in (_loading.get()[1], vars(sys.modules["__main__"])):
         first, *inner = name.rpartition("<locals>.")[2].split(".")
@@ -109,7 +113,13 @@ def cell_class(name: str, definition: bytes) -> type:
             found = getattr(found, part, None)
         if isinstance(found, type) and found.__module__.startswith(_CELL_MODULES):
             return found
+    _require_python(python)
     return _cell_classes.get(definition) or _cell_classes.setdefault(definition, pickle.loads(definition))
+
+
+def stored_code(code: bytes, python: str) -> Any:
+    _require_python(python)
+    return marshal.loads(code)
 
 
 def stored_file(marker: JsonObject) -> File:
@@ -117,6 +127,12 @@ def stored_file(marker: JsonObject) -> File:
     assert path is not None
     verify(marker, path)
     return load_file(marker, path)
+
+
+def _require_python(version: str) -> None:
+    """Another version's bytecode may load, and then crash or do something else."""
+    if version != _PYTHON:
+        raise ValueError(f"it holds code that Python {version} compiled, and this is Python {_PYTHON}")
 
 
 def _loads(content: bytes, home: Home, namespace: Namespace) -> object:
