@@ -61,6 +61,7 @@ print(step.secret("TOKEN"))
 installed = [each.name for each in importlib.metadata.distributions()]
 lacks = "axiom-nb" not in installed and not any(map(importlib.util.find_spec, ["orjson", "pydantic"]))
 axiom_nb.output(version=pd.__version__, lacks=lacks, prefix=sys.prefix, about=step.subject)
+axiom_nb.output(is_forked="fork_server" in " ".join(sys.orig_argv))
 axiom_nb.output(doubled=table * 2, crossed=pd.crosstab(table.n, table.n > 1), when=pd.Timestamp("2026-01-02"))
 axiom_nb.output(copy=axiom_nb.File(step.folder / "out.txt"), total=table.n.sum())
 """
@@ -81,6 +82,7 @@ def test_a_table_goes_in_and_outputs_come_out_of_an_environment_without_the_pack
     found = run.context
     assert (found["version"], found["prefix"]) == ("2.2.3", str(other_python.parents[1])) != (pd.__version__,)
     assert (found["lacks"], found["about"], found["total"]) == (True, "case", 3)
+    assert found["is_forked"] == (fork and sys.platform == "linux")
     assert found["doubled"].to_dict() == {"n": {"x": 2, "y": 4}, "s": {"x": "aa", "y": "bb"}}
     assert list(found["crossed"].columns) == [False, True]
     assert (found["when"], found["copy"].read_text()) == ("2026-01-02T00:00:00", "TEXT")
@@ -121,6 +123,13 @@ def test_exact_values_and_annotations_work_in_an_environment_without_the_package
     )
     assert found["same"] == {1: (Decimal("1.10"), float("inf")), "half": Fraction(1, 2)}
     assert "does not have Axiom NB" in found["error"]
+
+
+def test_an_interpreter_that_has_the_package_gives_all_of_it(ax, tmp_path):
+    source = "import axiom_nb\naxiom_nb.output(actions=[each.name for each in axiom_nb.open().definitions()])"
+    python = os.path.join(os.path.dirname(sys.executable), f"python3.{sys.version_info.minor}")
+    ax.notebook_action("n", write_notebook(tmp_path / "n.ipynb", source), python=python)
+    assert run_once(ax, "n").context["actions"][:2] == ["flow", "n"]
 
 
 def test_an_unknown_kernel_or_interpreter_warns_when_defined_and_fails_by_name(ax, tmp_path):

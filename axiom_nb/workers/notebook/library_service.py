@@ -1,6 +1,7 @@
 """Does for a kernel in another environment what needs a compiled library. See `standalone`."""
 
 import hashlib
+import io
 import pickle
 import socket
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from jupyter_core.utils import ensure_event_loop
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.workers.notebook.inputs import checked
 from axiom_nb.workers.notebook.protocol import Scratch
+from axiom_nb.workers.notebook.standalone._axiom_stand_ins import Unpickler
 
 _SEND_S = 60
 
@@ -39,7 +41,7 @@ class LibraryService:
 
 def _answered(question: bytes) -> bytes:
     try:
-        function, arguments = pickle.loads(question)
+        function, arguments = Unpickler(io.BytesIO(question)).load()
         return pickle.dumps((_FUNCTIONS[function](*arguments), None), protocol=4)
     except Exception as error:
         # The kernel can load only the classes that it has too.

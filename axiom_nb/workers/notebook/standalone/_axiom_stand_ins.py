@@ -13,11 +13,16 @@ import socket
 import sys
 import tempfile
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from pathlib import PurePath
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 _ONLY_PLAIN = 1
+
+
+class Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        # Python 3.13 alone keeps its paths there.
+        return super().find_class("pathlib" if module == "pathlib._local" else module, name)
 
 
 def ask_driver(function: str, *arguments: object) -> Any:
@@ -26,7 +31,7 @@ def ask_driver(function: str, *arguments: object) -> Any:
         connection.sendall(pickle.dumps((function, arguments), protocol=4))
         connection.shutdown(socket.SHUT_WR)
         with connection.makefile("rb") as answer:
-            result, error = pickle.load(answer)
+            result, error = Unpickler(answer).load()
     if error:
         raise error
     return result
@@ -71,8 +76,6 @@ class _Digest:
 
 
 def _to_jsonable(value: object) -> Any:
-    if isinstance(value, PurePath):  # Its pickle differs between versions of Python.
-        return str(value)
     if type(value).__module__.partition(".")[0] not in (*sys.stdlib_module_names, "pandas"):
         raise ValueError("It has no JSON form.")
     try:
@@ -120,6 +123,12 @@ _missing: dict[str, object] = {}
 
 
 def _import(name: str, *arguments: Any, **keywords: Any) -> Any:
+    if name == "cloudpickle" and not importlib.util.find_spec(name):
+        # Stored objects name it. It is plain Python, so ours will do.
+        spec = PathFinder.find_spec(name, [os.environ["AXIOM_CLOUDPICKLE"]])
+        assert spec and spec.loader
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
     return _missing.get(name.partition(".")[0]) or builtins.__import__(name, *arguments, **keywords)
 
 
@@ -140,18 +149,9 @@ class _OurModules:
         return spec
 
 
-class _Cloudpickle:
-    """Stored objects name it. It is plain Python, so ours will do where there is no other."""
-
-    @staticmethod
-    def find_spec(name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
-        ours = os.environ.get("AXIOM_CLOUDPICKLE")
-        return PathFinder.find_spec(name, [ours]) if name == "cloudpickle" and ours else None
-
-
 def install() -> list[str]:
     """Gives the names of the libraries that are stood in for."""
     _missing.update({name: each for name, each in _STAND_INS.items() if not importlib.util.find_spec(name)})
-    sys.meta_path.insert(0, _OurModules)
-    sys.meta_path.append(_Cloudpickle)
+    if _missing or not importlib.util.find_spec("cloudpickle"):
+        sys.meta_path.insert(0, _OurModules)
     return list(_missing)
