@@ -346,6 +346,17 @@ def test_a_kernel_flushes_its_files_and_runs_its_exit_handlers_before_the_step_e
     assert zipfile.ZipFile(tmp_path / "module.zip").read("a") == b"kept"
 
 
+def test_the_exit_handler_of_a_compiled_library_runs(run, tmp_path):
+    source = """
+import ctypes
+c, _ = ctypes.CDLL(None), ctypes.CDLL("libresolv.so.2")
+c.strdup.restype = ctypes.c_void_p
+c.__cxa_atexit(c.unlink, ctypes.c_void_p(c.strdup(b"lock")), None)
+"""
+    (tmp_path / "lock").touch()
+    assert run(source)["parent"] and not (tmp_path / "lock").exists()
+
+
 def test_a_kernel_can_start_processes_of_its_own(both):
     source = """
 import multiprocessing, subprocess

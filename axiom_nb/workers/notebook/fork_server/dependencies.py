@@ -39,7 +39,7 @@ class Dependencies:
         self.imported: list[str] = []
         # Why kernels must not be forked from this process.
         self.unsafe: str | None = None
-        self.listed_variables = False
+        self.listed_variables = self.has_untested = False
         self._variables: set[str] = set()
         self._modules: set[str] = set()
         self._stamps: dict[str, list[int] | None] = {}

@@ -9,6 +9,7 @@ import atexit
 import ctypes
 import gc
 import io
+import os
 import sys
 from contextlib import suppress
 
@@ -25,13 +26,15 @@ _CLOSING_ORDER: dict[type, int] = {
 
 class QuickExit:
     def __init__(self) -> None:
-        # C's own exit flushes the files of compiled libraries, and runs their handlers.
-        self._exit = ctypes.PyDLL(None).exit
+        c = ctypes.PyDLL(None)
+        self._exit, self._flush = c.exit, c.fflush
+        self._tested_libraries: int | None = None
         self._shared: set[str] = set()
         atexit.register(self._run)  # Before any other, so that it runs last.
 
-    def note_modules(self) -> None:
+    def note_modules(self, are_tested: bool) -> None:
         self._shared = set(sys.modules)
+        self._tested_libraries = _compiled_libraries() if are_tested else None
 
     def _run(self) -> None:
         """The notebook's threads and exit handlers have run by now, and IPython has dropped its variables."""
@@ -49,4 +52,13 @@ class QuickExit:
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
-        self._exit(0)
+        # The tested libraries' exit handlers only free memory. Any other's may have files to close.
+        if _compiled_libraries() != self._tested_libraries:
+            self._exit(0)
+        self._flush(None)
+        os._exit(0)
+
+
+def _compiled_libraries() -> int:
+    with open("/proc/self/maps", "rb") as maps:
+        return maps.read().count(b" r-xp ")

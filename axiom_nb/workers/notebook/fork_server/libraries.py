@@ -25,6 +25,7 @@ def import_ahead(dependencies: Dependencies, names: list[str], tested: dict[str,
             break
         _import(module, member, dependencies, is_tested=top in tested)
         dependencies.imported.append(name)
+        dependencies.has_untested |= top not in tested
     for libraries, later in tested.items():
         for name in later if set(libraries.split()) <= sys.modules.keys() else ():
             with suppress(Exception):

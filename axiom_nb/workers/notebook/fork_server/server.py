@@ -29,7 +29,7 @@ def main(folder: str, caller: str, listener_fd: str, plan: str) -> None:
         if kernel.check_profile(dependencies):
             with kernel.as_in_a_cell():
                 import_ahead(dependencies, **json.loads(plan))
-    exit.note_modules()
+    exit.note_modules(are_tested=not dependencies.has_untested)
     facts = dependencies.facts()
     with open(draft := os.path.join(folder, "draft"), "w") as file:
         json.dump(facts, file)

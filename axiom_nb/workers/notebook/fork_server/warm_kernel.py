@@ -15,6 +15,8 @@ from typing import Any
 from .dependencies import Dependencies
 from .supervisor import has_children
 
+# Python optimises a function once it has been called this often.
+_REHEARSALS = 8
 _HISTORY = "--HistoryManager.hist_file=:memory:"
 _CONFIG_FILES = [f"ipython{kind}_config.{end}" for kind in ("", "_kernel") for end in ("py", "json")]
 # What a kernel would import as it starts or runs its first cells. Each version has only some of them.
@@ -40,10 +42,17 @@ class WarmKernel:
             profile_dir=self._app.profile_dir,
             compiler_class=importlib.import_module("ipykernel.compiler").XCachingCompiler,
         )
-        # What these compile and make on first use is then there for every kernel.
-        self._shell.transform_cell("%pwd\nx = 1\n")
-        self._shell.display_formatter.format(1)
+        self._rehearse()
         os.environ["MPLBACKEND"] = os.environ.get("MPLBACKEND") or "module://matplotlib_inline.backend_inline"
+
+    def _rehearse(self) -> None:
+        """What is compiled, cached and optimised on first use is then there for every kernel."""
+        sessions = importlib.import_module("jupyter_client.session")
+        for _ in range(_REHEARSALS):
+            session = sessions.Session(parent=self._app)
+            session.deserialize(session.feed_identities(session.serialize(session.msg("status", {})))[1])
+            self._shell.transform_cell("%pwd\nx = 1\n")
+            self._shell.display_formatter.format(1)
 
     def check_profile(self, dependencies: Dependencies) -> bool:
         """Whether libraries can be imported ahead. Startup code comes before them, and may affect them."""
