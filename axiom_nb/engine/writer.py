@@ -14,11 +14,11 @@ from axiom_nb.engine.clock import Clock
 from axiom_nb.engine.collector import collector_paused, set_rush
 from axiom_nb.engine.core import Command, Core, Result
 from axiom_nb.engine.faults import Faults
+from axiom_nb.engine.footprint import Footprint
 from axiom_nb.engine.storage import MaybeStored, NotStored, Storage
 from axiom_nb.engine.watchers import CHANGED, Respond, Watchers
 from axiom_nb.model.errors import AxiomError, HomeError, HomeLost
 from axiom_nb.model.home import Home
-from axiom_nb.model.limits import MIB
 from axiom_nb.model.rows import as_plain
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
@@ -27,8 +27,6 @@ from axiom_nb.store import Store
 _log = logging.getLogger("axiom_nb")
 
 _BATCH_COMMANDS = 10_000
-# Past either of these, the core forgets what it can read back.
-_SHED_BYTES, _SHED_RUNS = 64 * MIB, 50_000
 _RECOVERY_PAUSE_S, _LONGEST_TIMER_PAUSE_S = 0.5, 30
 # If one of these is refused, it is sent again.
 _FROM_WORKERS = {
@@ -74,7 +72,7 @@ class Writer:
         self._queue: SimpleQueue[_Item] = SimpleQueue()
         self._probes: list[Probe] = []
         self._closing = threading.Event()
-        self._now = self._unshed_bytes = 0
+        self._now, self._footprint = 0, Footprint()
         self._rush_until = self._timers_pause_s = self._timers_paused_until = 0.0
         # False while the core is ahead of what is stored, or behind it.
         self._is_loaded = False
@@ -231,7 +229,7 @@ class Writer:
                 self._rush_until = time.monotonic() + _RUSH_PAUSE_S
                 set_rush(True)
         if result.facts:
-            self._unshed_bytes += self.storage.append(core.n, result.facts)
+            self._footprint.committed(self.storage.append(core.n, result.facts), core.n - before)
             if self.store is not store:  # The core reads from the one that was closed.
                 self.reload()
         else:  # Even a duplicate is no news from a home that is gone.
@@ -258,17 +256,15 @@ class Writer:
         self._probes = [
             probe for probe in self._probes if not self._is_loaded or self._safely(probe, self._core) is False
         ]
-        if self._is_loaded and (
-            self._unshed_bytes > _SHED_BYTES or self._core.cache.loaded_since_shed > _SHED_RUNS
-        ):
+        if self._is_loaded and self._footprint.should_shed(self._core):
             self._safely(self._shed)
+        elif self._is_loaded:
+            self._safely(self._footprint.fold_large_rows, self.store)
 
     def _shed(self) -> None:
-        self._is_loaded, self._unshed_bytes = False, 0
-        self.store.fold()
-        self._core.shed()
+        self._is_loaded = False  # It stays so if this fails halfway.
+        self._footprint.shed(self._core, self.store)
         self._is_loaded = True
-        self.store.drop_cache()
 
     def _safely(self, work: Callable[..., object], *args: object) -> object:
         try:

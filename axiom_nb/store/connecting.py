@@ -21,7 +21,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.2.0",
     # A checkpoint compresses the journal's rows, most of which are about to be folded away.
     "checkpoint_threshold": "64MB",
-    "allowed_configs": ["memory_limit"],
+    "allowed_configs": ["max_vacuum_tasks", "memory_limit"],
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
 }

@@ -212,9 +212,15 @@ class Store:
     def checkpoint(self) -> None:
         """Frees the space of removed rows. For the thread that appends, likewise."""
         self.fold()
+        self.allow_compaction(True)
         # A long query can be in the way, and then a later checkpoint does it.
         with self._folding, self._cursor() as cursor, self._writing(), suppress(duckdb.TransactionException):
             cursor.execute("CHECKPOINT")
+
+    def allow_compaction(self, allowed: bool) -> None:
+        """A checkpoint that merges the tables' blocks takes 300 MB or more."""
+        with self._failures("could not be written"), self._cursor() as cursor:
+            cursor.execute("RESET GLOBAL max_vacuum_tasks" if allowed else "SET GLOBAL max_vacuum_tasks = 0")
 
     def drop_cache(self) -> None:
         """Unless a query is running. For the thread that appends, likewise."""

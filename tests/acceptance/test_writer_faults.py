@@ -59,8 +59,9 @@ def test_an_unexpected_error_refuses_its_command_and_no_other_in_the_batch(poiso
         except axiom_nb.HomeError as error:
             return str(error)
 
-    writer, go = ax._session._endpoint._writer, threading.Event()
-    writer.probe(lambda core: go.wait())
+    is_held, go = threading.Event(), threading.Event()
+    ax._session._endpoint._writer.probe(lambda core: is_held.set() or go.wait(90) or True)
+    assert is_held.wait(90)
     sent = [*"abcde", "bad", *"fghij", "bad"]
     with ThreadPoolExecutor(len(sent)) as pool:
         replies = pool.map(emit, sent)
