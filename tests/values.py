@@ -236,7 +236,7 @@ def any_labels(random, count):
 
 def assert_same(got, wanted):
     """Equal, and of the same types throughout. It shares nothing with the product's own comparison."""
-    assert type(got) is type(wanted) or (isinstance(got, dict) and type(got).__name__ == "LazyDict")
+    assert type(got) is type(wanted)
     if isinstance(wanted, pd.DataFrame):
         pd.testing.assert_frame_equal(
             got, wanted, check_exact=True, check_index_type=True, check_column_type=True

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, cast, overload
 
 from axiom_nb.client.chains import chain_depth
 from axiom_nb.client.display import Live, make_widget
-from axiom_nb.model.errors import NotFound, RunBlocked, Timeout, require_text, unknown
+from axiom_nb.model.errors import Conflict, NotFound, RunBlocked, Timeout, require_text, unknown
 from axiom_nb.model.runs import ENDED, RunStatus
 from axiom_nb.model.steps import Failure, StepKind, StepStatus
 from axiom_nb.model.times import SECOND_US, Duration, duration_us, to_datetime
@@ -62,7 +62,10 @@ class StepRecord:
 
     @cached_property
     def output(self) -> Any:
-        return decode_each(self._row["output"], self._ax._decode)
+        try:
+            return self._ax._decode(self._row["output"])
+        except Conflict:  # This process may load no object, but the rest of a dict can be read.
+            return decode_each(self._row["output"], self._ax._decode)
 
     @property
     def waiting_for(self) -> str | None:

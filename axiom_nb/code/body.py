@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import is_dataclass
 from typing import Any, NoReturn, TypeVar
 
 from greenlet import GreenletExit, getcurrent, greenlet
@@ -197,6 +198,10 @@ class Body:
             self.require_turn()
             if isinstance(returned, Mapping) or hasattr(type(returned), "model_fields"):
                 self.merge(self.around.encode_context(returned, "What the workflow returned"))
+            elif is_dataclass(returned):
+                self.warn(
+                    "The workflow returned a dataclass, which is not kept. Return a dict of its fields."
+                )
         except GreenletExit:
             if self.position is not None:
                 self.end({"end": "failed", "reason": "The workflow raised GreenletExit."})

@@ -179,7 +179,7 @@ class Context:
         ):
             return None
         times = {key: to_datetime(found[key]) for key in ("started_at", "ended_at")}
-        return PreviousRun(found | times, context=around.decode(found["context"]))
+        return PreviousRun(found | times, context=around.decode_context(found["context"]))
 
     def resolve(self, kind: Callable[..., T]) -> T:
         """The component that `ax.provide(kind, value)` registered in this process. It records nothing."""

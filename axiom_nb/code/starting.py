@@ -106,8 +106,7 @@ class Start:
         body = self._body
 
         def changed() -> Json:
-            body.around.notice_context(body.payload)
-            if not isinstance(payload := fn(body.around.decode(body.payload)), Mapping):
+            if not isinstance(payload := fn(body.around.decode_context(body.payload)), Mapping):
                 raise InvalidInput(
                     f"modify_payload's function must return the new payload, not {type(payload).__name__}."
                 )

@@ -33,7 +33,10 @@ class Surroundings(Protocol):
         """A private copy of a stored value. If it cannot be read, the run is blocked."""
 
     def decode(self, value: Json) -> Any:
-        """As `load`, but the objects in a dict are loaded only when they are asked for."""
+        """As `load`, for a step's result."""
+
+    def decode_context(self, context: JsonObject) -> dict[str, Any]:
+        """Its arrays and objects are loaded only when they are asked for."""
 
     def notice_context(self, context: JsonObject) -> None:
         """Warns of what was converted on its way into the context, which the function is about to read."""

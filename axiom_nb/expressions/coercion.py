@@ -29,7 +29,7 @@ def readable(value: Value) -> Value:
     """A stored value, without the wrappers that keep its types."""
     if type(value) is not dict or MARKER not in value:
         return value
-    return StoredObject(form["description"]) if is_opaque(form := json_form(value)) else form
+    return StoredObject(form["description"]) if is_opaque(form := json_form(value, infinities=True)) else form
 
 
 def described(value: Value) -> str:

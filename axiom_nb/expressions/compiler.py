@@ -9,6 +9,7 @@ from axiom_nb.expressions.coercion import in_range, readable, to_boolean, to_lam
 from axiom_nb.expressions.methods import call_method
 from axiom_nb.expressions.operators import BINARY, UNARY, distinct, look_up
 from axiom_nb.expressions.scope import Code, Fault, Lambda, MathClass, Scope, Value
+from axiom_nb.model.markers import MARKER, is_wrapper, part_of, rewrapped
 
 _CONSTANTS = {"true": True, "false": False, "null": None, "Math": MathClass()}
 _OPERATOR_WORDS = {"and", "or", "instanceof", *BINARY, *UNARY}
@@ -27,6 +28,12 @@ class Node:
     depth: int = 0
     free: frozenset[str] = frozenset()
     assigned: frozenset[str] = frozenset()
+    # As `code`, but it leaves the wrapper on a stored value that it only picks or gathers.
+    carry: Callable[..., Value] | None = None
+
+    @property
+    def carried(self) -> Callable[..., Value]:
+        return self.carry or self.code
 
 
 def _node(code: Callable[..., Value], parts: Sequence[Node], *, nests: bool = False) -> Node:
@@ -52,6 +59,47 @@ def _values(parts: Sequence[Node]) -> Callable[[Scope], list[Value]]:
         return [code(scope) for code in codes]
 
     return run
+
+
+def _carrying(build: Callable[[Any, list[Node]], Node]) -> Callable[[Any, list[Node]], Node]:
+    """For a list or a map, whose parts go into it as they are."""
+
+    def rule(compiler: Any, parts: list[Node]) -> Node:
+        gather = build(compiler, [replace(part, code=part.carried) for part in parts]).code
+        return replace(build(compiler, parts), carry=lambda scope: rewrapped(gather(scope)))
+
+    return rule
+
+
+def _choice(parts: list[Node], carry: bool) -> Code:
+    *codes, otherwise = (part.carried if carry else part.code for part in parts)
+    arms = list(zip((part.code for part in parts[:-1:2]), codes[1::2], strict=True))
+
+    def run(scope: Scope) -> Value:
+        for condition, arm in arms:
+            if to_boolean(condition(scope)):
+                return arm(scope)
+        return otherwise(scope)
+
+    return run
+
+
+def _path(first: Code, *suffixes: Callable[..., Value]) -> Code:
+    def run(scope: Scope) -> Value:
+        value = first(scope)
+        for suffix in suffixes:
+            value = suffix(scope, value)
+        return value
+
+    return run
+
+
+def _part(scope: Scope, base: Value, key: Value) -> Value:
+    """`base[key]`, with its wrapper."""
+    if type(base) is not dict or MARKER not in base:
+        return base.get(key) if type(base) is dict and type(key) is str else look_up(scope, base, key)
+    part = part_of(base, key) if is_wrapper(base) and type(key) in (str, int) else None
+    return look_up(scope, readable(base), key) if part is None else part
 
 
 def _lazy(parts: list[Node], decisive: bool) -> Node:
@@ -98,16 +146,7 @@ class Compiler:
         return replace(node, free=node.free.difference(names))
 
     def choice(self, parts: list[Node]) -> Node:
-        *codes, otherwise = (part.code for part in parts)
-        arms = list(zip(codes[::2], codes[1::2], strict=True))
-
-        def run(scope: Scope) -> Value:
-            for condition, arm in arms:
-                if to_boolean(condition(scope)):
-                    return arm(scope)
-            return otherwise(scope)
-
-        return _node(run, parts, nests=True)
+        return replace(_node(_choice(parts, False), parts, nests=True), carry=_choice(parts, True))
 
     def either(self, parts: list[Node]) -> Node:
         return _lazy(parts, decisive=True)
@@ -132,15 +171,9 @@ class Compiler:
         return _node(lambda scope: apply(operand(scope)), parts[1:], nests=True)
 
     def path(self, parts: list[Node]) -> Node:
-        first, *suffixes = (part.code for part in parts)
-
-        def run(scope: Scope) -> Value:
-            value = first(scope)
-            for suffix in suffixes:
-                value = suffix(scope, value)
-            return value
-
-        return _node(run, parts)
+        # A method or a call reads its value, so the path carries only if it has none.
+        carry = _path(*(part.carried for part in parts)) if all(part.carry for part in parts) else None
+        return replace(_node(_path(*(part.code for part in parts)), parts), carry=carry)
 
     def member(self, parts: list[str]) -> Node:
         key = str(parts[0])
@@ -148,7 +181,7 @@ class Compiler:
         def run(scope: Scope, base: Value) -> Value:
             return readable(base.get(key) if type(base) is dict else look_up(scope, base, key))
 
-        return Node(run)
+        return Node(run, carry=lambda scope, base: _part(scope, base, key))
 
     def method(self, parts: list[Any]) -> Node:
         name, arguments = str(parts[0]), _values(parts[1:])
@@ -160,7 +193,8 @@ class Compiler:
 
     def index(self, parts: list[Node]) -> Node:
         key = parts[0].code
-        return _node(lambda scope, base: readable(look_up(scope, base, key(scope))), parts, nests=True)
+        node = _node(lambda scope, base: readable(look_up(scope, base, key(scope))), parts, nests=True)
+        return replace(node, carry=lambda scope, base: _part(scope, base, key(scope)))
 
     def call(self, parts: list[Node]) -> Node:
         arguments = _values(parts)
@@ -182,11 +216,13 @@ class Compiler:
             return _constant(_CONSTANTS[name])
         if name in _OPERATOR_WORDS:
             raise BadToken(f"unexpected {name!r}", parts[0].start_pos)
-        return Node(_variable(name), free=frozenset([name]))
+        stored = _variable(name)
+        return Node(lambda scope: readable(stored(scope)), free=frozenset([name]), carry=stored)
 
     def group(self, parts: list[Node]) -> Node:
         return replace(parts[0], depth=parts[0].depth + 1)
 
+    @_carrying
     def list_of(self, parts: list[Node]) -> Node:
         return _node(_values(parts), parts, nests=True)
 
@@ -194,6 +230,7 @@ class Compiler:
         values = _values(parts)
         return _node(lambda scope: distinct(scope, values(scope)), parts, nests=True)
 
+    @_carrying
     def map_of(self, parts: list[Node]) -> Node:
         values = _values(parts)
 
@@ -207,7 +244,7 @@ class Compiler:
 def _variable(name: str) -> Code:
     def run(scope: Scope) -> Value:
         try:
-            return readable((scope.arguments if name in scope.arguments else scope.variables)[name])
+            return (scope.arguments if name in scope.arguments else scope.variables)[name]
         except KeyError:
             known = ", ".join({**scope.variables, **scope.arguments}) or "none"
             advice = f"the variables here are {known}, and text needs quotes"

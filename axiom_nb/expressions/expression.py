@@ -1,17 +1,15 @@
 """An expression, from its text to its value."""
 
-import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from axiom_nb.expressions.coercion import shortened, to_json
 from axiom_nb.expressions.compiler import BadToken, Compiler, Node
 from axiom_nb.expressions.scope import Fault, Scope
 from axiom_nb.model.errors import ExpressionError, LimitExceeded
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
-from axiom_nb.model.markers import MARKER, is_wrapper, unwrapped
 from axiom_nb.model.values import Json
 
 if TYPE_CHECKING:
@@ -25,9 +23,6 @@ _CAUSES = {
 }
 # Beside our own faults: Math's domain errors, and variables that are not JSON.
 FAILURES = (Fault, ValueError, TypeError, *_CAUSES)
-_SCALARS = (int, float, str, bool)
-_STEP = re.compile(r"""\.?([^\W\d]\w*)|\[([0-9]{1,9})\]|\[('[^'\\]*'|"[^"\\]*")\]""")
-_PATH = re.compile(r"""\s*[^\W\d]\w*+(?:\.[^\W\d]\w*+|\[[0-9]{1,9}\]|\['[^'\\]*'\]|\["[^"\\]*"\])++\s*""")
 
 
 class ExpressionTooLarge(ExpressionError, LimitExceeded):
@@ -42,18 +37,14 @@ class Expression:
         self._limits = limits
         self._blank = not text.strip()
         node = Node(lambda scope: None) if self._blank else parse(text, limits)
-        self._code = node.code
+        self._code, self._carrying = node.code, node.carried
         self.names = node.free
-        # Those that lead to the value, if the expression is only a path such as `context.rows[0]`.
-        steps = _STEP.findall(text) if _PATH.fullmatch(text) else []
-        self._keys: list[Any] = [
-            name or quoted[1:-1] if not index else int(index) for name, index, quoted in steps
-        ]
 
-    def __call__(self, variables: Mapping[str, Json]) -> Json:
+    def __call__(self, variables: Mapping[str, Json], carry: bool = False) -> Json:
+        """With `carry`, the stored values that it only picks or gathers keep their exact types."""
         scope = Scope(variables, self._limits)
         try:
-            value = self._code(scope)
+            value = self._carrying(scope) if carry else self._code(scope)
             if value is True or value is False or value is None or (type(value) is str and value.isascii()):
                 return value
             return to_json(scope, value)
@@ -61,20 +52,6 @@ class Expression:
             cause = _CAUSES.get(type(error), str(error))
             message = f"{_named(self.text)} cannot be evaluated: {cause}"
             raise ExpressionError(message if message.endswith((".", "?")) else f"{message}.") from None
-
-    def carry(self, variables: Mapping[str, Json]) -> Json:
-        """For a value that is passed on. One that the expression merely names keeps its exact types."""
-        value: Json = variables
-        for key in self._keys:
-            if type(value) is dict and MARKER in value:
-                value = unwrapped(value)
-            if type(value) is not (list if type(key) is int else dict):
-                return self(variables)
-            try:
-                value = value[key]
-            except LookupError:
-                return self(variables)
-        return value if self._keys and (type(value) in _SCALARS or is_wrapper(value)) else self(variables)
 
     def holds(self, variables: Mapping[str, Json]) -> bool:
         """Its truth as a condition: blank is true, and of all values only boolean true is."""

@@ -15,7 +15,7 @@ from axiom_nb.model.conflicts import resolved
 from axiom_nb.model.errors import AxiomError, ExpressionError, InvalidInput
 from axiom_nb.model.fields import Field, missing, renamed
 from axiom_nb.model.limits import Limits
-from axiom_nb.model.markers import is_wrapper, unwrapped, wrap
+from axiom_nb.model.markers import is_wrapper, json_form, part_of, rewrapped
 from axiom_nb.model.steps import ActionSpec, Scope, StepKind, StepSpec, TaskSpec, WaitSpec
 from axiom_nb.model.times import duration_us
 from axiom_nb.model.values import Json, JsonObject
@@ -78,7 +78,7 @@ class Runnable:
             nonlocal expression
             try:
                 expression = expression or compile_expression(text or "", self._limits)
-                return expression.carry(variables) if carry else expression(variables)
+                return expression(variables, carry)
             except ExpressionError as error:
                 raise ExpressionError(f"{what}: {error}") from None
 
@@ -146,18 +146,19 @@ class Region(Runnable):
     def elements(self, variables: JsonObject) -> list[Json]:
         if self.variable is None:
             return [None]
-        elements = unwrapped(self._formula(self.config["forEach"], "forEach", carry=True)(variables))
+        elements = self._formula(self.config["forEach"], "forEach", carry=True)(variables)
+        if is_wrapper(elements) and isinstance(elements["json"], list):
+            elements = [part_of(elements, index) for index in range(len(elements["json"]))]
         if not isinstance(elements, list):
             raise InvalidInput(
-                f"forEach must give a list, but {self.config['forEach']!r} is {shown(elements)}."
+                f"forEach must give a list, but {self.config['forEach']!r} is {shown(json_form(elements))}."
             )
         if len(elements) > (most := self.config.get("maxItems") or len(elements)):
             raise InvalidInput(f"forEach gave {len(elements):,} elements, and maxItems allows {most:,}.")
         return elements
 
     def writes(self, output: Json, variables: JsonObject) -> JsonObject:
-        results = wrap("list", output) if any(map(is_wrapper, output)) else output
-        return {self.config["collect"]["contextKey"]: results} if self.collect else {}
+        return {self.config["collect"]["contextKey"]: rewrapped(output)} if self.collect else {}
 
 
 class Work(Runnable):

@@ -15,8 +15,9 @@ class _Unloaded:
     stored: Json
 
     def __repr__(self) -> str:
-        form = json_form(self.stored)
-        return f"<{form['description']}>" if is_opaque(form) else repr(form)
+        if is_opaque(form := json_form(self.stored)):
+            return f"<{form['description']}>"
+        return f"<{self.stored['name']}: {form!r}>" if "digest" in self.stored else repr(form)
 
 
 def _after_loading_all(name: str) -> Any:

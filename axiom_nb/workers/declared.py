@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from axiom_nb.model.errors import InvalidAnswer
 from axiom_nb.model.fields import Field, checked_answers
+from axiom_nb.model.markers import is_null
 from axiom_nb.model.names import matched_names
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.workers.call import Failed
@@ -55,7 +56,7 @@ def _checked(values: JsonObject, fields: Sequence[Field]) -> tuple[JsonObject, s
         value = values.get(name := field["name"])
         try:
             if (
-                value := field.get("defaultValue") if value is None else _converted(value, field)
+                value := field.get("defaultValue") if is_null(value) else _converted(value, field)
             ) is not None:
                 checked[name] = value
             elif field.get("required"):

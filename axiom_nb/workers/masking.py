@@ -17,7 +17,7 @@ _GAP = re.compile(r"(\n\[\.\.\. [\d,]+ bytes left out \.\.\.\]\n)")
 # Shorter pieces of a secret, such as a lone brace, give nothing away and are in all sorts of text.
 _SHORTEST_LINE, _SHORTEST_PART = 16, 4
 # The keys by which a marker is read.
-_STRUCTURE = (MARKER, "digest", "type", "rows", "bytes", "nulls", "$axiom-end")
+_STRUCTURE = (MARKER, "digest", "type", "rows", "bytes", "nulls", "infinity", "part", "$axiom-end")
 _CHUNK_BYTES = 1024 * 1024
 
 

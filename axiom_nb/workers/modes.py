@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
+import orjson
+
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import raised
 from axiom_nb.model.home import Home
@@ -57,6 +59,10 @@ def run_declared(
             )
         if "output" in outcome and "report" in content:
             _add_report(outcome, call)
+        if not is_notebook and b'"infinity":"' in orjson.dumps(job["inputs"]):
+            outcome["converted"] = (
+                f"The action {job['name']!r} takes only JSON, so it got null for an infinity."
+            )
     except UnreadableValue as error:
         return {"blocked": blocked_by(error)}
     except Failed as failure:

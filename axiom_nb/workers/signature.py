@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import marshal
 import re
 import reprlib
 import sys
@@ -21,7 +20,7 @@ from axiom_nb.model.limits import DEFAULT_LIMITS
 from axiom_nb.model.names import matched_names
 from axiom_nb.model.plain import is_a, to_plain
 from axiom_nb.workers.values.equality import same
-from axiom_nb.workers.values.lossy import DOUBTFUL, Converted
+from axiom_nb.workers.values.lossy import LIKELY_LOST, MAYBE_LOST, Converted
 
 _FIELD_TYPES = {
     str: "string",
@@ -63,6 +62,7 @@ class Signature:
         self._positional = [p.name for p in every if p.kind <= p.POSITIONAL_OR_KEYWORD]
         self._positional_only = sum(p.kind is p.POSITIONAL_ONLY for p in every)
         self._more_arguments = next((p for p in every if p.kind is p.VAR_POSITIONAL), None)
+        self.takes_any_keyword = any(p.kind is p.VAR_KEYWORD for p in every)
         self._more_keywords = next((p for p in every if p.kind is p.VAR_KEYWORD), None)
 
     def inputs(self) -> list[Field]:
@@ -150,16 +150,15 @@ class Signature:
 
     def _converted(self, call: Binding, parameter: Parameter, name: str, given: Converted) -> object:
         """A parameter that takes no None gets the infinity or the NaN that JSON had made a None of."""
-        if given.nulls == DOUBTFUL:
-            if (
-                parameter.default not in (None, Parameter.empty)
-                and float in _alternatives(parameter.annotation)
-                and self._needs_numbers(parameter, None)
-            ):
-                raise InvalidInput(
-                    f"{call.who} was given None for {name!r}, which may stand for an infinity or a NaN that "
-                    'an earlier step returned. Use values="exact", or leave the input out for its default.'
-                )
+        if given.nulls in (LIKELY_LOST, MAYBE_LOST):
+            if parameter.default not in (None, Parameter.empty) and self._needs_numbers(parameter, None):
+                doubt = "may stand for an infinity or a NaN that an earlier step returned"
+                if given.nulls == LIKELY_LOST and {int, float} & {*_alternatives(parameter.annotation)}:
+                    raise InvalidInput(
+                        f"{call.who} was given None for {name!r}, which {doubt}. "
+                        'Use values="exact", or leave the input out for its default.'
+                    )
+                call.changes.append(f"{name!r} took its default for a None, which {doubt}")
         elif given.nulls and self._needs_numbers(parameter, given.value):
             return self._checked(call, parameter, name, given.with_numbers())
         checked = self._checked(call, parameter, name, given.value)
@@ -179,12 +178,16 @@ class Signature:
 
 
 def _stands_for(value: Any, checked: Any) -> bool:
-    """Whether pydantic has only made a built-in type of it, as of a `Counter` or a `float32`."""
-    try:
-        marshal.dumps(checked)
-        return type(value) is not float and bool(checked == (list(value) if type(value) is tuple else value))
-    except (ValueError, TypeError):
+    """Whether it fits the annotation as it is, as a `Counter` fits `dict` and a `float32` fits `float`."""
+    if value is checked or type(checked) not in (bool, int, float, str, list, tuple, dict):
+        return value is checked
+    if not isinstance(value.item() if is_a(value, "numpy", "generic") else value, type(checked)):
         return False
+    if isinstance(checked, dict):
+        return _stands_for([*value, *value.values()], [*checked, *checked.values()])
+    if isinstance(checked, list | tuple):
+        return len(value) == len(checked) and all(map(_stands_for, value, checked))
+    return bool(value == checked or value != value)
 
 
 def _validator(annotation: Any) -> Callable[[tuple[Any]], tuple[Any]]:

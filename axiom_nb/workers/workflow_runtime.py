@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
@@ -11,7 +11,7 @@ from axiom_nb.code.context import Context
 from axiom_nb.code.threads import watch_threads
 from axiom_nb.model.fields import Field
 from axiom_nb.model.home import Home
-from axiom_nb.model.markers import MARKER_TEXT, as_mapping, is_wrapper, wrap
+from axiom_nb.model.markers import CONVERTED, MARKER_TEXT, as_mapping, is_converted, is_null, is_wrapper, wrap
 from axiom_nb.model.names import matched_names, misspelt
 from axiom_nb.model.turns import Opening
 from axiom_nb.model.values import Json, JsonObject
@@ -21,8 +21,9 @@ from axiom_nb.workers.link import Link, ignore
 from axiom_nb.workers.raised_warnings import RaisedWarnings
 from axiom_nb.workers.signature import Binding, Signature
 from axiom_nb.workers.values.equality import same
-from axiom_nb.workers.values.exact import fields_of
-from axiom_nb.workers.values.lossy import CONVERTED, DOUBTFUL, is_converted
+from axiom_nb.workers.values.fields import fields_of
+from axiom_nb.workers.values.lossy import LIKELY_LOST, MAYBE_LOST
+from axiom_nb.workers.values.pictures import PICTURE_NAME
 
 
 @lru_cache(maxsize=1024)
@@ -46,7 +47,7 @@ class WorkflowRuntime:
         self._first_rules = opening["rules"] is None
         self._exact = content.get("values") == "exact" and not self._first_rules
         # Whether the function has been given a None in place of an infinity or a NaN.
-        self._lost_number = False
+        self._lost_number = ""
         self._taken: set[str] = set()
 
     def call(self, function: Function, body: Body) -> object:
@@ -73,13 +74,13 @@ class WorkflowRuntime:
     def encode_inputs(self, action: str, inputs: Mapping[Any, object], what: str) -> JsonObject:
         exact = partial(self._is_exact, action)
         stored = values.encode_inputs(inputs, what, self._home, exact=exact, first_rules=self._first_rules)
-        if self._lost_number:
-            return {k: wrap(CONVERTED, None, nulls=DOUBTFUL) if v is None else v for k, v in stored.items()}
+        if lost := self._lost_number:
+            return {k: wrap(CONVERTED, None, nulls=lost) if v is None else v for k, v in stored.items()}
         return stored
 
     def encode_context(self, context: object, what: str) -> JsonObject:
         if self._exact:
-            context = dict(context) if isinstance(context, Mapping) else fields_of(context)
+            context = fields_of(context) or {}
         stored, change = values.encode_output(
             context, what, self._home, "context_bytes", exact=self._exact, first_rules=self._first_rules
         )
@@ -96,7 +97,11 @@ class WorkflowRuntime:
             return orjson.loads(text)
         if type(value) is dict:
             self._notice(value)
-        return values.decode_each(value, self.load)
+        return self.load(value)
+
+    def decode_context(self, context: JsonObject) -> dict[str, Any]:
+        self.notice_context(context)
+        return cast(dict[str, Any], values.decode_each(context, self.load))
 
     def load(self, value: Json) -> Any:
         try:
@@ -113,9 +118,12 @@ class WorkflowRuntime:
                 self._body.warn(values.conversion_warning("The run's input", value["change"]), topic="inputs")
 
     def is_same(self, first: Json, second: Json) -> bool:
+        if first == second or (first := _pictured(first)) == (second := _pictured(second)):
+            return True
         try:
-            decoded = (values.decode(each, self._home, namespace=self._namespace) for each in (first, second))
-            return first == second or same(*decoded)
+            return same(
+                *(values.decode(each, self._home, namespace=self._namespace) for each in (first, second))
+            )
         except values.UnreadableValue:
             return False
 
@@ -132,7 +140,8 @@ class WorkflowRuntime:
 
     def _bind(self, signature: Signature, fields: list[Field]) -> tuple[list[Any], dict[str, Any]]:
         body, inputs = self._body, self._opening["inputs"]
-        self._taken = set(matched_names(inputs, [field["name"] for field in fields]))
+        names = [field["name"] for field in fields]
+        self._taken = set(inputs if signature.takes_any_keyword else matched_names(inputs, names))
         taken = {name: value for name, value in inputs.items() if name in self._taken}
         for warning in misspelt(
             f"the workflow {body.workflow!r}", inputs.keys() - self._taken, fields, inputs
@@ -154,9 +163,10 @@ class WorkflowRuntime:
         return self._exact or (self._library.current("action", action) or {}).get("values") == "exact"
 
     def _notice(self, stored: JsonObject) -> None:
-        self._lost_number |= any(
-            is_converted(part) and bool(part.get("nulls")) for part in (stored, *stored.values())
-        )
+        if is_null(stored):
+            self._lost_number = LIKELY_LOST
+        elif any(is_converted(part) and part.get("nulls") for part in (stored, *stored.values())):
+            self._lost_number = self._lost_number or MAYBE_LOST
 
     def _block(self, error: values.UnreadableValue) -> Exception:
         """Returns the error only to another thread, which cannot block the run."""
@@ -164,3 +174,12 @@ class WorkflowRuntime:
             self._body.require_turn()
             self._body.block("missing", values.blocked_by(error))
         return error
+
+
+def _pictured(stored: Json) -> Json:
+    """With each figure's picture in place of its pickle, which changes whenever the figure is drawn."""
+    if is_wrapper(stored) and isinstance(form := stored["json"], dict) and form.get("name") == PICTURE_NAME:
+        return form
+    if isinstance(stored, dict):
+        return {key: _pictured(item) for key, item in stored.items()}
+    return list(map(_pictured, stored)) if isinstance(stored, list) else stored

@@ -7,12 +7,14 @@ import shutil
 import sys
 import threading
 import types
-from collections import Counter
+from collections import Counter, OrderedDict
+from decimal import Decimal
 
 import altair
 import numpy as np
 import pandas as pd
 import polars as pl
+import pydantic
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
@@ -193,7 +195,7 @@ def test_inputs_merges_payloads_and_tasks_keep_their_types(ax):
     run = ax.start(flow, subject="s", inputs={"span": dt.timedelta(2), "weights": np.ones(2)})
     ax.settle(60)
     assert_same(ax.inbox()[0].values, {"at": dt.date(2026, 1, 4), "weights": np.ones(2)})
-    assert_same(run.inputs, {"span": dt.timedelta(2), "weights": np.ones(2)})
+    assert_same(dict(run.inputs), {"span": dt.timedelta(2), "weights": np.ones(2)})
 
 
 def test_sql_gets_the_json_form_or_a_description(ax):
@@ -240,6 +242,88 @@ def test_a_graph_reads_the_json_form_and_passes_the_value_itself(ax):
     assert ax.start("flow", subject="s").wait(60).context["all"] == [(2, 5), (2, 6)]
 
 
+@dataclasses.dataclass
+class Fit:
+    weights: object
+
+
+def through_a_graph(ax, result, *nodes):
+    ax.action(name="make")(lambda: result)
+    ax.action(name="use")(lambda given: {"got": given})
+    ax.define(graph(*chain(act("make"), *nodes)))
+    run = ax.start("flow", subject="s").wait(60)
+    assert run.failure_reason is None
+    return run.context
+
+
+def test_an_expression_that_only_picks_or_gathers_passes_values_themselves(ax):
+    row = np.array([1, 2])
+    made = {"fit": Fit(row), "grid": np.stack([row, row]), "by": {2025: row}, "w": row, "loss": math.inf}
+    picked = "[context.fit.weights, context.grid[1], context.by[2025], context.loss > 100 ? context.w : null]"
+    context = through_a_graph(
+        ax, made, act("use", inputs={"given": f"{{'all': {picked}, 'loss': context.loss}}"})
+    )
+    assert_same(context["got"], {"all": [row] * 4, "loss": math.inf})
+
+
+@pytest.mark.parametrize(
+    "elements",
+    [[np.arange(n) for n in range(40)], [Order(number=n, due=DAY) for n in range(40)], np.eye(2)],
+    ids=["arrays", "objects", "rows"],
+)
+def test_each_element_of_a_region_keeps_its_type_however_many_there_are(ax, elements):
+    use = chain(act("use", inputs={"given": "context.item"}))
+    each = region(
+        "each", *use, forEach="context.all", collect={"contextKey": "back", "expression": "context.got"}
+    )
+    assert_same(through_a_graph(ax, {"all": elements}, each)["back"], list(elements))
+
+
+class Scored(pydantic.BaseModel):
+    when: dt.date = pydantic.Field(serialization_alias="day")
+
+    @pydantic.computed_field
+    def n(self) -> int:
+        return 7
+
+
+@pytest.mark.parametrize(
+    "result", [Scored(when=DAY), OrderedDict({"day": DAY, "n": 7, **dict.fromkeys(range(20_000))})], ids=type
+)
+def test_every_field_of_a_result_merges_into_a_graphs_context_with_its_type(ax, result):
+    assert through_a_graph(ax, result, act("use", inputs={"given": "[context.day, context.n]"}))["got"] == [
+        DAY,
+        7,
+    ]
+
+
+def test_an_annotation_converts_what_does_not_fit_it_and_leaves_the_rest(ax):
+    @ax.action
+    def take(price: float, pair: list, counts: dict[str, int], small: list[float]):
+        return [price, pair, counts, small]
+
+    ax.workflow(name="flow")(
+        lambda ctx: take(Decimal("19.5"), (1, 2), Counter("a"), [np.float32(1)]) and None
+    )
+    got = ax.start("flow", subject="s").wait(60).steps["take"].output
+    assert_same(got, [19.5, [1, 2], Counter("a"), [np.float32(1)]])
+
+
+def test_what_json_would_store_is_never_too_large_for_its_wrappers(ax):
+    pairs = [(n, np.float64(n)) for n in range(25_000)]
+    assert passed_on(ax, pairs).context["given"] == pairs
+
+
+def test_a_figure_that_is_passed_on_is_the_same_on_replay(ax):
+    draw, show = ax.action(name="draw")(a_figure), ax.action(name="show")(lambda figure: None)
+    ax.workflow(name="flow")(lambda ctx: [show(draw()), show(a_figure()), ctx.wait_for_event("go")])
+    run = ax.start("flow", subject="s")
+    ax.settle(60)
+    run.upgrade()
+    ax.emit("go", ref="s")
+    assert [text for text in run.wait(60).warnings if "other inputs" in text] == []
+
+
 def test_an_expression_cannot_compute_with_an_object(ax):
     ax.action(name="train")(lambda: {"model": Ridge()})
     ax.action(name="use")(lambda size: size)
@@ -266,21 +350,21 @@ def test_nothing_is_unpickled_until_user_code_asks_for_that_value(ax, tmp_path):
 
     @ax.workflow
     def flow(ctx):
-        made = ctx.execute(make, merge=True)
+        ctx.start.execute(make, merge=True)
         ctx.wait_for_event("go")
-        return {"seen": [made["score"], ctx.payload["score"]]}
+        return {"seen": ctx.payload["score"]}
 
     run = ax.start(flow, subject="s")
     ax.settle(60)
     wire.unlink()  # The worker has checked that it loads.
     ax.emit("go", ref="s")
-    assert run.wait(60).context["seen"] == [0.9, 0.9]
-    assert "Tripwire" in repr(run.context) and run.steps["make"].output["score"] == 0.9
+    assert run.wait(60).context["seen"] == 0.9
+    assert "Tripwire" in repr(run.context)
     ax.sql("FROM runs, steps").df()
     ax.close()
     with axiom_nb.open(ax.home, execute=False) as browsing:
         context = browsing.run(run.id).context
-        assert context["score"] == 0.9
+        assert context["score"] == browsing.run(run.id).steps["make"].output["score"] == 0.9
         with pytest.raises(axiom_nb.Conflict, match=r"a Tripwire.*open\(trust=True\)"):
             context["object"]
     assert not wire.exists()

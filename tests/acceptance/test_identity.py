@@ -110,15 +110,15 @@ def test_a_fork_passes_over_a_task_that_expired_before_a_retry(ax, clock):
 
 def test_a_workflows_parameters_take_the_runs_inputs_on_every_pass(ax):
     @ax.workflow
-    def report(ctx, day: dt.date, region="EU", *, most: int = 3):
+    def report(ctx, day: dt.date, region="EU", *, most: int = 3, **rest):
         ctx.wait_for_event("go")
-        return {"used": f"{day:%d %B} {region} {most + 1}"}
+        return {"used": f"{day:%d %B} {region} {most + 1} {rest}"}
 
     run = ax.start(report, subject="s", inputs={"day": "2026-01-02", "region": "US", "Most": "9", "more": 1})
     ax.settle(60)
     run.upgrade()
     ax.emit("go", ref="s")
-    assert (run.wait(60).context["used"], run.warnings) == ("02 January US 10", [])
+    assert (run.wait(60).context["used"], run.warnings) == ("02 January US 10 {'more': 1}", [])
     wrong = ax.start(report, subject="s", inputs={"day": "tomorrow"}).wait(60)
     assert "The workflow 'report' cannot take its input 'day'" in wrong.failure_reason
     with pytest.raises(axiom_nb.InvalidInput, match="'report' needs the input 'day'"):

@@ -152,6 +152,30 @@ def test_a_none_that_was_an_infinity_is_refused_rather_than_taken_for_the_defaul
     assert "may stand for an infinity" in ax.start(flow, subject="s").wait(60).failure_reason
 
 
+def test_a_none_that_only_may_have_been_a_nan_takes_the_default_and_warns(ax):
+    stats = ax.action(name="stats")(lambda: {"mean": 1.0, "std": math.nan})
+
+    @ax.action
+    def top(n: int = 10):
+        return n
+
+    ax.workflow(name="flow")(lambda ctx: {"top": top(stats()["std"])})
+    run = ax.start("flow", subject="s").wait(60)
+    assert run.context["top"] == 10 and "'n' took its default for a None" in run.steps["top"].warnings[0]
+
+
+def test_a_required_output_that_is_nan_is_missing(ax):
+    ax.action(name="stats")(lambda: {"std": math.nan})
+    ax.define(graph(*chain(act("stats", outputs=[{"name": "std", "type": "number", "required": True}]))))
+    assert ax.start("flow", subject="s").wait(60).steps["stats"].error["type"] == "MissingOutput"
+
+
+def test_a_time_series_whose_step_has_no_name_is_stored_with_a_warning(ax):
+    months = pd.Series([1, 2], pd.date_range("2026-01-31", periods=2, freq=pd.DateOffset(months=1)))
+    run = returned(ax, months)
+    assert run.steps[0].output.equals(months) and "different in its index" in run.warnings[0]
+
+
 def test_a_parameter_annotated_ndarray_gets_numbers(ax):
     def total(first: np.ndarray, second: np.ndarray | None, more: list[np.ndarray]):
         return [f"{each.dtype} {each.tolist()}" for each in (first, second, *more)]

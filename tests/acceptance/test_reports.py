@@ -83,9 +83,10 @@ def test_a_report_honours_code_and_the_tags_and_masks_secrets(ax, tmp_path):
     assert "hunter2" not in html and "***" in html
 
 
-def test_a_title_that_names_nothing_warns(ax, tmp_path):
-    run = report_of(ax, write_notebook(tmp_path / "n.ipynb", "region = str(1)"), title="Sales, {region}")
-    assert ax.subject("shop").reports[0].title == "Sales, {region}"
+def test_a_title_takes_an_output_before_a_literal_and_warns_of_a_name_with_no_value(ax, tmp_path):
+    cells = "region = str(1)\ntotal = 0", "import axiom_nb; axiom_nb.output(total=total + 42)"
+    run = report_of(ax, write_notebook(tmp_path / "n.ipynb", *cells), title="Sales, {region}: {total}")
+    assert ax.subject("shop").reports[0].title == "Sales, {region}: 42"
     assert "title names 'region'" in run.warnings[0]
 
 

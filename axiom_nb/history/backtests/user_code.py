@@ -66,8 +66,11 @@ class UserCode:
             stub = stub()
         if isinstance(stub, BaseException):
             return {"error": raised(stub)}
-        action = self._sim.core.catalog.defined("action", job["name"])
-        exact = action is not None and action["content"].get("values") == "exact"
+        catalog = self._sim.core.catalog
+        modes = (
+            catalog.content(d) for d in catalog.current() if d.kind == "workflow" or d.name == job["name"]
+        )
+        exact = any(content.get("values") == "exact" for content in modes)
         if callable(stub):
             function = self._stubs.get(id(stub)) or self._stubs.setdefault(id(stub), PythonAction(stub))
             return function.run(job, self._home, self._sim.stop, exact=exact)

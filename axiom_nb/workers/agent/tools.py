@@ -12,6 +12,7 @@ from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import described, raised
 from axiom_nb.model.home import Home
+from axiom_nb.model.markers import json_form
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import JsonObject
@@ -60,10 +61,16 @@ class Tools:
         outcome = mask_of(self._call.home).outcome(await self._outcome(*self.actions[tool], inputs))
         if outcome.get("crashed"):
             told = "The tool's process died."
+        elif "blocked" in outcome:
+            told = f"The tool could not run: {outcome['blocked']}"
         elif failure := outcome.get("error"):
             told = f"The tool failed with {failure['type']}: {failure['message']}"
         else:
-            told = output if isinstance(output := outcome["output"], str) else orjson.dumps(output).decode()
+            told = (
+                output
+                if isinstance(output := json_form(outcome["output"]), str)
+                else orjson.dumps(output).decode()
+            )
         self._call.log.write(f"{outcome.get('log', '')}{tool}: {told}\n")
         return told
 

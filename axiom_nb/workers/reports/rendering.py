@@ -38,7 +38,7 @@ def add_report(outcome: Outcome, job: Job, content: JsonObject, home: Home) -> N
     notebook = nbformat.reads((home.folder / outcome["notebook"]).read_text("utf-8"), 4)  # type: ignore[no-untyped-call]
     if template := settings["title"]:
         title, warnings = _filled(
-            template, {**json_form(outcome["output"]), **_defaults(notebook)}, job, home
+            template, {**_defaults(notebook), **json_form(outcome["output"])}, job, home
         )
         outcome["warnings"] = [*outcome.get("warnings", ()), *warnings]
     else:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,13 @@ import orjson
 from axiom_nb.model.errors import Conflict
 from axiom_nb.model.home import Home
 from axiom_nb.model.lazy import LazyDict
-from axiom_nb.model.markers import MARKER, MARKER_TEXT, holds_object, is_wrapper
+from axiom_nb.model.markers import CONVERTED, MARKER, MARKER_TEXT, holds_object, is_converted, is_wrapper
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.workers.values import scalars
 from axiom_nb.workers.values.arrays import load_array
 from axiom_nb.workers.values.encoding import encode
-from axiom_nb.workers.values.lossy import CONVERTED, Converted, is_converted
+from axiom_nb.workers.values.fields import part_named
+from axiom_nb.workers.values.lossy import Converted
 from axiom_nb.workers.values.storage import UnreadableValue, load_file, stored_in, stored_path, verify
 from axiom_nb.workers.values.tables import load_table
 
@@ -98,7 +100,7 @@ class _Decoder:
         if MARKER in value:
             if path := stored_path(value, self.home):
                 verify(value, path)
-                return self._load(value, path)
+                return reduce(part_named, orjson.loads(value.get("part", "[]")), self._load(value, path))
             if is_wrapper(value):
                 try:
                     return self._unwrap(value)

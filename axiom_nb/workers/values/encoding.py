@@ -9,11 +9,11 @@ from typing import Any
 import orjson
 
 from axiom_nb.model.home import Home
-from axiom_nb.model.markers import MARKER_TEXT, wrap
+from axiom_nb.model.markers import CONVERTED, MARKER_TEXT, wrap
 from axiom_nb.model.plain import ONLY_PLAIN
 from axiom_nb.model.values import Json, JsonObject, checked_size
 from axiom_nb.workers.values.exact import Exact
-from axiom_nb.workers.values.lossy import CONVERTED, Lossy
+from axiom_nb.workers.values.lossy import Lossy
 
 _NOT_PLAIN: Any = object()
 

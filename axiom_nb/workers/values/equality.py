@@ -1,9 +1,13 @@
 """Whether two values are the same: equal, and of the same types throughout. NaN is the same as NaN."""
 
+from datetime import date, time, timedelta
+from decimal import Decimal
 from types import FunctionType
 from typing import Any
 
 from axiom_nb.model.plain import is_a
+
+_SIMPLE = {type(None), bool, int, float, str, bytes, date, time, Decimal}
 
 
 def same(a: Any, b: Any) -> bool:
@@ -37,15 +41,21 @@ def _same_cells(a: Any, b: Any) -> bool:
         return False
     if a.dtype == "category":
         return same_index(a.dtype.categories, b.dtype.categories) and same(a.array.codes, b.array.codes)
-    return same(list(a), list(b)) if a.dtype == object else bool(a.array.equals(b.array))
+    if a.dtype != object:
+        return bool(a.array.equals(b.array))
+    first, second = a.tolist(), b.tolist()
+    if (kinds := list(map(type, first))) != list(map(type, second)):
+        return False
+    # Comparing in C is many times quicker.
+    return (set(kinds) <= _SIMPLE and first == second) or same(first, second)
 
 
 def _same(a: Any, b: Any, seen: dict[tuple[int, int], object]) -> bool:
     # A class from a cell is a new object after a restart, so types are compared by name.
     if a is b or type(a).__qualname__ != type(b).__qualname__:
         return a is b
-    if isinstance(a, str | bytes | int):
-        return bool(a == b)
+    if isinstance(a, str | bytes | int | date | time | timedelta):
+        return bool(a == b and getattr(a, "tzinfo", None) == getattr(b, "tzinfo", None))
     if isinstance(a, float):
         return a == b or (a != a and b != b)
     if isinstance(a, type | FunctionType):

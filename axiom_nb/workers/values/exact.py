@@ -15,18 +15,21 @@ from axiom_nb.model.errors import InvalidInput, UnstorableValue
 from axiom_nb.model.home import Home
 from axiom_nb.model.lazy import LazyDict
 from axiom_nb.model.markers import MARKER, is_wrapper, opaque, wrap
-from axiom_nb.model.plain import article, is_a, place_of, to_plain
+from axiom_nb.model.plain import article, place_of, to_plain
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.workers.secrets import mask_of
 from axiom_nb.workers.values import scalars
 from axiom_nb.workers.values.arrays import as_npy, fits_npy
+from axiom_nb.workers.values.fields import fields_of
 from axiom_nb.workers.values.file import File
 from axiom_nb.workers.values.pictures import is_picture, store_picture
 from axiom_nb.workers.values.storage import keep_buffers, store_file
 from axiom_nb.workers.values.tables import as_parquet, table_kind
 
-# Each file is synced to disk, so a container with more parts than this that need one is pickled whole.
-_MOST_FILES = 32
+# Each file is synced to disk, so a container that would need more than this many is pickled whole.
+# An array or a table counts for far less, since a pickle would take it out of its open format.
+_MOST_FILES, _OPEN_FORMAT_WEIGHT = 32, 1 / 256
+_FORM_BYTES = 64 * 1024
 _DESCRIPTION_CHARACTERS = 200
 _CONTAINERS = (list, tuple, set, frozenset, dict)
 
@@ -34,25 +37,34 @@ _CONTAINERS = (list, tuple, set, frozenset, dict)
 class Exact:
     def __init__(self, what: str, home: Home, limit: str, path: Sequence[object] = ()) -> None:
         self._what, self._home, self._path = what, home, list(path)
-        self._limit, self._bytes_left = limit, getattr(home.limits, limit)
-        # The JSON forms of objects together take half of the limit at most.
-        self._form_limits = dataclasses.replace(home.limits, value_bytes=self._bytes_left // _MOST_FILES // 2)
+        self._limit = limit
+        self._limit_bytes = self._bytes_left = getattr(home.limits, limit)
+        # The JSON forms of arrays and objects take a quarter of the limit at most.
+        self._form_bytes_left = self._bytes_left // 4
 
     def root(self, value: Any) -> Json:
-        """A dict of names is never wrapped or pickled whole, since its keys may be merged into a context."""
+        """A result's fields keep their types one by one, since they may be merged into a context."""
         if _is_dict(value) and _has_text_keys(value):
             return {key: self._part(key, item) for key, item in value.items()}
-        if self._path or (fields := fields_of(value)) is None:
-            return self.encode(value)
-        with suppress(UnstorableValue):
-            return self._object(value, self.root(fields))
-        return self._object(value)
+        if type(value) is not dict and (fields := fields_of(value)) is not None:
+            with suppress(InvalidInput):
+                form = (
+                    self.root(fields) if _has_text_keys(fields) else self._dict(fields, checked=False)["json"]
+                )
+                if len(orjson.dumps(form)) < self._limit_bytes - _FORM_BYTES:
+                    return self._object(value, form)
+        return self.encode(value)
 
     def encode(self, value: Any) -> Json:
+        if type(value) not in _CONTAINERS:
+            return self._encode(value)
         # Each wrapper is a level of nesting too.
-        levels = (self._home.limits.json_depth - 10) // 2
-        fits = type(value) not in _CONTAINERS or _count_files(value, levels) <= _MOST_FILES
-        return self._encode(value) if fits else self._object(value)
+        if _count_files(value, (self._home.limits.json_depth - 10) // 2) <= _MOST_FILES:
+            stored = self._encode(value)
+            # Wrappers take far more room than what they hold, which must not put a value past the limit.
+            if not is_wrapper(stored) or len(orjson.dumps(stored)) <= self._limit_bytes // 4:
+                return stored
+        return self._object(value)
 
     def _part(self, key: object, item: object, checked: bool = False) -> Json:
         self._bytes_left -= 1 + (len(item) if type(item) is str else 0)
@@ -76,11 +88,12 @@ class Exact:
             is_plain = type(value) is list and not any(map(is_wrapper, items))
             return items if is_plain else wrap(type(value).__name__, items)
         if written := scalars.write(value):
-            return wrap(written[0], self._form(value, else_=written[1]), text=written[1])
+            form = self._form(value, else_=written[1])
+            return wrap(written[0], form, text=written[1], **(_infinity(value) if form is None else {}))
         return self._in_file(value)
 
-    def _dict(self, value: Any) -> Json:
-        items = [self._part(key, item, checked=True) for key, item in value.items()]
+    def _dict(self, value: Any, checked: bool = True) -> Json:
+        items = [self._part(key, item, checked) for key, item in value.items()]
         if _has_text_keys(value):
             plain = dict(zip(value, items, strict=True))
             return wrap("dict", plain) if any(map(is_wrapper, items)) else plain
@@ -130,10 +143,15 @@ class Exact:
 
     def _form(self, value: object, else_: Json = None) -> Json:
         """Its JSON form if it has a small one, and otherwise `else_` or a description."""
+        limits = self._home.limits
+        if else_ is None:
+            limits = dataclasses.replace(limits, value_bytes=min(self._form_bytes_left, _FORM_BYTES))
         try:
-            return to_plain(value, "", self._form_limits if else_ is None else self._home.limits)
+            form = to_plain(value, "", limits)
         except (InvalidInput, RecursionError):
             return opaque(_described(value)) if else_ is None else else_
+        self._form_bytes_left -= len(orjson.dumps(form)) if else_ is None else 0
+        return form
 
     def _refuse_secrets(self, parts: list[Any]) -> None:
         if (mask := mask_of(self._home)) and any(mask.is_in_object(io.BytesIO(part)) for part in parts):
@@ -149,21 +167,13 @@ class Exact:
             ) from None
 
 
-def fields_of(value: Any) -> JsonObject | None:
-    """Of a pydantic model or a dataclass, under the names that its JSON form has."""
-    if is_a(value, "pydantic.main", "BaseModel"):
-        declared = type(value).model_fields
-        return {getattr(declared.get(name), "alias", None) or name: item for name, item in value}
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
-    return None
-
-
 def _count_files(value: Any, levels: int) -> float:
     """How many of its parts need a file. Infinite if it is too deep, or has a key that needs one."""
     if _is_json_scalar(value):
         return 0
     if type(value) not in _CONTAINERS and not _is_dict(value):
+        if fits_npy(value) or table_kind(value):
+            return _OPEN_FORMAT_WEIGHT
         return not (isinstance(value, File) or scalars.write(value))
     if levels <= 0 or (_is_dict(value) and any(_count_files(key, levels - 1) for key in value)):
         return math.inf
@@ -172,6 +182,14 @@ def _count_files(value: Any, levels: int) -> float:
         if (count := count + _count_files(item, levels - 1)) > _MOST_FILES:
             break
     return count
+
+
+def _infinity(value: Any) -> dict[str, str]:
+    """Its JSON form is null, which an expression would take for zero."""
+    with suppress(TypeError, ValueError):
+        if math.isinf(value):
+            return {"infinity": "+" if value > 0 else "-"}
+    return {}
 
 
 def _is_json_scalar(value: Any) -> bool:

@@ -43,10 +43,8 @@ def to_arrow(frame: Any, own_index: bool) -> Any:
         notes["times"] = [frame.index.unit, frame.index.freqstr]
     for name, dtype in frame.dtypes.items():
         if isinstance(dtype, pandas.CategoricalDtype):
-            notes["categories"][name] = [
-                write_index(dtype.categories),
-                texts := _distinct_texts(dtype.categories),
-            ]
+            texts = _distinct_texts(dtype.categories)
+            notes["categories"][name] = [write_index(dtype.categories), texts, bool(dtype.ordered)]
             if not pandas.api.types.is_string_dtype(dtype.categories):
                 frame[name] = frame[name].cat.rename_categories(texts)
         elif pandas.api.types.is_object_dtype(dtype):
@@ -62,19 +60,21 @@ def from_arrow(table: Any) -> Any:
     frame = table.to_pandas().copy()
     if not (notes := orjson.loads(table.schema.metadata.get(_NOTES, b"{}"))):
         return frame
-    for name, (categories, texts) in notes["categories"].items():
-        codes = pandas.Index(texts).get_indexer(frame[name].astype(object))
+    columns = dict(frame.items())
+    for name, (categories, texts, ordered) in notes["categories"].items():
+        codes = pandas.Index(texts).get_indexer(columns[name].astype(object))
         # A category that held a secret has been masked, and stays text.
-        if ((codes < 0) == frame[name].isna().to_numpy()).all():
-            ordered = table.schema.pandas_metadata["columns"][frame.columns.get_loc(name)]["metadata"][
-                "ordered"
-            ]
-            frame[name] = pandas.Categorical.from_codes(codes, read_index(categories), ordered)
+        if ((codes < 0) == columns[name].isna().to_numpy()).all():
+            cells = pandas.Categorical.from_codes(codes, read_index(categories), ordered)
+            columns[name] = pandas.Series(cells, frame.index)
     for name, dtype in notes["dtypes"].items():
         if dtype != "object":
-            frame[name] = frame[name].dt.as_unit(dtype)
+            columns[name] = columns[name].dt.as_unit(dtype)
         elif not pyarrow.types.is_nested((column := table.column(name)).type):
-            frame[name] = pandas.Series(column.to_pylist(), frame.index, dtype=object)
+            columns[name] = pandas.Series(column.to_pylist(), frame.index, dtype=object)
+    if notes["categories"] or notes["dtypes"]:
+        attrs, frame = frame.attrs, pandas.DataFrame(columns, frame.index)
+        frame.attrs = attrs
     if "index" in notes:
         frame.index = read_index(notes["index"])
     elif "times" in notes:

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy
@@ -62,7 +63,9 @@ def _read_items(stored: JsonObject) -> Any:
 
 
 def with_freq(index: Any, freq: str | None) -> Any:
-    return type(index)(index, freq=freq) if freq else index
+    with suppress(ValueError):  # An offset such as `DateOffset(months=1)` has no name that gives it back.
+        return type(index)(index, freq=freq) if freq else index
+    return index
 
 
 # Labels that are made of other labels: how to take one apart, and how to put it together.

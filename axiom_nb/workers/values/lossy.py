@@ -7,7 +7,8 @@ from typing import Any
 
 from axiom_nb.model.home import Home
 from axiom_nb.model.lazy import LazyDict
-from axiom_nb.model.markers import MARKER, is_wrapper, wrap
+from axiom_nb.model.markers import MARKER, wrap
+from axiom_nb.model.markers import is_converted as is_converted
 from axiom_nb.model.plain import Walk, article, is_a
 from axiom_nb.model.records import Record
 from axiom_nb.model.values import Json
@@ -16,12 +17,12 @@ from axiom_nb.workers.values.pictures import is_picture, store_picture
 from axiom_nb.workers.values.storage import store_file, stored_path
 from axiom_nb.workers.values.tables import as_parquet, table_kind
 
-# The type of the wrapper around a converted value. `change` says how it differs. `nulls` has a character for
-# each null in it, in order, so that a parameter which takes no null can have the number that was there.
-CONVERTED = "converted"
+# A converted value's wrapper has `change`, which says how it differs, and `nulls`, with a character for each
+# null in it, in order. So a parameter that takes no null can have the number that was there.
 _NULLS = {".": None, "n": math.nan, "+": math.inf, "-": -math.inf}
-# In `nulls`: a None that a workflow passed on after it had been given one in place of such a number.
-DOUBTFUL = "?"
+# As `nulls`: a None that a workflow passed on, after a step's whole result, or only a part of one, had been
+# turned from such a number into None.
+LIKELY_LOST, MAYBE_LOST = "!", "?"
 _UNCHANGED = (type(None), bool, int, float, str, list, tuple, dict)
 _NOUNS = {dict: "a dict", list: "a list", str: "text", type(None): "None"}
 
@@ -107,10 +108,6 @@ class Lossy(Walk):
 
     def _note(self, change: str) -> None:
         self.change = self.change or f"{self.place} {change}".lstrip()
-
-
-def is_converted(stored: Json) -> bool:
-    return is_wrapper(stored) and stored.get("type") == CONVERTED
 
 
 def _changes_type(value: Any) -> bool:

@@ -91,7 +91,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 cloudpickle.register_pickle_by_value(sys.modules[module])
             if isinstance(value, type):
                 _cell_classes[definition := cloudpickle.dumps(value)] = value
-                return cell_class, (value.__qualname__, definition, _PYTHON)
+                return cell_class, (value.__qualname__, _field_names(value), definition, _PYTHON)
         elif (library := module.partition(".")[0]) not in _NOT_LIBRARIES:
             self.libraries.add(library)
         if is_a(value, "matplotlib.figure", "Figure"):
@@ -104,15 +104,18 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 # Stored pickles name the next three functions.
 
 
-def cell_class(name: str, definition: bytes, python: str) -> type:
-    """A class from a cell. If the receiving code has a class of that name, that one is taken."""
+def cell_class(name: str, fields: list[str], definition: bytes, python: str) -> type:
+    """A class from a cell. If the receiving code has a class of that name and shape, it is taken."""
     for namespace in (_loading.get()[1], vars(sys.modules["__main__"])):
         first, *inner = name.rpartition("<locals>.")[2].split(".")
         found = namespace.get(first)
         for part in inner:
             found = getattr(found, part, None)
         if isinstance(found, type) and found.__module__.startswith(_CELL_MODULES):
-            return found
+            # Only rebuilding makes a global of a class that was made inside a function.
+            is_namesake = found.__qualname__ != name and found.__module__ == "__main__"
+            if _field_names(found) == fields and not is_namesake:
+                return found
     _require_python(python)
     return _cell_classes.get(definition) or _cell_classes.setdefault(definition, pickle.loads(definition))
 
@@ -127,6 +130,11 @@ def stored_file(marker: JsonObject) -> File:
     assert path is not None
     verify(marker, path)
     return load_file(marker, path)
+
+
+def _field_names(kind: type) -> list[str]:
+    declared = (getattr(kind, name, None) for name in ("_fields", "__dataclass_fields__", "model_fields"))
+    return [str(name) for name in next(filter(None, declared), ())]
 
 
 def _require_python(version: str) -> None:

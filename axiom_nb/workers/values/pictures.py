@@ -9,6 +9,7 @@ from axiom_nb.model.plain import is_a
 from axiom_nb.model.values import JsonObject
 from axiom_nb.workers.values.storage import store_bytes
 
+PICTURE_NAME = "picture.png"
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
 
 
@@ -27,7 +28,7 @@ def store_picture(home: Home, value: Any) -> JsonObject:
             value.save(png, format="png", scale_factor=2)
     except Exception as error:
         raise UnstorableValue(f"It could not be drawn: {type(error).__name__}: {error}") from None
-    return store_bytes(home, "picture.png", png.getvalue())
+    return store_bytes(home, PICTURE_NAME, png.getvalue())
 
 
 def _is_plot(value: object) -> bool:

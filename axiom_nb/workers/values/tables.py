@@ -1,6 +1,7 @@
 """pandas, Polars and Arrow tables, as Parquet files. Each is read back before it is stored."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -95,16 +96,15 @@ def _from_pandas(frame: Any, mask: Mask, first_rules: bool) -> tuple[io.BytesIO,
     if is_simple(frame) and not mask:
         return _written(to_arrow(frame, own_index=False), mask), None
     # Arrow warns of each name that it turns into text, and the notes undo all of that.
-    own_index = not all(type(name) in (str, type(None)) for name in frame.index.names)
-    while True:
-        try:
+    has_plain_names = all(type(name) in (str, type(None)) for name in frame.index.names)
+    for own_index in [False, True] if has_plain_names else [True]:
+        with suppress(Exception):
             back = load_table("pandas", content := _written(to_arrow(frame, own_index), mask))
             if own_index or same_index(frame.index, back.index) or _has_secret(frame.index, mask):
                 return content, frame_difference(frame, back)
-        except Exception:
-            if own_index:
-                raise
-        own_index = True
+    # The notes cannot hold its labels. What Parquet makes of them will do, with a warning.
+    content = _written(pyarrow.Table.from_pandas(frame), mask)
+    return content, frame_difference(frame, load_table("pandas", content))
 
 
 def _has_secret(index: Any, mask: Mask) -> bool:
