@@ -56,16 +56,21 @@ def carry_out(world, command, arguments, is_stormy):
 
 def come_to_rest(world, stories, is_stormy):
     """The schedules are paused, and time passes for as long as a rate holds work back."""
-    for n in range(200):
-        if world.is_quiet:
-            break
-        world.step(crash=is_stormy and n < 5)
+    settle(world, crashes=5 if is_stormy else 0)
     world.schedules_end_at = world.now
     pauses = [{"name": story.schedule["name"], "kind": "schedule", "paused": True} for story in stories]
     carry_out(world, "pause", pauses, is_stormy=False)
-    for _ in range(300):
-        if world.is_quiet:
-            if (room_at := world.host.core.rates.next_due()) is None:
-                return
-            world.now = room_at
+    for _ in range(1000):
+        if not settle(world) or (room_at := world.host.core.rates.next_due()) is None:
+            return
+        world.now = room_at
         world.step(crash=False)
+
+
+def settle(world, crashes=0):
+    """Says whether the world fell quiet, with no time passing."""
+    for n in range(200):
+        if world.is_quiet:
+            return True
+        world.step(crash=n < crashes)
+    return False
