@@ -7,6 +7,7 @@ from typing import Required, TypedDict
 import orjson
 
 from axiom_nb.model.errors import InvalidAnswer
+from axiom_nb.model.markers import is_null
 from axiom_nb.model.values import Json, JsonObject
 
 
@@ -36,7 +37,7 @@ def renamed(values: JsonObject, fields: Sequence[Field]) -> JsonObject:
 
 def missing(values: JsonObject, fields: Sequence[Field]) -> list[str]:
     """The required fields that are absent or null."""
-    return [field["name"] for field in fields if field.get("required") and values.get(field["name"]) is None]
+    return [field["name"] for field in fields if field.get("required") and is_null(values.get(field["name"]))]
 
 
 def checked_answers(answers: Json, form: Sequence[Field], only_these: bool) -> JsonObject:

@@ -192,12 +192,10 @@ class Jobs:
 
     def _why_unfit(self, job: Job, content: JsonObject) -> str | None:
         library = self._library
-        stuck = (
-            sum(held.job["name"] == job["name"] for held in self._abandoned.copy()) if self._abandoned else 0
-        )
-        if stuck >= _ABANDONED or (stuck and len(self._abandoned) >= _ABANDONED_IN_ALL):
-            return f"{stuck} earlier attempts of {job['name']!r} are stuck in the process."
         if "code" in content:
+            stuck = sum(held.job["name"] == job["name"] for held in self._abandoned.copy())
+            if stuck >= _ABANDONED or (stuck and len(self._abandoned) >= _ABANDONED_IN_ALL):
+                return f"{stuck} earlier attempts of {job['name']!r} are stuck in the process."
             return None if library.can_run(content) else library.why_unfit(content)
         tools = (library.content("action", name, n) for name, n in job.get("tools", {}).items() if n)
         functions: list[JsonObject] = [tool | {"place": library.place()} for tool in tools if "code" in tool]
