@@ -275,12 +275,13 @@ import warnings
 class Stale(UserWarning): pass
 warnings.warn("The data is old.\\nFetch it.", Stale)
 print("x.py:1: ERROR: only a log", file=__import__("sys").stderr)
+raise SystemExit(0)
 """
 
 
 def test_warnings_of_cells_and_of_inputs_are_stored_with_the_step(ax, tmp_path):
     (tmp_path / "config.py").write_text("region = 'EU'")
-    cells = "from math import *", "from config import *", WARNS, "print(region, limit)"
+    cells = "from math import *", "region = limit = 0\nfrom config import *", WARNS, "print(region, limit)"
     ax.notebook_action("n", write_notebook(tmp_path / "n.ipynb", *cells))
     found = step_of(run_once(ax, "n", region="US", limit=1, limt=2)).warnings
     assert [text.split(",")[0] for text in found] == [

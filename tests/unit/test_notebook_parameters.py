@@ -69,6 +69,7 @@ def run(tmp_path, monkeypatch):
         (["%time n = 1", "seen = n"], 7),
         (["  n = 1\n  seen = n"], 7),
         (["%%writefile {__import__('os').devnull}\nn", "n = 1\nseen = n"], 7),
+        (["n = 1", "seen = n" + " + 0" * 900], 7),
         (["%reset -f", "n = 1\nseen = n"], 7),
         (["n = 1\nlines = !echo {n}\nseen = list(lines)"], ["7"]),
         (["n = int(n) + 1\nseen = n"], 8),

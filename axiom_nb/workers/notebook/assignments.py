@@ -102,9 +102,10 @@ class _Tracer:
             own = [binds for used, binds in uses if used == name]
             is_default |= is_tagged and own[:1] == [True]
             self.trace.is_read |= (name, False) in statement.uses
-            is_bound |= True in own
             if self._replace(number, statement, name in reads, is_tagged):
+                is_bound |= self._annotation is not None  # The value may be converted.
                 continue
+            is_bound |= True in own
             is_dynamic |= statement.is_dynamic
             is_derived = not self._derived.isdisjoint(reads[: _reads_before(uses, name)])
             if True in own and not is_derived:

@@ -16,6 +16,9 @@ _WARNING = re.compile(
     r"^[^\n]{0,500}(?:\.py|>|sys):\d+: ([A-Z]\w*[a-z]\w*): (.*?)(?=\n  \S|\n?\Z|\n[^\n]{0,500}:\d+: [A-Z])",
     re.MULTILINE | re.DOTALL,
 )
+_IDENTITY = "(lambda it, b: (b.id(it), b.hash(b.repr(it))))({}, __import__('builtins'))"
+# IPython says this of `sys.exit`, which is a proper way to end a notebook.
+_HOW_TO_EXIT = "To exit: use "
 _MOST_WARNINGS, _WARNING_BYTES, _READ_BYTES = 50, 2000, 1024 * 1024
 
 
@@ -29,8 +32,8 @@ class CellWarnings:
         self._shown: dict[str, None] = {}
         self._traces: list[assignments.Trace] = []
         self._place, self._written = "", Log(_READ_BYTES)
-        # The running cell, and which object each input was before it.
-        self._number, self._identities = 0, dict[str, str]()
+        # The running cell, and which object and which value each input was before it.
+        self._number, self._identities = 0, dict[str, list[str]]()
 
     @property
     def found(self) -> list[str]:
@@ -58,24 +61,21 @@ class CellWarnings:
         watched = [trace.name for trace in self._traces if self._number in trace.may_be_overwritten_in]
         self._identities = self._identities_of(watched)
 
-    def ignore_cell(self) -> None:
-        """IPython warns that `sys.exit` is not the way to quit it."""
-        self._written, self._identities = Log(_READ_BYTES), {}
-
     def cell_complete(self, has_failed: bool) -> None:
         self._read()
         for name, identity in self._identities_of([] if has_failed else list(self._identities)).items():
-            if identity != self._identities[name]:
+            if all(now != before for now, before in zip(identity, self._identities[name], strict=True)):
                 self._of_inputs.append(assignments.overwritten(name, self._number, self._file))
 
-    def _identities_of(self, names: list[str]) -> dict[str, str]:
+    def _identities_of(self, names: list[str]) -> dict[str, list[str]]:
         """Only the kernel can tell what `%run` or `import *` sets."""
-        expressions = {name: f"__import__('builtins').id({name})" for name in names}
-        return self._kernel.run("", self._place, **expressions) if names else {}
+        expressions = {name: _IDENTITY.format(name) for name in names}
+        found = self._kernel.run("", self._place, expressions) if names else {}
+        return {name: text.split(",") for name, text in found.items()}
 
     def _read(self) -> None:
         for category, message in _WARNING.findall(self._written.text()):
-            if len(self._shown) < _MOST_WARNINGS:
+            if len(self._shown) < _MOST_WARNINGS and not message.startswith(_HOW_TO_EXIT):
                 text = clipped(message.strip(), _WARNING_BYTES)
                 self._shown[f"{category}: {text} ({self._kernel.where(self._place)})"] = None
         self._written = Log(_READ_BYTES)

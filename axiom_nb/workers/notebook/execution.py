@@ -148,7 +148,6 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
         self._numbering.apply(cell)
         # As under plain papermill, `sys.exit(0)` ends a notebook early and well.
         if exception.ename == "SystemExit" and exception.evalue in ("", "0", "None"):
-            self._warnings.ignore_cell()
             return
         if exception.ename == UnreadableValue.__name__ and "_restored(" in cell.source:
             self._blocked = blocked_by(UnreadableValue(exception.evalue))

@@ -4,10 +4,11 @@ import ast
 import re
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 
 from axiom_nb.model.values import JsonObject
 from axiom_nb.workers.notebook.assignments import statements_of
-from axiom_nb.workers.notebook.statements import Statement
+from axiom_nb.workers.notebook.statements import Statement, parsed, will_run
 
 # The libraries that are tested as safe to fork, each with the modules that it imports on first use.
 # Where two are named, both must be there.
@@ -68,10 +69,15 @@ _SETS_VARIABLES = re.compile(r"environ\[[^]]*\] *=(?!=)|environ\.(update|setdefa
 
 def imports_ahead(notebook: JsonObject) -> list[str]:
     """The safe libraries that it imports before any statement that could affect them."""
+    return list(_imports_ahead(tuple(cell["source"] for cell in notebook["cells"] if will_run(cell))))
+
+
+@lru_cache(maxsize=64)
+def _imports_ahead(sources: tuple[str, ...]) -> list[str]:
     found: list[str] = []
     # Each name that stands for a module, or for something from one, and that module.
     origins: dict[str, str] = {}
-    for statement in statements_of(notebook["cells"]):
+    for statement in (each for source in sources for each in parsed(source).statements):
         node = statement.node
         for name, module, member in _imported(node):
             path = f"{module}.{member}" if member else module

@@ -63,7 +63,7 @@ class Kernel:
         for module in self._request["preload"]:
             self.run(f"__import__({module!r})", f"while preloading {module!r}, before the first cell")
 
-    def run(self, code: str, place: str, **expressions: str) -> dict[str, str]:
+    def run(self, code: str, place: str, expressions: dict[str, str] | None = None) -> dict[str, str]:
         """Runs code of our own, which leaves no trace, and gives the text of each expression that has one."""
         if self.failure:
             return {}

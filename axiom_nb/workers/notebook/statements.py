@@ -15,6 +15,7 @@ from axiom_nb.model.values import JsonObject
 
 INJECTED = "injected-parameters"
 _FILE = "<notebook cell>"
+_DEEPEST = 200
 _WORD = re.compile(r"[^\W\d]\w*")
 _MAGIC = re.compile(rb"(\s*)((?:[^=#'\"!%]+=\s*)?)([%!].*|\?.*|[\w.]+\?\??\s*)")
 _ASSIGNED = re.compile(r"^(\w+)[ \t]*=(?!=)", re.MULTILINE)
@@ -112,8 +113,10 @@ def parsed(source: str) -> ParsedCell:
     python, magics = [line.rstrip(b"\r\n") for line in lines], dict[int, str]()
     while True:
         try:
-            body = ast.parse(b"\n".join(python).decode(), _FILE).body
+            body = _shallow(ast.parse(b"\n".join(python).decode(), _FILE)).body
             break
+        except SystemError:  # Python 3.11 can raise this when two threads parse at once.
+            continue
         except (SyntaxError, ValueError, RecursionError) as error:
             if not _blank_magic(python, (getattr(error, "lineno", None) or 1) - 1, magics):
                 return ParsedCell(lines, (Statement(None, (source.strip(),)),))
@@ -121,6 +124,15 @@ def parsed(source: str) -> ParsedCell:
     return ParsedCell(
         lines, tuple(Statement(node, tuple(magics[n] for n in span if n in magics)) for node, span in spans)
     )
+
+
+def _shallow(module: ast.Module) -> ast.Module:
+    """Refuses a tree that is too deep to walk by recursion."""
+    level: list[ast.AST] = [module]
+    for _ in range(_DEEPEST):
+        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
+            return module
+    raise RecursionError
 
 
 def _blank_magic(lines: list[bytes], failed: int, magics: dict[int, str]) -> bool:
