@@ -50,8 +50,8 @@ TERMS = {
     "[Child$().n(), Child$.extra, Child$.tags]": "Child$ Base$ rate$ base$",
     "[options$.n, Options$().n]": "options$ Options$",
     "made$": "made$ load$ inner$ base$ rate$",
-    "module$.level()": "module$",
-    "os.environ.get('REGION$')": "REGION$",
+    "module$.level()": "module$ level$",
+    "os.environ.get('REGION$')": "REGION$ region$",
 }
 STORABLE = [
     *FIRST[1:],
@@ -103,6 +103,10 @@ UNRELATED = [
     "module$.UNUSED = #",
     "Child$().n(); module$.level()",
 ]
+MADE_FROM_OTHERS = {
+    *("alias$", "wrapped$", "derived$", "defaulted$", "operations$", "Child$", "options$"),
+    *("load$ made$", "level$ module$"),
+}
 MODULE = "LEVEL = 0\ndef level(): return LEVEL\ndef configure(n):\n    global LEVEL\n    LEVEL = n\n"
 RESULT = """
 import json
@@ -120,9 +124,11 @@ def result(name):
 class Story:
     seed: int
     cells: list[str] = field(default_factory=list)
-    # The names that the function depends on, and those that were edited once all had been defined.
-    used: set[str] = field(default_factory=set)
+    # For each value that the function returns, the names that it depends on.
+    terms: list[set[str]] = field(default_factory=list)
     edited: set[str] = field(default_factory=set)
+    # Its author makes only changes that can be stored, and runs the cells below each again.
+    tidy: bool = False
     warnings: list[str] = field(default_factory=list)
 
     def __str__(self):
@@ -130,19 +136,23 @@ class Story:
 
 
 def story(seed):
-    chance, told = random.Random(seed), Story(seed)
+    chance = random.Random(seed)
+    told = Story(seed, tidy=chance.random() < 0.4)
 
     def written(cell):
         return re.sub("#", lambda _: str(chance.randint(1, 9)), cell.replace("$", f"_{seed}"))
 
     def function():
-        terms = chance.sample(list(TERMS), chance.randint(1, 4))
-        told.used |= {written(name) for term in terms for name in TERMS[term].split()}
+        terms = chance.sample(list(TERMS), chance.randint(1, 3))
+        told.terms += [{*written(TERMS[term]).split()} for term in terms]
         return written(f"@ax.action\ndef job$(): return repr([{', '.join(terms)}])")
 
     told.cells = [written(cell) for cell, _ in FIRST]
-    known = list(zip(told.cells, (names for _, names in FIRST), strict=True))[1:]
-    edits = chance.choices([STORABLE, UNSTORABLE, known, UNRELATED], [10, 2, 3, 3], k=chance.randint(2, 8))
+    known = [(cell, names) for cell, (_, names) in zip(told.cells, FIRST, strict=True) if names]
+    # The latest cell for each name that is made from others.
+    below = {names: cell for cell, names in known if names in MADE_FROM_OTHERS}
+    weights = [10, 0 if told.tidy else 4, 3, 3]
+    edits = chance.choices([STORABLE, UNSTORABLE, known, UNRELATED], weights, k=chance.randint(2, 8))
     job, flow = function(), written("@ax.workflow\ndef flow$(ctx): return {'got': job$()}")
     defined_at = chance.choice([0, 0, chance.randrange(len(edits))])
     for index, kind in enumerate(edits):
@@ -154,13 +164,17 @@ def story(seed):
             told.cells.append(written(chance.choice(kind)))
             continue
         # Most edits are of something that the function uses.
-        relevant = [each for each in kind if told.used & {*written(each[1]).split()}]
+        relevant = [each for each in kind if any(term & {*written(each[1]).split()} for term in told.terms)]
         cell, names = chance.choice(relevant if relevant and chance.random() < 0.85 else kind)
         known.append((cell := written(cell), names))
         told.edited |= {*written(names).split()}
+        if kind is not UNSTORABLE and names in MADE_FROM_OTHERS and (told.tidy or "@" in cell):
+            below[names] = cell
         if chance.random() < 0.15:
             cell += "\n1 / 0\n" + written(chance.choice(STORABLE + UNSTORABLE)[0])
         told.cells.append(cell)
+        if told.tidy or chance.random() < 0.3:
+            told.cells.append("\n".join(below.values()))
     return told
 
 
@@ -190,9 +204,10 @@ def play(folder: Path, seeds):
 
 def _verdict(told, before, stored_again, after, said):
     # A warning counts if it names what was edited, or something that the function makes from that.
-    about = [name for name in told.used if told.used & told.edited]
-    warned = any(name in warning for warning in told.warnings for name in about)
+    about = [name for term in told.terms if term & told.edited for name in term]
+    warned = any(re.search(rf"{name}\b", warning) for warning in told.warnings for name in about)
     assert warned or not told.warnings, f"A false alarm:\n{told}"
+    assert after == before or not told.tidy, f"{before} needlessly became {after}: {said}\n{told}"
     if after == before:
         return "failed" if after == "failed" else "same, stored again" if stored_again else "same"
     assert warned, f"{before} became {after} with no warning:\n{told}"

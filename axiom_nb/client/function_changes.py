@@ -149,8 +149,8 @@ class FollowingChanges(Drafts):
             draft.warned = None
             update.contents[draft] = self._make_live(draft, source) | {"place": place}
             update.causes += changed
-            known = warnings_about(stored)
-            update.warnings += [each for each in warnings_about(source) if each not in known]
+            known = warnings_about(draft, stored)
+            update.warnings += [each for each in warnings_about(draft, source) if each not in known]
             if source["unbound"]:
                 self._incomplete[draft.key], draft.warned = draft, True
                 update.warnings.append(str(source["why_not"]))

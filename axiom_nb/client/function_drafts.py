@@ -129,9 +129,10 @@ class Drafts(Defining):
         if "amend" in found[0] and newest != content:
             self._library.forget_contents()
         draft.content, draft.watch = content, None if is_restoring() else captured.watch
-        if draft.kind == "workflow" and not source["available"]:
+        sources = (each.get("source", source) for each in (content, newest or content))
+        if draft.kind == "workflow" and not all(each["available"] for each in sources):
             self._serve_earlier_revisions(draft, content)
-        origins.warn(warnings_about(source))
+        origins.warn(warnings_about(draft, source))
 
     def _make_live(self, draft: Draft, source: StoredSource) -> JsonObject:
         code = code_of(draft.kind, draft.name, source)
@@ -181,9 +182,11 @@ def why_refused(draft: Draft, source: StoredSource) -> str | None:
     return None
 
 
-def warnings_about(source: StoredSource) -> list[str]:
+def warnings_about(draft: Draft, source: StoredSource) -> list[str]:
     trouble = [f"{source['why_not']} {ONLY_HERE}"] if source["why_not"] and not source["unbound"] else []
-    return [*edited_since_import(source), *trouble, *source.get("caveats", ())]
+    found = [*edited_since_import(source), *trouble, *source.get("caveats", ())]
+    # A lambda is stored under this name, which its author has never seen.
+    return [each.replace("'function'", repr(draft.name)) for each in found]
 
 
 def is_same_revision(stored: JsonObject, content: JsonObject) -> bool:

@@ -87,6 +87,7 @@ STORED_AGAIN = {
     "a constant that a method reads": (["N = 1\nclass K:\n    def n(self): return N"], "K().n()", ["N = 2"]),
     "a class": (["class K:\n    n = 1"], "K.n", ["class K:\n    n = 2"]),
     "an import": (["from math import floor as f"], "f(1.5)", ["from math import ceil as f"]),
+    "a constant, once a plot has taken the handle's name": (["N = 1"], "N", ["ax = object()", "N = 2"]),
     "an alias": (["def a(): return 1\ndef b(): return 2\nf = a"], "f()", ["f = b"]),
     "a builtin that is hidden": ([], "abs(-1)", ["def abs(x): return 7"]),
     "a builtin that is uncovered": (["def abs(x): return 7"], "abs(-1)", ["del abs"]),

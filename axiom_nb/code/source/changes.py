@@ -6,13 +6,14 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 
 from axiom_nb.code.source import setups, versions
-from axiom_nb.code.source.effects import Effect, Reader, effects_of
+from axiom_nb.code.source.effects import Effect
 from axiom_nb.code.source.gathering import Gathered
 from axiom_nb.code.source.history import History, Position
 from axiom_nb.code.source.loaded import Version, is_own
 from axiom_nb.code.source.pieces import Piece
 from axiom_nb.code.source.reach import Bearing, Reach, bearing, reach_of
 from axiom_nb.code.source.scopes import innermost
+from axiom_nb.code.source.statements import Reader, effects_of
 from axiom_nb.code.source.stored import reference_of
 from axiom_nb.code.source.touches import ITEM, touches_in
 from axiom_nb.code.source.units import Unit

@@ -252,7 +252,8 @@ class Finder:
             match decorator.func if isinstance(decorator, ast.Call) else decorator:
                 case ast.Attribute(value=owner, attr=attribute):
                     holder = _peek(owner, scope)
-                    ours = holder is MISSING and attribute in _OUR_DECORATORS
+                    # The handle's name may be gone, or taken by `fig, ax = plt.subplots()`.
+                    ours = attribute in _OUR_DECORATORS and not hasattr(holder, attribute)
                 case ast.Name(id=name):  # action = ax.action
                     holder, ours = getattr(scope.value(name), "__self__", None), False
                 case _:

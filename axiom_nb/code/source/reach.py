@@ -29,7 +29,7 @@ _COSMETIC = re.compile(
     r"|(?i:threads|verbos|log_?level|warnings$|chained_assignment|\['(axiom|pydevd|tf_cpp)_)"
 )
 _DISPLAY = re.compile(
-    r"^(pandas|numpy|polars|sklearn)\b.*(display|print|max_|precision|format|width|_tbl_|_fmt_)"
+    r"^(pandas|numpy|polars|sklearn)\b.*(display|plotting|print|max_|precision|format|width|_tbl_|_fmt_)"
 )
 
 

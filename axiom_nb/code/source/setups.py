@@ -7,9 +7,10 @@ from types import FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from axiom_nb.code.source.effects import Effect, Reader
+from axiom_nb.code.source.effects import Effect
 from axiom_nb.code.source.history import History, Position
 from axiom_nb.code.source.scopes import innermost
+from axiom_nb.code.source.statements import Reader
 from axiom_nb.code.source.units import Unit
 
 

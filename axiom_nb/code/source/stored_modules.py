@@ -61,7 +61,12 @@ def offer_to_children(module: ModuleType, source: StoredSource, home: Path | Non
 @cache
 def _stubs() -> Path:
     folder, owner = tempfile.mkdtemp(prefix="axiom-stored-"), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:  # Not in a forked child.
+            shutil.rmtree(folder, ignore_errors=True)
+
     sys.path.append(folder)
     return Path(folder)
 
