@@ -54,6 +54,18 @@ def test_a_running_steps_log_and_progress_are_pushed_with_no_commit_and_only_whi
     assert eventually(lambda: not pollers())
 
 
+def test_a_firing_that_runs_shows_its_cell_and_its_log_so_far(ax, tmp_path):
+    wait = f"print('begun')\nwhile not os.path.exists({str(tmp_path / 'go')!r}): time.sleep(0.05)"
+    ax.schedule("daily", "0 6 * * *", notebook=write(tmp_path / "watch.ipynb", "import os, time", wait))
+    present(widget := ax.dashboard(), "visible")
+    follow(widget, "firings", name="daily")
+    result(widget, "fire")
+    pushed(widget, lambda state: [(row.get("cell"), row["log"]) for row in state["rows"]] == [(2, "begun\n")])
+    (tmp_path / "go").touch()
+    pushed(widget, lambda state: state["rows"][0]["outcome"] == "completed")
+    assert eventually(lambda: not pollers())
+
+
 def test_a_queued_step_says_what_it_waits_for(ax):
     release = threading.Event()
     ax.action(name="fetch", concurrency=1)(lambda: {"ok": release.wait(60)})

@@ -204,7 +204,9 @@ def test_a_notebook_is_scheduled_as_a_trigger_from_its_toolbar(page, folder, ax,
     expect(schedule).to_contain_text("watch.ipynb has changed")
     click(panel, "Store the current file")
     expect(schedule).not_to_contain_text("has changed")
-    assert [(each.revision, each.stale) for each in ax.definitions()] == [(2, False)]
+    assert [(each.revision, each.stale) for each in ax.definitions() if each.kind == "schedule"] == [
+        (2, False)
+    ]
 
 
 def test_a_flow_file_is_edited_and_saved_with_all_that_the_editor_does_not_know(page, folder):

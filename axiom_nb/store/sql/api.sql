@@ -6,7 +6,7 @@ SELECT to_json(t) FROM axiom.tokens t ORDER BY created_at;
 
 -- name: api_newest_events
 SELECT to_json(e) FROM (
-    FROM axiom.events
+    SELECT * REPLACE (json_form(payload) AS payload) FROM axiom.events
     WHERE ($types::JSON IS NULL OR list_contains($types::JSON::VARCHAR[], type))
       AND ($before::BIGINT IS NULL OR n < $before)
     ORDER BY n DESC LIMIT $size
