@@ -19,7 +19,8 @@ class FunctionDrawing:
         # A retry opens a step again under its name.
         latest = {step["name"]: step for step in steps}
         steps = [step for step in steps if step is latest[step["name"]]]
-        makers = {row["name"]: row["maker"] for row in query("sending_steps", run=self._run_id)}
+        sending = query("sending_steps", run=self._run_id) if any("/send" in name for name in latest) else []
+        makers = {row["name"]: row["maker"] for row in sending}
         nodes = [
             {"id": step["name"], "parent": None, "progress": None}
             | {"type": "send" if step["name"] in makers else step["kind"]}

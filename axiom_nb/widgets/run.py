@@ -65,14 +65,16 @@ class RunView(ShowsFiles, ShowsStale):
         [run] = found
         reason = run.pop("reason")
         waits = [] if reason or run["ended_at"] else self.query("waiting_steps", run=run["id"], size=_REASONS)
-        under_way = [] if run["ended_at"] else activity.under_way(self.ax, run["id"])
+        has = {row["what"] for row in self.query("what_run_has", n=self._run._start["n"])}
+        under_way = activity.under_way(self.ax, run["id"]) if "open attempts" in has else []
         self.is_moving = run["status"] == "running" or bool(under_way)
         causes = activity.waiting_for(self.ax, run["id"]) if self.is_moving else {}
         run["reasons"] = [reason] if reason else [*_reasons(waits), *activity.queue_reasons(self.ax, causes)]
-        run["quarantines"] = activity.quarantines_of_run(self.ax, run)
+        run["quarantines"] = activity.quarantines_of_run(self.ax, run) if "quarantines" in has else []
         run["stale"] = self._stale(run)
         run["asks"] = any(step["asks"] for step in waits)
-        warnings = self.query("run_warnings", run=run["id"], size=_WARNINGS)
+        warnings = self.query("run_warnings", run=run["id"], size=_WARNINGS) if "warnings" in has else []
+        reports = self.query("reports_of_run", run=run["id"], size=_REPORTS) if "reports" in has else []
         drawn = self._drawing_of(run).draw(self.query)
         if warnings:
             self._mark_warned(drawn["drawing"]["nodes"])
@@ -81,10 +83,7 @@ class RunView(ShowsFiles, ShowsStale):
             "warnings": warnings,
             "under_way": under_way,
             "queued": activity.queued_names(self.ax, causes),
-            "reports": [
-                report | {"file": shown_file(self.ax, report["file"])}
-                for report in self.query("reports_of_run", run=run["id"], size=_REPORTS)
-            ],
+            "reports": [report | {"file": shown_file(self.ax, report["file"])} for report in reports],
             "selected": self._selected
             and {"node": self._selected[0], "visit": self._visit(*self._selected, causes)},
             "part": {"name": self._part} | self._shown_part(run),

@@ -34,12 +34,18 @@ class RunsPage(PagedView):
         counts |= {row["status"]: row["runs"] for row in self.query("runs_by_status", **others)}
         page = self.page(sum(counts[status] for status in set(self._filters["status"] or counts)))
         [choices] = self.query("run_filter_choices")
+        rows = self.query("run_page", **self._filters, size=self.size, skip=page["offset"])
+        warned = self._warning_counts([row["n"] for row in rows]) if rows else {}
         return page | {
-            "rows": self.query("run_page", **self._filters, size=self.size, skip=page["offset"]),
+            "rows": [row | {"warnings": warned.get(row["n"], 0)} for row in rows],
             "filters": self._filters,
             "counts": counts,
             "choices": choices,
         }
+
+    def _warning_counts(self, numbers: list[int]) -> dict[int, int]:
+        rows = self.query("warning_counts", numbers=numbers, first=numbers[-1], last=numbers[0])
+        return {row["run"]: row["count"] for row in rows}
 
     def html(self, state: JsonObject) -> str:
         rows = ([run["status"], run["title"], utc(run["started_at"]), run["id"]] for run in state["rows"])

@@ -59,7 +59,9 @@ class Scheduling(ShowsStale):
             "catch_up": form["catch_up"],
         }
         if self.notebook:
-            settings |= {"notebook": self.notebook, "live": form["live"], "kernel": kept.get("kernel")}
+            settings |= {"notebook": self.notebook, "live": form["live"]}
+            # The notebook is checked against these.
+            settings |= {"kernel": kept.get("kernel"), "python": kept.get("interpreter")}
         elif self.workflow:
             settings |= {"workflow": self.workflow, "subject": form["subject"].strip() or None}
         else:

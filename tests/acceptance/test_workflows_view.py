@@ -1,6 +1,7 @@
 """The Python half of the Workflows view, spoken to as its front end does."""
 
 import json
+import sys
 from datetime import UTC, datetime
 
 import nbformat
@@ -122,9 +123,10 @@ def test_the_inputs_of_a_start_are_converted_and_each_fault_is_named(ax):
     assert context["count"] == 2.5 and "note" not in context
 
 
-def test_editing_a_schedule_keeps_what_its_form_does_not_show(ax, tmp_path):
+@pytest.mark.parametrize("where", [{"kernel": "other"}, {"python": sys.executable, "fork": False}])
+def test_editing_a_schedule_keeps_what_its_form_does_not_show(ax, tmp_path, where):
     nbformat.write(nbformat.v4.new_notebook(), path := tmp_path / "watch.ipynb")
-    settings = {"timeout": "PT5M", "environment": {"A": "b"}, "kernel": "other", "live": True}
+    settings = {"timeout": "PT5M", "environment": {"A": "b"}, "live": True, **where}
     ax._values = "exact"
     ax.schedule("daily", "0 6 * * *", notebook=path, inputs={"n": 2**60}, enabled=False, **settings)
     ax._values = "json"

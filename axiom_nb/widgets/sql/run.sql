@@ -10,6 +10,13 @@ SELECT id, left(title, 300) AS title, workflow, revision, left(subject, 2000) AS
        (SELECT d.revision FROM definitions d WHERE kind = 'workflow' AND name = workflow) AS newest_revision
 FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE id = $run;
 
+-- name: what_run_has
+-- Most runs have none of these, and asking once is cheaper than a query for each.
+SELECT 'warnings' AS what FROM axiom.warnings WHERE run = $n
+UNION SELECT 'reports' FROM axiom.reports WHERE run = $n
+UNION SELECT 'open attempts' FROM axiom.attempts WHERE run = $n AND outcome IS NULL
+UNION SELECT 'quarantines' FROM axiom.quarantines;
+
 -- name: stored_steps
 FROM axiom.steps WHERE run = (SELECT n FROM axiom.run_starts WHERE id = $run);
 
@@ -32,7 +39,7 @@ SELECT coalesce(t.kind, s.kind) AS kind, left(s.title, 300) AS title, coalesce(t
 FROM steps s
 LEFT JOIN (FROM tasks WHERE run_id = $run AND ended_at IS NULL) t ON t.step_n = s.n
 LEFT JOIN (SELECT DISTINCT step, event_type FROM waits WHERE run_id = $run) w ON w.step = s.name
-LEFT JOIN (FROM reports WHERE run_id = $run) p ON p.step_n = s.n
+LEFT JOIN axiom.reports p ON p.n = s.n
 WHERE s.run_id = $run AND s.status = 'waiting' ORDER BY s.n LIMIT $size;
 
 -- name: latest_steps

@@ -15,13 +15,17 @@ SELECT id, left(title, 300) AS title, workflow, left(subject, 2000) AS subject, 
        [left(label, 300) FOR label IN (labels::VARCHAR[])[:5]] AS labels,
        left(split_part(coalesce(failure_reason, blocked_reason), E'\n', 1), 300) AS reason,
        make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at,
-       (SELECT count(DISTINCT message) FROM axiom.warnings w WHERE w.run = r.n) AS warnings
-FROM axiom.run_starts r JOIN axiom.run_states USING (n)
+       n
+FROM axiom.run_starts JOIN axiom.run_states USING (n)
 WHERE n IN (
     SELECT n FROM {runs_of_any_status}
     WHERE $status::VARCHAR[] IS NULL OR list_contains($status::VARCHAR[], status)
     ORDER BY n DESC LIMIT $size OFFSET $skip
 ) ORDER BY n DESC;
+
+-- name: warning_counts
+SELECT run, count(DISTINCT message) AS count FROM axiom.warnings
+WHERE run BETWEEN $first AND $last GROUP BY run HAVING list_contains($numbers::BIGINT[], run);
 
 -- name: run_filter_choices
 -- Removed workflows still have runs. The labels are the commonest.
