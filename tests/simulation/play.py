@@ -69,8 +69,12 @@ def come_to_rest(world, stories, is_stormy):
 
 def settle(world, crashes=0):
     """Says whether the world fell quiet, with no time passing."""
-    for n in range(200):
+    commits = []
+    for n in range(2000):
         if world.is_quiet:
             return True
+        commits.append(len(world.journal))
+        if n > 50 and commits[n] == commits[n - 50]:
+            break
         world.step(crash=n < crashes)
     return False
