@@ -41,6 +41,8 @@ class Trip:
         self._worker, self._placed_at = "", 0.0
         self._future: Any = None
         self._relayed: tuple[live.Snapshot, object] = {}, None
+        # The executed copy that was relayed, until an outcome names it.
+        self._unfinished_copy: Path | None = None
 
     def run(self, begin: Callable[[], None]) -> Outcome:
         """`begin` is called once a worker has room, and before the job is sent to it."""
@@ -60,6 +62,8 @@ class Trip:
         finally:
             del self._cluster.listeners[self._ticket]
             live.remove(self._home, self._parcel["job"]["id"])
+            if self._unfinished_copy:
+                self._unfinished_copy.unlink(missing_ok=True)
             if self._future is not None:
                 self._future.release()
 
@@ -165,9 +169,10 @@ class Trip:
                     values.keep(self._home, marker, partial(self._fetch, path))
         if "notebook" in outcome:
             self._fetch_notebook(outcome["notebook"])
+            self._unfinished_copy = None
         return outcome
 
-    def _fetch_notebook(self, name: str) -> None:
+    def _fetch_notebook(self, name: str) -> Path:
         self._home.notebooks.mkdir(exist_ok=True)
         copy = self._home.notebooks / Path(name).name
         try:
@@ -176,13 +181,14 @@ class Trip:
             draft.replace(copy)
         finally:
             draft.unlink(missing_ok=True)
+        return copy
 
     def _relay(self) -> None:
         """Shows here what the attempt shows on the worker."""
         attempt = self._parcel["job"]["id"]
         shown, copy_stamp = self._tell("snapshot", attempt)
         if copy_stamp and copy_stamp != self._relayed[1]:
-            self._fetch_notebook(shown["notebook"])
+            self._unfinished_copy = self._fetch_notebook(shown["notebook"])
         if shown != self._relayed[0]:
             live.publish(self._home, attempt, **shown)
         self._relayed = shown, copy_stamp

@@ -13,7 +13,7 @@ from axiom_nb.model.failures import described, raised
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.logs import Log
-from axiom_nb.model.markers import json_form
+from axiom_nb.model.markers import is_converted, json_form
 from axiom_nb.model.steps import Failure
 from axiom_nb.model.work import Job, Outcome
 from axiom_nb.workers import secrets
@@ -27,7 +27,6 @@ from axiom_nb.workers.notebook.parameters import with_parameters
 from axiom_nb.workers.notebook.protocol import Request, Scratch
 from axiom_nb.workers.output import collected_outputs
 from axiom_nb.workers.values import UnreadableValue, blocked_by, conversion_warning
-from axiom_nb.workers.values.lossy import is_converted
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 

@@ -11,13 +11,12 @@ from dataclasses import dataclass
 
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
+from axiom_nb.model.markers import MARKER, is_converted
 from axiom_nb.model.names import matched_names
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.workers.notebook import assignments
 from axiom_nb.workers.notebook.assignments import Place, is_tagged
 from axiom_nb.workers.notebook.statements import INJECTED, Statement, parsed, will_run
-from axiom_nb.workers.values import MARKER
-from axiom_nb.workers.values.lossy import is_converted
 
 _ASSIGNED = re.compile(r"^(\w+)[ \t]*(?:[:=]|<-)", re.MULTILINE)
 # IPython takes far longer over a long literal than over the same value as JSON text.
