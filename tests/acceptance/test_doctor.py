@@ -88,11 +88,11 @@ def test_each_fault_is_named_with_what_to_do(ax, home, command, tmp_path, monkey
     ax.secrets.set("token", "s3cret-value")
     (broken := tmp_path / "broken").write_text("#!/bin/sh\necho \"No module named 'axiom_nb'\" >&2; exit 1")
     broken.chmod(0o700)
+    ax.close()
     for name in ("broken", "gone"):
-        with monkeypatch.context() as patch:
+        with monkeypatch.context() as patch, axiom_nb.open(home, execute=False) as ax:
             patch.setattr(sys, "executable", str(tmp_path / name))
             ax.action(lambda: 1, name=name)
-    ax.close()
     first, second, _ = home.glob("files/*")
     first.unlink()
     second.chmod(0o600)
