@@ -96,4 +96,4 @@ def _divert(record: logging.LogRecord) -> bool:
 
 
 def _attachment(name: str, kind: str, content: bytes) -> Any:
-    return AttachMemory(content=content, name=name, mimetype=kind)
+    return AttachMemory(content=content, name=name, mimetype=kind)  # type: ignore[no-untyped-call]
