@@ -59,7 +59,7 @@ class Rates(Part):
             self.core.reader.fold()
             times = self.core.reader.read("attempt_times", action=action[1], since=since, most=rate["count"])
             # The store lacks those that began in this commit.
-            known = Counter(times) | Counter(self._recent.get(action, (0, ()))[1])
+            known = Counter[int](times) | Counter[int](self._recent.get(action, (0, ()))[1])
             self._recent[action] = definition.revision, deque(sorted(known.elements()))
         recent = self._recent[action][1]
         while recent and recent[0] <= since:
