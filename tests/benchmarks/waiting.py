@@ -97,7 +97,12 @@ def main(many=1_000_000):
     targets = Targets()
     for what in ("ms by subject", "ms by key"):
         targets.at_most(f"Dispatching, {what[3:]}, many to few", lots[what] / few[what], 2)
-    for what, most in (("MB while filling", 1000), ("MB resident", 1000), ("s to open", 10), ("% of a core, idle", 1)):
+    for what, most in (
+        ("MB while filling", 1000),
+        ("MB resident", 1000),
+        ("s to open", 10),
+        ("% of a core, idle", 1),
+    ):
         targets.at_most(what, lots[what], most)
     what = "s to a first run"
     targets.at_most("Time to a first run, once they have ended, to a new home's", lots[what] / few[what], 1)

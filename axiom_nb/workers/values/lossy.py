@@ -8,7 +8,6 @@ from typing import Any
 from axiom_nb.model.home import Home
 from axiom_nb.model.lazy import LazyDict
 from axiom_nb.model.markers import MARKER, wrap
-from axiom_nb.model.markers import is_converted as is_converted
 from axiom_nb.model.plain import Walk, article, is_a
 from axiom_nb.model.records import Record
 from axiom_nb.model.values import Json
