@@ -9,8 +9,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/ready
 	$(BIN)/axiom-nb demo
 
+# One worker more than there are cores, since many tests wait for the processes that they start.
 test: .venv/ready
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 
 lint: .venv/ready
 	$(BIN)/ruff check .
