@@ -13,7 +13,8 @@ from tests.test_docs import ROOT, examples
 def test_the_how_to_mails_a_link_that_answers_and_that_history_never_holds(ax, home, monkeypatch, tmp_path):
     monkeypatch.setenv("AXIOM_HOME", str(home))
     monkeypatch.setattr(smtplib, "SMTP", server := MagicMock())
-    (script := tmp_path / "how_to.py").write_text(*examples(ROOT / "docs/how-to/send-an-approver-a-link.md"))
+    page = (ROOT / "docs/how-to/send-an-approver-a-link.md").read_text()
+    (script := tmp_path / "how_to.py").write_text(*examples(page))
     exec(compile(script.read_text(), str(script), "exec"), {"__name__": "__main__"})
     people = {"candidateGroups": ["finance"], "excludedUsers": ["director@example.com"]}
     run = start(ax, graph(*chain(task("ask", title="'Pay\nit?'", **people))))

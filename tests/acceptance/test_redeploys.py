@@ -1,6 +1,7 @@
 """A redeploy takes effect, whichever process still holds the old import."""
 
 import os
+import py_compile
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -54,6 +55,18 @@ def serving(folder):
                 yield ax
         finally:
             serve.terminate()
+
+
+def test_a_file_that_is_saved_again_unchanged_within_a_second_does_not_count_as_edited(tmp_path):
+    (flow := tmp_path / "flow.py").write_text(FLOW.replace("VERSION", "1").replace("EXECUTOR", "None"))
+    os.utime(flow, (1000.1, 1000.1))
+    os.utime(py_compile.compile(flow), (1000.2, 1000.2))
+    os.utime(flow, (1000.3, 1000.3))
+    environment = {**os.environ, "AXIOM_HOME": "home", "PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, "-c", "import flow"]
+    assert (
+        subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=True).stderr == b""
+    )
 
 
 def test_serve_runs_each_deploy_and_an_older_revisions_run_on_the_code_that_it_holds(tmp_path):

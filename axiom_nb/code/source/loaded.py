@@ -1,6 +1,7 @@
 """Which text of each of the project's modules this process has loaded, whatever its file says now."""
 
 import hashlib
+import marshal
 import os
 import struct
 import sys
@@ -63,7 +64,7 @@ def loaded(name: str) -> Version | None:
             _record(name, now)
     elif now := on_disk(file):
         # It was imported unobserved, so all there is to go by is what it left.
-        superseded = _cache_is_older(file) and not sys.dont_write_bytecode
+        superseded = _cache_is_older(file) and not sys.dont_write_bytecode and not _cache_agrees(now)
         _loaded[name] = Version(file, now.text, superseded or not _agrees(module, now))
     else:
         return None
@@ -140,6 +141,16 @@ def _cache_is_older(file: str) -> bool:
     except (OSError, struct.error):
         return False
     return not flags and (written < status.st_mtime_ns or size != status.st_size)
+
+
+def _cache_agrees(version: Version) -> bool:
+    """A file may be saved again with no change."""
+    try:
+        with open(cache_from_source(version.file), "rb") as cache:
+            cached = marshal.loads(cache.read()[16:])
+        return bool(cached == compile(version.text, version.file, "exec", dont_inherit=True))
+    except (OSError, EOFError, SyntaxError, ValueError):
+        return False
 
 
 class _ImportObserver:

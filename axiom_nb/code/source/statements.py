@@ -22,8 +22,8 @@ from axiom_nb.code.source.units import ANY_NAME, Binding, Function, Unit
 _SETTER = re.compile(
     r"(set|register|enable|disable|install|patch|unset|reset)(_\w+)?|set(err|locale|default\w+|context)"
     r"|(manual_)?seed|use|config(ure)?|init(ialize)?|login|authenticate|add_type|pandas|field_size_limit"
-    r"|(filterwarnings|simplefilter)"
 )
+_WARNING_FILTERS = (("warnings", "filterwarnings"), ("warnings", "simplefilter"))
 _DEPTH = 6
 
 
@@ -180,7 +180,11 @@ def _of_touch(touch: Touch, start: Effect) -> Iterator[Effect]:
             yield from (Effect((*ENVIRONMENT, ITEM), True, key) for key in _keys(touch.call, touch.key))
     elif touch.in_place and not isinstance(_at(target[:-1]), ModuleType | type):
         yield Effect(target, True, touch.key if target[0] != "sys" else None, True, in_place=True)
-    elif touch.bare and RESULT not in target and _SETTER.fullmatch(target[-1]):
+    elif (
+        touch.bare
+        and RESULT not in target
+        and (_SETTER.fullmatch(target[-1]) or target[-2:] in _WARNING_FILTERS)
+    ):
         is_name = re.search("option|register|filter", target[-1])  # Any other text may be a secret.
         yield Effect(target, True, touch.key if is_name else None, is_call=True)
 
