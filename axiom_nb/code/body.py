@@ -79,6 +79,8 @@ class Body:
         self.position, self._decision = None, {}
         if self._greenlet:
             self._greenlet.throw(GreenletExit)
+        if not self._greenlet:
+            self.steps = {}  # They refer to the body, so their outputs would wait for the collector.
 
     # What primitives are made of.
 
@@ -146,7 +148,7 @@ class Body:
 
     def wait_for(self, step: Step[Any]) -> None:
         self.require_turn()
-        while not step.done:
+        while not step._order:
             if self._endings:
                 self._hear(self._endings.popleft())
             else:
@@ -266,8 +268,10 @@ class Body:
     def _hear(self, ending: Ending) -> None:
         if (step := self.steps.get(ending["name"])) is None:
             self._early[ending["name"]] = ending
-        elif not step.done:
-            step._n, self.now = ending["n"], max(self.now, ending["ended_at"])
+        elif not step._order:
+            step._n = ending["n"]
+            if ending["ended_at"] > self.now:
+                self.now = ending["ended_at"]
             step._report = ending.get("report")
             step._end(ending["status"], ending["output"], ending["error"])
 

@@ -70,7 +70,7 @@ class Step(Generic[T_co]):
     def result(self) -> T_co:
         """Waits for the step to end, and returns its value or raises `StepFailed`."""
         self._body.wait_for(self)
-        if error := self.error:
+        if self._status != "completed" and (error := self.error):
             raise error
         if self._value is _UNREAD:
             self._value = self._read(self._output)

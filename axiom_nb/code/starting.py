@@ -1,6 +1,7 @@
 """`ctx.start`: each primitive, as a call that opens its step and returns at once."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
 from axiom_nb.code.asking import AskOptions, ask
@@ -151,30 +152,26 @@ class Start:
         name = body.name(options.get("name"), action)
 
         def describe() -> tuple[str, Json, Json]:
-            spec: JsonObject = {"action": action, **_timeout(options)}
-            if (retry := options.get("retry")) is not None:
-                spec["retry"] = retry_policy(retry)
-            if gate := gate_settings(options.get("gate")):
-                spec["gate"] = around.encode(gate, f"The gate of {name!r}")
-            if arguments:
-                stored = around.encode_inputs(
-                    action, {str(n): each for n, each in enumerate(arguments)}, f"The arguments of {name!r}"
-                )
-                spec["arguments"] = list(stored.values())
-            return (
-                name,
-                spec,
-                around.encode_inputs(action, inputs, f"The input of {name!r}") if inputs else {},
-            )
-
-        def merge(step: Step[Any]) -> None:
-            if step.succeeded and step._output is not None:
-                body.merge(as_mapping(step._output, action))
+            spec: JsonObject = {"action": action}
+            if options:
+                spec |= _timeout(options)
+                if (retry := options.get("retry")) is not None:
+                    spec["retry"] = retry_policy(retry)
+                if gate := gate_settings(options.get("gate")):
+                    spec["gate"] = around.encode(gate, f"The gate of {name!r}")
+            by_position, by_name = around.encode_call(action, name, arguments, inputs)
+            if by_position:
+                spec["arguments"] = by_position
+            return name, spec, by_name
 
         step = body.open("action", name, describe, around.decode)
         if options.get("merge"):
-            step._listeners.append(merge)
+            step._listeners.append(partial(self._merge, action))
         return step
+
+    def _merge(self, action: str, step: Step[Any]) -> None:
+        if step.succeeded and step._output is not None:
+            self._body.merge(as_mapping(step._output, action))
 
     def _event(self, view: Json) -> Event:
         return Event(self._body.around.decode(view))

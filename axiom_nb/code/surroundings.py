@@ -1,6 +1,6 @@
 """What a body needs from the process that runs it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from axiom_nb.model.errors import NotFound
@@ -25,7 +25,9 @@ class Surroundings(Protocol):
 
     def encode_shown(self, shown: Mapping[str, object], what: str) -> Json: ...
 
-    def encode_inputs(self, action: str, inputs: Mapping[Any, object], what: str) -> JsonObject: ...
+    def encode_call(
+        self, action: str, step: str, arguments: Sequence[object], inputs: Mapping[Any, object]
+    ) -> tuple[list[Json], JsonObject]: ...
 
     def encode_context(self, context: object, what: str) -> JsonObject: ...
 

@@ -22,7 +22,7 @@ class Actions(Part):
             return
         fields = self.core.catalog.content(action).get("inputs") or []
         named = named_arguments(step.spec.pop("arguments"), step.input, fields)
-        step.spec["positional"] = [name for name in named if name != MORE_ARGUMENTS]
+        step.spec["positional"] = list(named)[:-1] if MORE_ARGUMENTS in named else list(named)
         step.input = named | step.input
 
     def complete(self, run: Run, step: Step, output: Json) -> None:
@@ -100,7 +100,8 @@ class _ActionWork:
         step, start = self.step, self.run.start
         if step.status == "blocked":  # As an earlier host left it.
             self.blocked(None)
-        self.actions.core.outside_paths.warn_run(self.run, "action", self.lane[1], attempt.revision, step.n)
+        if (outside_paths := self.actions.core.outside_paths).warnings:
+            outside_paths.warn_run(self.run, "action", self.lane[1], attempt.revision, step.n)
         attempt.run, attempt.step_n, attempt.step, attempt.attempt = step.run, step.n, step.name, step.attempt
         job: Job = {
             "id": attempt.n,

@@ -38,13 +38,13 @@ class Functions(Part):
         self._wake(body)
 
     def step_ended(self, run: RunControl, step: Step) -> None:
-        body = self._body(_run_of(run))
+        body = self._bodies.get(step.run) or self._body(_run_of(run))
         slept = step.kind == "timer" and step.spec["duration_us"] > 0
         if slept or step.kind in ("task", "wait") or step.gating:
             body.moves = 0
         body.endings.append(ending(step))
         body.next_bytes += len(as_journalled(step.output))
-        if run.n not in self._stuck:
+        if step.run not in self._stuck:
             self._wake(body)
 
     def run_ending(self, run: RunControl) -> None:
@@ -177,7 +177,7 @@ class Functions(Part):
             return core.runs.end(run, end, decision.get("reason"))
         if body.endings:
             return self._wake(body)
-        return run.busy.discard(control.n)
+        return run.busy.discard(run.state.n)
 
     def _has_newer_code(self, run: Run) -> bool:
         newest = self.core.catalog.get("workflow", run.start.workflow)
@@ -190,17 +190,20 @@ class Functions(Part):
             what = f"The workflow made {count:,} moves without waiting for a person, an event or a timer"
             raise limits.exceeded("moves", what)
         body.moves += bool(moves)
-        by_name = (
-            {step.name: step for step in run.steps.values()} if any("kind" not in m for m in moves) else {}
-        )
+        # Listed only for a move that cancels.
+        by_name: dict[str, Step] = {}
         for move in moves:
             name = move["name"]
             if move["do"] == "open":
-                by_name[name] = control.open(move["kind"], name, move["title"], move["spec"], move["input"])
+                step = control.open(move["kind"], name, move["title"], move["spec"], move["input"])
+                if by_name:
+                    by_name[name] = step
             elif move["do"] == "mark":
                 control.mark(name, name, move["output"])
-            elif name in by_name and by_name[name].n in run.steps:
-                self.core.steps.end(run, by_name[name], "cancelled")
+            else:
+                by_name = by_name or {step.name: step for step in run.steps.values()}
+                if name in by_name and by_name[name].n in run.steps:
+                    self.core.steps.end(run, by_name[name], "cancelled")
 
 
 def _run_of(control: RunControl) -> Run:

@@ -15,14 +15,14 @@ class OutsidePaths(Part):
 
     def __init__(self, core: "Core") -> None:
         super().__init__(core)
-        self._warnings: dict[tuple[str, str, int], list[str]] = {}
+        self.warnings: dict[tuple[str, str, int], list[str]] = {}
         for key, warning in core.reader.read("outside_paths"):
-            self._warnings.setdefault(tuple(key), []).append(warning)
+            self.warnings.setdefault(tuple(key), []).append(warning)
 
     def warn_run(self, run: Run, kind: str, name: str, revision: int, step_n: int | None = None) -> None:
-        for warning in self._warnings.get((kind, name, revision), ()):
+        for warning in self.warnings.get((kind, name, revision), ()):
             self.core.warnings.add_once(run, warning, warning, step_n)
 
     def warn_firing(self, firing: Firing, revision: int) -> None:
-        if warnings := self._warnings.get((firing.kind, firing.schedule, revision)):
+        if warnings := self.warnings.get((firing.kind, firing.schedule, revision)):
             self.core.warnings.of_firing(firing, {"warnings": warnings})

@@ -170,7 +170,7 @@ class Runs(Part):
         """Puts a question to the run's decider. Whatever goes wrong there fails this run and no other."""
         if not run.active:
             return
-        self.touch(run)
+        self._touched[run.state.n] = run
         try:
             ask(self.decider(run.start.workflow, run.state.revision), Control(self.core, run), *args)
         except HomeError:
@@ -234,7 +234,7 @@ class Runs(Part):
         self._written.clear()
 
     def _update_status(self, run: Run) -> None:
-        state, reason = run.state, next(iter(run.blocks.values()), None)
+        state, reason = run.state, next(iter(run.blocks.values())) if run.blocks else None
         status: RunStatus = "blocked" if reason else "running" if run.busy else "waiting"
         if (status, reason) == (state.status, state.blocked_reason):
             return

@@ -149,7 +149,8 @@ class Turns(Part):
         self.asked[start.n], body.asked = body, core.next_n()
         if run.blocks.pop(start.n, None):
             core.runs.touch(run)
-        core.outside_paths.warn_run(run, "workflow", start.workflow, run.state.revision)
+        if core.outside_paths.warnings:
+            core.outside_paths.warn_run(run, "workflow", start.workflow, run.state.revision)
         turn: Turn = {
             "run": start.n,
             "workflow": start.workflow,

@@ -1,6 +1,5 @@
 """Steps: what every run is made of, however its workflow is written."""
 
-from itertools import takewhile
 from typing import Literal, NotRequired, Required, TypedDict
 
 from axiom_nb.model.fields import Field
@@ -139,14 +138,19 @@ def call_of(step: Step) -> tuple[list[Json], dict[str, Json]]:
     """What an action's step was given by position, and by name."""
     if "positional" not in step.spec:
         return step.spec.get("arguments", []), step.input or {}
-    inputs = dict(step.input or {})
-    arguments = [inputs.pop(name, None) for name in step.spec["positional"]]
-    return arguments + inputs.pop(MORE_ARGUMENTS, []), inputs
+    inputs, arguments = dict(step.input or {}), []
+    for name in step.spec["positional"]:
+        arguments.append(inputs.pop(name, None))
+    return arguments + inputs.pop(MORE_ARGUMENTS) if MORE_ARGUMENTS in inputs else arguments, inputs
 
 
 def named_arguments(arguments: list[Json], inputs: dict[str, Json], fields: list[Field]) -> dict[str, Json]:
     """The arguments under the names of the parameters that take them."""
-    names = [field["name"] for field in fields if not field.get("keywordOnly")]
-    names = list(takewhile(lambda name: name not in inputs, names))
-    more = arguments[len(names) :]
-    return dict(zip(names, arguments, strict=False)) | ({MORE_ARGUMENTS: more} if more else {})
+    named: dict[str, Json] = {}
+    for field, argument in zip(fields, arguments, strict=False):
+        if field.get("keywordOnly") or field["name"] in inputs:
+            break
+        named[field["name"]] = argument
+    if more := arguments[len(named) :]:
+        named[MORE_ARGUMENTS] = more
+    return named

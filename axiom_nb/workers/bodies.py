@@ -124,9 +124,10 @@ class Bodies:
         self._batch_bytes = 0
         for turn in _emptying(self._turns):
             try:
-                if turn["run"] not in pasts and self._needs_past(turn):
+                is_parked = self._is_parked(turn)
+                if not is_parked and "opening" not in turn and turn["run"] not in pasts:
                     pasts = read_pasts(self._link, [turn, *filter(self._needs_past, self._turns.copy())])
-                self._decisions.append(self._take(turn, pasts.pop(turn["run"], None)))
+                self._decisions.append(self._take(turn, is_parked, pasts.pop(turn["run"], None)))
                 if self._batch_bytes > _BATCH_BYTES and self._turns:
                     self._pause_for_writer()
             except HomeError:
@@ -150,8 +151,8 @@ class Bodies:
         parked = self._parked.get(turn["run"])
         return parked is not None and parked[0].position == turn["after"] and turn.get("isolation") != "fork"
 
-    def _take(self, turn: Turn, past: Past | None) -> Decision:
-        if not (is_parked := self._is_parked(turn)):
+    def _take(self, turn: Turn, is_parked: bool, past: Past | None) -> Decision:
+        if not is_parked:
             self._forget(turn["run"])
         self.running, slot = Running(turn["run"], turn), self._marks.mark(turn["run"], durably=False)
         try:

@@ -219,7 +219,7 @@ class Jobs:
         return Trip(self.cluster, parcel, self._home, held.stop).run(lambda: self._begin(held, content))
 
     def _committed(self, job: int) -> None:
-        if held := self.held.pop(job, None):
+        if (held := self.held.pop(job, None)) and held.slot is not None:
             self._unmark(held)
 
     def _unmark(self, held: _Held) -> None:

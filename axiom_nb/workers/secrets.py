@@ -83,7 +83,7 @@ def forget(folder: Path) -> None:
 
 def mask_of(home: Home) -> Mask:
     """Hides every secret of the home. Every job asks, so the file is looked at only now and then."""
-    now, seen = time.monotonic(), len(_seen.get(home.folder, ()))
+    now, seen = time.monotonic(), len(_seen.get(home.folder, ())) if _seen else 0
     if (last := _last_look.get(home.folder)) and now < last[0] and seen == last[1]:
         return last[2]
     try:

@@ -22,6 +22,7 @@ from axiom_nb.model.plain import is_a, to_plain
 from axiom_nb.workers.values.equality import same
 from axiom_nb.workers.values.lossy import LIKELY_LOST, MAYBE_LOST, Converted
 
+_ABSENT = object()
 _FIELD_TYPES = {
     str: "string",
     int: "number",
@@ -59,6 +60,8 @@ class Signature:
         ]
         self._every = every
         self._named = {p.name: p for p in every if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+        # For each parameter, the type of the values that it takes as they are.
+        self._unchecked = {name: _unchecked_type(p.annotation) for name, p in self._named.items()}
         self._positional = [p.name for p in every if p.kind <= p.POSITIONAL_OR_KEYWORD]
         self._positional_only = sum(p.kind is p.POSITIONAL_ONLY for p in every)
         self._more_arguments = next((p for p in every if p.kind is p.VAR_POSITIONAL), None)
@@ -86,13 +89,9 @@ class Signature:
         self, call: Binding, arguments: list[Any], inputs: dict[str, Any]
     ) -> tuple[list[Any], dict[str, Any], list[str]]:
         """The checked arguments and keywords to call with, and the inputs that have no parameter."""
-        if not arguments and not self._positional_only and inputs.keys() == self._named.keys():
-            return (
-                [],
-                {name: self._checked(call, p, name, inputs[name]) for name, p in self._named.items()},
-                [],
-            )
         given = dict(zip(self._positional, arguments, strict=False))
+        if len(given) == len(arguments) >= self._positional_only and self._fit(given, inputs):
+            return arguments, inputs, []
         names, others = matched_names(inputs, self._named), {}
         for name, value in inputs.items():
             if name not in names:
@@ -120,6 +119,16 @@ class Signature:
             keywords |= {name: self._checked(call, rest, name, value) for name, value in others.items()}
             others = {}
         return checked, keywords, list(others)
+
+    def _fit(self, by_position: dict[str, Any], by_name: dict[str, Any]) -> bool:
+        """Whether each parameter is given once, under its own name, a value that needs no check."""
+        if len(by_position) + len(by_name) != len(self._named):
+            return False
+        for name, kind in self._unchecked.items():
+            value = by_position[name] if name in by_position else by_name.get(name, _ABSENT)
+            if type(value) is not kind and (kind is not Any or value is _ABSENT or type(value) is Converted):
+                return False
+        return True
 
     @cached_property
     def _validators(self) -> dict[str, Callable[[tuple[Any]], tuple[Any]]]:
@@ -284,3 +293,7 @@ def _input_field(parameter: Parameter) -> Field:
 def workflow_inputs(function: Callable[..., Any]) -> list[Field]:
     """The fields of a workflow's parameters after `ctx`."""
     return Signature(partial(function, None)).inputs()
+
+
+def _unchecked_type(annotation: object) -> object:
+    return annotation if annotation is Any or any(annotation is kind for kind in _FIELD_TYPES) else None

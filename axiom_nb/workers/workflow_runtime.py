@@ -1,6 +1,6 @@
 """What one run's function gets from the process that runs it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, cast
 
@@ -71,7 +71,18 @@ class WorkflowRuntime:
     def encode_shown(self, shown: Mapping[str, object], what: str) -> Json:
         return values.encode(dict(shown), what, self._home, exact=self._exact)
 
-    def encode_inputs(self, action: str, inputs: Mapping[Any, object], what: str) -> JsonObject:
+    def encode_call(
+        self, action: str, step: str, arguments: Sequence[object], inputs: Mapping[Any, object]
+    ) -> tuple[list[Json], JsonObject]:
+        if not self._lost_number and (call := values.plain_copy([[*arguments], inputs], self._home)):
+            return call[0], call[1]
+        numbered = {str(n): each for n, each in enumerate(arguments)}
+        by_position = self._encode_inputs(action, numbered, f"The arguments of {step!r}")
+        return list(by_position.values()), self._encode_inputs(action, inputs, f"The input of {step!r}")
+
+    def _encode_inputs(self, action: str, inputs: Mapping[Any, object], what: str) -> JsonObject:
+        if not inputs:
+            return {}
         exact = partial(self._is_exact, action)
         stored = values.encode_inputs(inputs, what, self._home, exact=exact, first_rules=self._first_rules)
         if lost := self._lost_number:

@@ -6,7 +6,13 @@
 
 from axiom_nb.model.markers import MARKER
 from axiom_nb.workers.values.decoding import as_plain, decode, decode_call, decode_each, restored
-from axiom_nb.workers.values.encoding import conversion_warning, encode, encode_inputs, encode_output
+from axiom_nb.workers.values.encoding import (
+    conversion_warning,
+    encode,
+    encode_inputs,
+    encode_output,
+    plain_copy,
+)
 from axiom_nb.workers.values.file import File
 from axiom_nb.workers.values.storage import (
     UnreadableValue,
@@ -31,6 +37,7 @@ __all__ = [
     "encode_inputs",
     "encode_output",
     "keep",
+    "plain_copy",
     "replace_stored",
     "restored",
     "stored_in",

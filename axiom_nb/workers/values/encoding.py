@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.home import Home
 from axiom_nb.model.markers import CONVERTED, MARKER_TEXT, wrap
 from axiom_nb.model.plain import ONLY_PLAIN
@@ -74,6 +75,15 @@ def encode_inputs(
     return stored
 
 
+def plain_copy(values: list[object], home: Home) -> list[Json] | None:
+    """None unless JSON holds them all as they are, within the limits of one value."""
+    try:
+        copy: list[Json] = _if_plain(values, "", home, "value_bytes", exact=True)
+    except AxiomError:
+        return None
+    return None if copy is _NOT_PLAIN else copy
+
+
 def conversion_warning(what: str, change: str) -> str:
     return f'{what} {change}. With values="exact", values come back unchanged.'
 
@@ -115,7 +125,7 @@ def _if_plain(value: object, what: str, home: Home, limit: str, exact: bool) -> 
     if MARKER_TEXT in text:
         return _NOT_PLAIN
     # Each level of nesting takes two bytes, so a short text needs no further check.
-    if len(text) > 2 * home.limits.json_depth or len(text) > getattr(home.limits, limit):
+    if (size := len(text)) > 2 * home.limits.json_depth or size > getattr(home.limits, limit):
         checked_size(copy, what, home.limits, limit)
     return copy
 
