@@ -210,7 +210,9 @@ class Body:
         except BaseException as error:
             self._fail(error)
         else:
-            self.end({"end": "completed"})
+            # Unlike `end`, this has nothing to unwind.
+            self._require_no_drift()
+            self._decision["end"], self.position = "completed", None
 
     def _compare(self, recorded: StepRow, describe: Callable[[], tuple[str, Json, Json]]) -> None:
         with suppress(InvalidInput):  # It could be stored then, so it has changed.

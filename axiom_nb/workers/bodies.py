@@ -20,7 +20,7 @@ from axiom_nb.model.limits import MIB
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.turns import Decision, RunWarning, Turn
-from axiom_nb.workers.library import Library, module_warnings
+from axiom_nb.workers.library import Library, collect_module_warnings
 from axiom_nb.workers.link import Link, Marks, NoMarks
 from axiom_nb.workers.replays import Past, read_pasts, stored_bytes
 from axiom_nb.workers.workflow_runtime import WorkflowRuntime
@@ -32,6 +32,8 @@ _T = TypeVar("_T")
 BODY_BYTES, MOST_PARKED = 12 * 1024, 10_000
 _BATCH, _BATCH_BYTES = 512, 8 * MIB
 _PAUSE_AFTER_FAILURE_S = 0.5
+# A history only shrinks, so all new runs can share the empty one.
+_NO_HISTORY = History()
 
 
 @dataclass(slots=True, eq=False)
@@ -160,7 +162,7 @@ class Bodies:
                 body, size = self._parked.pop(turn["run"])
                 self.parked_bytes -= size
                 return self._park(body, turn, body.take_turn(turn, turn["endings"]), size)
-            return self._take_from_top(turn, past or Past(turn["opening"], History(), 0))
+            return self._take_from_top(turn, past or Past(turn["opening"], _NO_HISTORY, 0))
         finally:
             self._marks.unmark(slot)
             self.running = None
@@ -172,7 +174,7 @@ class Bodies:
             return _bare(turn, {"declined": True, "unfit": library.why_unfit(content)})
         if isolation == "fork":
             return self._take_in_fork(turn, past)
-        module_warnings.set(warnings := list[str]())
+        warnings = collect_module_warnings()
         try:
             if not library.has_loaded(content):
                 self.running = Running(turn["run"], turn, is_loading=True)

@@ -14,7 +14,7 @@ from axiom_nb.model.work import Job, Outcome
 from axiom_nb.workers import secrets
 from axiom_nb.workers.dask.cluster import Cluster
 from axiom_nb.workers.lane import USUAL_WIDTH, Lane
-from axiom_nb.workers.library import Library, module_warnings
+from axiom_nb.workers.library import Library, collect_module_warnings
 from axiom_nb.workers.link import Link, Marks
 from axiom_nb.workers.modes import run_job
 from axiom_nb.workers.reporter import Reporter
@@ -169,7 +169,7 @@ class Jobs:
         return self._run_here(held, content)
 
     def _run_here(self, held: _Held, content: JsonObject) -> Outcome:
-        module_warnings.set(warnings := list[str]())
+        warnings = collect_module_warnings()
         outcome = run_job(held.job, content, self._home, held.stop, self._library)
         if warnings:
             outcome["warnings"] = list(dict.fromkeys(warnings + outcome.get("warnings", [])))

@@ -23,6 +23,13 @@ _MOST_RESTORED = 2000
 module_warnings: ContextVar[list[str] | None] = ContextVar("module_warnings", default=None)
 
 
+def collect_module_warnings() -> list[str]:
+    """An empty list that gets those of the caller's next job or turn."""
+    if (warnings := module_warnings.get()) is None or warnings:  # An unused list serves again.
+        module_warnings.set(warnings := [])
+    return warnings
+
+
 def here() -> list[str]:
     """The interpreter and the folder, which stored source must find as it left them."""
     try:
