@@ -145,9 +145,10 @@ class Turns(Part):
         queue.ready.clear()
 
     def _ask(self, queue: _Queue, body: Body, worker: str, isolation: Isolation | None) -> None:
-        core, run, start = self.core, body.run, body.run.start
+        core, run = self.core, body.run
+        start, memory = run.start, run.memory
         self.asked[start.n], body.asked = body, core.next_n()
-        if run.blocks.pop(start.n, None):
+        if run.blocks and run.blocks.pop(start.n, None):
             core.runs.touch(run)
         if core.outside_paths.warnings:
             core.outside_paths.warn_run(run, "workflow", start.workflow, run.state.revision)
@@ -155,11 +156,11 @@ class Turns(Part):
             "run": start.n,
             "workflow": start.workflow,
             "revision": run.state.revision,
-            "version": run.memory.get("first_version") or run.state.version or "",
+            "version": memory.get("first_version") or run.state.version or "",
             "position": body.asked,
             "after": body.after if body.worker == worker else None,
             "endings": body.endings,
-            "rewind": run.memory.get("rewind"),
+            "rewind": memory.get("rewind"),
         }
         if not body.has_history:
             turn["opening"] = {
@@ -173,8 +174,8 @@ class Turns(Part):
         body.is_in_solo = isolation == "solo"
         if isolation:
             turn["isolation"] = isolation
-        if body.worker not in (None, worker):
-            core.send(body.worker or "", "forget", start.workflow, start.n)
+        if body.worker and body.worker != worker:
+            core.send(body.worker, "forget", start.workflow, start.n)
         queue.asked_bytes += body.next_bytes
         body.worker, body.endings, body.asked_bytes, body.next_bytes = worker, [], body.next_bytes, 0
         core.send(worker, "turn", turn)

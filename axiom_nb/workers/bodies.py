@@ -5,12 +5,12 @@ import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from greenlet import GreenletExit
+from msgspec import Struct
 
 from axiom_nb.code.body import Body
 from axiom_nb.code.history import History
@@ -36,8 +36,7 @@ _PAUSE_AFTER_FAILURE_S = 0.5
 _NO_HISTORY = History()
 
 
-@dataclass(slots=True, eq=False)
-class Running:
+class Running(Struct, eq=False):
     """User code that has the thread."""
 
     run: int

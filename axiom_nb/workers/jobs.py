@@ -2,7 +2,8 @@
 
 import os
 import time
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.failures import described, raised
@@ -29,8 +30,7 @@ _ABANDONED, _ABANDONED_IN_ALL = 128, 512
 _FULL_PAUSE_S = 0.01
 
 
-@dataclass(slots=True, eq=False)
-class _Held:
+class _Held(Struct, eq=False):
     job: Job
     lane: "Lane[_Held]"
     stop: StopFlag = field(default_factory=StopFlag)

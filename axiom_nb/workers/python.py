@@ -41,7 +41,8 @@ class PythonAction:
         exact: bool = False,
     ) -> Outcome:
         """Never raises: whatever the function does ends up in the outcome."""
-        log, warnings = Log(home.limits.log_bytes), list[str]()
+        log = Log(home.limits.log_bytes)
+        warnings: list[str] = []
         step = CurrentStep(job, home, stop, environment or {}, tracker := Tracker(home, job["id"], log))
         step_token, log_token = running_step.set(step), active_log.set(log)
         try:

@@ -14,6 +14,8 @@ from inspect import Parameter
 from types import GenericAlias, NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, Union
 
+from msgspec import Struct
+
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.fields import Field
 from axiom_nb.model.limits import DEFAULT_LIMITS
@@ -33,15 +35,14 @@ _FIELD_TYPES = {
 }
 
 
-@dataclasses.dataclass(slots=True)
-class Binding:
+class Binding(Struct):
     """One call of a function."""
 
     # As in "The action 'score'".
     who: str
     exact: bool
     # How the inputs that no annotation turned back differ from what was given.
-    changes: list[str] = dataclasses.field(default_factory=list)
+    changes: list[str] = []
 
 
 class Signature:
