@@ -80,7 +80,8 @@ class Body:
         if self._greenlet:
             self._greenlet.throw(GreenletExit)
         if not self._greenlet:
-            self.steps = {}  # They refer to the body, so their outputs would wait for the collector.
+            # These refer to the body, so all that it holds would wait for the garbage collector.
+            self.steps, self._greenlet.gr_context = {}, None
 
     # What primitives are made of.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # New objects between two collections, in a rush. Python's own figure is some hundreds.
-_RUSH_THRESHOLD = 300_007
+_RUSH_THRESHOLD = 500_009
 _usual_threshold = gc.get_threshold()[0]
 
 

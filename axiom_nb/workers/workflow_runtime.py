@@ -1,5 +1,6 @@
 """What one run's function gets from the process that runs it."""
 
+import weakref
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, cast
@@ -35,6 +36,7 @@ def _parameters(function: Function) -> tuple[Signature, list[Field]]:
 class WorkflowRuntime:
     """It is the body's `Surroundings`."""
 
+    # A weak proxy, so that a body is freed as soon as it ends.
     _body: Body
     _namespace: Mapping[str, Any]
 
@@ -53,7 +55,7 @@ class WorkflowRuntime:
     def call(self, function: Function, body: Body) -> object:
         watch_threads()
         signature, fields = _parameters(function)
-        self._body, self._namespace = body, signature.namespace
+        self._body, self._namespace = weakref.proxy(body), signature.namespace
         with RaisedWarnings(body.warn, printed=False):
             if not fields or self._first_rules:
                 return function(Context(body, self._restored))
@@ -181,9 +183,9 @@ class WorkflowRuntime:
 
     def _block(self, error: values.UnreadableValue) -> Exception:
         """Returns the error only to another thread, which cannot block the run."""
-        if running_body.get() is self._body:
-            self._body.require_turn()
-            self._body.block("missing", values.blocked_by(error))
+        if (body := running_body.get()) and body.around is self:
+            body.require_turn()
+            body.block("missing", values.blocked_by(error))
         return error
 
 

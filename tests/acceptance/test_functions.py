@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import weakref
 from datetime import timedelta
 from itertools import pairwise
 from queue import SimpleQueue
@@ -17,6 +18,7 @@ import pytest
 
 import axiom_nb
 from axiom_nb import StepCancelled, StepFailed, StepTimeout
+from axiom_nb.engine.collector import collector_paused
 from tests.acceptance.graph_runs import emit, left_open, restart, rows, statuses, visited
 from tests.jobs import eventually
 
@@ -701,3 +703,13 @@ def test_a_body_that_is_async_or_takes_no_ctx_is_refused_with_what_to_write(ax):
     with pytest.raises(axiom_nb.InvalidInput, match="takes ctx first"):
         ax.workflow(name="flow")(lambda: None)
     assert not rows(ax, "from definitions where kind = 'workflow'")
+
+
+def test_what_a_run_held_is_freed_when_it_ends_without_the_garbage_collector(ax):
+    ax.action(name="table")(lambda: pd.DataFrame({"a": [1]}))
+    held = []
+    ax.workflow(name="flow")(lambda ctx: held.append(weakref.ref(ctx.execute("table"))))
+    with collector_paused():
+        assert ax.start("flow", subject="case").wait().status == "completed"
+        ax.settle()
+        assert held[0]() is None
