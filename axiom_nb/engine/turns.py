@@ -148,7 +148,7 @@ class Turns(Part):
         core, run = self.core, body.run
         start, memory = run.start, run.memory
         self.asked[start.n], body.asked = body, core.next_n()
-        if run.blocks and run.blocks.pop(start.n, None):
+        if run.blocks.pop(start.n, None):
             core.runs.touch(run)
         if core.outside_paths.warnings:
             core.outside_paths.warn_run(run, "workflow", start.workflow, run.state.revision)
