@@ -1,8 +1,9 @@
 """Durable, event-driven automation for people who work in Jupyter. Start with `axiom_nb.open()`."""
 
+from axiom_nb import moved_modules
+from axiom_nb.actions.current import current_step
+from axiom_nb.actions.output import output
 from axiom_nb.client import Axiom, Run, Subject, Task, open, validate
-from axiom_nb.code.context import Context
-from axiom_nb.code.handles import Match, Step
 from axiom_nb.expressions import evaluate
 from axiom_nb.model.errors import (
     AxiomError,
@@ -34,9 +35,11 @@ from axiom_nb.model.errors import (
     UnstorableValue,
 )
 from axiom_nb.model.retry import Retry
-from axiom_nb.workers.current import current_step
-from axiom_nb.workers.output import output
-from axiom_nb.workers.values import File
+from axiom_nb.replay.context import Context
+from axiom_nb.replay.handles import Match, Step
+from axiom_nb.values import File
+
+moved_modules.install()
 
 __all__ = [
     "Axiom",

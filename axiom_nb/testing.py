@@ -6,8 +6,8 @@ from datetime import datetime
 from queue import SimpleQueue
 from typing import TypeVar
 
-from axiom_nb.engine.clock import Clock
 from axiom_nb.engine.core import Core
+from axiom_nb.host.clock import Clock
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.times import Duration, Moment, duration_us, instant_us, to_datetime
 

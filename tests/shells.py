@@ -9,12 +9,12 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from axiom_nb.code.source.history import note_cell
+from axiom_nb.stored_code.analysis.history import note_cell
 
 # The least that a home does: it captures inside its decorators, and returns references.
 HOME = """
 import functools, json
-from axiom_nb.code.source import capture, pinned, run_setup
+from axiom_nb.stored_code import capture, pinned, run_setup
 
 class Registered:
     _axiom_reference = None
@@ -45,7 +45,7 @@ class Home:
 OPEN = "import homely\nax = homely.Home()\n"
 CALL = """
 import json, sys
-from axiom_nb.code.source import restore
+from axiom_nb.stored_code import restore
 print(repr(restore(json.load(sys.stdin), lambda kind, name: lambda *args: (kind, name))()))
 """
 

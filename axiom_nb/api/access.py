@@ -14,7 +14,7 @@ from axiom_nb.api.errors import Error, Refused
 from axiom_nb.client import Axiom, origins
 from axiom_nb.client.tokens import Token
 from axiom_nb.model.limits import Limits
-from axiom_nb.model.tokens import TokenRole
+from axiom_nb.model.people.tokens import TokenRole
 from axiom_nb.model.values import Json
 
 _ORIGIN = "the HTTP API"

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi.responses import FileResponse
 
-from axiom_nb.widgets.attachments import Attachment
+from axiom_nb.widgets.previews.attachments import Attachment
 
 _BYTES = "application/octet-stream"
 # What describes a route that gives one.

@@ -10,8 +10,8 @@ import uvicorn
 
 from axiom_nb.api.app import App
 from axiom_nb.client import Axiom
-from axiom_nb.model import forks
 from axiom_nb.model.errors import InvalidInput, require_text
+from axiom_nb.platform import forks
 
 USUAL_PORT = 8642
 _CLOSING_PATIENCE_S = 5

@@ -7,8 +7,8 @@ import typer
 from axiom_nb.cli.app import HomeOption, JsonOption, app, existing, named_values
 from axiom_nb.cli.printing import print_json, print_rows, say
 from axiom_nb.client import Task
+from axiom_nb.model.data.markers import json_form
 from axiom_nb.model.errors import InvalidInput
-from axiom_nb.model.markers import json_form
 from axiom_nb.model.values import JsonObject
 
 Groups = Annotated[list[str] | None, typer.Option("--group", help="May be repeated.")]

@@ -3,7 +3,8 @@
 from axiom_nb.cli.app import HomeOption, JsonOption, app, existing
 from axiom_nb.cli.printing import print_json, print_table, say
 from axiom_nb.client.sources import SourceStatus
-from axiom_nb.server import address, presence
+from axiom_nb.host import presence
+from axiom_nb.host.attaching import address
 
 _COUNTS = """
     SELECT (SELECT count(*) FROM events) AS events,

@@ -72,7 +72,7 @@ def runs(
 @app.command()
 def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) -> None:
     """Show a run, its steps and its warnings."""
-    from axiom_nb.widgets.activity import quarantines_of_run
+    from axiom_nb.widgets.runs.activity import quarantines_of_run
 
     with existing(home) as ax:
         id = ax.run(run_id).id

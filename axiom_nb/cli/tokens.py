@@ -8,7 +8,7 @@ from axiom_nb.cli.app import HomeOption, JsonOption, app, existing, opened
 from axiom_nb.cli.people import Groups
 from axiom_nb.cli.printing import note, print_json, print_rows, say
 from axiom_nb.client.tokens import page_address
-from axiom_nb.model.tokens import TokenRole
+from axiom_nb.model.people.tokens import TokenRole
 
 token = typer.Typer(help="Make, list and revoke the tokens of the HTTP API.", no_args_is_help=True)
 app.add_typer(token, name="token")

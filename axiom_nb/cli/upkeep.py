@@ -33,7 +33,7 @@ def restore(
     as_json: JsonOption = False,
 ) -> None:
     """Put a copy of a backup in the home's place. What it replaces is kept beside the home."""
-    from axiom_nb.server import recovery
+    from axiom_nb.host.upkeep import recovery
 
     with progress("Restoring"):
         recovery.require_home(source := Home(as_path(folder)))
@@ -74,7 +74,7 @@ def doctor(
 
 
 def _salvage(home: Path, new: Path) -> list[str]:
-    from axiom_nb.server import recovery
+    from axiom_nb.host.upkeep import recovery
 
     try:
         return recovery.salvage(Home(home), new)

@@ -8,20 +8,20 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
 
+from axiom_nb.actions.call import PLACEHOLDER
 from axiom_nb.client import entries, notebook_entries, origins
 from axiom_nb.client.entries import ActionSettings, Names, entry
 from axiom_nb.client.reports import report_settings
-from axiom_nb.code.forms import Form
+from axiom_nb.model.data.fields import Field
+from axiom_nb.model.data.plain import to_plain
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text, unknown
-from axiom_nb.model.fields import Field
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import DEFAULT_LIMITS
-from axiom_nb.model.plain import to_plain
 from axiom_nb.model.retry import Retry
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.workers.call import PLACEHOLDER
-from axiom_nb.workers.secrets import REFERENCE
-from axiom_nb.workers.settings import is_price, read_settings
+from axiom_nb.replay.forms import Form
+from axiom_nb.secrets.storage import REFERENCE
+from axiom_nb.settings import is_price, read_settings
 
 # Fields as Axiom's JSON lists them, names with their types as in {"ok": bool}, or a pydantic model.
 Fields = Sequence[Mapping[str, Any]] | Mapping[str, Any] | type | None
@@ -64,7 +64,7 @@ def declared(mode: str, given: Declaration, own: JsonObject) -> JsonObject:
 
 
 def script(template: str) -> JsonObject:
-    from axiom_nb.workers.shell import compiled
+    from axiom_nb.actions.script.shell import compiled
 
     # bash takes the carriage return of a Windows line ending for part of a word.
     compiled(template := require_text("The script", template).replace("\r\n", "\n"))
@@ -149,7 +149,7 @@ def issue(
 def require_known_price(content: JsonObject, home: Home) -> None:
     """Refuses a budget that could not be kept. Each attempt checks again, since settings change."""
     if content.get("max_budget_usd") and not content["engine"] and find_spec("pydantic_ai"):
-        from axiom_nb.workers.agent.models import chosen
+        from axiom_nb.actions.agent.models import chosen
 
         if choice := chosen(content, read_settings(home)["agent"], content["environment"]):
             choice.require_price()

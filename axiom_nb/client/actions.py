@@ -63,8 +63,8 @@ class Actions(Defining):
         own |= entries.executor(executor, resources, ["dask"])
         own |= entries.values_mode(values or self._values)
         defined = self._declare("notebook", name, own, options, replace)
-        if preload and self._employment and not executor:
-            from axiom_nb.workers.notebook.running import warm_up
+        if preload and self._local_worker and not executor:
+            from axiom_nb.actions.notebook.running import warm_up
 
             warm_up(own, self._home)
         return NotebookAction(defined)
@@ -130,9 +130,9 @@ class Actions(Defining):
         )
         if not isinstance(address, str) or not address.strip():
             raise InvalidInput(f"use_dask takes an address, an open client or a cluster, not {scheduler!r}.")
-        if self._employment is None:
+        if self._local_worker is None:
             raise Conflict("This process executes nothing. Call use_dask where the home is open to execute.")
-        self._employment.worker.use_dask(address, getattr(scheduler, "security", None))
+        self._local_worker.worker.use_dask(address, getattr(scheduler, "security", None))
         self._offer()
 
     def _declare(self, mode: str, name: str, own: JsonObject, options: Declaration, replace: bool) -> Defined:

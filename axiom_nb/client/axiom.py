@@ -6,13 +6,13 @@ from typing import Any
 from axiom_nb.client import origins
 from axiom_nb.client.actions import Actions
 from axiom_nb.client.applying import Applying
+from axiom_nb.client.call_guards import refuse_in_workflow, refuse_settling_own_work
 from axiom_nb.client.chains import chain_depth
 from axiom_nb.client.display import make_widget
 from axiom_nb.client.entries import Names, name_of
 from axiom_nb.client.events import as_name
 from axiom_nb.client.functions import Functions
-from axiom_nb.client.misplaced import refuse_in_workflow, refuse_settling_own_work
-from axiom_nb.client.past import Past
+from axiom_nb.client.history import HistoryMethods
 from axiom_nb.client.previews import Previewing
 from axiom_nb.client.results import Result
 from axiom_nb.client.run_list import Runs
@@ -22,12 +22,13 @@ from axiom_nb.client.tasks import Inbox, Task
 from axiom_nb.client.tokens import Admitting
 from axiom_nb.client.upkeep import Keeping
 from axiom_nb.client.work_services import WorkServices
-from axiom_nb.model import parameters, runs
+from axiom_nb.model import runs
 from axiom_nb.model.errors import InvalidInput, Timeout, require_choice, require_names, require_text, unknown
 from axiom_nb.model.times import Duration
+from axiom_nb.protocol import parameters
 
 
-class Axiom(Functions, Actions, Applying, Previewing, Admitting, WorkServices, Past, Keeping):
+class Axiom(Functions, Actions, Applying, Previewing, Admitting, WorkServices, HistoryMethods, Keeping):
     """A home, as `axiom_nb.open()` returns it. Every call works from any thread, and is on disk on return."""
 
     def start(

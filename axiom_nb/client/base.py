@@ -11,19 +11,20 @@ from typing import TYPE_CHECKING, Any, Self
 
 import orjson
 
+from axiom_nb import values
+from axiom_nb.actions.current import in_action
+from axiom_nb.actions.library import Library
+from axiom_nb.client.call_guards import works_for
 from axiom_nb.client.changes import Changes
-from axiom_nb.client.employment import Employment
-from axiom_nb.client.misplaced import works_for
+from axiom_nb.client.local_worker import LocalWorker
 from axiom_nb.client.secrets import Secrets
+from axiom_nb.host import Session
 from axiom_nb.model.values import Json, ValuesMode
-from axiom_nb.model.work import Role
-from axiom_nb.server import Session, interrupts
-from axiom_nb.workers import values
-from axiom_nb.workers.current import in_action
-from axiom_nb.workers.library import Library
+from axiom_nb.platform import interrupts
+from axiom_nb.protocol.work import Role
 
 if TYPE_CHECKING:
-    from axiom_nb.engine.clock import Clock
+    from axiom_nb.host.clock import Clock
 
 _PACE_EVERY = 100
 # A large value counts as that many events more.
@@ -37,7 +38,7 @@ class Base(ABC):
     def __init__(self, session: Session, clock: "Clock | None") -> None:
         self._session, self._clock, self._home = session, clock, session.home
         self._library = Library(session, self._resolve)
-        self._employment: Employment | None = None
+        self._local_worker: LocalWorker | None = None
         self._changes = Changes(session)
         self._closers: dict[object, Callable[[], object]] = {}
         self._closing = threading.Lock()
@@ -70,8 +71,8 @@ class Base(ABC):
                 rest.callback(closer)
             rest.callback(self._changes.wait_for_end)
             rest.callback(self._session.close)
-            if self._employment:
-                rest.callback(self._employment.end)
+            if self._local_worker:
+                rest.callback(self._local_worker.end)
             rest.callback(self._changes.close)
             if not self._session.is_stale():
                 self._complete_definitions()
@@ -113,24 +114,24 @@ class Base(ABC):
 
     def _decode(self, value: Json) -> Any:
         # Loading an object runs code from the home, as executing does.
-        trusted = self._trust or self._employment is not None or works_for(self._home)
+        trusted = self._trust or self._local_worker is not None or works_for(self._home)
         return values.decode(value, self._home, trusted=trusted)
 
     def _execute(self, role: Role, id: str | None = None) -> None:
-        if self._employment is None:
+        if self._local_worker is None:
             if role in ("process", "kernel"):
                 self._session.ask("interpreter", python=sys.executable)
-            self._employment = Employment(self._session, self._library, role, id)
+            self._local_worker = LocalWorker(self._session, self._library, role, id)
 
     def _stop_executing(self) -> None:
-        if self._employment:
-            self._employment.end()
-            self._employment = None
+        if self._local_worker:
+            self._local_worker.end()
+            self._local_worker = None
 
     def _offer(self) -> None:
         """Tells the engine that this process can run something new."""
-        if self._employment:
-            self._employment.offer()
+        if self._local_worker:
+            self._local_worker.offer()
 
     def _watch(self, callback: Callable[[], object]) -> Callable[[], None]:
         """Calls back, on another thread, soon after each change. Returns what stops that."""
@@ -142,7 +143,7 @@ class Base(ABC):
 
     def _after_fork(self) -> None:
         self._session.after_fork()
-        self._employment, self._changes, self._owns_folder = None, Changes(self._session), False
+        self._local_worker, self._changes, self._owns_folder = None, Changes(self._session), False
 
     @abstractmethod
     def _resolve(self, kind: str, name: str) -> object:

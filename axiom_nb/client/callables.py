@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
-from axiom_nb.code.body import running_body
-from axiom_nb.code.starting import Start
-from axiom_nb.code.threads import warn_if_no_step
 from axiom_nb.model.errors import unapproved
+from axiom_nb.replay.body import running_body
+from axiom_nb.replay.starting import Start
+from axiom_nb.replay.threads import warn_if_no_step
 
 P = ParamSpec("P")
 R = TypeVar("R")

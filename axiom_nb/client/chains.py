@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from axiom_nb.code.body import running_body
-from axiom_nb.model.work import JOB_VARIABLE
-from axiom_nb.workers.current import running_step
+from axiom_nb.actions.current import running_step
+from axiom_nb.protocol.work import JOB_VARIABLE
+from axiom_nb.replay.body import running_body
 
 if TYPE_CHECKING:
     from axiom_nb.client.base import Base

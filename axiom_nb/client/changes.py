@@ -5,9 +5,9 @@ import threading
 import time
 from collections.abc import Callable
 
+from axiom_nb.host import Session
+from axiom_nb.host.session import Reply
 from axiom_nb.model.errors import HomeError
-from axiom_nb.server import Session
-from axiom_nb.server.session import Reply
 
 _LEAST_PAUSE_S = 0.05
 # While changes never let up, the pause after a round of callbacks grows to this many times what they took.

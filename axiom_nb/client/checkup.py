@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from axiom_nb import secrets, values
 from axiom_nb.client import opening
 from axiom_nb.client.axiom import Axiom
+from axiom_nb.host.attaching import address
+from axiom_nb.host.machines import disk_warning
 from axiom_nb.model.errors import AxiomError, AxiomWarning
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import MIB
-from axiom_nb.server import address
-from axiom_nb.server.machines import disk_warning
-from axiom_nb.workers import secrets, values
 
 if TYPE_CHECKING:
-    from axiom_nb.server.inventory import Inventory
+    from axiom_nb.host.upkeep.inventory import Inventory
 
 # A checkpoint may need several times the log's 64 MB.
 _LEAST_FREE_BYTES = 256 * MIB
@@ -123,7 +123,7 @@ def _interpreter(python: str, users: str) -> Finding:
 
 def _why_unusable(python: str) -> str | None:
     script = (
-        "from axiom_nb.server.address import PROTOCOL; import sys; "
+        "from axiom_nb.host.attaching.address import PROTOCOL; import sys; "
         f"sys.exit(PROTOCOL != {address.PROTOCOL} and 'it has another version of Axiom NB' or None)"
     )
     try:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
+from axiom_nb.actions.notebook import differs_from_file, read_notebook
 from axiom_nb.client import action_types, entries, notebook_entries, origins
 from axiom_nb.client.base import Base
 from axiom_nb.client.chains import chain_depth
@@ -14,6 +15,7 @@ from axiom_nb.client.documents import Document, read_document
 from axiom_nb.client.entries import Names, entry
 from axiom_nb.client.near_misses import near_misses
 from axiom_nb.client.reports import check_addresses
+from axiom_nb.model.data.records import Record
 from axiom_nb.model.definitions import KINDS, Kind, is_function
 from axiom_nb.model.errors import (
     DefinitionConflict,
@@ -22,11 +24,9 @@ from axiom_nb.model.errors import (
     require_text,
     unknown,
 )
-from axiom_nb.model.records import Record
 from axiom_nb.model.times import Duration, Moment, instant_us, positive_duration_us, to_datetime
 from axiom_nb.model.values import JsonObject
-from axiom_nb.workers.notebook import differs_from_file, read_notebook
-from axiom_nb.workers.values import encode_inputs
+from axiom_nb.values import encode_inputs
 
 IfActive = Literal["skip", "queue", "latest", "replace"]
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from axiom_nb.model.data.plain import to_plain
 from axiom_nb.model.errors import InvalidInput, require_path
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
-from axiom_nb.model.plain import to_plain
 from axiom_nb.model.values import Json
 
 if TYPE_CHECKING:

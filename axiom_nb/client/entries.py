@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal, TypedDict
 
+from axiom_nb import secrets
 from axiom_nb.expressions import compile_expression
-from axiom_nb.model.asking import Gate, action_gate
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.limits import Limits
+from axiom_nb.model.people.asking import Gate, action_gate
 from axiom_nb.model.rates import Rate, rate_limit
 from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.times import Duration, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject, ValuesMode
-from axiom_nb.workers import secrets
 
 Names = str | Iterable[str] | None
 

@@ -8,18 +8,18 @@ import orjson
 
 from axiom_nb.client import origins
 from axiom_nb.client.base import Base
+from axiom_nb.client.call_guards import refuse_in_workflow
 from axiom_nb.client.chains import chain_depth
-from axiom_nb.client.misplaced import refuse_in_workflow
+from axiom_nb.model.data.plain import to_plain
+from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import Conflict, InvalidInput, SourceError, require_options, require_text
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.limits import MIB
-from axiom_nb.model.plain import to_plain
-from axiom_nb.model.records import Record
 from axiom_nb.model.times import SECOND_US, Moment, instant_us
 from axiom_nb.model.values import Json
-from axiom_nb.model.work import JOB_VARIABLE
-from axiom_nb.workers.secrets import mask_of
-from axiom_nb.workers.values import encode_output
+from axiom_nb.protocol.work import JOB_VARIABLE
+from axiom_nb.secrets.storage import mask_of
+from axiom_nb.values import encode_output
 
 # Many events go in several commits, so that other callers get a turn in between.
 _CHUNK_EVENTS, _CHUNK_BYTES = 5000, 32 * MIB
@@ -154,8 +154,8 @@ class Trigger:
 def read_new_events(
     ax: Base, events: Any, columns: Columns, progress: Callable[[int], None] | None = None
 ) -> list[NewEvent]:
-    from axiom_nb.sources.file_ids import IngestedFiles
-    from axiom_nb.sources.files import read_events
+    from axiom_nb.sources.event_files.file_ids import IngestedFiles
+    from axiom_nb.sources.event_files.reading import read_events
 
     require_options("emit_many", columns, Columns)
     ingested = IngestedFiles(

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from axiom_nb.actions.library import here
+from axiom_nb.actions.python.runner import PythonAction
 from axiom_nb.client import origins
 from axiom_nb.client.function_drafts import (
     END_OF_SCRIPT_S,
@@ -19,21 +21,19 @@ from axiom_nb.client.function_drafts import (
     warnings_about,
     why_refused,
 )
-from axiom_nb.code.source import StoredSource
-from axiom_nb.code.source.capturing import Captured
-from axiom_nb.code.source.history import note_cell
-from axiom_nb.code.source.stored import without_notes
-from axiom_nb.code.source.versions import with_caveats
-from axiom_nb.code.source.watching import Check
+from axiom_nb.host import Session
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.values import JsonObject
-from axiom_nb.server import Session
-from axiom_nb.workers.library import here
-from axiom_nb.workers.python import PythonAction
+from axiom_nb.stored_code import StoredSource
+from axiom_nb.stored_code.analysis.history import note_cell
+from axiom_nb.stored_code.capturing import Captured
+from axiom_nb.stored_code.stored import without_notes
+from axiom_nb.stored_code.versions import with_caveats
+from axiom_nb.stored_code.watching import Check
 
 if TYPE_CHECKING:
-    from axiom_nb.engine.clock import Clock
+    from axiom_nb.host.clock import Clock
 
 # A loop of calls from one line spends at most this share of its time looking for changes.
 _SHARE = 0.02

@@ -6,25 +6,25 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from axiom_nb.actions.library import Function, here
 from axiom_nb.client import origins
 from axiom_nb.client.callables import Action, Workflow
 from axiom_nb.client.defining import Defining
 from axiom_nb.client.entries import entry
 from axiom_nb.client.function_names import Claim
-from axiom_nb.code.source import StoredSource, code_of, pinned
-from axiom_nb.code.source.capturing import Captured, examine
-from axiom_nb.code.source.restoring import is_restoring
-from axiom_nb.code.source.stored import without_digests, without_notes
-from axiom_nb.code.source.versions import edited_since_import
-from axiom_nb.code.source.watching import Watch
+from axiom_nb.host import Session
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.values import JsonObject
-from axiom_nb.server import Session
-from axiom_nb.workers.library import Function, here
+from axiom_nb.stored_code import StoredSource, code_of, pinned
+from axiom_nb.stored_code.capturing import Captured, examine
+from axiom_nb.stored_code.restoring import is_restoring
+from axiom_nb.stored_code.stored import without_digests, without_notes
+from axiom_nb.stored_code.versions import edited_since_import
+from axiom_nb.stored_code.watching import Watch
 
 if TYPE_CHECKING:
-    from axiom_nb.engine.clock import Clock
+    from axiom_nb.host.clock import Clock
 
 # A script has no cells, so this stands for the end of one.
 END_OF_SCRIPT_S = 1.0

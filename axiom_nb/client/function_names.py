@@ -9,11 +9,11 @@ from itertools import pairwise
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
+from axiom_nb.actions.library import Function
 from axiom_nb.client import origins
-from axiom_nb.code.source.scopes import closure_of, innermost
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.values import JsonObject
-from axiom_nb.workers.library import Function
+from axiom_nb.stored_code.analysis.scopes import closure_of, innermost
 
 # The stored source of the newest revision of a name.
 Stored = Callable[[str], JsonObject | None]

@@ -4,6 +4,9 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
+from axiom_nb.actions.library import Function
+from axiom_nb.actions.python.runner import PythonAction
+from axiom_nb.actions.python.signature import workflow_inputs
 from axiom_nb.client import entries, origins
 from axiom_nb.client.actions import NotebookAction
 from axiom_nb.client.callables import Action, P, R, Workflow, by_name
@@ -12,8 +15,6 @@ from axiom_nb.client.entries import Names
 from axiom_nb.client.function_changes import FollowingChanges
 from axiom_nb.client.function_drafts import Draft, plain
 from axiom_nb.client.function_names import Claim, choose, claim
-from axiom_nb.code.context import version_number
-from axiom_nb.code.source import run_setup
 from axiom_nb.model.errors import (
     InvalidInput,
     require_choice,
@@ -23,9 +24,8 @@ from axiom_nb.model.errors import (
     unknown,
 )
 from axiom_nb.model.values import JsonObject, ValuesMode
-from axiom_nb.workers.library import Function
-from axiom_nb.workers.python import PythonAction
-from axiom_nb.workers.signature import workflow_inputs
+from axiom_nb.replay.context import version_number
+from axiom_nb.stored_code import run_setup
 
 _Setup = TypeVar("_Setup", bound=Callable[[], object])
 _T = TypeVar("_T")

@@ -8,8 +8,8 @@ from pathlib import Path
 from axiom_nb.model.errors import HomeError, require_path
 from axiom_nb.model.home import PROJECT_HOME, Home
 from axiom_nb.model.limits import Limits
-from axiom_nb.model.work import HOME_VARIABLE
-from axiom_nb.workers.settings import read_settings
+from axiom_nb.protocol.work import HOME_VARIABLE
+from axiom_nb.settings import read_settings
 
 Place = str | os.PathLike[str]
 

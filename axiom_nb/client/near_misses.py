@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from axiom_nb.host import Session
 from axiom_nb.model.values import JsonObject
-from axiom_nb.server import Session
 
 _EQUALS = r"\s*(?:==|\beq\b)\s*"
 _TYPE = r"\bevent\.type\b"

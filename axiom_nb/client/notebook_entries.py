@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from axiom_nb.actions.notebook.files import kernel_name, notebook_of, read_notebook
+from axiom_nb.actions.notebook.kernels.launch import NATIVE, kernel_spec, no_ipykernel, require_interpreter
+from axiom_nb.actions.notebook.parameters.injection import input_warnings
 from axiom_nb.client import origins
 from axiom_nb.client.entries import Names, variables
 from axiom_nb.model.errors import AxiomError, InvalidInput, require_names, require_path, require_text
 from axiom_nb.model.values import JsonObject
-from axiom_nb.workers.notebook.files import kernel_name, notebook_of, read_notebook
-from axiom_nb.workers.notebook.launch import NATIVE, kernel_spec, no_ipykernel, require_interpreter
-from axiom_nb.workers.notebook.parameters import input_warnings
 
 PathLike = str | os.PathLike[str]
 _PROBE = "import importlib.util as u; print('ipykernel', u.find_spec('ipykernel') is not None)"

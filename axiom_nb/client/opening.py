@@ -7,19 +7,20 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from axiom_nb.actions.current import on_dask_worker
 from axiom_nb.client import entries, homes, origins
 from axiom_nb.client.axiom import Axiom
 from axiom_nb.client.magic import register_magic
+from axiom_nb.host import Session
+from axiom_nb.host.machines import disk_warning
 from axiom_nb.model.errors import AxiomWarning, Conflict
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import ValuesMode
-from axiom_nb.model.work import JOB_VARIABLE
-from axiom_nb.server import Session, interrupts
-from axiom_nb.server.machines import disk_warning
-from axiom_nb.workers.current import on_dask_worker
+from axiom_nb.platform import interrupts
+from axiom_nb.protocol.work import JOB_VARIABLE
 
 if TYPE_CHECKING:
-    from axiom_nb.engine.clock import Clock
+    from axiom_nb.host.clock import Clock
 
 _handles: dict[Path, Axiom] = {}
 _lock = threading.RLock()

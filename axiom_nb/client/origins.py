@@ -11,8 +11,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from axiom_nb.code.source.history import frames_from
 from axiom_nb.model.errors import AxiomWarning
+from axiom_nb.stored_code.analysis.history import frames_from
 
 # Set by a server, whose own script is not where its callers' definitions come from.
 on_behalf_of: ContextVar[str | None] = ContextVar("on_behalf_of", default=None)

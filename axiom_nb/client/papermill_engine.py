@@ -12,8 +12,8 @@ class AxiomEngine(NBClientEngine):  # type: ignore[misc]
     def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> Any:
         from papermill.log import logger
 
+        from axiom_nb.actions.notebook.kernels.borrowing import borrowed_kernel
         from axiom_nb.client.homes import find_folder
-        from axiom_nb.workers.notebook.borrowing import borrowed_kernel
 
         with borrowed_kernel(kernel_name, nb_man.nb, options.get("input_path"), find_folder(None)) as kernel:
             logger.info("Axiom NB has %s kernel waiting.", "a" if kernel else "no")

@@ -7,9 +7,9 @@ from axiom_nb.client import entries
 from axiom_nb.client.base import Base
 from axiom_nb.client.display import Table
 from axiom_nb.expressions import compile_expression
+from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.model.events import ENGINE_SOURCE, Event
-from axiom_nb.model.records import Record
 from axiom_nb.model.times import to_datetime
 from axiom_nb.model.values import Json
 

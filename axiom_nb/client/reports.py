@@ -5,13 +5,13 @@ from datetime import datetime
 from string import Formatter
 from urllib.parse import urlsplit
 
+from axiom_nb import secrets
 from axiom_nb.client import origins
+from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.home import Home
-from axiom_nb.model.records import Record
 from axiom_nb.model.values import JsonObject
-from axiom_nb.workers import secrets
-from axiom_nb.workers.values import File
+from axiom_nb.values import File
 
 # True, or any of `title`, `code` and `to`.
 ReportSettings = bool | Mapping[str, object] | None
@@ -42,7 +42,7 @@ def report_settings(report: ReportSettings) -> JsonObject:
 def check_addresses(content: JsonObject, home: Home) -> None:
     """Refuses an action whose report could not be sent. Each attempt checks again, since secrets change."""
     for number, address in enumerate(content.get("report", {}).get("to", ()), 1):
-        from axiom_nb.workers.reports.sending import services
+        from axiom_nb.actions.reports.sending import services
 
         if unset := set(secrets.REFERENCE.findall(address)) - set(secrets.names(home)):
             origins.warn([f"The report cannot be sent until ax.secrets.set({unset.pop()!r}, ...)."])

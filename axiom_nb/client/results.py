@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from axiom_nb.model import forks
 from axiom_nb.model.errors import AxiomError
+from axiom_nb.platform import forks
 
 _ROWS_SHOWN = 20
 _local = threading.local()

@@ -7,10 +7,10 @@ from typing import cast
 
 from axiom_nb.client import homes
 from axiom_nb.client.opening import register
-from axiom_nb.model.work import Role
-from axiom_nb.server import Session
-from axiom_nb.workers.processes import adopt_orphans, kill_descendants
-from axiom_nb.workers.worker import Worker
+from axiom_nb.host import Session
+from axiom_nb.platform.processes import adopt_orphans, kill_descendants
+from axiom_nb.protocol.work import Role
+from axiom_nb.worker.worker import Worker
 
 _IDLE_S = 60
 _POLL_S = 0.05
@@ -25,8 +25,8 @@ def main(id: str, role: Role, place: list[str]) -> None:
     with register(home, None, session) as ax:
         ax._library.stand_for(place)
         ax._execute(role, id)
-        assert ax._employment is not None
-        worker = ax._employment.worker
+        assert ax._local_worker is not None
+        worker = ax._local_worker.worker
         while not _is_over(worker, session):
             time.sleep(_POLL_S)
             if role == "solo" and any(held.stop.is_set() for held in list(worker.jobs.running)):

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, cast, overload
 
+from axiom_nb.actions import live
 from axiom_nb.client.chains import chain_depth
 from axiom_nb.client.display import Live, make_widget
 from axiom_nb.model.errors import Conflict, NotFound, RunBlocked, Timeout, require_text, unknown
@@ -13,8 +14,7 @@ from axiom_nb.model.runs import ENDED, RunStatus
 from axiom_nb.model.steps import Failure, StepKind, StepStatus
 from axiom_nb.model.times import SECOND_US, Duration, duration_us, to_datetime
 from axiom_nb.model.values import JsonObject
-from axiom_nb.workers import live
-from axiom_nb.workers.values import File, decode_each
+from axiom_nb.values import File, decode_each
 
 if TYPE_CHECKING:
     from axiom_nb.client.axiom import Axiom

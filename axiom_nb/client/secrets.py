@@ -1,9 +1,9 @@
 """`ax.secrets`: values go in, and only actions get them out."""
 
+from axiom_nb import secrets
 from axiom_nb.client import origins
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
-from axiom_nb.workers import secrets
 
 _SHORT_CHARACTERS = 6
 # Linux passes no variable longer than 128 KiB to a process.

@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
+from axiom_nb import secrets
 from axiom_nb.client import action_types, entries, origins
 from axiom_nb.client.action_types import Declaration
 from axiom_nb.client.defining import Defined, Defining
@@ -12,7 +13,7 @@ from axiom_nb.client.display import Table
 from axiom_nb.client.entries import Names, entry
 from axiom_nb.client.events import Emitted, Emitting
 from axiom_nb.client.results import Result
-from axiom_nb.model import parameters
+from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import (
     Conflict,
     InvalidInput,
@@ -22,10 +23,9 @@ from axiom_nb.model.errors import (
     require_options,
     require_text,
 )
-from axiom_nb.model.records import Record
 from axiom_nb.model.times import SECOND_US, Duration, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.workers import secrets
+from axiom_nb.protocol import parameters
 
 # When one of these settings changes, what the source has seen so far says nothing about what is new.
 _STARTS_AFRESH = ("since", "path", "key", "existing")

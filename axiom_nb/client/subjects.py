@@ -9,13 +9,13 @@ from axiom_nb.client import origins
 from axiom_nb.client.display import Live, Table, make_widget
 from axiom_nb.client.reports import Report
 from axiom_nb.client.run_list import Runs
-from axiom_nb.model import folders
+from axiom_nb.model.data.plain import to_plain
+from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import InvalidInput, require_choice, require_text
-from axiom_nb.model.plain import to_plain
-from axiom_nb.model.records import Record
 from axiom_nb.model.times import to_datetime
 from axiom_nb.model.values import JsonObject
-from axiom_nb.workers.values.storage import load_file, stored_path
+from axiom_nb.platform import folders
+from axiom_nb.values.storage import load_file, stored_path
 
 if TYPE_CHECKING:
     from axiom_nb.client.axiom import Axiom

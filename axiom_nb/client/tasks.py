@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 from axiom_nb.client import origins
 from axiom_nb.client.display import Live, make_widget
 from axiom_nb.client.entries import Names
+from axiom_nb.model.data.fields import Field
 from axiom_nb.model.errors import InvalidInput, require_names, require_text
-from axiom_nb.model.fields import Field
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.runs import TaskStatus
 from axiom_nb.model.times import to_datetime
@@ -152,7 +152,7 @@ def run_mapping(request: JsonObject, limits: Limits) -> JsonObject:
     from axiom_nb.expressions.mappings import mapped
 
     if request["schema"]:
-        from axiom_nb.model.schemas import schema_faults
+        from axiom_nb.model.people.schemas import schema_faults
 
         if faults := schema_faults(request["value"], request["schema"]):
             return {"faults": faults}

@@ -9,10 +9,10 @@ from axiom_nb.client.base import Base
 from axiom_nb.client.display import Table
 from axiom_nb.client.entries import Names
 from axiom_nb.client.events import as_name
+from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
-from axiom_nb.model.records import Record
+from axiom_nb.model.people.tokens import TOKEN_ROLES, TokenRole, secret_digest
 from axiom_nb.model.times import Duration, positive_duration_us, to_datetime
-from axiom_nb.model.tokens import TOKEN_ROLES, TokenRole, secret_digest
 from axiom_nb.model.values import JsonObject
 
 

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from axiom_nb.client.base import Base
+from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import InvalidInput, require_path
-from axiom_nb.model.records import Record
 from axiom_nb.model.times import Duration, duration_us
-from axiom_nb.workers.settings import kept_us
+from axiom_nb.settings import kept_us
 
 
 class Pruned(Record):

@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 from axiom_nb.client.base import Base
 from axiom_nb.client.tasks import run_mapping
-from axiom_nb.model.casehub import Result, read_result
 from axiom_nb.model.errors import InvalidInput, NotFound, require_text
 from axiom_nb.model.values import JsonObject
+from axiom_nb.protocol.casehub import Result, read_result
 
 # A batch is sent again from each result that has a mapping, so it is kept short.
 _BATCH = 100

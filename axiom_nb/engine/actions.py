@@ -5,14 +5,14 @@ from axiom_nb.engine.part import Part
 from axiom_nb.engine.quarantine import MAX_CRASHES, Crash
 from axiom_nb.engine.steps import timed_out
 from axiom_nb.model.attempts import Attempt
-from axiom_nb.model.fields import missing
-from axiom_nb.model.markers import as_mapping
+from axiom_nb.model.data.fields import missing
+from axiom_nb.model.data.markers import as_mapping
 from axiom_nb.model.retry import gap_us
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.runs import Run
 from axiom_nb.model.steps import MORE_ARGUMENTS, Failure, Step, StepStatus, call_of, named_arguments
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.model.work import Job, Outcome
+from axiom_nb.protocol.work import Job, Outcome
 
 
 class Actions(Part):

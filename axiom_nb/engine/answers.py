@@ -6,9 +6,9 @@ from typing import Literal
 from axiom_nb.engine.control import Control
 from axiom_nb.engine.part import Part
 from axiom_nb.engine.steps import timed_out
-from axiom_nb.model.conflicts import TaskFaulted, resolved
+from axiom_nb.model.data.fields import checked_answers, refused_by_schema, renamed
 from axiom_nb.model.errors import Conflict, InvalidAnswer
-from axiom_nb.model.fields import checked_answers, refused_by_schema, renamed
+from axiom_nb.model.people.conflicts import TaskFaulted, resolved
 from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.steps import Failure, Step, failure
 from axiom_nb.model.times import to_iso

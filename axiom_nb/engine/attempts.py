@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from axiom_nb.engine.lanes import LARGE_BYTES, Lane, LaneName, OpenAttempts, Work
 from axiom_nb.engine.part import Part, command
 from axiom_nb.engine.quarantine import Crash
-from axiom_nb.engine.roster import Blocked, Delayed, Demand, Worker
 from axiom_nb.engine.tools import Tools, most_particular, tools_of
+from axiom_nb.engine.worker_registry import Blocked, Delayed, Demand, Worker
 from axiom_nb.model.attempts import Attempt, AttemptOutcome
 from axiom_nb.model.errors import unknown
 from axiom_nb.model.values import JsonObject
-from axiom_nb.model.work import Outcome
+from axiom_nb.protocol.work import Outcome
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
@@ -130,7 +130,7 @@ class Attempts(Part):
         self._forget_stopping(worker, but=held)
         for n in held - self._running.keys():
             self.core.send(worker, "stop", n)
-        self.core.roster.workers[worker].jobs = held
+        self.core.registry.workers[worker].jobs = held
 
     def worker_left(self, worker: str, begun: list[int] | None, crash: Crash | None) -> None:
         self._lose(
@@ -149,7 +149,7 @@ class Attempts(Part):
                 if self.core.rates.count(name := pair[1].lane):
                     self._to_assign[name] = None
         for n, took_us, outcome in outcomes:
-            self.core.roster.job_done(worker, n)
+            self.core.registry.job_done(worker, n)
             if n in self._stopping:
                 self._keep_traces(attempt := self._stopping.pop(n)[0], took_us, outcome)
                 self._save(attempt)
@@ -160,10 +160,10 @@ class Attempts(Part):
     def _finish(self, n: int, took_us: int, outcome: Outcome) -> None:
         attempt, work = self._running[n]
         if outcome.get("declined"):
-            self.core.roster.declined(attempt.worker, (*work.lane, attempt.revision), outcome)
+            self.core.registry.declined(attempt.worker, (*work.lane, attempt.revision), outcome)
             return self._lose([attempt], [], None)
-        if attempt.worker in self.core.roster.unproven:
-            self.core.roster.worked(attempt.worker)
+        if attempt.worker in self.core.registry.unproven:
+            self.core.registry.worked(attempt.worker)
         if "blocked" in outcome:
             self._lanes[work.lane].stuck[work.key] = self._close(n, "interrupted")
             return work.blocked(outcome["blocked"])
@@ -226,7 +226,7 @@ class Attempts(Part):
         demand = Demand(key, *needs, core.quarantine.isolation(key, needs[1], tools.keys()))
         room, lane.waiting_for = lane.room(name, content, core.rates)
         while lane.ready:
-            found = core.roster.worker_for(demand, min(room, len(lane.ready)))
+            found = core.registry.worker_for(demand, min(room, len(lane.ready)))
             if isinstance(found, Blocked):
                 return self._block(lane, list(lane.ready.values()), found.reason)
             for freed in lane.blocked.keys() & lane.ready.keys() if lane.blocked else ():

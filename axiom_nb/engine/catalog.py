@@ -81,7 +81,7 @@ class Catalog(Part):
         for entry in entries:
             self._follow_own_subscription(entry, entries)
         if any(entry["kind"] in _FIRED for entry in entries):
-            warnings += self.core.roster.schedule_warnings()
+            warnings += self.core.registry.schedule_warnings()
         return {"revisions": revisions, "warnings": warnings}
 
     @command
@@ -198,4 +198,4 @@ class Catalog(Part):
             core.schedules.changed(definition)
         elif definition.kind == "source":
             core.sources.changed(definition)
-        core.roster.reconsider()
+        core.registry.reconsider()

@@ -7,6 +7,7 @@ from random import Random
 from typing import Any
 
 from axiom_nb.engine.actions import Actions
+from axiom_nb.engine.activations import Activations
 from axiom_nb.engine.answers import Answers
 from axiom_nb.engine.attempts import Attempts
 from axiom_nb.engine.catalog import Catalog
@@ -24,7 +25,6 @@ from axiom_nb.engine.quarantine import Quarantine
 from axiom_nb.engine.rates import Rates
 from axiom_nb.engine.reports import Reports
 from axiom_nb.engine.reruns import Reruns
-from axiom_nb.engine.roster import Roster
 from axiom_nb.engine.routing import Routing
 from axiom_nb.engine.run_cache import RunCache
 from axiom_nb.engine.runners import Runners
@@ -36,10 +36,10 @@ from axiom_nb.engine.subjects import Subjects
 from axiom_nb.engine.tasks import Tasks
 from axiom_nb.engine.timers import Timers
 from axiom_nb.engine.tokens import Tokens
-from axiom_nb.engine.turns import Turns
 from axiom_nb.engine.waits import Waits
 from axiom_nb.engine.warnings import Warnings
 from axiom_nb.engine.work_results import WorkResults
+from axiom_nb.engine.worker_registry import WorkerRegistry
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.values import Json, JsonObject
@@ -101,10 +101,10 @@ class Core:
         self.warnings = Warnings(self)
         self.outside_paths = OutsidePaths(self)
         self.functions = Functions(self)
-        self.turns = Turns(self)
+        self.turns = Activations(self)
         self.quarantine = Quarantine(self)
         self.delays = Delays(self)
-        self.roster = Roster(self)
+        self.registry = WorkerRegistry(self)
         self.runners = Runners(self)
         self.rates = Rates(self)
         self.attempts = Attempts(self)
@@ -150,7 +150,7 @@ class Core:
 
     def in_progress(self) -> bool:
         """Whether anything will move without an event, a person or time passing."""
-        parts = self.attempts, self.roster, self.outbox
+        parts = self.attempts, self.registry, self.outbox
         return bool(self.turns.backlog()) or any(part.in_progress() for part in parts)
 
     def has_room(self) -> bool:
@@ -159,13 +159,13 @@ class Core:
             and self.attempts.backlog_bytes() + self.turns.backlog_bytes() <= self.limits.backlog_bytes
         )
 
-    def shed(self) -> None:
+    def evict(self) -> None:
         """Forgets what can be read back. Everything committed must have been folded."""
-        self.cache.shed()
-        self.runs.shed()
-        self.subjects.shed()
-        self.event_log.shed()
-        self.firings.shed()
+        self.cache.evict()
+        self.runs.evict()
+        self.subjects.evict()
+        self.event_log.evict()
+        self.firings.evict()
 
     def next_n(self) -> int:
         self.n += 1

@@ -1,9 +1,9 @@
 """Says what a run's queued work is waiting for. It is worked out when asked, and never stored."""
 
+from axiom_nb.engine.activations import Body
 from axiom_nb.engine.part import Part, command
-from axiom_nb.engine.turns import Body
-from axiom_nb.model.work import Delays as WorkerDelays
-from axiom_nb.model.work import SlowTurn
+from axiom_nb.protocol.work import Delays as WorkerDelays
+from axiom_nb.protocol.work import SlowTurn
 
 # A body that has not waited for a step in this long gets a warning.
 _WARN_AFTER_S = 5
@@ -20,7 +20,7 @@ class Delays(Part):
         found: list[tuple[int | None, str | None]] = [(None, self._of_body(body))] if body else []
         jobs = {
             job: cause
-            for worker in core.roster.workers.values()
+            for worker in core.registry.workers.values()
             for cause, ids in worker.delays.get("jobs", {}).items()
             for job in ids
         }
@@ -34,7 +34,7 @@ class Delays(Part):
     @command
     def report_delays(self, worker: str, delays: WorkerDelays) -> None:
         core = self.core
-        if found := core.roster.workers.get(worker):
+        if found := core.registry.workers.get(worker):
             found.delays = delays
         for slow in delays.get("turns", ()):
             if not (body := core.turns.asked.get(slow["run"])) or body.asked != slow["position"]:
@@ -47,7 +47,7 @@ class Delays(Part):
     def _of_body(self, body: Body) -> str | None:
         if body.asked is None:
             return body.queue.waiting_for if body.queue else None
-        worker = self.core.roster.workers.get(body.worker or "")
+        worker = self.core.registry.workers.get(body.worker or "")
         delays, (_, name, revision) = worker.delays if worker else {}, body.key
         for slow in delays.get("turns", ()):
             if slow["position"] == body.asked:

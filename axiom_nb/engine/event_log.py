@@ -34,9 +34,9 @@ class _Shelf:
 class EventLog(Part):
     def __init__(self, core: "Core") -> None:
         super().__init__(core)
-        self.shed()
+        self.evict()
 
-    def shed(self) -> None:
+    def evict(self) -> None:
         self._stored_until, self._stored_until_time = self.core.n, self.core.now
         self._recent: list[Event] = []
         self._seen: set[tuple[str, str]] = set()

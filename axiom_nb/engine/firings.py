@@ -10,7 +10,7 @@ from axiom_nb.model.attempts import Attempt
 from axiom_nb.model.definitions import Firing, FiringOutcome
 from axiom_nb.model.times import SECOND_US, to_iso
 from axiom_nb.model.values import JsonObject
-from axiom_nb.model.work import Job, Outcome
+from axiom_nb.protocol.work import Job, Outcome
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
@@ -98,7 +98,7 @@ class Firings(Part):
         self._recent[key := (firing.schedule, firing.due_at)] = firing
         self.core.facts.put("firings", key, firing)
 
-    def shed(self) -> None:
+    def evict(self) -> None:
         self._recent.clear()
 
 

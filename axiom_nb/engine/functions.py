@@ -3,17 +3,17 @@
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, cast
 
+from axiom_nb.engine.activations import Body
 from axiom_nb.engine.control import Control
 from axiom_nb.engine.part import Part, command
 from axiom_nb.engine.quarantine import MAX_CRASHES, Crash
-from axiom_nb.engine.turns import Body
 from axiom_nb.model.deciding import Decider, RunControl
 from axiom_nb.model.definitions import Definition, is_function
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.runs import Run
 from axiom_nb.model.steps import Step
-from axiom_nb.model.turns import Decision, Rewind, ending
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.protocol.activations import Decision, Rewind, ending
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
@@ -109,7 +109,7 @@ class Functions(Part):
         for n in sorted(crash.suspects & self._bodies.keys()) if crash else ():
             self._crashed(self._bodies[n], cast(Crash, crash))
 
-    def shed(self, kept: Collection[int]) -> None:
+    def evict(self, kept: Collection[int]) -> None:
         self._bodies = {n: body for n, body in self._bodies.items() if n in kept}
 
     @command
@@ -143,10 +143,10 @@ class Functions(Part):
         core, run = self.core, body.run
         assert body.worker is not None
         if decision.get("declined"):
-            core.roster.declined(body.worker, body.key, decision)
+            core.registry.declined(body.worker, body.key, decision)
             return self.replay(run)
-        if body.worker in core.roster.unproven:
-            core.roster.worked(body.worker)
+        if body.worker in core.registry.unproven:
+            core.registry.worked(body.worker)
         if decision.get("crashed"):
             return self._crashed(body, Crash(frozenset([control.n])))
         if core.quarantine.records:

@@ -6,8 +6,8 @@ A step meets its action's gate and then its own, so a workflow can add a gate an
 from typing import cast
 
 from axiom_nb.engine.part import Part
+from axiom_nb.model.data.markers import as_mapping
 from axiom_nb.model.definitions import Definition
-from axiom_nb.model.markers import as_mapping
 from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.steps import Step, named_arguments
 from axiom_nb.model.values import Json, JsonObject

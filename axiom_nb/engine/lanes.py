@@ -11,7 +11,7 @@ from axiom_nb.model.attempts import Attempt
 from axiom_nb.model.limits import MIB
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import JsonObject
-from axiom_nb.model.work import Job, Outcome
+from axiom_nb.protocol.work import Job, Outcome
 
 if TYPE_CHECKING:
     from axiom_nb.engine.rates import Rates

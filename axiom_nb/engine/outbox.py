@@ -5,9 +5,9 @@ from heapq import heappop, heappush
 from typing import TYPE_CHECKING
 
 from axiom_nb.engine.part import Part, command
-from axiom_nb.model.casehub import Item, WorkService, caller_ref
 from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.times import SECOND_US
+from axiom_nb.protocol.casehub import Item, WorkService, caller_ref
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
@@ -87,7 +87,7 @@ class Outbox(Part):
                 self._save(item)
 
     def next_due(self) -> int | None:
-        if not (self.service and self.core.roster.executing) or len(self._in_flight) >= _AT_ONCE:
+        if not (self.service and self.core.registry.executing) or len(self._in_flight) >= _AT_ONCE:
             return None
         while self._heap and self._heap[0][2] not in self._pending:
             heappop(self._heap)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from axiom_nb.engine.part import Part
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.values import JsonObject
-from axiom_nb.model.work import Isolation
+from axiom_nb.protocol.work import Isolation
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core

@@ -86,7 +86,7 @@ class Reruns(Part):
             self.upgrade(run.start.id)
         self.core.functions.recover(run)
         self.core.attempts.retry_blocked()
-        self.core.roster.reconsider()
+        self.core.registry.reconsider()
 
     @command
     def upgrade(self, id: str) -> None:

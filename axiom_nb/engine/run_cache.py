@@ -116,14 +116,14 @@ class RunCache(Part):
         self.read_ahead(numbers[:count])
         return count
 
-    def shed(self) -> None:
+    def evict(self) -> None:
         working = [run for run in self._runs.values() if run.state.status in ("running", "blocked")]
         self._runs, self._by_id, self.last_loaded, self._loaded = {}, {}, [], 0
         self.parked.clear()
         for run in working:
             self._keep(run)
-        self.core.tasks.shed(working)
-        self.core.functions.shed(self._runs.keys())
+        self.core.tasks.evict(working)
+        self.core.functions.evict(self._runs.keys())
 
     def _keep(self, run: Run) -> None:
         self._runs[run.start.n] = self._by_id[run.start.id] = run

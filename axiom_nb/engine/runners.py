@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from axiom_nb.engine.part import Part, command
-from axiom_nb.model.work import Role
+from axiom_nb.protocol.work import Role
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
@@ -60,4 +60,4 @@ class Runners(Part):
     def runner_exited(self, runner: str, why: str) -> None:
         if start := self._starting.pop(runner, None):
             self.failed(start.place, why)
-            self.core.roster.workers_changed()
+            self.core.registry.workers_changed()

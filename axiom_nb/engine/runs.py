@@ -9,12 +9,12 @@ import orjson
 from axiom_nb.engine.control import Control
 from axiom_nb.engine.part import Part, command
 from axiom_nb.graph import GraphDecider
+from axiom_nb.model.data.fields import Field
+from axiom_nb.model.data.names import matched_names
 from axiom_nb.model.deciding import Decider
 from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import AxiomError, Conflict, HomeError, InvalidInput, RunAlreadyActive
 from axiom_nb.model.events import ENGINE_SOURCE, Event
-from axiom_nb.model.fields import Field
-from axiom_nb.model.names import matched_names
 from axiom_nb.model.runs import RULES, Run, RunStart, RunState, RunStatus
 from axiom_nb.model.values import Json, JsonObject
 
@@ -162,7 +162,7 @@ class Runs(Part):
     def is_function(self, run: Run) -> bool:
         return self.decider(run.start.workflow, run.state.revision) is cast(Decider, self.core.functions)
 
-    def shed(self) -> None:
+    def evict(self) -> None:
         if len(self._deciders) > _CACHED_DECIDERS:
             self._deciders.clear()
 
@@ -244,7 +244,7 @@ class Runs(Part):
             self.core.cache.parked.add(state.n)
         if reason:
             self.core.result.halted.append(run.start.id)
-            if self.core.roster.executing:  # Otherwise everything is blocked, and nobody could be told.
+            if self.core.registry.executing:  # Otherwise everything is blocked, and nobody could be told.
                 self.core.routing.notify_about(run, "axiom.run.blocked", reason=reason)
 
 

@@ -63,16 +63,18 @@ class Schedules(Part):
         self._save_state(schedule)
 
     def next_due(self) -> int | None:
-        times = [s.state.next_run_at for s in self._schedules.values()] if self.core.roster.executing else []
+        times = (
+            [s.state.next_run_at for s in self._schedules.values()] if self.core.registry.executing else []
+        )
         return min((time for time in times if time is not None), default=None)
 
     def fire_due(self) -> None:
-        for schedule in self._schedules.values() if self.core.roster.executing else ():
+        for schedule in self._schedules.values() if self.core.registry.executing else ():
             self._take_due(schedule)
             self.core.catch_up()
 
     def fire_backlogs(self) -> None:
-        for schedule in self._schedules.values() if self.core.roster.executing else ():
+        for schedule in self._schedules.values() if self.core.registry.executing else ():
             while schedule.state.backlog and not self._busy(schedule):
                 due_at = self._pop_backlog(schedule)
                 earlier = self.core.firings.find(schedule.state.name, due_at)
@@ -83,7 +85,7 @@ class Schedules(Part):
     @command
     def scheduling(self) -> JsonObject:
         """The engine's time, and whether a schedule that fell due would fire."""
-        return {"now": self.core.now, "executing": self.core.roster.executing}
+        return {"now": self.core.now, "executing": self.core.registry.executing}
 
     @command
     def backfill(self, name: str, start: int, end: int, depth: int = 0) -> None:
@@ -136,7 +138,7 @@ class Schedules(Part):
         fires = on_time or policy == "latest"
         self._record_missed(schedule, first, schedule.cron.before(last) if fires else last)
         going = self.core.firings.going.get(state.name)
-        if fires and (state.backlog or (going and going.from_backlog) or not self.core.roster.executing):
+        if fires and (state.backlog or (going and going.from_backlog) or not self.core.registry.executing):
             self._add_backlog(schedule, last, last)
         elif fires:
             self._fire(schedule, last)

@@ -88,7 +88,7 @@ class Sources(Part):
             self._save(state)
 
     def _waiting(self) -> Iterator[tuple[SourceState, int]]:
-        for state in self._states.values() if self.core.roster.executing else ():
+        for state in self._states.values() if self.core.registry.executing else ():
             if state.next_poll_at is not None and state.name not in self.core.firings.going:
                 yield state, state.next_poll_at
 

@@ -48,7 +48,7 @@ class Subjects(Part):
         self._by_ref[subject.ref] = subject
         self.core.facts.put("subjects", subject.n, subject)
 
-    def shed(self) -> None:
+    def evict(self) -> None:
         self._by_ref.clear()
 
     @command

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from axiom_nb.engine.answers import Answer, MappingNeeded, as_vote, nobody_can_vote
 from axiom_nb.engine.part import Part, command
-from axiom_nb.model.casehub import routing_of
 from axiom_nb.model.errors import Conflict, NotACandidate, TaskClosed, unknown
 from axiom_nb.model.runs import Run, Task, TaskStatus
 from axiom_nb.model.steps import Step
 from axiom_nb.model.times import to_iso
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.protocol.casehub import routing_of
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core
@@ -87,7 +87,7 @@ class Tasks(Part):
         run.tasks[task.step] = self._by_id[task.id] = task
         self._by_item.update(dict.fromkeys(task.items, task))
 
-    def shed(self, kept: Iterable[Run]) -> None:
+    def evict(self, kept: Iterable[Run]) -> None:
         self._by_id, self._by_item = {}, {}
         for run in kept:
             for task in run.tasks.values():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from axiom_nb.engine.part import Part, command
 from axiom_nb.model.errors import unknown
-from axiom_nb.model.tokens import StoredToken, TokenRole
+from axiom_nb.model.people.tokens import StoredToken, TokenRole
 
 if TYPE_CHECKING:
     from axiom_nb.engine.core import Core

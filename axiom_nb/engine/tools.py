@@ -1,7 +1,7 @@
 """The tools that an agent action may call: its own list, with each `@toolset` spelled out."""
 
 from axiom_nb.engine.catalog import Catalog
-from axiom_nb.engine.roster import Blocked
+from axiom_nb.engine.worker_registry import Blocked
 from axiom_nb.model.definitions import Definition, Kind
 from axiom_nb.model.errors import unknown
 from axiom_nb.model.values import JsonObject

@@ -5,7 +5,7 @@ from axiom_nb.engine.part import Part, command
 from axiom_nb.model.definitions import Firing, digest
 from axiom_nb.model.runs import Run
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.model.work import Outcome
+from axiom_nb.protocol.work import Outcome
 
 
 class Warnings(Part):

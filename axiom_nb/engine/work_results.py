@@ -7,10 +7,10 @@ from typing import cast
 
 from axiom_nb.engine.answers import AlreadyVoted, Answer, MappingNeeded, Verdict
 from axiom_nb.engine.part import Part, command
-from axiom_nb.model.casehub import PREFIX, RESULTS, TEXT_CHARACTERS, VERDICTS, Result
 from axiom_nb.model.errors import InvalidAnswer, NotACandidate, TaskClosed
 from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.protocol.casehub import PREFIX, RESULTS, TEXT_CHARACTERS, VERDICTS, Result
 
 # A service that answers every item under one name would otherwise be sent new ones for ever.
 _MOST_REISSUES = 100

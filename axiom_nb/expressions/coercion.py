@@ -8,7 +8,7 @@ from numbers import Integral, Real
 import orjson
 
 from axiom_nb.expressions.scope import Fault, Lambda, Scope, Transient, Value
-from axiom_nb.model.markers import MARKER, is_opaque, json_form
+from axiom_nb.model.data.markers import MARKER, is_opaque, json_form
 from axiom_nb.model.values import Json, nested_deeper_than
 
 LISTS = (list, tuple)

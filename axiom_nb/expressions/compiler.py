@@ -9,7 +9,7 @@ from axiom_nb.expressions.coercion import in_range, readable, to_boolean, to_lam
 from axiom_nb.expressions.methods import call_method
 from axiom_nb.expressions.operators import BINARY, UNARY, distinct, look_up
 from axiom_nb.expressions.scope import Code, Fault, Lambda, MathClass, Scope, Value
-from axiom_nb.model.markers import MARKER, is_wrapper, part_of, rewrapped
+from axiom_nb.model.data.markers import MARKER, is_wrapper, part_of, rewrapped
 
 _CONSTANTS = {"true": True, "false": False, "null": None, "Math": MathClass()}
 _OPERATOR_WORDS = {"and", "or", "instanceof", *BINARY, *UNARY}

@@ -10,12 +10,12 @@ from axiom_nb.graph.document import Edge, Node, blank
 from axiom_nb.graph.people import with_people
 from axiom_nb.graph.problems import listed, shown
 from axiom_nb.graph.retries import read_retry
-from axiom_nb.model.asking import gate_settings, node_settings
-from axiom_nb.model.conflicts import resolved
+from axiom_nb.model.data.fields import Field, missing, renamed
+from axiom_nb.model.data.markers import is_wrapper, json_form, part_of, rewrapped
 from axiom_nb.model.errors import AxiomError, ExpressionError, InvalidInput
-from axiom_nb.model.fields import Field, missing, renamed
 from axiom_nb.model.limits import Limits
-from axiom_nb.model.markers import is_wrapper, json_form, part_of, rewrapped
+from axiom_nb.model.people.asking import gate_settings, node_settings
+from axiom_nb.model.people.conflicts import resolved
 from axiom_nb.model.steps import ActionSpec, Scope, StepKind, StepSpec, TaskSpec, WaitSpec
 from axiom_nb.model.times import duration_us
 from axiom_nb.model.values import Json, JsonObject

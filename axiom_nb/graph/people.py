@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from axiom_nb.expressions import compile_expression
 from axiom_nb.expressions.mappings import check_mapping
 from axiom_nb.graph.problems import Report, shown
-from axiom_nb.model.asking import PEOPLE, check_together, gate_settings, is_computed, node_settings
 from axiom_nb.model.errors import ExpressionError, InvalidInput, LimitExceeded
 from axiom_nb.model.limits import Limits
+from axiom_nb.model.people.asking import PEOPLE, check_together, gate_settings, is_computed, node_settings
 from axiom_nb.model.values import JsonObject
 
 

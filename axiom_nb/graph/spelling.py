@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from axiom_nb.graph.problems import Report, shown
 from axiom_nb.graph.shapes import shaped_settings
-from axiom_nb.model.asking import TASK_SETTINGS
+from axiom_nb.model.people.asking import TASK_SETTINGS
 from axiom_nb.model.values import JsonObject
 
 _UNSHAPED = {

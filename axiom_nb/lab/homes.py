@@ -23,7 +23,7 @@ class _Open:
         return self.ax._session.is_stale()
 
     def is_idle(self) -> bool:
-        if self.users or self.ax._employment:
+        if self.users or self.ax._local_worker:
             return False
         return not self.onlookers or (self.ax._session.hosting and not self.ax._ask("guests"))
 

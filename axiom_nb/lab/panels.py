@@ -14,7 +14,7 @@ from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.dashboard import Dashboard
-from axiom_nb.widgets.drafts import DASHBOARD
+from axiom_nb.widgets.definitions.drafts import DASHBOARD
 from axiom_nb.widgets.feed import Feed
 from axiom_nb.widgets.inbox import InboxPage
 from axiom_nb.widgets.triggers import NotebookTriggers

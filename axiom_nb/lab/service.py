@@ -16,7 +16,7 @@ from axiom_nb.lab.homes import Homes
 from axiom_nb.model.errors import AxiomError, InvalidInput, NotFound, require_choice
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.model.work import HOME_VARIABLE
+from axiom_nb.protocol.work import HOME_VARIABLE
 
 if TYPE_CHECKING:
     from axiom_nb.lab.panels import Panel
@@ -74,12 +74,12 @@ class Service:
         self._review()
 
     def _check(self, path: Path, text: str) -> list[JsonObject]:
-        from axiom_nb.widgets.drafts import problems_of
+        from axiom_nb.widgets.definitions.drafts import problems_of
 
         return problems_of(text, homes.limits_in(Home(homes.find_folder(None, path))))
 
     def _actions(self, path: Path) -> list[str]:
-        from axiom_nb.widgets.workflows import action_names
+        from axiom_nb.widgets.definitions.workflows import action_names
 
         if not Home(folder := homes.find_folder(None, path)).database.exists():
             return []
@@ -88,7 +88,7 @@ class Service:
 
     def _publish(self, path: Path, text: str, replace: bool) -> JsonObject:
         """What is published is the text on show, whatever has happened to the file since."""
-        from axiom_nb.widgets.drafts import defined_from, read_json
+        from axiom_nb.widgets.definitions.drafts import defined_from, read_json
 
         folder, file = homes.find_folder(None, path), path.resolve()
         limits = homes.limits_in(Home(folder))

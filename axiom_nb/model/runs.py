@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from axiom_nb.model.fields import Field
+from axiom_nb.model.data.fields import Field
 from axiom_nb.model.rows import Row
 from axiom_nb.model.steps import Step
 from axiom_nb.model.values import Json, JsonObject

@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, Required, TypedDict
 
-from axiom_nb.model.fields import Field
+from axiom_nb.model.data.fields import Field
 from axiom_nb.model.retry import RetryPolicy
 from axiom_nb.model.rows import Row
 from axiom_nb.model.values import Json

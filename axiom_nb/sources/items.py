@@ -1,6 +1,6 @@
 """The shapes that GitHub's and Jira's events share."""
 
-from axiom_nb.model.records import Record
+from axiom_nb.model.data.records import Record
 from axiom_nb.model.values import Json, JsonObject
 
 

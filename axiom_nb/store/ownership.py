@@ -11,9 +11,9 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from axiom_nb.model import forks
 from axiom_nb.model.errors import HomeError, HomeLost
-from axiom_nb.model.pins import Pin, home_lost
+from axiom_nb.platform import forks
+from axiom_nb.platform.pins import Pin, home_lost
 from axiom_nb.store.acknowledged import log_of
 
 # DuckDB's three headers, which change with each checkpoint and at no other time.

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 
 from axiom_nb.model.errors import AxiomError, Conflict, require_choice
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.widgets.actions import ActionPage, ActionsPage
+from axiom_nb.widgets.definitions.actions import ActionPage, ActionsPage
+from axiom_nb.widgets.definitions.subscription import SubscriptionPage
+from axiom_nb.widgets.definitions.workflows import WorkflowPage, WorkflowsPage
 from axiom_nb.widgets.events import EventPage, EventsPage, FiringsPage
 from axiom_nb.widgets.files import FilePage
 from axiom_nb.widgets.history import HistoryPage
 from axiom_nb.widgets.inbox import InboxPage
-from axiom_nb.widgets.run import RunView
-from axiom_nb.widgets.runs import RunsPage
+from axiom_nb.widgets.runs.run import RunView
+from axiom_nb.widgets.runs.run_list import RunsPage
 from axiom_nb.widgets.subjects import SubjectsPage
-from axiom_nb.widgets.subscription import SubscriptionPage
 from axiom_nb.widgets.text import html_table
 from axiom_nb.widgets.timeline import TimelinePage
 from axiom_nb.widgets.view import View
-from axiom_nb.widgets.workflows import WorkflowPage, WorkflowsPage
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.errors import NotFound, require_choice
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.activity import published
+from axiom_nb.widgets.definitions.staleness import ShowsStale
 from axiom_nb.widgets.files import ShowsFiles
-from axiom_nb.widgets.staleness import ShowsStale
-from axiom_nb.widgets.stored_values import shown_entries, shown_value
+from axiom_nb.widgets.previews.stored_values import shown_entries, shown_value
+from axiom_nb.widgets.runs.activity import published
 from axiom_nb.widgets.text import VALUE_CHARS, html_table, utc
 from axiom_nb.widgets.view import PagedView, rows_of
 

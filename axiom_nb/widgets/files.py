@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from axiom_nb.model.errors import Conflict, InvalidInput, NotFound
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.activity import with_published
-from axiom_nb.widgets.attachments import Attachment
-from axiom_nb.widgets.notebook_preview import notebook_preview
+from axiom_nb.widgets.previews.attachments import Attachment
+from axiom_nb.widgets.previews.notebooks import notebook_preview
+from axiom_nb.widgets.runs.activity import with_published
 from axiom_nb.widgets.text import html_table
 from axiom_nb.widgets.view import View
 

@@ -6,10 +6,10 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from axiom_nb.client import origins
+from axiom_nb.model.data.fields import Field
 from axiom_nb.model.errors import NotFound
-from axiom_nb.model.fields import Field
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.widgets.attachments import Attachment, intact, listed, separated
+from axiom_nb.widgets.previews.attachments import Attachment, intact, listed, separated
 from axiom_nb.widgets.text import VALUE_CHARS, as_text, clipped, entries, html_table, markdown_html, utc
 from axiom_nb.widgets.view import PagedView, captions, rows_of
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from axiom_nb.widgets.dashboard import Dashboard
 from axiom_nb.widgets.inbox import InboxPage
 from axiom_nb.widgets.live import LiveWidget
-from axiom_nb.widgets.run import RunView
-from axiom_nb.widgets.runs import RunsPage
+from axiom_nb.widgets.runs.run import RunView
+from axiom_nb.widgets.runs.run_list import RunsPage
 from axiom_nb.widgets.timeline import TimelinePage
 
 if TYPE_CHECKING:

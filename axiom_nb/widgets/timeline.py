@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from axiom_nb.model.errors import require_choice, unknown
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.files import MOST_FILES, ShowsFiles, files_under
-from axiom_nb.widgets.stored_values import shown_entries, shown_file
+from axiom_nb.widgets.previews.stored_values import shown_entries, shown_file
 from axiom_nb.widgets.text import VALUE_CHARS, clipped, html_table, markdown_html, utc
 from axiom_nb.widgets.view import PagedView
 

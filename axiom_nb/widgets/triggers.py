@@ -11,9 +11,9 @@ from axiom_nb.engine.cron import Cron
 from axiom_nb.model.errors import Conflict, InvalidInput
 from axiom_nb.model.times import instant_us, to_datetime
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.drafts import DASHBOARD, defined_from, read_inputs
-from axiom_nb.widgets.input_edits import InputEdits
-from axiom_nb.widgets.staleness import ShowsStale
+from axiom_nb.widgets.definitions.drafts import DASHBOARD, defined_from, read_inputs
+from axiom_nb.widgets.definitions.staleness import ShowsStale
+from axiom_nb.widgets.runs.input_edits import InputEdits
 from axiom_nb.widgets.text import VALUE_CHARS, html_table, utc
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from axiom_nb.model.data.plain import to_plain
 from axiom_nb.model.errors import require_choice
-from axiom_nb.model.plain import to_plain
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.store.statements import named
 

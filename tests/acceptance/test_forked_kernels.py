@@ -14,18 +14,18 @@ from pathlib import Path
 import psutil
 import pytest
 
+from axiom_nb.actions.notebook import read_notebook, run_notebook, stop_idle_processes
+from axiom_nb.actions.notebook.kernels.imports import imports_ahead
+from axiom_nb.actions.notebook.kernels.pool import Pool
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.workers import secrets
-from axiom_nb.workers.notebook import read_notebook, run_notebook, stop_idle_processes
-from axiom_nb.workers.notebook.imports import imports_ahead
-from axiom_nb.workers.notebook.pool import Pool
+from axiom_nb.secrets import storage as secrets
 from tests.graphs import act, chain, graph
 from tests.jobs import alive, eventually, job, write_notebook
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Kernels are forked only on Linux.")
 
-DRIVER = "axiom_nb.workers.notebook.driver"
+DRIVER = "axiom_nb.actions.notebook.driver"
 # Each notebook ends with this, which gives its variable `seen`, and the parent's id if it has one.
 REPORT = """
 import json, os, psutil

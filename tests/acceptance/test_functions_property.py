@@ -104,8 +104,8 @@ def test_a_run_that_is_killed_and_replayed_at_every_step_gets_the_uninterrupted_
     programs = [program(chance) for _ in range(PROGRAMS)]
     expected = play(tmp_path / "calm", programs)
 
-    from axiom_nb.engine.writer import Writer
-    from axiom_nb.workers.bodies import Bodies
+    from axiom_nb.host.writer.loop import Writer
+    from axiom_nb.worker.bodies import Bodies
 
     commit, reloads = Writer._commit, []
 

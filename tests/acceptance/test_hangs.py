@@ -6,7 +6,8 @@ import time
 import pytest
 
 import axiom_nb
-from axiom_nb.workers import jobs, secrets
+from axiom_nb.secrets import storage as secrets
+from axiom_nb.worker import jobs
 from tests.acceptance.graph_runs import rows
 from tests.graphs import act, chain, graph
 from tests.jobs import eventually

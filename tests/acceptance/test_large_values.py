@@ -7,7 +7,7 @@ import pytest
 
 import axiom_nb
 from axiom_nb.store import Store
-from axiom_nb.workers import bodies, replays
+from axiom_nb.worker import bodies, replays
 from tests.acceptance.graph_runs import restart, rows
 from tests.graphs import act, chain, graph, on_timeout, receive
 from tests.jobs import eventually
@@ -70,7 +70,7 @@ def test_graphs_copy_a_large_event_over_several_commits_and_a_restart_loses_none
 
 def test_parked_bodies_and_replays_are_bounded_by_bytes(ax, monkeypatch):
     room, read, read_pasts = 5 * len(TEXT), [], replays.read_pasts
-    monkeypatch.setattr("axiom_nb.workers.body_threads.MOST_PARKED", room // bodies.BODY_BYTES)
+    monkeypatch.setattr("axiom_nb.worker.body_threads.MOST_PARKED", room // bodies.BODY_BYTES)
     monkeypatch.setattr(replays, "_READ_BYTES", room)
     monkeypatch.setattr(
         bodies, "read_pasts", lambda *args: read.append(len(found := read_pasts(*args))) or found
@@ -79,7 +79,7 @@ def test_parked_bodies_and_replays_are_bounded_by_bytes(ax, monkeypatch):
     start_all(ax)
     ax.emit("prices", {"csv": TEXT})
     ax.settle(60)
-    [thread] = ax._employment.worker.bodies._serving
+    [thread] = ax._local_worker.worker.bodies._serving
     eventually(lambda: 0 < sum(map(thread.holds, range(10_000))) <= 5)
     ax.emit("done")
     assert completed_with(ax, f"(context->>'size')::INT = {len(TEXT)}") == RUNS
@@ -87,7 +87,7 @@ def test_parked_bodies_and_replays_are_bounded_by_bytes(ax, monkeypatch):
 
 
 def test_a_parked_body_counts_the_arrays_that_it_has_been_given(ax, monkeypatch):
-    monkeypatch.setattr("axiom_nb.workers.body_threads.MOST_PARKED", 2_500_000 // bodies.BODY_BYTES)
+    monkeypatch.setattr("axiom_nb.worker.body_threads.MOST_PARKED", 2_500_000 // bodies.BODY_BYTES)
     load = ax.action(name="load", values="exact")(lambda: np.ones(1_000_000, dtype="uint8"))
 
     @ax.workflow(values="exact")
@@ -99,7 +99,7 @@ def test_a_parked_body_counts_the_arrays_that_it_has_been_given(ax, monkeypatch)
     for n in range(6):
         ax.start(hold, subject=str(n))
     ax.settle(60)
-    [thread] = ax._employment.worker.bodies._serving
+    [thread] = ax._local_worker.worker.bodies._serving
     eventually(lambda: sum(map(thread.holds, range(1000))) == 2)
     ax.emit("done")
     assert completed_with(ax, "(context->>'size') = '1000000'") == 6

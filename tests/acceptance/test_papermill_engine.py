@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from axiom_nb.workers.notebook.parents import parents
+from axiom_nb.actions.notebook.kernels.parents import parents
 from tests.jobs import alive, eventually, write_notebook
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Kernels are forked only on Linux.")

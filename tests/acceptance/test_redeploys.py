@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import pytest
 
 import axiom_nb
-from axiom_nb.code.source import code_of
-from axiom_nb.code.source.stored import without_digests
+from axiom_nb.stored_code import code_of
+from axiom_nb.stored_code.stored import without_digests
 from tests import kernels as real
 from tests.kernels import OPEN, script
 

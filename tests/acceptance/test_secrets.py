@@ -10,7 +10,7 @@ import pytest
 
 import axiom_nb
 from axiom_nb.model.logs import clipped
-from axiom_nb.workers.masking import Mask
+from axiom_nb.secrets.masking import Mask
 from tests.acceptance.lone_actions import attempts, files_holding, run_action
 from tests.jobs import eventually, write_notebook
 

@@ -347,7 +347,7 @@ def test_a_kill_in_the_middle_of_pruning_leaves_a_whole_home(ax, clock):
     ax.close()
     script = """
 import os, signal, sys, axiom_nb
-from axiom_nb.server import pruning
+from axiom_nb.host import pruning
 pruning._BATCH_RUNS = 10
 removal, calls = pruning.Pruning._removal, []
 def dying(*arguments):

@@ -19,9 +19,9 @@ import axiom_nb
 from axiom_nb import File, NotFound
 from axiom_nb.client.origins import collected_warnings
 from axiom_nb.widgets.dashboard import TABS
+from axiom_nb.widgets.definitions.workflows import WorkflowPage
 from axiom_nb.widgets.inbox import InboxPage
 from axiom_nb.widgets.triggers import NotebookTriggers
-from axiom_nb.widgets.workflows import WorkflowPage
 from tests.graphs import act, chain, graph, task
 from tests.serving import ok, refused, served
 from tests.widgets import after, follow, result, shown, started

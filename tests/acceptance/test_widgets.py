@@ -10,7 +10,7 @@ import ipywidgets
 import pytest
 
 import axiom_nb
-from axiom_nb.engine.watchers import CHANGED
+from axiom_nb.host.writer.watchers import CHANGED
 from axiom_nb.model.errors import NotFound
 from axiom_nb.widgets import InboxView, RunGraph, RunList, SubjectTimeline, live
 from axiom_nb.widgets.feed import Feed

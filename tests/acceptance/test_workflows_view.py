@@ -9,9 +9,9 @@ import pytest
 
 import axiom_nb
 from axiom_nb.widgets.dashboard import Dashboard
+from axiom_nb.widgets.definitions.workflows import WorkflowPage, WorkflowsPage
 from axiom_nb.widgets.feed import Feed
 from axiom_nb.widgets.triggers import NotebookTriggers
-from axiom_nb.widgets.workflows import WorkflowPage, WorkflowsPage
 from tests.graphs import chain, graph, node, region, task, wait
 
 FLOW = graph(*chain(task("ask")))

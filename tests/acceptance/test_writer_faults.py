@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import axiom_nb
-from axiom_nb.engine.clock import Clock
 from axiom_nb.engine.functions import Functions
 from axiom_nb.engine.routing import Routing
 from axiom_nb.engine.schedules import Schedules
 from axiom_nb.engine.steps import Steps
+from axiom_nb.host.clock import Clock
 from axiom_nb.store import Store
-from axiom_nb.workers.worker import Worker
+from axiom_nb.worker.worker import Worker
 from tests.crash.peer import eventually
 
 

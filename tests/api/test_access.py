@@ -5,7 +5,7 @@ import re
 from fastapi.routing import iter_route_contexts
 
 from axiom_nb.api.app import App
-from axiom_nb.model.tokens import TOKEN_ROLES
+from axiom_nb.model.people.tokens import TOKEN_ROLES
 from tests.serving import commits, ok, refused
 
 # Written out here, so that a slip in a route's own declaration is noticed. Any other route is the owner's.

@@ -10,7 +10,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from axiom_nb import InvalidAnswer
-from axiom_nb.model import schemas
+from axiom_nb.model.people import schemas
 from tests.acceptance.graph_runs import rows
 from tests.serving import ok, refused
 from tests.work_service import TENANT, WorkService, result

@@ -14,8 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import axiom_nb
+from axiom_nb.host.attaching import address
 from axiom_nb.model.home import Home
-from axiom_nb.server import address
 from axiom_nb.store import formats
 from tests.crash import storm_process, work
 from tests.crash.peer import ROOT, Peer, eventually

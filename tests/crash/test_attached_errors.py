@@ -8,7 +8,7 @@ import pytest
 
 import axiom_nb
 from axiom_nb.graph.problems import Problem
-from axiom_nb.server import Session
+from axiom_nb.host import Session
 
 ARGUMENTS = {
     "problems": [Problem("NO_START", "error", "It has no start.", "a")],

@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 
 import axiom_nb
-from axiom_nb.server import attachment
+from axiom_nb.host.attaching import attachment
 from tests.crash import work
 from tests.crash.peer import Raised, eventually
 
@@ -69,7 +69,7 @@ def test_ctrl_c_while_opening_leaves_the_home_free(home, tmp_path, monkeypatch, 
         raise KeyboardInterrupt
 
     monkeypatch.setenv("AXIOM_TEST_FOLDER", str(tmp_path))
-    monkeypatch.setattr("axiom_nb.server.session._OPENING_PATIENCE_S", 1)
+    monkeypatch.setattr("axiom_nb.host.session._OPENING_PATIENCE_S", 1)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(f"axiom_nb.{where}", interrupt)
         axiom_nb.open(home)
@@ -85,7 +85,7 @@ def test_ctrl_c_while_closing_still_closes(home, monkeypatch):
 
     first = axiom_nb.open(home)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("axiom_nb.workers.worker._wait", interrupt)
+        patch.setattr("axiom_nb.worker.worker._wait", interrupt)
         first.close()
     with axiom_nb.open(home) as ax:
         assert ax is not first and "hosting" in repr(ax)
@@ -129,8 +129,8 @@ if os.fork() == 0:
 
 
 def test_a_forked_child_with_no_host_gets_an_error_each_time(home, monkeypatch):
+    from axiom_nb.host import Session
     from axiom_nb.model.home import Home
-    from axiom_nb.server import Session
 
     home.mkdir()
     session = Session(Home(home), None)
@@ -165,7 +165,7 @@ def test_a_silent_host_is_named_in_an_error(peer, home, tmp_path, monkeypatch, h
         with monkeypatch.context() as patch:
             patch.setattr(attachment, "PATIENCE_S", 0.2)
             patch.setattr(attachment, "_GREETING_PATIENCE_S", 0.2)
-            patch.setattr("axiom_nb.server.session._CHECK_S", 0.1)
+            patch.setattr("axiom_nb.host.session._CHECK_S", 0.1)
             with pytest.raises(axiom_nb.HomeError, match=f"process {host.pid} .* suspended, or stuck"):
                 ax.emit("unanswered")
             with pytest.raises(axiom_nb.HomeError, match=f"process {host.pid} "):

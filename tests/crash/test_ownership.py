@@ -14,14 +14,14 @@ import psutil
 import pytest
 
 import axiom_nb
-from axiom_nb.server import machines
+from axiom_nb.host import machines
 from axiom_nb.store import Store
 from tests.crash import work
 from tests.crash.peer import Raised
 
 OPEN = "ax = axiom_nb.open()"
 ELSEWHERE = "import socket; socket.gethostname = lambda: 'hub-7'"
-QUICK = "axiom_nb.server.machines.HEARTBEAT_S = 0.1"
+QUICK = "axiom_nb.host.machines.HEARTBEAT_S = 0.1"
 
 
 @pytest.fixture(autouse=True)

@@ -122,8 +122,8 @@ def test_copying_the_home_from_the_host_leaves_it_the_host(peer, ax, home, tmp_p
 
 
 def test_a_copy_of_a_home_never_leads_to_the_host_of_the_original(ax, home, tmp_path):
+    from axiom_nb.host.attaching import address
     from axiom_nb.model.home import Home
-    from axiom_nb.server import address
 
     shutil.copytree(home, tmp_path / "copy")
     assert address.look_up(Home(home))
@@ -135,8 +135,8 @@ def test_a_run_that_was_blocked_shows_as_running_once_a_new_host_hands_it_out(pe
     id = host("ax.start('held', subject='s').id")
     host.kill()
     # A worker that the next host finds alive, and so waits for.
+    from axiom_nb.host.presence import Presence
     from axiom_nb.model.home import Home
-    from axiom_nb.server.presence import Presence
 
     slow = Presence(Home(home), "slow")
     with axiom_nb.open(home) as ax:

@@ -3,11 +3,11 @@
 import math
 from types import SimpleNamespace
 
-from axiom_nb.engine.clock import Clock
-from axiom_nb.engine.writer import Staff, Writer
+from axiom_nb.host.clock import Clock
+from axiom_nb.host.worker_monitor import WorkerMonitor
+from axiom_nb.host.writer.loop import WorkerTransport, Writer
 from axiom_nb.model.errors import HomeError
 from axiom_nb.model.rows import as_plain
-from axiom_nb.server.staffing import Staffing
 from axiom_nb.store import Store
 
 DISK_ERROR = "The simulated disk failed."
@@ -59,12 +59,12 @@ class SteppedWriter(Writer):
         self._closing = SimpleNamespace(is_set=iter([False, True]).__next__, wait=lambda seconds: False)
         super()._run()
 
-    def shed(self):
+    def evict(self):
         if self._is_loaded:
             self._shed()
 
 
-class SteppedStaffing(Staffing):
+class SteppedStaffing(WorkerMonitor):
     def watch_once(self, grace_is_over):
         """The commands that it submits, each with what hears its reply."""
         calls = []
@@ -91,7 +91,9 @@ class Host:
             self.staffing.deliver(worker, messages)
 
         self.staffing = SteppedStaffing(world.home)
-        self.writer = SteppedWriter(world.home, WorldClock(world), Staff(deliver, self.staffing.roll_call))
+        self.writer = SteppedWriter(
+            world.home, WorldClock(world), WorkerTransport(deliver, self.staffing.roll_call)
+        )
 
     @property
     def core(self):

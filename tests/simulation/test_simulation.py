@@ -13,8 +13,8 @@ from axiom_nb.engine.gates import Gates
 from axiom_nb.engine.rates import Rates
 from axiom_nb.engine.run_cache import RunCache
 from axiom_nb.engine.schedules import Schedules
-from axiom_nb.engine.storage import Storage
-from axiom_nb.server.staffing import Staffing
+from axiom_nb.host.worker_monitor import WorkerMonitor
+from axiom_nb.host.writer.storage import Storage
 from tests.simulation.feature_checks import extent
 from tests.simulation.play import simulate
 
@@ -41,7 +41,7 @@ def forgets_active_runs(cache, recover=RunCache.recover):
     return runs
 
 
-def forgets_the_dead(staffing, known, roll_call=Staffing.roll_call):
+def forgets_the_dead(staffing, known, roll_call=WorkerMonitor.roll_call):
     return [command for command in roll_call(staffing, known) if command.name != "leave"]
 
 
@@ -75,7 +75,7 @@ BUGS = {
     "writer": [
         (Storage, "_holds", lambda storage, n, error: False, "nothing_acknowledged_is_lost_or_doubled")
     ],
-    "takeover": [(Staffing, "roll_call", forgets_the_dead, "never came to rest")],
+    "takeover": [(WorkerMonitor, "roll_call", forgets_the_dead, "never came to rest")],
     "features": [
         (Schedules, "_record_missed", lambda *_: None, "each_instant_of_a_schedule"),
         (Gates, "holds", keeps_an_approval_for_a_new_revision, "no_action_runs_without_an_approval"),

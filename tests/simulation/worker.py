@@ -1,10 +1,10 @@
 """A worker with real function bodies and a real presence file, whose jobs end as the seed decides."""
 
+from axiom_nb.actions.library import Library
 from axiom_nb.engine.core import Command
+from axiom_nb.host.presence import Presence
 from axiom_nb.model.rows import as_plain
-from axiom_nb.server.presence import Presence
-from axiom_nb.workers.bodies import Bodies
-from axiom_nb.workers.library import Library
+from axiom_nb.worker.bodies import Bodies
 from tests.simulation.story import PLACE
 
 FAILURE = {"error": {"type": "ValueError", "message": "broken"}}

@@ -9,8 +9,9 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 from unittest import mock
 
-from axiom_nb.engine import storage, writer
 from axiom_nb.engine.core import Command
+from axiom_nb.host.writer import loop as writer
+from axiom_nb.host.writer import storage
 from axiom_nb.model.errors import HomeError
 from axiom_nb.model.home import Home
 from axiom_nb.model.rows import as_plain
@@ -84,7 +85,7 @@ class World:
         except Killed:
             return self._lose_host()
         if chance.random() < 0.3:
-            self.host.writer.shed()
+            self.host.writer.evict()
         return None
 
     def close(self):

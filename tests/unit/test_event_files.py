@@ -11,7 +11,7 @@ import pytest
 from axiom_nb.model.errors import InvalidInput, LimitExceeded
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
 from axiom_nb.model.times import instant_us, to_iso
-from axiom_nb.sources.files import read_events
+from axiom_nb.sources.event_files.reading import read_events
 
 CLEAN = """\
 type,ref,id,time,amount,rush,note

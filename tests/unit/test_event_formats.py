@@ -14,7 +14,7 @@ import axiom_nb
 from axiom_nb import cli
 from axiom_nb.model.errors import InvalidInput, LimitExceeded
 from axiom_nb.model.times import instant_us
-from axiom_nb.sources import formats
+from axiom_nb.sources.event_files import formats
 from tests.graphs import chain, graph, receive, wait
 from tests.unit.test_event_files import CLEAN, EXPECTED, read
 

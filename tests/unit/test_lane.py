@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from axiom_nb.workers import lane
+from axiom_nb.executors import thread as lane
 
 
 def put_while_the_thread_is_at(line):

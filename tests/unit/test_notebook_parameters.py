@@ -10,11 +10,11 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from axiom_nb import values
+from axiom_nb.actions.notebook import differs_from_file, read_notebook
+from axiom_nb.actions.notebook.parameters.injection import input_warnings, with_parameters
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
-from axiom_nb.workers import values
-from axiom_nb.workers.notebook import differs_from_file, read_notebook
-from axiom_nb.workers.notebook.parameters import input_warnings, with_parameters
 from tests.jobs import write_notebook
 
 TAG = "# parameters\n"

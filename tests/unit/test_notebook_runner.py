@@ -9,13 +9,13 @@ import nbformat
 import pandas as pd
 import pytest
 
+from axiom_nb.actions.notebook import read_notebook, run_notebook
+from axiom_nb.actions.notebook.parameters.injection import with_parameters
+from axiom_nb.actions.output import output
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.workers.notebook import read_notebook, run_notebook
-from axiom_nb.workers.notebook.parameters import with_parameters
-from axiom_nb.workers.output import output
-from axiom_nb.workers.values import File, decode, encode
+from axiom_nb.values import File, decode, encode
 from tests.jobs import START_PROCESSES, alive, eventually, job, started_processes, write_notebook
 
 AWKWARD = {
@@ -233,7 +233,7 @@ def test_the_tree_ends_when_the_caller_is_killed(tmp_path):
 import pathlib, sys
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.workers.notebook import run_notebook
+from axiom_nb.actions.notebook import run_notebook
 path = pathlib.Path(sys.argv[1])
 run_notebook({"id": 1, "inputs": {}}, {"path": str(path)}, Home(path.parent), StopFlag())
 """
@@ -253,7 +253,7 @@ def test_under_ipykernel_nothing_from_an_action_reaches_a_cell(run, home):
 import logging, threading
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.workers.python import PythonAction
+from axiom_nb.actions.python.runner import PythonAction
 logging.basicConfig(format="%(message)s")
 together, logs = threading.Barrier(2), []
 def act():

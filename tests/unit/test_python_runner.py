@@ -17,14 +17,14 @@ import pandas as pd
 import pydantic
 import pytest
 
+from axiom_nb.actions.current import current_step, in_action
+from axiom_nb.actions.output import output
+from axiom_nb.actions.python.runner import PythonAction
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.workers.current import current_step, in_action
-from axiom_nb.workers.output import output
-from axiom_nb.workers.python import PythonAction
-from axiom_nb.workers.values import File, encode
+from axiom_nb.values import File, encode
 from tests.jobs import job
 
 
@@ -271,7 +271,7 @@ def test_a_plain_scripts_console_gets_nothing_from_an_action():
 import logging, warnings
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.workers.python import PythonAction
+from axiom_nb.actions.python.runner import PythonAction
 def act():
     print("printed"), logging.getLogger("a").warning("logged"), warnings.warn("warned")
 def log():

@@ -8,9 +8,9 @@ import sys
 import pandas as pd
 import pytest
 
-from axiom_nb.code.source import differences, is_current, relocated, restore
-from axiom_nb.code.source.capturing import examine
-from axiom_nb.code.source.watching import Check
+from axiom_nb.stored_code import differences, is_current, relocated, restore
+from axiom_nb.stored_code.capturing import examine
+from axiom_nb.stored_code.watching import Check
 from tests import shells
 from tests.shells import in_fresh_process
 
@@ -468,7 +468,7 @@ def test_a_digest_is_of_what_was_loaded_and_not_of_the_file(notebook, folder):
 def test_a_module_edited_before_the_package_was_imported_is_not_taken_for_its_file(folder, edit):
     program = (
         f"import settings; print({edit!r}, file=open('settings.py', 'a'))\n"
-        "from axiom_nb.code.source import capture, differences\n"
+        "from axiom_nb.stored_code import capture, differences\n"
         "print(capture(settings.rate)['modules']['settings'])"
     )
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}

@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from axiom_nb.code.source import capture, pinned, restore, run_setup
 from axiom_nb.model.errors import AxiomError
+from axiom_nb.stored_code import capture, pinned, restore, run_setup
 from tests import shells
 from tests.shells import OPEN, in_fresh_process, python
 

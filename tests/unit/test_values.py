@@ -17,11 +17,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from axiom_nb.model.data.plain import to_plain
 from axiom_nb.model.errors import InvalidInput, LimitExceeded, UnstorableValue
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
-from axiom_nb.model.plain import to_plain
-from axiom_nb.workers.values import File, UnreadableValue, decode, encode
+from axiom_nb.values import File, UnreadableValue, decode, encode
 
 
 class Colour(enum.Enum):
@@ -164,7 +164,7 @@ def test_plain_values_import_nothing_heavy():
     script = """
 import sys
 from axiom_nb.model.home import Home
-from axiom_nb.workers import notebook, python, values
+from axiom_nb.worker import notebook, python, values
 assert values.decode(values.encode({"a": [1]}, "It", Home(None)), Home(None)) == {"a": [1]}
 print({"pydantic", "pydantic_core", "numpy", "pandas", "papermill", "nbformat"} & set(sys.modules))
 """
@@ -249,15 +249,13 @@ def test_a_dict_that_only_looks_like_a_marker_stays_a_dict(home, tmp_path):
 
 def test_periods_come_back_in_a_process_that_has_written_none(home):
     stored = encode(pd.DataFrame({"x": [1]}, pd.period_range("2026-01", periods=1, freq="M")), "It", home)
-    script = (
-        f"from axiom_nb.workers.values import restored\nprint(restored({stored}, '{home.folder}').index[0])"
-    )
+    script = f"from axiom_nb.values import restored\nprint(restored({stored}, '{home.folder}').index[0])"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "2026-01\n"
 
 
 def test_code_that_another_python_compiled_is_never_loaded(home, monkeypatch):
     stored = encode(lambda: 7, "It", home, exact=True)
     assert decode(stored, home)() == 7
-    monkeypatch.setattr("axiom_nb.workers.values.objects._PYTHON", "4.0")
+    monkeypatch.setattr("axiom_nb.values.objects._PYTHON", "4.0")
     with pytest.raises(UnreadableValue, match=r"code that Python 3.\d+ compiled, and this is Python 4.0"):
         decode(stored, home)

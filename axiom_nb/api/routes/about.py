@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from axiom_nb.api.access import Caller, routes_for
 from axiom_nb.api.shapes import Time
-from axiom_nb.model.tokens import TOKEN_ROLES, TokenRole
+from axiom_nb.model.people.tokens import TOKEN_ROLES, TokenRole
 
 router = routes_for(*TOKEN_ROLES, tag="about")
 

@@ -14,7 +14,7 @@ from axiom_nb.api.errors import Refused
 from axiom_nb.api.routes.inbox import viewer
 from axiom_nb.client import Axiom
 from axiom_nb.model.errors import HomeError
-from axiom_nb.model.tokens import TokenRole
+from axiom_nb.model.people.tokens import TokenRole
 from axiom_nb.widgets.view import rows_of
 
 _ROLES: tuple[TokenRole, ...] = ("owner", "person")

@@ -12,11 +12,11 @@ from axiom_nb.api.downloads import DOWNLOAD, download
 from axiom_nb.api.shapes import Given, Page, Paging, Text, Time
 from axiom_nb.client.tokens import Token
 from axiom_nb.model import runs
+from axiom_nb.model.data.markers import json_form
 from axiom_nb.model.errors import NotFound
-from axiom_nb.model.markers import json_form
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.attachments import listed, separated
 from axiom_nb.widgets.inbox import attachment
+from axiom_nb.widgets.previews.attachments import listed, separated
 from axiom_nb.widgets.view import rows_of
 
 router = routes_for("owner", "person", tag="inbox")

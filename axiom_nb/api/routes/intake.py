@@ -11,10 +11,10 @@ from axiom_nb.api.errors import Refused
 from axiom_nb.api.shapes import Given, Text
 from axiom_nb.client import Axiom
 from axiom_nb.client.events import EventOptions, _new_event, as_name
-from axiom_nb.model import casehub
 from axiom_nb.model.errors import InvalidSignature, NotFound
 from axiom_nb.model.events import ENGINE_SOURCE, NewEvent
 from axiom_nb.model.values import JsonObject
+from axiom_nb.protocol import casehub
 
 events = routes_for("owner", "emitter", tag="events")
 cloud_events = routes_for("owner", "emitter", "work-service", tag="events")

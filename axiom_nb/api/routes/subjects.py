@@ -12,7 +12,7 @@ from axiom_nb.api.downloads import DOWNLOAD, download
 from axiom_nb.api.routes.inbox import Attachment
 from axiom_nb.api.shapes import Given, Page, Paging, Text, Time
 from axiom_nb.model.errors import NotFound
-from axiom_nb.widgets.attachments import intact, listed, separated
+from axiom_nb.widgets.previews.attachments import intact, listed, separated
 
 router = routes_for("owner", tag="subjects")
 

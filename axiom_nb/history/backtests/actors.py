@@ -5,7 +5,7 @@ from axiom_nb.history.backtests.script import NO_STUB, Script, cut_short, unreco
 from axiom_nb.history.backtests.user_code import WORKER
 from axiom_nb.model.steps import Step
 from axiom_nb.model.values import Json
-from axiom_nb.model.work import Job, Outcome
+from axiom_nb.protocol.work import Job, Outcome
 
 
 class Actors:

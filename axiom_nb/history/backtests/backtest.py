@@ -12,14 +12,14 @@ from typing import Any, Self
 from axiom_nb.client import Axiom, Run, homes
 from axiom_nb.client.display import Table
 from axiom_nb.client.entries import Names
-from axiom_nb.client.past import BacktestOptions
+from axiom_nb.client.history import BacktestOptions
 from axiom_nb.client.results import Result
 from axiom_nb.client.run_list import Runs
 from axiom_nb.history.backtests.plan import make_plan
+from axiom_nb.history.backtests.readonly_home import still_home
 from axiom_nb.history.backtests.running import simulate
-from axiom_nb.history.backtests.still_home import still_home
 from axiom_nb.history.history import History
-from axiom_nb.model.records import Record
+from axiom_nb.model.data.records import Record
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.times import to_datetime
 

@@ -10,7 +10,7 @@ from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.steps import Step
 from axiom_nb.model.times import instant_us
 from axiom_nb.model.values import Json
-from axiom_nb.model.work import Job
+from axiom_nb.protocol.work import Job
 
 
 class _Answer(NamedTuple):

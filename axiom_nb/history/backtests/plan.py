@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, cast
 
+from axiom_nb.actions.library import Function
 from axiom_nb.client import entries, origins
 from axiom_nb.client.callables import Workflow
 from axiom_nb.client.documents import read_document
 from axiom_nb.client.events import Columns
 from axiom_nb.client.functions import require_body
-from axiom_nb.client.past import BacktestOptions
+from axiom_nb.client.history import BacktestOptions
 from axiom_nb.client.results import Result
 from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import InvalidInput, require_names, require_options, require_text, unknown
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.times import instant_us, to_iso
 from axiom_nb.model.values import JsonObject
-from axiom_nb.sources.files import read_events
-from axiom_nb.workers.library import Function
+from axiom_nb.sources.event_files.reading import read_events
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import orjson
 
+from axiom_nb import values
+from axiom_nb.actions.library import here
 from axiom_nb.history.backtests.plan import Plan, time_of
 from axiom_nb.history.backtests.recordings import Recordings
 from axiom_nb.history.backtests.script import Script
@@ -19,8 +21,6 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.runs import Subject
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
-from axiom_nb.workers import values
-from axiom_nb.workers.library import here
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
@@ -54,7 +54,7 @@ def simulate(ax: "Axiom", plan: Plan, scratch: Home, stop: StopFlag) -> Simulati
         while plan.until is None and script.horizon > sim.core.now:
             sim.run_until(script.horizon)
     sim.fold()
-    sim.core.shed()
+    sim.core.evict()
     return sim
 
 

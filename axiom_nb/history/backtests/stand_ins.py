@@ -8,8 +8,8 @@ from axiom_nb.history.backtests.people import People
 from axiom_nb.history.backtests.script import Script
 from axiom_nb.history.backtests.user_code import WORKER
 from axiom_nb.model.steps import Step
-from axiom_nb.model.turns import Turn
 from axiom_nb.model.values import Json
+from axiom_nb.protocol.activations import Activation
 
 
 class StandIns:
@@ -57,7 +57,7 @@ class StandIns:
             entry = entries.entry("action", name, entries.action_settings({}))
             self._sim.command("define", entries=[entry], origin=None, replace=True)
 
-    def _take_turn(self, turn: Turn) -> None:
+    def _take_turn(self, turn: Activation) -> None:
         if opening := turn.get("opening"):
             opening["seed"] = self._script.recordings.seed(self._core.cache[turn["run"]].start)
         self._sim.command("decide", worker=WORKER, decisions=self._script.code.take_turn(turn))

@@ -8,18 +8,18 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, cast
 
+from axiom_nb import values
+from axiom_nb.actions.library import Function, Library
+from axiom_nb.actions.python.runner import PythonAction
 from axiom_nb.history.backtests.simulation import Simulation, Stopped
 from axiom_nb.model.failures import raised
 from axiom_nb.model.home import Home
 from axiom_nb.model.runs import Run
-from axiom_nb.model.turns import Decision, Turn
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.model.work import Job, Outcome
-from axiom_nb.workers import values
-from axiom_nb.workers.bodies import Bodies
-from axiom_nb.workers.jobs import Jobs
-from axiom_nb.workers.library import Function, Library
-from axiom_nb.workers.python import PythonAction
+from axiom_nb.protocol.activations import Activation, Decision
+from axiom_nb.protocol.work import Job, Outcome
+from axiom_nb.worker.bodies import Bodies
+from axiom_nb.worker.jobs import Jobs
 
 WORKER = "backtest"
 
@@ -49,7 +49,7 @@ class UserCode:
         # The runs of each subject, oldest first.
         self.runs: dict[str, list[Run]] = {}
 
-    def take_turn(self, turn: Turn) -> list[Decision]:
+    def take_turn(self, turn: Activation) -> list[Decision]:
         self._bodies.queue.put(turn)
         return cast(list[Decision], self._result())
 

@@ -1,0 +1,64 @@
+"""Issue actions: a comment and labels, on an issue that a GitHub or Jira source watches."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from axiom_nb.actions.call import PLACEHOLDER, Call, Failed
+from axiom_nb.actions.library import Library
+from axiom_nb.model.definitions import digest
+from axiom_nb.model.errors import SourceError
+from axiom_nb.model.times import SECOND_US
+from axiom_nb.model.values import JsonObject
+from axiom_nb.secrets.storage import reveal
+from axiom_nb.sources.github.api import GitHub
+from axiom_nb.sources.github.writing import GitHubIssue
+from axiom_nb.sources.jira.api import Jira
+from axiom_nb.sources.jira.writing import JiraIssue
+from axiom_nb.sources.service import Refused
+
+
+def update_issue(call: Call, library: Library) -> JsonObject:
+    content = call.content
+    ref = _filled(call, content["ref"]) if content["ref"] else call.job["subject"]
+    add, remove = _labels(call, content["add_labels"]), _labels(call, content["remove_labels"])
+    if (text := content["comment"] and _filled(call, content["comment"])) is not None and not text.strip():
+        raise Failed("InvalidInput", "With its inputs filled in, the comment is blank.", final=True)
+    with _issue(call, library, ref) as issue:
+        # First, so that a label that is refused leaves no comment behind.
+        if add or remove:
+            issue.label(add, remove)
+        if not text or call.stop.is_set():
+            return {}
+        return issue.comment(text, digest(call.job["idempotency_key"]))
+
+
+@contextmanager
+def _issue(call: Call, library: Library, ref: str) -> Iterator[GitHubIssue | JiraIssue]:
+    source = library.current("source", name := call.content["source"])
+    if not source or source["type"] not in ("github", "jira"):
+        raise Failed("NotFound", f"There is no GitHub or Jira source {name!r}.", final=True)
+    secret, settings = call.content["secret"] or source["secret"], source["inputs"]
+    base_url, token = settings["base_url"], reveal(call.home, secret) if secret else ""
+    try:
+        if source["type"] == "github":
+            with GitHub(base_url, token) as github, github.reading(ref):
+                yield GitHubIssue(github, ref, settings["repositories"])
+        else:
+            with Jira(base_url, token, settings["user"]) as jira, jira.reading(ref):
+                yield JiraIssue(jira, ref, settings["projects"])
+    except SourceError as error:
+        final, wait_us = isinstance(error, Refused), round((error.wait or 0) * SECOND_US)
+        raise Failed("SourceError", str(error), final=final, retry_after_us=wait_us) from None
+
+
+def _labels(call: Call, templates: list[str]) -> list[str]:
+    """An input that is a list gives several, and one that is null or blank gives none."""
+    labels: list[str] = []
+    for template in templates:
+        value = call.input(whole["input"]) if (whole := PLACEHOLDER.fullmatch(template)) else None
+        labels += map(str, filter(None, value)) if isinstance(value, list) else [_filled(call, template)]
+    return [label.strip() for label in labels if label.strip()]
+
+
+def _filled(call: Call, template: str) -> str:
+    return PLACEHOLDER.sub(lambda found: call.text(found["input"]), template)

@@ -1,0 +1,98 @@
+"""The process that drives notebooks, one after another. However it ends, its kernel's tree ends with it."""
+
+import gc
+import json
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from typing import TYPE_CHECKING, NoReturn
+
+import psutil
+
+from axiom_nb.actions.notebook.protocol import Request
+from axiom_nb.model.failures import raised
+from axiom_nb.platform.processes import adopt_orphans
+from axiom_nb.protocol.work import Outcome
+
+if TYPE_CHECKING:
+    from axiom_nb.actions.notebook.execution import Execution
+
+# Optional imports that papermill would pay for and not use. jsonschema builds rfc3987_syntax's parsers,
+# which JupyterLab installs, for seconds on import; the others are for notebooks in remote storage.
+_UNUSED_MODULES = ("rfc3987_syntax", "pyarrow.fs", "boto3", "azure", "gcsfs", "github")
+_POLL_S = 0.2
+# A driver that has grown past this, on a notebook's large outputs, gives way to a new one.
+_MOST_BYTES = 500 * 1024 * 1024
+
+
+class _Server:
+    def __init__(self, caller: int) -> None:
+        self._caller = caller
+        # Nothing else may write to the pipe that the answers take.
+        self._answers = open(os.dup(1), "w")  # noqa: SIM115
+        os.dup2(2, 1)
+        self._execution: Execution | None = None
+
+    def serve(self) -> NoReturn:
+        adopt_orphans()
+        threading.Thread(target=self._stop_without_caller, daemon=True).start()
+        kind = _import_execution()
+        gc.freeze()
+        signal.signal(signal.SIGTERM, self._stop)
+        for line in sys.stdin.buffer:
+            request: Request = json.loads(line)
+            self._execution = execution = kind(request)
+            try:
+                outcome = execution.run()
+            except Exception as error:
+                outcome = {"error": raised(error)}
+            # From here a request to stop waits, since the job is ending anyway.
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            self._finish(outcome, is_last=False)
+            del line, request, outcome, execution
+        os._exit(0)
+
+    def _stop(self, *_: object) -> NoReturn:
+        """The worker knows whether it sent the signal itself. From anyone else, it is a crash."""
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        self._finish({"crashed": True}, is_last=True)
+        os._exit(0)
+
+    def _finish(self, outcome: Outcome, is_last: bool) -> None:
+        execution, self._execution = self._execution, None
+        if not execution:
+            return
+        outcome = execution.finish(outcome)
+        if os.getppid() != self._caller:
+            shutil.rmtree(execution.scratch.folder, ignore_errors=True)
+            os._exit(0)
+        is_last = is_last or psutil.Process().memory_info().rss > _MOST_BYTES
+        if not is_last:
+            execution.close()
+            signal.signal(signal.SIGTERM, self._stop)
+        print(json.dumps([outcome, is_last]), file=self._answers, flush=True)
+        if is_last:
+            os._exit(0)
+
+    def _stop_without_caller(self) -> None:
+        while os.getppid() == self._caller:
+            time.sleep(_POLL_S)
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+
+def _import_execution() -> "type[Execution]":
+    unused = [name for name in _UNUSED_MODULES if name not in sys.modules]
+    # None in `sys.modules` makes an import fail at once, as if the module were not installed.
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
+    from axiom_nb.actions.notebook.execution import Execution
+
+    for name in unused:
+        del sys.modules[name]
+    return Execution
+
+
+if __name__ == "__main__":
+    _Server(int(sys.argv[1])).serve()

@@ -1,0 +1,1 @@
+"""Gives a notebook its inputs, and checks that each one takes effect."""

@@ -1,0 +1,65 @@
+"""What passes between a worker and the driver that runs a notebook for it."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import TypedDict
+
+from axiom_nb.model.values import JsonObject
+from axiom_nb.protocol.work import Job
+
+_CONSOLE_TAIL_BYTES = 2000
+# A Unix socket's path holds about 100 bytes.
+_LONGEST_TEMPORARY_FOLDER, SHORT_TEMPORARY_FOLDER = 60, "/tmp"
+
+
+class Request(TypedDict):
+    """One line on the driver's standard input. It answers with one line: the outcome."""
+
+    job: Job
+    home: str
+    limits: JsonObject
+    key_file: str
+    scratch: str
+    path: str
+    notebook: JsonObject
+    # Where the executed copy goes.
+    copy: str
+    exact: bool
+    kernel_name: str
+    kernel_spec: JsonObject
+    environment: dict[str, str]
+    # The socket of the parent to fork the kernel from. Without one it starts cold.
+    parent: str | None
+    # What the kernel imports before the first cell, unless its parent has.
+    preload: list[str]
+
+
+class Scratch:
+    """A private temporary folder that lasts for one job."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder = folder or private_folder("axiom-kernel-")
+        self.outputs = folder / "outputs.jsonl"
+        self.connection = folder / "kernel.json"
+        self.kernel_pid = folder / "kernel.pid"
+        # What the kernel writes outside any cell.
+        self.console = folder / "console.txt"
+
+
+def private_folder(prefix: str) -> Path:
+    is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_FOLDER
+    return Path(tempfile.mkdtemp(prefix=prefix, dir=None if is_short else SHORT_TEMPORARY_FOLDER))
+
+
+def console_tail(descriptor: int) -> str:
+    start = max(os.fstat(descriptor).st_size - _CONSOLE_TAIL_BYTES, 0)
+    text = os.pread(descriptor, _CONSOLE_TAIL_BYTES, start).decode(errors="replace").strip()
+    return f"It last wrote:\n{text}" if text else ""
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """A reader, or a kill, never finds half of the file."""
+    draft = path.with_suffix(".draft")
+    draft.write_bytes(data)
+    os.replace(draft, path)

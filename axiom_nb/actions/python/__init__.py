@@ -1,0 +1,1 @@
+"""Python actions: a function's signature, and one call of it."""

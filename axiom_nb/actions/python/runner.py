@@ -1,0 +1,112 @@
+"""Runs one attempt of a Python action on the calling thread."""
+
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import suppress
+from types import CoroutineType
+from typing import Any
+
+from axiom_nb.actions.current import CurrentStep, running_step
+from axiom_nb.actions.live import Tracker, dangling_path
+from axiom_nb.actions.python.logs import active_log, divert_output
+from axiom_nb.actions.python.signature import Binding, Signature
+from axiom_nb.actions.raised_warnings import RaisedWarnings
+from axiom_nb.model.data.names import misspelt
+from axiom_nb.model.failures import raised, stopped
+from axiom_nb.model.home import Home
+from axiom_nb.model.logs import Log
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.protocol.work import Job, Outcome
+from axiom_nb.values import (
+    UnreadableValue,
+    blocked_by,
+    conversion_warning,
+    decode_call,
+    encode_output,
+)
+
+
+class PythonAction:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._signature = Signature(function)
+        self.inputs = self._signature.inputs()
+        self.outputs = self._signature.outputs()
+
+    def run(
+        self,
+        job: Job,
+        home: Home,
+        stop: StopFlag,
+        environment: Mapping[str, str] | None = None,
+        exact: bool = False,
+    ) -> Outcome:
+        """Never raises: whatever the function does ends up in the outcome."""
+        log = Log(home.limits.log_bytes)
+        warnings: list[str] = []
+        step = CurrentStep(job, home, stop, environment or {}, tracker := Tracker(home, job["id"], log))
+        step_token, log_token = running_step.set(step), active_log.set(log)
+        try:
+            divert_output(log)
+            with tracker, RaisedWarnings(warnings.append):
+                outcome = self._attempt(job, home, stop, log, warnings, exact and "first_rules" not in job)
+        except BaseException as error:
+            outcome = {"error": raised(error)}
+        finally:
+            running_step.reset(step_token)
+            active_log.reset(log_token)
+        if tracker.has_files and (warning := dangling_path(outcome.get("output"), home, job["id"])):
+            warnings.append(warning)
+        if log.written:
+            outcome["log"] = log.text()
+        if warnings:
+            outcome["warnings"] = warnings
+        return outcome
+
+    def _attempt(
+        self, job: Job, home: Home, stop: StopFlag, log: Log, warnings: list[str], exact: bool
+    ) -> Outcome:
+        name = job["name"]
+        try:
+            given = decode_call(job.get("arguments", []), job["inputs"], home, self._signature.namespace)
+        except UnreadableValue as error:
+            return {"blocked": blocked_by(error)}
+        binding = Binding(f"The action {name!r}", exact)
+        arguments, keywords, dropped = self._signature.bind(binding, *given)
+        for input in dropped:
+            log.write(f"The input {input!r} was dropped: {name!r} has no parameter for it.\n")
+        if dropped:
+            warnings += misspelt(f"the action {name!r}", dropped, self.inputs, job["inputs"])
+        result = self._function(*arguments, **keywords)
+        if isinstance(result, CoroutineType):
+            task = run_to_end(result, stop)
+            if task.cancelled() and stop.is_set():
+                return {"error": stopped()}
+            result = task.result()
+        output, change = encode_output(
+            result, "The output", home, exact=exact, first_rules="first_rules" in job
+        )
+        if not change and not binding.changes:
+            return {"output": output}
+        changes = [f"the input {each}" for each in binding.changes[:1]]
+        changes += [f"the output {change}"] if change else []
+        warning = conversion_warning(f"In the action {name!r},", "; ".join(changes))
+        return {"output": output, "converted": warning}
+
+
+def run_to_end(coroutine: Coroutine[Any, Any, Any], stop: StopFlag) -> Any:
+    """The finished task. It has a loop of its own, so one that blocks holds up no other action."""
+    import asyncio
+
+    with asyncio.Runner() as runner:
+        loop = runner.get_loop()
+        task = loop.create_task(coroutine)
+
+        def cancel() -> None:
+            # The loop may have closed since the flag looked up its callbacks.
+            with suppress(RuntimeError):
+                loop.call_soon_threadsafe(task.cancel)
+
+        # These two escape the loop, but the task holds them as it does any other exception.
+        with stop.calling(cancel), suppress(SystemExit, KeyboardInterrupt):
+            runner.run(asyncio.wait([task]))
+    return task

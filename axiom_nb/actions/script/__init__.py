@@ -1,0 +1,1 @@
+"""Script actions, and running any program so that nothing that it started outlives it."""

@@ -1,1 +1,0 @@
-"""Workflows written as Python functions: what a body can do, its replay, and its stored source. No I/O."""

@@ -1,0 +1,56 @@
+"""What a job needs on a machine that cannot see the home."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypedDict
+
+from axiom_nb import secrets
+from axiom_nb.actions.notebook.files import read_notebook
+from axiom_nb.model.home import Home
+from axiom_nb.model.values import JsonObject
+from axiom_nb.protocol.link import Link
+from axiom_nb.protocol.work import Job
+
+
+class JobBundle(TypedDict):
+    job: Job
+    content: JsonObject
+    limits: JsonObject
+    # The stored source of the Python actions that it calls as plain functions, by name. None if gated.
+    called: JsonObject
+    secrets: dict[str, str]
+
+
+def packed(job: Job, content: JsonObject, home: Home, link: Link) -> JobBundle:
+    called: JsonObject = {}
+    if "code" in content:
+        texts = [source["text"] for source in _sources(content["source"], called, link)]
+    else:
+        content = content | {"notebook": content["notebook"] or read_notebook(Path(content["path"]))}
+        texts = [cell["source"] for cell in content["notebook"]["cells"]]
+    quoted = {name for text in texts for name in re.findall(r"""(?<=["'])[\w.-]+(?=["'])""", text)}
+    referred = {name for text in content["environment"].values() for name in secrets.REFERENCE.findall(text)}
+    names = referred | quoted.intersection(secrets.names(home))
+    return {
+        "job": {**job, "remote": True},
+        "content": content,
+        "limits": asdict(home.limits),
+        "called": called,
+        "secrets": {name: secrets.reveal(home, name) for name in names},
+    }
+
+
+def _sources(source: Any, called: JsonObject, link: Link) -> Iterator[JsonObject]:
+    """It and all that it needs. `called` is filled on the way."""
+    yield source
+    for setup in source["setups"]:
+        yield from _sources(setup["source"], called, link)
+    for kind, name in source["references"].values():
+        found = kind == "action" and name not in called and link.ask("defined", kind=kind, name=name)
+        if found and found["content"].get("gate"):
+            called[name] = None
+        elif found and "code" in found["content"]:
+            called[name] = found["content"]["source"]
+            yield from _sources(called[name], called, link)

@@ -1,0 +1,163 @@
+"""A job's stay on a Dask worker, in a temporary home of its own. All of this runs on the worker."""
+
+import io
+import tempfile
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+
+from axiom_nb import secrets
+from axiom_nb.actions import live
+from axiom_nb.actions.modes import run_declared
+from axiom_nb.actions.notebook.kernels.fork_server.dependencies import stamp
+from axiom_nb.actions.python.runner import PythonAction
+from axiom_nb.executors.dask.cluster import TOPIC
+from axiom_nb.executors.dask.job_bundle import JobBundle
+from axiom_nb.model.errors import AxiomError, InvalidInput, unapproved
+from axiom_nb.model.failures import raised
+from axiom_nb.model.home import Home
+from axiom_nb.model.limits import Limits
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.protocol.work import Outcome
+from axiom_nb.stored_code import differences, is_current, restore
+
+CHUNK_BYTES = 8 * 1024 * 1024
+_POLL_S = 0.1
+
+# By ticket.
+_guests: dict[str, "_Guest"] = {}
+_restoring = threading.Lock()
+
+
+def hold_place(ticket: str) -> None:
+    """The task. It says where it is, runs what it is sent, says so, and stays until that has been fetched."""
+    from distributed import get_worker
+
+    worker: Any = get_worker()
+    with tempfile.TemporaryDirectory(
+        "", "axiom-", worker.local_directory, ignore_cleanup_errors=True
+    ) as folder:
+        guest = _guests[ticket] = _Guest(Path(folder).resolve())
+        threading.Thread(
+            target=_watch, args=[guest, worker, worker.get_current_task()], name="axiom-guest", daemon=True
+        ).start()
+        try:
+            worker.log_event(TOPIC, [ticket, "placed", worker.address])
+            guest.woken.wait()
+            if guest.parcel:
+                guest.run(guest.parcel)
+                worker.log_event(TOPIC, [ticket, "ended", worker.address])
+                guest.dismissed.wait()
+        finally:
+            guest.dismiss()
+            _guests.pop(ticket, None)
+            secrets.forget(guest.folder)
+
+
+def tell(ticket: str, method: str, *arguments: object) -> object:
+    """An error is returned, since Dask would log the arguments of a call that raises, secrets included."""
+    try:
+        return getattr(_guests[ticket], method)(*arguments)
+    except Exception as error:
+        return error
+
+
+def _watch(guest: "_Guest", worker: Any, key: str) -> None:
+    """Dask cancels the task when the process that sent it goes, but does not tell a running thread."""
+    while not guest.dismissed.wait(_POLL_S):
+        task = worker.state.tasks.get(key)
+        if task is None or task.state == "cancelled" or worker.status.name in ("closing", "closed"):
+            guest.dismiss()
+
+
+class _Guest:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._key_file = folder / "home", folder / "secrets.key"
+        self.parcel: JobBundle | None = None
+        self.woken, self.dismissed = threading.Event(), threading.Event()
+        self._stop = StopFlag()
+        self._outcome: Outcome = {}
+        self._reading: IO[bytes] = io.BytesIO()
+        Home(self.folder).files.mkdir(parents=True)
+
+    def append(self, name: str, chunk: bytes) -> None:
+        with (self.folder / name).open("ab") as file:
+            file.write(chunk)
+
+    def read(self, name: str, offset: int) -> bytes:
+        """One file is read at a time, from its start, and whole even if it is replaced meanwhile."""
+        if not offset:
+            self._reading.close()
+            self._reading = (self.folder / name).open("rb")
+        return self._reading.read(CHUNK_BYTES)
+
+    def start(self, parcel: bytes) -> None:
+        self.parcel = orjson.loads(parcel)
+        self.woken.set()
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def snapshot(self, attempt: int) -> tuple[live.Snapshot, list[int] | None]:
+        """What the attempt shows now, and what changes when its executed copy does."""
+        shown = live.read(Home(self.folder), attempt)
+        return shown, stamp(str(self.folder / shown["notebook"])) if "notebook" in shown else None
+
+    def outcome(self) -> bytes:
+        return orjson.dumps(self._outcome)
+
+    def dismiss(self) -> None:
+        self._stop.set()
+        self._reading.close()
+        self.dismissed.set()
+        self.woken.set()
+
+    def run(self, parcel: JobBundle) -> None:
+        job, content = parcel["job"], parcel["content"]
+        home = Home(self.folder, Limits(**parcel["limits"]), key_file=self._key_file)
+        try:
+            for name, value in parcel["secrets"].items():
+                secrets.store(home, name, value)
+            if "code" in content:
+                if not is_current(content["source"]):
+                    raise AxiomError(
+                        f"This Dask worker has imported an older version of a module that {job['name']!r} "
+                        "uses. Restart the workers, as with client.restart()."
+                    )
+                with _restoring:
+                    action = _action(orjson.dumps([content["source"], parcel["called"]]))
+                environment = secrets.resolved(home, content["environment"])
+                self._outcome = action.run(
+                    job, home, self._stop, environment, content.get("values") == "exact"
+                )
+                if found := differences(content["source"]):
+                    self._outcome["warnings"] = [*self._outcome.get("warnings", ()), *found]
+            else:
+                (workspace := home.workspace(job["subject_id"])).mkdir(parents=True)
+                here = {"path": str(workspace / Path(content["path"]).name), "python": None}
+                self._outcome = run_declared(job, content | here, home, self._stop, None)
+        except Exception as error:
+            self._outcome = {"error": raised(error)}
+
+
+@lru_cache(maxsize=256)
+def _action(sources: bytes) -> PythonAction:
+    source, called = orjson.loads(sources)
+
+    @lru_cache
+    def function(name: str) -> Callable[..., object]:
+        if called[name] is None:
+            raise unapproved(name)
+        return restore(called[name], resolve)
+
+    def resolve(kind: str, name: str) -> object:
+        if kind != "action" or name not in called:
+            what = "the home" if kind == "home" else f"the {kind} {name!r}"
+            raise InvalidInput(f"{source['name']!r} uses {what}, which a Dask worker cannot reach.")
+        return lambda *arguments, **keywords: function(name)(*arguments, **keywords)
+
+    return PythonAction(restore(source, resolve))

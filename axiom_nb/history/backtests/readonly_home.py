@@ -1,0 +1,62 @@
+"""A finished simulation as a home that can only be read, so that every handle and view works on it."""
+
+import threading
+
+from axiom_nb.client import Axiom
+from axiom_nb.engine.core import Command
+from axiom_nb.history.backtests.simulation import Simulation
+from axiom_nb.host import Session
+from axiom_nb.host.endpoint import Mailbox, Request
+from axiom_nb.host.reading import Reading
+from axiom_nb.host.writer.loop import as_reply
+from axiom_nb.model.errors import Conflict
+from axiom_nb.model.home import Home
+
+# The core's commands that change nothing.
+_QUESTIONS = {"peek", "workflow_id", "revision", "definitions", "defined", "subject", "task", "waiting_for"}
+
+
+class _Endpoint:
+    def __init__(self, sim: Simulation, home: Home) -> None:
+        self._store, self._core, self._lock = sim.store, sim.core, threading.Lock()
+        self._services = Reading(home, lambda: self._store, lambda: self._core.now).services
+
+    def send(self, request: Request, mailbox: Mailbox) -> None:
+        if service := self._services.get(request.name):
+            service(request, **request.args)
+        elif request.name in _QUESTIONS:
+            with self._lock:
+                result = self._core.apply(
+                    [Command(request.name, request.args)], self._core.now, fire_due=False
+                )
+            request.respond(as_reply(result.replies[0]))
+        elif request.name != "change":
+            request.respond(Conflict("A backtest is over, so nothing in it moves or can be changed."))
+        elif request.args["after"] != self._store.last:
+            request.respond(self._store.last)
+
+    def abandon(self, request: Request) -> None:
+        request.abandoned.set()
+
+    def check(self) -> None:
+        """It cannot stop answering."""
+
+    def close(self) -> None:
+        self._store.close()
+
+
+class _Session(Session):
+    def __init__(self, sim: Simulation, home: Home) -> None:
+        self._still = _Endpoint(sim, home)
+        super().__init__(home, None)
+
+    def _connect(self) -> None:
+        self._endpoint = self._still
+
+
+def still_home(sim: Simulation, home: Home) -> Axiom:
+    ax = Axiom(_Session(sim, home), None)
+    # Nothing is defined here, and the hook on cells that is there for that would keep it alive.
+    while ax._closers:
+        ax._closers.popitem()[1]()
+    return ax

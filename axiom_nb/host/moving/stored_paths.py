@@ -1,0 +1,98 @@
+"""Where definitions hold paths, and how they are rewritten without becoming new revisions."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from axiom_nb.model.definitions import digest
+from axiom_nb.model.values import JsonObject
+from axiom_nb.store.edits import Edit
+from axiom_nb.stored_code import code_of, relocated
+
+
+class Key(NamedTuple):
+    kind: str
+    name: str
+    revision: int
+
+
+class Move(Protocol):
+    def __call__(self, path: str, *, is_python: bool = False, modules: tuple[str, ...] = ()) -> str:
+        """The path to use from now on. `modules` are those that are imported from it."""
+
+
+def moved(key: Key, content: JsonObject, move: Move) -> JsonObject:
+    """The content as defining it at the new paths would give it."""
+    if "nodes" in content:
+        return content
+    if "place" in content:
+        (python, folder), folders = content["place"], content["source"]["folders"]
+        source = relocated(
+            content["source"],
+            lambda path: move(path, modules=tuple(m for m in folders if folders[m] == path)),
+        )
+        code = content["code"] if source == content["source"] else code_of(key.kind, key.name, source)
+        return content | {
+            "place": [move(python, is_python=True), move(folder)],
+            "source": source,
+            "code": code,
+        }
+    if "path" in content:
+        python = content["python"] and move(content["python"], is_python=True)
+        # One that was asked for by name never gives way to the opener's.
+        chosen = {"interpreter": move(content["interpreter"])} if content.get("interpreter") else {}
+        return content | {"path": move(content["path"]), "python": python} | chosen
+    if key.kind == "source":
+        inputs = content["inputs"]
+        names = [name for name in ("path", "database", "folder") if str(inputs.get(name)).startswith("/")]
+        return content | {"inputs": inputs | {name: move(inputs[name]) for name in names}}
+    return content
+
+
+def paths_of(key: Key, content: JsonObject) -> list[str]:
+    """Those of its own files, with the modules that it imports and without its interpreter."""
+    found: list[str] = []
+
+    def note(path: str, *, is_python: bool = False, modules: tuple[str, ...] = ()) -> str:
+        found.extend([] if is_python else [path, *(f"{path}/{module}.py" for module in modules)])
+        return path
+
+    moved(key, content, note)
+    return found
+
+
+def revisions(edit: Edit) -> dict[Key, JsonObject]:
+    return {Key(kind, name, number): content for kind, name, number, content in edit.read("all_revisions")}
+
+
+def in_use(edit: Edit) -> set[Key]:
+    """The newest revisions, and those of active runs."""
+    return {Key(*row) for row in edit.read("revisions_in_use")}
+
+
+def split_origin(origin: str) -> tuple[str, str]:
+    """An origin is a path, or words that end in one, as in "a notebook in /work"."""
+    words, slash, rest = origin.partition("/")
+    return (words, slash + rest) if not words or words.endswith(" in ") else (origin, "")
+
+
+def rewrite(
+    edit: Edit,
+    old: dict[Key, JsonObject],
+    new: dict[Key, JsonObject],
+    move_origin: Callable[[str], str] = str,
+) -> None:
+    """An approval is for a digest, so it follows the content to its new one."""
+    digests = {key: [digest(old[key]), digest(new[key])] for key in new if new[key] != old[key]}
+    for key in digests:
+        edit.write("set_revision", **key._asdict(), content=new[key])
+    for row in edit.read("all_definitions"):
+        changes = {}
+        for column in ("origin", "file"):
+            words, path = split_origin(row[column] or "")
+            changes[column] = words + move_origin(path) if path else row[column]
+        if pair := digests.get(Key(row["kind"], row["name"], row["revision"])):
+            pair[0], changes["digest"] = row["digest"], pair[1]
+        if row | changes != row:
+            edit.write("set_definition", **(row | changes))
+    if digests:
+        edit.write("keep_approvals", digests=list(digests.values()))

@@ -1,0 +1,81 @@
+"""What the host does as it opens a home, and what it tells each process that opens it."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from axiom_nb.engine.cron import changed_since_format_1
+from axiom_nb.host import moving
+from axiom_nb.host.between import between_commits
+from axiom_nb.host.reading import aside
+from axiom_nb.host.writer.loop import Writer
+from axiom_nb.model.errors import HomeError
+from axiom_nb.model.home import Home
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.store import Store
+from axiom_nb.store.edits import Edit
+
+
+def prepare(home: Home, store: Store) -> None:
+    """Before the core is loaded, and all in one transaction."""
+    if home.in_memory:
+        return
+    with store.edit() as edit:
+        # Format 1 recorded no folder.
+        if is_first := edit.get("folder") is None:
+            edit.notify(*_changed_schedules(edit))
+        if is_first or home.project:
+            edit.set("folder", str(home.folder))
+        moving.relocate(edit, home)
+
+
+def _changed_schedules(edit: Edit) -> list[str]:
+    return [
+        f"The schedule {name!r} ({line}) now fires on fewer days. As in cron, when either day field begins "
+        "with *, both must match. To fire when either does, write the days out, as in 1-31/2 for */2."
+        for name, line in edit.read("cron_lines")
+        if changed_since_format_1(line)
+    ]
+
+
+class Arrivals:
+    def __init__(self, home: Home, writer: Writer, closing: StopFlag) -> None:
+        self._home, self._writer, self._closing = home, writer, closing
+        self.services: dict[str, Callable[..., None]] = {
+            "notices": lambda request, executes: aside(request, lambda: self._notices(executes)),
+            "interpreter": lambda request, python: aside(request, lambda: self._interpreter(python)),
+        }
+
+    def _notices(self, executes: bool) -> list[str]:
+        """They are kept until a process that executes has had them. Any other may be a server's panel."""
+        notices: list[str] = []
+        with suppress(HomeError), self._writer.store.edit() as edit:  # A home on a full disk still opens.
+            notices += [*(edit.get("notices") or ()), *moving.outside_warnings(edit)]
+            if executes and not self._home.in_memory:
+                notices += self._left_behind(edit)
+                edit.set("notices", None)
+                edit.set("folder", str(self._home.folder))
+        return notices
+
+    def _left_behind(self, edit: Edit) -> list[str]:
+        """A backup, or any other home that is no project's `.axiom`, keeps its paths wherever it is."""
+        if (former := Path(edit.get("folder"))) == self._home.folder or not moving.uses(edit, former.parent):
+            return []
+        return [
+            f"This home was at {former}, and its definitions go on using the files in {former.parent}. "
+            "Their paths follow a home only when it is a project's .axiom folder."
+        ]
+
+    def _interpreter(self, python: str) -> None:
+        """A process that executes offers its own in place of any that is gone."""
+        with suppress(HomeError):
+            with self._writer.store.edit() as edit:
+                gone = {path for path in edit.read("interpreters") if not os.path.exists(path)}
+            if gone and os.path.exists(python):
+                between_commits(self._writer, self._closing, lambda _: self._replace(gone, python))
+
+    def _replace(self, gone: set[str], python: str) -> None:
+        with self._writer.store.edit() as edit:
+            moving.replace_interpreters(edit, gone, python)
+        self._writer.reload()

@@ -1,0 +1,1 @@
+"""What keeps a home in good order: backups, pruning, checks and recovery."""

@@ -1,0 +1,97 @@
+"""Removes the workspaces that have been idle for as long as the settings say, and what dead attempts left."""
+
+import logging
+import threading
+from pathlib import Path
+from secrets import token_hex
+
+from axiom_nb.engine.core import Core
+from axiom_nb.host.between import between_commits
+from axiom_nb.host.clock import Clock
+from axiom_nb.host.writer.loop import Writer
+from axiom_nb.model.errors import AxiomError
+from axiom_nb.model.home import Home
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.model.times import SECOND_US
+from axiom_nb.platform import folders
+from axiom_nb.settings import read_settings
+
+_log = logging.getLogger("axiom_nb")
+
+_EVERY_S = 3600
+_DAY_US = 86_400 * SECOND_US
+_DOOMED = ".removed-"
+
+
+class Sweeper:
+    def __init__(self, home: Home, clock: Clock, writer: Writer) -> None:
+        self._home, self._clock, self._writer = home, clock, writer
+        self._due_at = 0
+        self._is_due = False
+        self._wake, self._closing = threading.Event(), StopFlag()
+        writer.probe(self._look_at_the_time)
+        threading.Thread(target=self._run, name="axiom-sweeper", daemon=True).start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._wake.set()
+
+    def _look_at_the_time(self, core: Core) -> bool:
+        """After every commit. A process that only reads and writes removes nothing."""
+        if core.now >= self._due_at and core.registry.executing:
+            self._due_at, self._is_due = core.now + _EVERY_S * SECOND_US, True
+            self._wake.set()
+        return False
+
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            if not self._wake.wait(_EVERY_S):
+                self._writer.probe(lambda core: True)  # Nothing else may wake an idle home.
+            self._wake.clear()
+            try:
+                if self._is_due and not self._closing.is_set():
+                    self._is_due = False
+                    self._sweep_attempts()
+                    self._condemn()
+                for folder in self._home.workspaces.glob(f"{_DOOMED}*"):
+                    folders.remove(folder)
+            except (AxiomError, OSError) as error:
+                if not self._closing.is_set():
+                    _log.warning("Axiom NB could not remove idle folders: %s", error)
+
+    def _sweep_attempts(self) -> None:
+        """Listed first, so that an attempt which begins meanwhile is not taken for a dead one."""
+        if found := [folder for folder in self._home.attempts.glob("*") if folder.name.isdecimal()]:
+            live = between_commits(self._writer, self._closing, _attempts_under_way)
+            for folder in found:
+                if int(folder.name) not in live:
+                    folders.remove(folder)
+
+    def _condemn(self) -> None:
+        days = read_settings(self._home)["workspaces"].get("idle_days")
+        if days and self._home.workspaces.is_dir():
+            since = self._clock._now_us() - round(days * _DAY_US)
+            if idle := [f for f in self._home.workspaces.iterdir() if not self._changed(f, since)]:
+                self._writer.probe(lambda core: self._set_aside(core, idle, since))
+
+    def _changed(self, folder: Path, since: int) -> bool:
+        # A date far ahead is a wrong one, and would keep the folder for ever.
+        latest = self._clock._now_us() + _DAY_US
+        return any(since < status.st_mtime_ns // 1000 < latest for _, status in folders.contents(folder))
+
+    def _set_aside(self, core: Core, idle: list[Path], since: int) -> bool:
+        """On the writer's thread, so that no run can start between the check and the move."""
+        core.reader.fold()
+        in_use = set(core.reader.read("subjects_in_use", since=since))
+        for folder in idle:
+            try:
+                if folder.name not in in_use and not folder.name.startswith("."):
+                    folder.rename(folder.with_name(_DOOMED + token_hex(8)))
+            except OSError as error:
+                _log.warning("Axiom NB could not remove an idle workspace: %s", error)
+        self._wake.set()
+        return True
+
+
+def _attempts_under_way(core: Core) -> set[int]:
+    return {attempt.n for attempt, _ in core.attempts.under_way()}

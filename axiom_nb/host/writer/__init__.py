@@ -1,0 +1,1 @@
+"""The one loop that commits what the engine decides, and its background work."""

@@ -1,0 +1,1 @@
+"""Users' data: its JSON form, and the fields that declare it."""

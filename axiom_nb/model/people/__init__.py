@@ -1,0 +1,1 @@
+"""The rules for asking people and for checking their answers."""

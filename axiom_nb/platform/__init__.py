@@ -1,0 +1,1 @@
+"""All that ties the package to POSIX: locks, signals, forks and process trees."""

@@ -1,0 +1,1 @@
+"""The typed messages between clients, the engine and workers."""

@@ -1,0 +1,48 @@
+"""The steps that a run had recorded when its body was started from the top."""
+
+from collections.abc import Iterable
+from operator import attrgetter
+
+from axiom_nb.model.steps import Step, sends_report
+from axiom_nb.protocol.activations import Rewind, StepResult, ending
+
+
+class History:
+    def __init__(self, steps: Iterable[Step] = (), position: int = 0, rewind: Rewind | None = None) -> None:
+        """What happened after `position` is left out: a later turn brings it."""
+        dropped = set(rewind["dropped"] if rewind else ())
+        spans = rewind["spare"] if rewind else []
+        newest = {step.name: step for step in sorted(steps, key=attrgetter("n")) if step.n < position}
+        newest = {name: step for name, step in newest.items() if not sends_report(step)}
+        self._unreached = {name: step for name, step in newest.items() if step.n not in dropped}
+        self.dropped = {name: step for name, step in newest.items() if step.n in dropped}
+        self._required = {
+            name: None
+            for name, step in self._unreached.items()
+            if not any(first <= step.n <= last for first, last in spans)
+        }
+        ended = [
+            s for s in self._unreached.values() if s.kind != "marker" and (s.ended_n or position) < position
+        ]
+        self.endings: list[StepResult] = [ending(step) for step in sorted(ended, key=attrgetter("ended_n"))]
+
+    def reach(self, name: str, kind: str) -> Step | None:
+        if (step := self._unreached.get(name)) is None:
+            return None
+        if step.kind != kind:
+            self._required[name] = None
+            return None
+        self._required.pop(name, None)
+        return self._unreached.pop(name)
+
+    def holds(self, name: str) -> bool:
+        return name in self._unreached
+
+    @property
+    def ahead(self) -> bool:
+        """Whether it holds a step that this pass has not reached."""
+        return bool(self._unreached)
+
+    def passed_over(self) -> list[str]:
+        """The steps that code which fits this history would have reached by the time it does anything new."""
+        return list(self._required)

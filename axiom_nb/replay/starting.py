@@ -1,0 +1,221 @@
+"""`ctx.start`: each primitive, as a call that opens its step and returns at once."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
+
+from axiom_nb.expressions import as_key, compile_expression
+from axiom_nb.model.data.markers import as_mapping
+from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_options, require_text
+from axiom_nb.model.people.asking import Gate, gate_settings
+from axiom_nb.model.retry import Retry, retry_policy
+from axiom_nb.model.steps import Scope
+from axiom_nb.model.times import SECOND_US, Duration, duration_us, positive_duration_us
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.replay.asking import AskOptions, ask
+from axiom_nb.replay.body import Body
+from axiom_nb.replay.handles import Combination, Combinator, Match, Step
+from axiom_nb.replay.views import Event
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+T = TypeVar("T")
+Model = TypeVar("Model", bound="BaseModel")
+Predicate = Callable[[Step[Any]], object]
+Inputs = Mapping[str, Any] | None
+PayloadChange = Callable[[dict[str, Any]], Mapping[str, Any]]
+
+
+class ExecuteOptions(TypedDict, total=False):
+    name: str | None
+    retry: int | Retry | None
+    timeout: Duration | None
+    # Also merges the result into the payload.
+    merge: bool
+    # It is met as well as the action's own.
+    gate: Gate
+
+
+class WaitOptions(TypedDict, total=False):
+    # An expression, a list of them, or a dict of payload values.
+    match: str | list[str] | Mapping[str, Any] | None
+    # An expression over `event`, and the value that it must have.
+    key: tuple[str, object] | None
+    scope: Scope | None
+    # "run-start", "none" or a duration.
+    lookback: Duration | None
+    timeout: Duration | None
+    name: str | None
+
+
+class Start:
+    def __init__(self, body: Body) -> None:
+        self._body = body
+
+    @overload
+    def execute(
+        self, action: Callable[..., T], inputs: Inputs = None, **options: Unpack[ExecuteOptions]
+    ) -> Step[T]: ...
+    @overload
+    def execute(self, action: str, inputs: Inputs = None, **options: Unpack[ExecuteOptions]) -> Step[Any]: ...
+    def execute(self, action: Any, inputs: Inputs = None, **options: Unpack[ExecuteOptions]) -> Step[Any]:
+        """Runs an action, given as a function or by name."""
+        require_options("execute", options, ExecuteOptions)
+        if inputs is not None and not isinstance(inputs, Mapping):
+            raise InvalidInput(
+                f"An action's inputs are a dict of its parameters, not {type(inputs).__name__}."
+            )
+        name = (
+            action
+            if isinstance(action, str)
+            else getattr(action, "name", getattr(action, "__name__", action))
+        )
+        return self._call(require_text("An action's name", name), (), inputs or {}, options)
+
+    def wait_for_event(self, type: str, **options: Unpack[WaitOptions]) -> Step[Event]:
+        """Waits for an event of that type, taking one that has come since the run started if there is one."""
+        require_options("wait_for_event", options, WaitOptions)
+        body = self._body
+        name = body.name(options.get("name"), require_text("An event type", type))
+        return body.open(
+            "wait",
+            name,
+            lambda: (f"{name} (awaiting: {type})", self._wait_spec(type, options), None),
+            self._event,
+        )
+
+    def sleep(self, duration: Duration, *, name: str | None = None) -> Step[None]:
+        """A durable timer."""
+        name, length = self._body.name(name, "sleep"), duration_us(duration)
+        title = f"{name} ({duration if isinstance(duration, str) else f'{length / SECOND_US:g} s'})"
+        return self._body.open("timer", name, lambda: (title, {"duration_us": length}, None), lambda _: None)
+
+    @overload
+    def ask(self, title: str, *, form: type[Model], **options: Unpack[AskOptions]) -> Step[Model]: ...
+    @overload
+    def ask(
+        self, title: str, *, form: Inputs = None, **options: Unpack[AskOptions]
+    ) -> Step[dict[str, Any]]: ...
+    def ask(self, title: str, *, form: Any = None, **options: Unpack[AskOptions]) -> Step[Any]:
+        """Puts a task in the inbox. The answer has the form's shape."""
+        require_options("ask", options, AskOptions)
+        return ask(self._body, title, form, options)
+
+    def modify_payload(self, fn: PayloadChange, *, name: str | None = None) -> Step[dict[str, Any]]:
+        """Applies `fn` to a copy of the payload, once. Its result replaces the payload."""
+        body = self._body
+
+        def changed() -> Json:
+            if not isinstance(payload := fn(body.around.decode_context(body.payload)), Mapping):
+                raise InvalidInput(
+                    f"modify_payload's function must return the new payload, not {type(payload).__name__}."
+                )
+            return body.around.encode_context(payload, "The payload")
+
+        body.replace_payload(body.mark(name := body.name(name, "modify_payload"), changed))
+        return body.steps[name]
+
+    def publish(
+        self, type: str, payload: object = None, *, ref: str | None = None, name: str | None = None
+    ) -> Step[Event]:
+        """Emits exactly one event. The ref defaults to the subject's."""
+        body = self._body
+        name = body.name(name, require_text("An event type", type))
+
+        def describe() -> tuple[str, Json, Json]:
+            about = body.opening["context"]["ref"] if ref is None else require_text("A ref", ref)
+            return (
+                name,
+                {"event_type": type, "ref": about},
+                body.around.encode_event(payload, f"The payload of {name!r}"),
+            )
+
+        return body.open("publish", name, describe, self._event)
+
+    def all_match(self, predicate: Predicate, *steps: Step[Any], name: str | None = None) -> Step[Match]:
+        """Succeeds when every step has matched, and fails at the first that does not."""
+        return self._combine("all_match", predicate, steps, name)
+
+    def any_match(self, predicate: Predicate, *steps: Step[Any], name: str | None = None) -> Step[Match]:
+        """Succeeds at the first step that matches, and fails when all have finished without."""
+        return self._combine("any_match", predicate, steps, name)
+
+    def none_match(self, predicate: Predicate, *steps: Step[Any], name: str | None = None) -> Step[Match]:
+        """Succeeds when all have finished without a match, and fails at the first match."""
+        return self._combine("none_match", predicate, steps, name)
+
+    def _call(
+        self, action: str, arguments: tuple[object, ...], inputs: Mapping[str, Any], options: ExecuteOptions
+    ) -> Step[Any]:
+        body, around = self._body, self._body.around
+        name = body.name(options.get("name"), action)
+
+        def describe() -> tuple[str, Json, Json]:
+            spec: JsonObject = {"action": action}
+            if options:
+                spec |= _timeout(options)
+                if (retry := options.get("retry")) is not None:
+                    spec["retry"] = retry_policy(retry)
+                if gate := gate_settings(options.get("gate")):
+                    spec["gate"] = around.encode(gate, f"The gate of {name!r}")
+            by_position, by_name = around.encode_call(action, name, arguments, inputs)
+            if by_position:
+                spec["arguments"] = by_position
+            return name, spec, by_name
+
+        step = body.open("action", name, describe, around.decode)
+        if options.get("merge"):
+            step._listeners.append(partial(self._merge, action))
+        return step
+
+    def _merge(self, action: str, step: Step[Any]) -> None:
+        if step.succeeded and step._output is not None:
+            self._body.merge(as_mapping(step._output, action))
+
+    def _event(self, view: Json) -> Event:
+        return Event(self._body.around.decode(view))
+
+    def _wait_spec(self, kind: str, options: WaitOptions) -> JsonObject:
+        around, match, key = self._body.around, options.get("match"), options.get("key")
+        spec = {
+            "event_type": kind,
+            "scope": options.get("scope") or ("any" if key else "subject"),
+            **_timeout(options),
+        }
+        require_choice("scope", spec["scope"], ["subject", "hybrid", "any"])
+        if isinstance(match, Mapping):
+            spec["payload"] = around.encode(match, "match")
+        elif callable(match):
+            raise InvalidInput(
+                "match is checked by the engine, so give an expression or a dict, not a function."
+            )
+        else:
+            spec["match"] = [
+                compile_expression(text, around.limits).text for text in require_names("match", match)
+            ]
+        if key is not None:
+            if not isinstance(key, tuple | list) or len(key) != 2:
+                raise InvalidInput(f"key is a pair such as ('event.payload.order', 17), not {key!r}.")
+            spec["event_key"] = compile_expression(require_text("key", key[0]), around.limits).text
+            spec["key"] = as_key(around.encode(key[1], "The key"))
+        if (lookback := options.get("lookback")) not in (None, "run-start"):
+            spec["lookback_us"] = 0 if lookback == "none" else positive_duration_us("lookback", lookback)
+        return spec
+
+    def _combine(
+        self, kind: Combinator, predicate: Predicate, steps: tuple[Step[Any], ...], name: str | None
+    ) -> Step[Match]:
+        name = self._body.name(name, kind)
+        if not callable(predicate) or not all(isinstance(step, Step) for step in steps):
+            raise InvalidInput(
+                f"{kind} takes a predicate and then steps from ctx.start, as in "
+                f"ctx.{kind}(lambda step: step.succeeded, *steps)."
+            )
+        step = self._body.steps[name] = Combination(self._body, name, kind, predicate, steps)
+        return step
+
+
+def _timeout(options: Mapping[str, Any]) -> JsonObject:
+    timeout = options.get("timeout")
+    return {} if timeout is None else {"timeout_us": positive_duration_us("timeout", timeout)}

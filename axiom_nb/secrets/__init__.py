@@ -1,0 +1,29 @@
+"""A home's secrets: `storage` keeps them encrypted, and `masking` hides them in what is stored."""
+
+from axiom_nb.secrets.storage import (
+    KEY_VARIABLE,
+    NAME,
+    REFERENCE,
+    delete,
+    forget,
+    key_file,
+    mask_of,
+    names,
+    resolved,
+    reveal,
+    store,
+)
+
+__all__ = [
+    "KEY_VARIABLE",
+    "NAME",
+    "REFERENCE",
+    "delete",
+    "forget",
+    "key_file",
+    "mask_of",
+    "names",
+    "resolved",
+    "reveal",
+    "store",
+]

@@ -1,0 +1,167 @@
+"""A home's secrets. The home holds them encrypted, and the key is kept elsewhere."""
+
+import fcntl
+import os
+import re
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import orjson
+
+from axiom_nb.model.errors import HomeError, InvalidInput, SecretUnreadable, unknown
+from axiom_nb.model.home import Home
+from axiom_nb.secrets.masking import NO_MASK, Mask
+
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
+KEY_VARIABLE = "AXIOM_KEY_FILE"
+NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")
+REFERENCE = re.compile(r"\$\{secret:([^}]*)\}")
+
+# By home. A value stays masked after it is replaced, since an action may still hold it.
+_seen: dict[Path, set[str]] = {}
+# Until when a mask holds, unless this process has seen more secrets by then.
+_last_look: dict[Path, tuple[float, int, Mask]] = {}
+_LOOK_AGAIN_S = 0.002
+
+
+def key_file(home: Home) -> Path:
+    if named := home.key_file or os.environ.get(KEY_VARIABLE):
+        return Path(named).expanduser().resolve()
+    from platformdirs import user_config_path
+
+    return user_config_path("axiom-nb").resolve() / "secrets.key"
+
+
+def names(home: Home) -> list[str]:
+    return sorted(_stored(home))
+
+
+def store(home: Home, name: str, value: str) -> None:
+    _update(home, name, _cipher(home, create=True).encrypt(value.encode()).decode())
+
+
+def delete(home: Home, name: str) -> None:
+    _token(home, name)
+    _update(home, name, None)
+
+
+def reveal(home: Home, name: str) -> str:
+    from cryptography.fernet import InvalidToken
+
+    token = _token(home, name)
+    try:
+        value = _cipher(home).decrypt(token).decode()
+    except InvalidToken:
+        raise SecretUnreadable(
+            f"The secret {name!r} was stored under another key than {key_file(home)}. "
+            f"Point ${KEY_VARIABLE} at that key, or set the secret again."
+        ) from None
+    _seen.setdefault(home.folder, set()).add(value)
+    return value
+
+
+def resolved(home: Home, variables: Mapping[str, str] | None) -> dict[str, str]:
+    """With each `${secret:NAME}` replaced by its value."""
+    return {
+        name: REFERENCE.sub(lambda found: reveal(home, found[1]), text)
+        for name, text in (variables or {}).items()
+    }
+
+
+def forget(folder: Path) -> None:
+    """For a temporary home that is going."""
+    _seen.pop(folder, None)
+    _last_look.pop(folder, None)
+
+
+def mask_of(home: Home) -> Mask:
+    """Hides every secret of the home. Every job asks, so the file is looked at only now and then."""
+    now, seen = time.monotonic(), len(_seen.get(home.folder, ())) if _seen else 0
+    if (last := _last_look.get(home.folder)) and now < last[0] and seen == last[1]:
+        return last[2]
+    try:
+        status = os.stat(home.secrets)
+        mask = _mask(home, status.st_ino, status.st_mtime_ns, status.st_size, seen)
+    except FileNotFoundError:
+        mask = NO_MASK
+    _last_look[home.folder] = now + _LOOK_AGAIN_S, seen, mask
+    return mask
+
+
+@lru_cache(maxsize=16)
+def _mask(home: Home, *_version: int) -> Mask:
+    # What cannot be decrypted here cannot be given away here.
+    with suppress(SecretUnreadable):
+        for name in _stored(home):
+            with suppress(LookupError, SecretUnreadable):
+                reveal(home, name)
+    return Mask(_seen.get(home.folder, set()).copy())
+
+
+def _token(home: Home, name: str) -> str:
+    if name not in (stored := _stored(home)):
+        raise unknown("secret", name, stored, f"Store it with ax.secrets.set({name!r}, value).")
+    return stored[name]
+
+
+def _stored(home: Home) -> dict[str, str]:
+    try:
+        return dict(orjson.loads(home.secrets.read_bytes()))
+    except FileNotFoundError:
+        return {}
+    except (OSError, TypeError, ValueError) as error:
+        raise SecretUnreadable(
+            f"{home.secrets} cannot be read: {error}. Restore it, or delete it and set the secrets again."
+        ) from None
+
+
+def _update(home: Home, name: str, token: str | None) -> None:
+    folder = os.open(home.folder, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        stored = {key: text for key, text in (_stored(home) | {name: token}).items() if text}
+        _write(home.secrets, orjson.dumps(stored, option=orjson.OPT_INDENT_2), replace=True)
+    finally:
+        os.close(folder)
+
+
+def _cipher(home: Home, create: bool = False) -> "Fernet":
+    from cryptography.fernet import Fernet
+
+    if (path := key_file(home)).is_relative_to(home.folder):
+        raise InvalidInput(f"The key {path} would be in the home. Point ${KEY_VARIABLE} outside it.")
+    if create and not path.exists():
+        _write(path, Fernet.generate_key(), replace=False)
+    try:
+        return Fernet(path.read_bytes())
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not a key"
+        raise SecretUnreadable(
+            f"The key to the secrets, {path}, cannot be read: {cause}. Copy it from where the secrets "
+            f"were set, point ${KEY_VARIABLE} at it, or set them again under a new key."
+        ) from None
+
+
+def _write(path: Path, data: bytes, replace: bool) -> None:
+    """Whole, private and on disk. Of two processes that make the key at once, the first wins."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file)
+        with suppress(FileExistsError):
+            (os.replace if replace else os.link)(draft, path)
+        Path(draft).unlink(missing_ok=True)
+        os.fsync(folder := os.open(path.parent, os.O_RDONLY))
+        os.close(folder)
+    except OSError as error:
+        raise HomeError(f"{path} cannot be written: {error.strerror}.") from None

@@ -1,0 +1,1 @@
+"""Reads events in bulk from tables and files."""

@@ -1,0 +1,1 @@
+"""Reads what users' cells and files define, use and change."""

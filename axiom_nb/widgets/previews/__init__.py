@@ -1,0 +1,1 @@
+"""Previews of stored values, tables and notebooks."""

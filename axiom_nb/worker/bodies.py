@@ -1,0 +1,255 @@
+"""Runs workflows' bodies on one thread. A waiting run is a parked greenlet, or nothing at all."""
+
+import threading
+import time
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+from greenlet import GreenletExit
+from msgspec import Struct
+
+from axiom_nb.actions.library import Library, collect_module_warnings
+from axiom_nb.model.errors import AxiomError, HomeError
+from axiom_nb.model.home import Home
+from axiom_nb.model.limits import MIB
+from axiom_nb.model.rows import as_journalled
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.protocol.activations import Activation, Decision, RunWarning
+from axiom_nb.protocol.link import Link, Marks, NoMarks
+from axiom_nb.replay.body import Body
+from axiom_nb.replay.history import History
+from axiom_nb.worker.replays import Past, read_pasts, stored_bytes
+from axiom_nb.worker.workflow_runtime import LocalRuntime
+
+_T = TypeVar("_T")
+
+# A parked body counts for this, and for all that it has been told and has said. Past the room of
+# `most_parked` bare ones, the body that has waited longest is dropped, and replayed when it is needed.
+BODY_BYTES, MOST_PARKED = 12 * 1024, 10_000
+_BATCH, _BATCH_BYTES = 512, 8 * MIB
+_PAUSE_AFTER_FAILURE_S = 0.5
+# A history only shrinks, so all new runs can share the empty one.
+_NO_HISTORY = History()
+
+
+class Running(Struct, eq=False):
+    """User code that has the thread."""
+
+    run: int
+    # None while a body is being dismissed.
+    turn: Activation | None
+    is_loading: bool = False
+
+
+class Bodies:
+    def __init__(
+        self,
+        home: Home,
+        link: Link,
+        library: Library,
+        decided: Callable[[list[Decision]], None],
+        most_parked: int = MOST_PARKED,
+        marks: Marks | None = None,
+        await_commit: Callable[[], object] = lambda: None,
+    ) -> None:
+        self._home, self._link, self._library, self._marks = home, link, library, marks or NoMarks()
+        self._decided, self._await_commit = decided, await_commit
+        self.room_bytes, self.parked_bytes = most_parked * BODY_BYTES, 0
+        # Each with the bytes that it counts for.
+        self._parked: OrderedDict[int, tuple[Body, int]] = OrderedDict()
+        self.running: Running | None = None
+        # Another thread may empty these two, when a body has kept this one for too long.
+        self._turns: deque[Activation] = deque()
+        self._decisions: deque[Decision] = deque()
+        self._batch_bytes = 0
+        # A turn to take, the number of a run to forget, or None to stop.
+        self.queue: SimpleQueue[Activation | int | None] = SimpleQueue()
+        self.is_working = False
+        self.thread = threading.Thread(target=self._run, name="axiom-workflow", daemon=True)
+        self.thread.start()
+
+    def holds(self, run: int) -> bool:
+        return run in self._parked
+
+    def take_decisions(self) -> list[Decision]:
+        return list(_emptying(self._decisions))
+
+    def take_turns(self) -> list[Activation]:
+        """Those that it has yet to begin."""
+        items: list[Activation | int | None] = list(_emptying(self._turns))
+        with suppress(Empty):
+            while True:
+                items.append(self.queue.get_nowait())
+        for item in items:
+            if not isinstance(item, dict):
+                self.queue.put(item)
+        return [item for item in items if isinstance(item, dict)]
+
+    def _run(self) -> None:
+        # An interruption may come just after the body that it was meant for. Nothing else is lost by it,
+        # since the thread has been given no work since.
+        with suppress(GreenletExit):
+            while self._work_on_batch():
+                pass
+        for run in list(self._parked):
+            self._forget(run)
+
+    def _work_on_batch(self) -> bool:
+        batch = [self.queue.get()]
+        self.is_working = True
+        with suppress(Empty):
+            while len(batch) < _BATCH:
+                batch.append(self.queue.get_nowait())
+        self._add([turn for turn in batch if isinstance(turn, dict)])
+        if None in batch:
+            return False
+        for run in batch:
+            if isinstance(run, int):
+                self._forget(run)
+        if decisions := self._take_all([]):
+            self._decided(decisions)
+        self._make_room()
+        self.is_working = False
+        return True
+
+    def _add(self, turns: list[Activation]) -> None:
+        self._turns.extend({turn["run"]: turn for turn in turns}.values())  # A newer turn voids an older one.
+
+    def _take_all(self, turns: list[Activation]) -> list[Decision]:
+        self._add(turns)
+        pasts: dict[int, Past] = {}
+        self._batch_bytes = 0
+        for turn in _emptying(self._turns):
+            try:
+                is_parked = self._is_parked(turn)
+                if not is_parked and "opening" not in turn and turn["run"] not in pasts:
+                    pasts = read_pasts(self._link, [turn, *filter(self._needs_past, self._turns.copy())])
+                self._decisions.append(self._take(turn, is_parked, pasts.pop(turn["run"], None)))
+                if self._batch_bytes > _BATCH_BYTES and self._turns:
+                    self._pause_for_writer()
+            except HomeError:
+                time.sleep(_PAUSE_AFTER_FAILURE_S)
+                self._decisions += [_bare(t, {"declined": True}) for t in (turn, *_emptying(self._turns))]
+            except Exception as error:
+                reason = f"The workflow's function could not be run: {error!r}"
+                self._decisions.append(_bare(turn, {"end": "failed", "reason": reason}))
+        return self.take_decisions()
+
+    def _pause_for_writer(self) -> None:
+        self._decided(self.take_decisions())
+        self._batch_bytes = 0
+        self._make_room()
+        self._await_commit()
+
+    def _needs_past(self, turn: Activation) -> bool:
+        return "opening" not in turn and not self._is_parked(turn)
+
+    def _is_parked(self, turn: Activation) -> bool:
+        parked = self._parked.get(turn["run"])
+        return parked is not None and parked[0].position == turn["after"] and turn.get("isolation") != "fork"
+
+    def _take(self, turn: Activation, is_parked: bool, past: Past | None) -> Decision:
+        if not is_parked:
+            self._forget(turn["run"])
+        self.running, slot = Running(turn["run"], turn), self._marks.mark(turn["run"], durably=False)
+        try:
+            if is_parked:
+                body, size = self._parked.pop(turn["run"])
+                self.parked_bytes -= size
+                return self._park(body, turn, body.take_turn(turn, turn["endings"]), size)
+            return self._take_from_top(turn, past or Past(turn["opening"], _NO_HISTORY, 0))
+        finally:
+            self._marks.unmark(slot)
+            self.running = None
+
+    def _take_from_top(self, turn: Activation, past: Past) -> Decision:
+        library, isolation = self._library, turn.get("isolation")
+        content = library.content("workflow", turn["workflow"], turn["revision"])
+        if not library.can_run(content):
+            return _bare(turn, {"declined": True, "unfit": library.why_unfit(content)})
+        if isolation == "fork":
+            return self._take_in_fork(turn, past)
+        warnings = collect_module_warnings()
+        try:
+            if not library.has_loaded(content):
+                self.running = Running(turn["run"], turn, is_loading=True)
+                library.load(content, self._marks, turn["run"])
+                self.running = Running(turn["run"], turn)
+            function = library.function(content)
+        except HomeError:
+            raise
+        except AxiomError as error:
+            blocked: Decision = {"blocked": "missing", "reason": str(error)}
+            return _bare(turn, _NEEDS_USER if isolation else blocked)
+        runtime = LocalRuntime(self._home, self._link, library, content, past.opening)
+        body = Body(partial(runtime.call, function), turn, past.opening, past.history, runtime)
+        decision = body.take_turn(turn, ())
+        for message in warnings:
+            _warn(decision, message)
+        self._batch_bytes += past.size_bytes
+        held = stored_bytes([past.opening["context"], past.history.endings], self._home)
+        # The turn's endings are in the history too.
+        return self._park(body, turn | {"endings": []}, decision, BODY_BYTES + past.size_bytes + held)
+
+    def _take_in_fork(self, turn: Activation, past: Past) -> Decision:
+        from axiom_nb.executors.process import fork_warning, in_fork
+
+        def take() -> Decision:
+            self._marks = NoMarks()
+            return self._take_from_top(turn | {"isolation": None}, past)
+
+        decision = in_fork(take, StopFlag()) or _bare(turn, {"crashed": True})
+        _warn(decision, fork_warning(turn["workflow"]))
+        return decision
+
+    def _park(self, body: Body, turn: Activation, decision: Decision, size: int) -> Decision:
+        if turn.get("isolation") and self._library.take_missed_component():
+            body.dismiss()
+            return _bare(turn, _NEEDS_USER)
+        added = len(text := as_journalled((turn, decision)))
+        self._batch_bytes += added
+        if body.position is not None:
+            size += stored_bytes(turn["endings"], self._home) if b'"digest"' in text else 0
+            self._parked[turn["run"]] = body, size + added
+            self.parked_bytes += size + added
+        return decision
+
+    def _make_room(self) -> None:
+        # The newest stays, or a run with a long history would be replayed at every step.
+        while self.parked_bytes > self.room_bytes and len(self._parked) > 1:
+            self._forget(next(iter(self._parked)))
+
+    def _forget(self, run: int) -> None:
+        if parked := self._parked.pop(run, None):
+            self.parked_bytes -= parked[1]
+            self.running, slot = Running(run, None), self._marks.mark(run, durably=False)
+            try:
+                parked[0].dismiss()
+            finally:
+                self._marks.unmark(slot)
+                self.running = None
+
+
+_NEEDS_USER: Decision = {"declined": True, "needs_user": True}
+
+
+def _emptying(items: deque[_T]) -> Iterator[_T]:
+    while True:
+        try:
+            item = items.popleft()
+        except IndexError:
+            return
+        yield item
+
+
+def _bare(turn: Activation, why: Decision) -> Decision:
+    return why | {"run": turn["run"], "position": turn["position"], "moves": []}
+
+
+def _warn(decision: Decision, message: str) -> None:
+    warning: RunWarning = {"message": message, "topic": message, "step": None, "n": None}
+    decision.setdefault("warnings", []).append(warning)

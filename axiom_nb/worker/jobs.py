@@ -1,0 +1,230 @@
+"""The jobs that a worker holds, from their arrival until their outcomes are committed."""
+
+import os
+import time
+
+from msgspec import Struct, field
+
+from axiom_nb import secrets
+from axiom_nb.actions.library import Library, collect_module_warnings
+from axiom_nb.actions.modes import run_job
+from axiom_nb.executors.dask.cluster import Cluster
+from axiom_nb.executors.thread import USUAL_WIDTH, Lane
+from axiom_nb.model.errors import AxiomError, HomeError
+from axiom_nb.model.failures import described, raised
+from axiom_nb.model.home import Home
+from axiom_nb.model.rows import as_journalled
+from axiom_nb.model.stopping import StopFlag
+from axiom_nb.model.values import JsonObject
+from axiom_nb.protocol.link import Link, Marks
+from axiom_nb.protocol.work import Job, Outcome
+from axiom_nb.sources.shipped import trigger_notebook
+from axiom_nb.worker.reporter import Reporter
+
+# How many jobs of one definition run at once here, unless its `concurrency` says otherwise.
+_NOTEBOOKS, _ON_DASK = max(os.cpu_count() or 1, 2), 512
+# A job that was told to stop keeps its place in its lane for this long. Then its thread is abandoned.
+_STOPPING_S = 1.0
+# With this many abandoned threads, of one definition or in all, such jobs are left to a fresh process.
+_ABANDONED, _ABANDONED_IN_ALL = 128, 512
+_FULL_PAUSE_S = 0.01
+
+
+class _Held(Struct, eq=False):
+    job: Job
+    lane: "Lane[_Held]"
+    stop: StopFlag = field(default_factory=StopFlag)
+    slot: int | None = None
+    has_process: bool = False
+    # From when its time counts: on Dask, once a worker has room for it.
+    began_ns: int = 0
+    # Until it has begun.
+    waiting_for: str | None = "a free thread"
+    # When it was first seen to run on after being told to stop.
+    stopped_at: float | None = None
+
+
+class Jobs:
+    def __init__(self, worker: str, home: Home, link: Link, marks: Marks, library: Library) -> None:
+        self._home, self._link, self._marks, self._library = home, link, marks, library
+        self.cluster: Cluster | None = None
+        self._lanes: dict[tuple[str, str, int], Lane[_Held]] = {}
+        self.held: dict[int, _Held] = {}
+        self.running: set[_Held] = set()
+        # The running jobs that hold a place in their lanes. Whoever removes one decides the thread's fate.
+        self._placed: dict[_Held, bool] = {}
+        self._abandoned: set[_Held] = set()
+        self._newest_seen = 0
+        self.reporter = Reporter(worker, link, self._committed)
+        # When closing: first nothing more begins, and then what is cut off goes unreported.
+        self.accepting = self.reporting = True
+
+    @property
+    def busy(self) -> bool:
+        return len(self.held) > len(self._abandoned)
+
+    @property
+    def needs_watching(self) -> bool:
+        return bool(self._lanes)
+
+    def take(self, job: Job) -> None:
+        if (lane := self._lanes.get(key := (job["kind"], job["name"], job["revision"]))) is None:
+            lane = self._lanes[key] = Lane(job["name"], self._run)
+        held = self.held[job["id"]] = _Held(job, lane)
+        lane.put(held)
+
+    def stop(self, job: int) -> None:
+        if held := self.held.get(job):
+            held.stop.set()
+
+    def watch(self) -> dict[str, list[int]]:
+        """Keeps the lanes moving. Returns the jobs that have not begun since the last call, by cause."""
+        now = time.monotonic()
+        for held in list(self._placed):
+            if held.stop.is_set():
+                held.stopped_at = held.stopped_at or now
+                if now - held.stopped_at > _STOPPING_S:
+                    self._abandon(held)
+        for key, lane in self._lanes.copy().items():
+            lane.rouse()
+            if lane.is_unused:
+                del self._lanes[key]
+        waiting: dict[str, list[int]] = {}
+        for id, held in (jobs := self.held.copy()).items():
+            if held.waiting_for and id <= self._newest_seen:
+                waiting.setdefault(held.waiting_for, []).append(id)
+        self._newest_seen = max(jobs, default=0)
+        return waiting
+
+    def _abandon(self, held: _Held) -> None:
+        self._abandoned.add(held)
+        if self._placed.pop(held, False):
+            held.lane.abandon_thread()
+        else:
+            self._abandoned.discard(held)
+
+    def _run(self, held: _Held) -> bool:
+        """True if its thread has been abandoned meanwhile."""
+        while self.reporter.large and self.reporter.is_full() and self.accepting:
+            held.waiting_for = "the engine to store earlier results"
+            time.sleep(_FULL_PAUSE_S)
+        self.running.add(held)
+        self._placed[held] = True
+        if self.accepting:
+            held.began_ns = time.perf_counter_ns()
+            try:
+                outcome = self._outcome(held)
+            except HomeError:
+                outcome = {"declined": True}
+            except BaseException as error:
+                outcome = {"error": raised(error)}
+            if self.reporting:
+                self._report(held, outcome)
+        self.running.discard(held)
+        if self._placed.pop(held, False):
+            return False
+        self._abandoned.discard(held)
+        return True
+
+    def _report(self, held: _Held, outcome: Outcome) -> None:
+        try:
+            size_bytes = len(as_journalled(outcome := secrets.mask_of(self._home).outcome(outcome)))
+        except Exception as error:
+            # The text of any other error might quote a secret.
+            cause = str(error) if isinstance(error, AxiomError) else type(error).__name__
+            message = f"The job ended, but its result could not be checked for secrets and stored: {cause}"
+            outcome, size_bytes = {"error": described("UnstorableValue", message)}, 0
+        held.waiting_for = None
+        if not held.job.get("once"):  # A crash from here on is none of this job's doing.
+            self._unmark(held)
+        took_us = (time.perf_counter_ns() - held.began_ns) // 1000
+        self.reporter.ended(held.job["id"], took_us, outcome, size_bytes)
+
+    def _outcome(self, held: _Held) -> Outcome:
+        job = held.job
+        content = self._library.content(job["kind"], job["name"], job["revision"])
+        if job["kind"] == "source":
+            content = trigger_notebook(content)
+        is_python, on_dask = "code" in content, content.get("executor") == "dask" and "send_to" not in job
+        width = _ON_DASK if on_dask else _NOTEBOOKS if "path" in content else USUAL_WIDTH
+        held.lane.widen(content.get("concurrency") or width)
+        if held.stop.is_set():
+            return {"declined": True}
+        is_live = is_python and content["code"] in self._library.live
+        if (self._abandoned or not is_live) and not on_dask and (why := self._why_unfit(job, content)):
+            return {"declined": True, "unfit": why}
+        held.has_process = on_dask or not is_python
+        if on_dask:
+            return self._run_on_dask(held, content)
+        self._begin(held, content)
+        if (isolation := job.get("isolation")) == "fork":
+            return self._run_in_fork(held, content)
+        if is_python and not is_live and not self._library.has_loaded(content):
+            try:
+                self._library.load(content, self._marks, job["id"])
+            except AxiomError:
+                if isolation:
+                    return {"declined": True, "needs_user": True}
+                raise
+        return self._run_here(held, content)
+
+    def _run_here(self, held: _Held, content: JsonObject) -> Outcome:
+        warnings = collect_module_warnings()
+        outcome = run_job(held.job, content, self._home, held.stop, self._library)
+        if warnings:
+            outcome["warnings"] = list(dict.fromkeys(warnings + outcome.get("warnings", [])))
+        return outcome
+
+    def _run_in_fork(self, held: _Held, content: JsonObject) -> Outcome:
+        from axiom_nb.executors.process import fork_warning, in_fork
+
+        def run() -> Outcome:
+            try:
+                return self._run_here(held, content)
+            except Exception as error:
+                return {"error": raised(error)}
+
+        held.has_process = True
+        if (outcome := in_fork(run, held.stop)) is None:
+            return {"crashed": True}
+        outcome["warnings"] = [fork_warning(held.job["name"]), *outcome.get("warnings", ())]
+        return outcome
+
+    def _why_unfit(self, job: Job, content: JsonObject) -> str | None:
+        library = self._library
+        if "code" in content:
+            stuck = sum(held.job["name"] == job["name"] for held in self._abandoned.copy())
+            if stuck >= _ABANDONED or (stuck and len(self._abandoned) >= _ABANDONED_IN_ALL):
+                return f"{stuck} earlier attempts of {job['name']!r} are stuck in the process."
+            return None if library.can_run(content) else library.why_unfit(content)
+        tools = (library.content("action", name, n) for name, n in job.get("tools", {}).items() if n)
+        functions: list[JsonObject] = [tool | {"place": library.place()} for tool in tools if "code" in tool]
+        if not all(tool["source"]["available"] for tool in functions):
+            return None  # No other process has that tool, so a warning must do.
+        return next((library.why_unfit(tool) for tool in functions if not library.can_run(tool)), None)
+
+    def _begin(self, held: _Held, content: JsonObject) -> None:
+        held.began_ns, held.waiting_for = time.perf_counter_ns(), None
+        held.slot = self._marks.mark(held.job["id"], durably=held.job.get("once", False))
+        if held.job["timed"] or content.get("rate"):
+            self.reporter.began(held.job["id"])
+
+    def _run_on_dask(self, held: _Held, content: JsonObject) -> Outcome:
+        from axiom_nb.executors.dask.job_bundle import packed
+        from axiom_nb.executors.dask.remote_execution import RemoteExecution
+
+        assert self.cluster is not None
+        held.waiting_for = "a Dask worker that has room for it"
+        parcel = packed(held.job, content, self._home, self._link)
+        return RemoteExecution(self.cluster, parcel, self._home, held.stop).run(
+            lambda: self._begin(held, content)
+        )
+
+    def _committed(self, job: int) -> None:
+        if (held := self.held.pop(job, None)) and held.slot is not None:
+            self._unmark(held)
+
+    def _unmark(self, held: _Held) -> None:
+        if (slot := held.slot) is not None:
+            held.slot = None
+            self._marks.unmark(slot)

@@ -1,0 +1,59 @@
+"""A body that keeps its thread without waiting for a step: where it is, and how to stop it."""
+
+import ctypes
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from greenlet import GreenletExit
+
+from axiom_nb.stored_code.modules import is_installed
+from axiom_nb.worker.bodies import Running
+
+_PACKAGE = f"{Path(__file__).parents[1]}/"
+# Of one core. A loop that sleeps takes less, and one that shares the interpreter with a few others, more.
+_COMPUTING = 0.05
+
+
+class Stall:
+    def __init__(self, thread: threading.Thread, running: Running, since: float) -> None:
+        self._thread, self.running, self.since = thread, running, since
+        self.is_interrupted = False
+        self._cpu_s = self._used_s()
+        self._cpu_at = time.monotonic()
+
+    @property
+    def revision(self) -> tuple[str, int] | None:
+        """None once no run waits for it."""
+        turn = self.running.turn
+        return (turn["workflow"], turn["revision"]) if turn and not self.is_interrupted else None
+
+    def is_computing(self) -> bool:
+        return self._used_s() - self._cpu_s > _COMPUTING * (time.monotonic() - self._cpu_at)
+
+    def line(self) -> str | None:
+        """The innermost line that the user wrote."""
+        if (top := sys._current_frames().get(self._thread.ident or 0)) is None:
+            return None
+        frames = [frame for frame in traceback.extract_stack(top) if not frame.filename.startswith(_PACKAGE)]
+        own = [frame for frame in frames if not is_installed(frame.filename)]
+        if not (frame := next(reversed(own), None)):
+            return None
+        return f"line {frame.lineno} of {frame.filename}, in {frame.name}: {frame.line}".removesuffix(": ")
+
+    def interrupt(self) -> None:
+        """Unwinds the body as a dismissal does, at its next line of Python."""
+        self.is_interrupted = True
+        if not self.running.is_loading:  # Other runs may need what it is loading.
+            thread = ctypes.c_ulong(self._thread.ident or 0)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(GreenletExit))
+
+    def _used_s(self) -> float:
+        """Only Linux can tell."""
+        if sys.platform == "linux" and self._thread.is_alive():
+            with suppress(OSError):
+                return time.clock_gettime(time.pthread_getcpuclockid(self._thread.ident or 0))
+        return 0
