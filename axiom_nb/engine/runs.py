@@ -79,6 +79,14 @@ class Runs(Part):
         # The state itself, so the caller sees it as it is when this batch commits.
         return run and [dict(run.context) if context else run.state]
 
+    @command
+    def peek_state(self, id: str) -> Json:
+        return (found := self.peek(id, False)) and found[0]
+
+    @command
+    def peek_context(self, id: str) -> Json:
+        return (found := self.peek(id, True)) and found[0]
+
     def create(
         self,
         workflow: str,

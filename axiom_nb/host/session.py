@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 import orjson
 
@@ -16,10 +16,13 @@ from axiom_nb.host.attaching import address, attachment
 from axiom_nb.host.endpoint import Endpoint, Mailbox, Request
 from axiom_nb.model.errors import AxiomError, HomeError, HomeLost, UnstorableValue
 from axiom_nb.model.home import Home
+from axiom_nb.model.rows import as_plain
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.platform import forks, interrupts
 from axiom_nb.platform.locks import try_lock
 from axiom_nb.platform.pins import Pin
+from axiom_nb.protocol.messages import Command, Message
+from axiom_nb.protocol.old_names import NAMES
 
 if TYPE_CHECKING:
     from axiom_nb.host.clock import Clock
@@ -29,7 +32,10 @@ _RETRY_S, _CHECK_S = 0.02, 1.0
 _OPENING_PATIENCE_S = 600
 
 
-class Reply:
+R = TypeVar("R")
+
+
+class Reply(Generic[R]):
     """The answer to one request. Leaving its `with` block abandons the request, as Ctrl-C does."""
 
     def __init__(self, session: "Session", name: str, args: JsonObject) -> None:
@@ -38,7 +44,14 @@ class Reply:
         self._arrived.acquire()
         self.request = Request(name, args, self._respond)
 
-    def __enter__(self) -> "Reply":
+    message: Message[R]
+
+    def result(self) -> R:
+        """Waits for the reply."""
+        self.arrives(None)
+        return self.message.read_reply(self.value)
+
+    def __enter__(self) -> "Reply[R]":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -105,8 +118,14 @@ class Session:
         is_lost = getattr(self._endpoint, "is_lost", bool)
         return bool(self.loss or (self._pin and not self._pin.status()) or is_lost())
 
-    def call(self, name: str, /, **args: Json) -> Json:
+    @overload
+    def call(self, name: Message[R], /) -> R: ...
+    @overload
+    def call(self, name: str, /, **args: Json) -> Json: ...
+    def call(self, name: Any, /, **args: Json) -> Json:
         """Carries out a command once, whichever host does it. It is on disk when this returns."""
+        if isinstance(name, Message):
+            return name.read_reply(self._wait(self.begin(name)))
         return self._wait(self.begin(name, args, receipt=True))
 
     def ask(self, name: str, /, **args: Json) -> Json:
@@ -118,14 +137,21 @@ class Session:
         rows: list[Json] = self.ask("read", query=query, params=params)
         return rows
 
-    def begin(self, name: str, args: JsonObject, receipt: bool = False) -> Reply:
+    def begin(self, name: Message[R] | str, args: Any = None, receipt: bool = False) -> Reply[R]:
+        if isinstance(name, Message):
+            args = as_plain(name.checked_copy())
+            if "capabilities" in args:
+                args["offer"] = args.pop("capabilities")
+            typed: Reply[R] = self.begin(NAMES[type(name)], args, isinstance(name, Command))
+            typed.message = name
+            return typed
         if self._forked:
             with self._connecting:
                 if self._forked:
                     self._connect()
                     self._forked = False
         # What reaches the engine is its own copy, and can be stored, whether hosted or attached.
-        reply = Reply(self, name, _copied(args))
+        reply: Reply[R] = Reply(self, name, _copied(args))
         with self._lock:
             if self.loss:
                 raise HomeLost(str(self.loss))
@@ -167,7 +193,7 @@ class Session:
         self._reset()
         self._forked, self._may_host = True, lambda: False
 
-    def _wait(self, reply: Reply) -> Json:
+    def _wait(self, reply: Reply[Any]) -> Json:
         with reply:
             reply.arrives(None)
             return reply.value
