@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from axiom_nb.client.upkeep import as_path
 from axiom_nb.history.exports.event_log import write_event_log
+from axiom_nb.history.plots.outputs import outputs
 from axiom_nb.history.plots.plot import Plot
 from axiom_nb.history.selection import Period, Selection
 from axiom_nb.model.errors import InvalidInput, require_choice
@@ -16,6 +17,7 @@ from axiom_nb.model.errors import InvalidInput, require_choice
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
 
+OUTPUTS = "Outputs across runs"
 _BOXES = "The median, the middle half, the 5th to the 95th percentile, and the longest."
 _NO_RUNS = "There are no such runs yet."
 
@@ -38,6 +40,7 @@ class History:
             "Time to answer": self.time_to_answer,
             "Schedule reliability": self.schedules,
             "Model cost by subject": self.costs,
+            OUTPUTS: self.outputs,
             "Paths taken": self.paths,
             "Side by side": self.compare,
         }
@@ -67,9 +70,9 @@ class History:
         return _plot("Where the time goes", about, table, "time_spent", "No such run has made a step yet.")
 
     def failures(self, workflow: object = None, **period: Unpack[Period]) -> Plot:
-        """The steps that failed or timed out, and the runs that failed with no such step."""
+        """Failed steps, runs and firings, grouped by the step, the type of error and the line that failed."""
         table = self._table("failures", workflow, period)
-        about = "Messages that differ only in their numbers count as one."
+        about = "Grouped by the step, the type of error and the line that failed."
         return _plot("Failures by cause", about, table, "failures", "Nothing has failed.")
 
     def inbox_age(self, workflow: object = None, **period: Unpack[Period]) -> Plot:
@@ -89,10 +92,24 @@ class History:
         return _plot("Schedule reliability", about, table, "schedules", "No schedule has fired yet.")
 
     def costs(self, workflow: object = None, **period: Unpack[Period]) -> Plot:
-        """What models have cost, and the tokens that they used, for the dearest thousand subjects."""
+        """What models have cost, and the tokens that they used, for the thousand costliest subjects."""
         table = self._table("costs", workflow, period)
         about = f"${table['cost_usd'].sum():,.2f} in all."
         return _plot("Model cost by subject", about, table, "costs", "No action has used a model yet.")
+
+    def outputs(
+        self,
+        workflow: object = None,
+        name: str | None = None,
+        *,
+        last: int = 10_000,
+        **period: Unpack[Period],
+    ) -> Plot:
+        """A number in the context, such as "auc" or "scores.auc", over the `last` runs of one workflow.
+
+        The defaults are the workflow with the most runs, and the number that most of its runs have.
+        """
+        return outputs(OUTPUTS, self._one_workflow(workflow, period), name, _run_count(last))
 
     def paths(
         self,
@@ -110,9 +127,7 @@ class History:
 
         from axiom_nb.history.plots.paths import COLUMNS, paths
 
-        if type(last) is not int or last < 1:
-            raise InvalidInput(f"last is a number of runs above zero, not {last!r}.")
-        chosen = self._one_workflow(workflow, period)
+        last, chosen = _run_count(last), self._one_workflow(workflow, period)
         revisions = [row[0] for row in chosen.result("revisions_run")] if chosen.workflow else []
         if not revisions:
             return Plot("Paths taken", _NO_RUNS, pandas.DataFrame(columns=COLUMNS), None)
@@ -176,9 +191,15 @@ class History:
         return Selection(self._ax, workflow, period)
 
 
+def _run_count(last: int) -> int:
+    if type(last) is not int or last < 1:
+        raise InvalidInput(f"last is a number of runs above zero, not {last!r}.")
+    return last
+
+
 def _plot(title: str, about: str, table: Any, chart: str, if_empty: str) -> Plot:
     def draw(table: Any) -> Any:
-        # Altair takes a second to import, which whoever wants only the table need not wait for.
+        # Altair takes a second to import, so it is not imported for a caller who wants only the table.
         return getattr(import_module("axiom_nb.history.plots.charts"), chart)(table)
 
     return Plot(title, if_empty, table, None) if table.empty else Plot(title, about, table, draw)

@@ -137,6 +137,56 @@ def test_failures_that_differ_in_their_numbers_have_one_cause(ax):
     ]
 
 
+def test_failures_are_grouped_by_step_type_and_line_whatever_their_messages_say(other):
+    @other.action
+    def load(customer):
+        if customer == "nobody":
+            raise LookupError("Nobody is no customer.")
+        raise LookupError(f"{customer} has no account.")
+
+    @other.workflow
+    def bill(ctx):
+        if ctx.subject.ref.startswith("odd"):
+            raise ValueError(f"{ctx.subject.ref} cannot be billed.")
+        load(ctx.subject.ref)
+
+    for subject in ("Ana", "Bo", "Cy", "Di", "nobody", "odd/x", "odd/y"):
+        other.start(bill, subject=subject)
+    other.settle()
+    plot = other.history.failures()
+    assert rows(plot, "failures", "type") == [(1, "LookupError"), (2, "RunFailed"), (4, "LookupError")]
+    most, own, least = plot.df()["line"]
+    assert (most.endswith("of load"), own.endswith("of bill")) == (True, True)
+    assert int(most.split()[1]) == int(least.split()[1]) + 1
+
+
+def test_a_trigger_notebook_that_fails_is_among_the_failures(other, clock, tmp_path):
+    cells = [nbformat.v4.new_code_cell(source) for source in ("import json", "x = 1\njson.loads('{')")]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "watch.ipynb")
+    other.schedule("watch", "0 * * * *", notebook=tmp_path / "watch.ipynb")
+    clock.advance("PT2H")
+    found = rows(other.history.failures(), "schedule", "type", "line", "failures")
+    assert found == [("watch", "JSONDecodeError", "cell 2, line 2", 2)]
+
+
+def test_a_number_in_the_context_is_plotted_across_runs(other, clock):
+    @other.workflow
+    def train(ctx):
+        return {"auc": ctx.payload["auc"], "scores": {"f1": 0.5}, "a/b.c": 7}
+
+    runs = []
+    for auc in (0.5, "unknown", 0.75, 1):
+        runs.append(other.start(train, subject="model", inputs={"auc": auc}).wait(30).id)
+        clock.advance("P1D")
+    plot = other.history.outputs(train, "auc")
+    assert rows(plot, "value", "run_id") == [(0.5, runs[0]), (0.75, runs[2]), (1, runs[3])]
+    assert rows(other.history.outputs(train, "auc", last=2), "value") == [(0.75,), (1,)]
+    assert rows(other.history.outputs(train, "scores.f1"), "value") == [(0.5,)] * 4
+    assert rows(other.history.outputs(train, "a/b.c"), "value") == [(7,)] * 4
+    with pytest.raises(axiom_nb.NotFound, match="Did you mean 'auc'"):
+        other.history.outputs(train, "acu")
+
+
 def test_inbox_age_and_time_to_answer(ax):
     assert rows(ax.history.inbox_age(), "age", "tasks", "oldest") == [("3 to 7 days", 1, 78 * HOUR)]
     assert rows(ax.history.time_to_answer(), "step", "answers", "median") == [("check", 1, HOUR)]

@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 
 from axiom_nb.history.plots import style
-from axiom_nb.history.plots.style import WIDTH, coloured, count_axis, first_rows, rows_axis, spoken
+from axiom_nb.history.plots.style import WIDTH, coloured, count_axis, duration_text, first_rows, rows_axis
 
 _PHASES = {
     "queued": style.GREY,
@@ -24,7 +24,7 @@ def runs_over_time(table: Any) -> Any:
         alt.Chart(table, width=WIDTH, height=200)
         .mark_bar(binSpacing=0.5)
         .encode(
-            alt.X("since:T", title="started (UTC)", bin="binned").scale(type="utc").axis(tickCount=8),
+            alt.X("since:T", title="started", bin="binned").axis(**style.TIME_AXIS),
             alt.X2("until:T"),
             count_axis(alt.Y, "runs", most).stack("zero"),
             coloured("status", table),
@@ -36,7 +36,7 @@ def runs_over_time(table: Any) -> Any:
 def spread(table: Any) -> Any:
     """A box for each workflow or step."""
     table = first_rows(table, style.step_labels(table) if "step" in table else table["workflow"])
-    table = table.assign(**{f"{name}_": table[name].map(spoken) for name in _QUANTILES})
+    table = table.assign(**{f"{name}_": table[name].map(duration_text) for name in _QUANTILES})
     count = table.columns[table.columns.get_loc("p5") - 1]
     tips = [alt.Tooltip(f"{count}:Q"), *(alt.Tooltip(f"{name}_:N", title=name) for name in _QUANTILES)]
     base = alt.Chart(table, width=WIDTH, height=alt.Step(28)).encode(rows_axis(), tooltip=tips)
@@ -52,13 +52,13 @@ def spread(table: Any) -> Any:
 
 
 def time_spent(table: Any) -> Any:
-    """Shares, since a wait of days would leave no room for a cell of seconds. Each row ends in its total."""
+    """The bars show shares, because a wait of days would otherwise hide a cell that takes seconds."""
     table = first_rows(table, style.step_labels(table))
     cells = table["cell"].astype("string")
     table = table.assign(
         part=table["phase"].where(cells.isna(), "cell " + cells),
         order=table["phase"].map(list(_PHASES).index) * 1e6 + table["cell"].fillna(0),
-        each=table["seconds_per_visit"].map(spoken),
+        each=table["seconds_per_visit"].map(duration_text),
     ).sort_values("order", kind="stable")
     by_step = table.groupby("label")["seconds"]
     table = table.assign(total=by_step.transform("sum"), share=(table["seconds"] / by_step.transform("sum")))
@@ -66,7 +66,7 @@ def time_spent(table: Any) -> Any:
     table = table.assign(begin=table["end"] - table["share"].fillna(0)).sort_index()
     table = table.assign(middle=(table["begin"] + table["end"]) / 2)
     table = table.assign(
-        sum=[f"{spoken(s / n)} · {n:,}" for s, n in zip(table["total"], table["visits"], strict=True)]
+        sum=[f"{duration_text(s / n)} · {n:,}" for s, n in zip(table["total"], table["visits"], strict=True)]
     )
     base = alt.Chart(table, width=WIDTH, height=alt.Step(26)).encode(rows_axis())
     shares = alt.X("begin:Q", title="share of the step's time").scale(domain=[0, 1]).axis(format="%")
@@ -78,30 +78,57 @@ def time_spent(table: Any) -> Any:
         base.mark_text(color="white", fontSize=10)
         .encode(x="middle:Q", text="part:N")
         .transform_filter("datum.share > 0.07 && isValid(datum.cell)"),
-        base.mark_text(align="left", dx=6, color="#808890")
-        .encode(x=alt.value(WIDTH), text="sum:N")
+        base.mark_text(align="left", dx=6)
+        .encode(x=alt.value("width"), text="sum:N")
         .transform_aggregate(groupby=["label", "sum"], rows="count()"),
     )
 
 
 def failures(table: Any) -> Any:
-    table = first_rows(table, table["type"] + ": " + table["cause"].fillna("").str.slice(0, 80))
-    table = table.head(20 * style.ROWS).assign(last_message=table["last_message"].str.slice(0, 300))
+    table = table.head(style.ROWS).fillna({"cause": ""})
+    owner = table["workflow"].fillna(table["schedule"])
+    place = table["step"].fillna(owner) + table["line"].map(", {}".format, na_action="ignore").fillna("")
+    table = table.assign(
+        owner=owner,
+        label=place + " · " + table["type"] + ": " + table["cause"].str.slice(0, 80),
+        last_message=table["last_message"].str.slice(0, 300),
+    )
     return (
-        alt.Chart(table, width=WIDTH - 160)
+        alt.Chart(table, width=WIDTH - 160, height=alt.Step(24))
         .mark_bar()
         .encode(
             count_axis(alt.X, "failures", table["failures"].max()),
             rows_axis(),
-            alt.Color("workflow:N", title=None),
-            tooltip=["workflow:N", "step:N", "failures:Q", "last_message:N", "last_run_id:N"],
+            alt.Color("owner:N", title=None),
+            tooltip=[
+                alt.Tooltip("label:N", title="cause"),
+                "failures:Q",
+                alt.Tooltip("last_message:N", title="last message"),
+            ],
         )
     )
 
 
+def outputs(table: Any, name: str) -> Any:
+    table = table.tail(style.POINTS)
+    base = alt.Chart(table, width=WIDTH, height=220).encode(
+        alt.X("started_at:T", title="started").scale(padding=8).axis(**style.TIME_AXIS),
+        alt.Y("value:Q", title=name).scale(zero=False, padding=8),
+    )
+    tips = [
+        alt.Tooltip("value:Q", title="value"),
+        alt.Tooltip("title:N", title="run"),
+        alt.Tooltip("started_at:T", title="started", format="%-d %b %Y, %H:%M"),
+        alt.Tooltip("revision:Q"),
+        alt.Tooltip("run_id:N", title="id"),
+    ]
+    points = base.mark_circle(size=70, opacity=1).encode(coloured("status", table), tooltip=tips)
+    return base.mark_line(color=style.GREY, strokeWidth=1) + points
+
+
 def inbox_age(table: Any) -> Any:
     return (
-        alt.Chart(table.assign(oldest=table["oldest"].map(spoken)), width=WIDTH)
+        alt.Chart(table.assign(oldest=table["oldest"].map(duration_text)), width=WIDTH)
         .mark_bar()
         .encode(
             count_axis(alt.X, "tasks", table["tasks"].max()),
@@ -116,14 +143,19 @@ def schedules(table: Any) -> Any:
     totals = table.groupby("schedule")["firings"].transform("sum").map("{:,}".format)
     table = first_rows(table, table["schedule"] + " (" + totals + ")")
     return (
-        alt.Chart(table.assign(median_delay=table["median_delay"].map(spoken)), width=WIDTH)
+        alt.Chart(table.assign(median_delay=table["median_delay"].map(duration_text)), width=WIDTH)
         .mark_bar()
         .encode(
             alt.X("share:Q", title="share of firings").scale(domain=[0, 1]).axis(format="%"),
             rows_axis(),
             coloured("outcome", table),
             alt.Order("outcome:O"),
-            tooltip=["schedule:N", "outcome:N", "firings:Q", "median_delay:N"],
+            tooltip=[
+                "schedule:N",
+                "outcome:N",
+                "firings:Q",
+                alt.Tooltip("median_delay:N", title="median delay"),
+            ],
         )
     )
 
@@ -137,7 +169,7 @@ def costs(table: Any) -> Any:
             alt.X("cost_usd:Q", title="US dollars").axis(format="$~f", tickCount=6),
             rows_axis(),
             alt.Color("model:N", title=None),
-            tooltip=["subject:N", "model:N", "cost_usd:Q", "input_tokens:Q", "output_tokens:Q"],
+            tooltip=["subject:N", "model:N", alt.Tooltip("cost_usd:Q", title="cost", format="$.4f")],
         )
     )
 
@@ -147,13 +179,19 @@ def comparison(table: Any) -> Any:
     sides = list(table["side"].drop_duplicates())
     table = table.sort_values("what", kind="stable")
     table = first_rows(table, table["name"].where(table["what"] == "step", "runs " + table["name"]))
-    table = table.assign(mean=table["mean_seconds"].map(spoken, na_action="ignore"))
+    table = table.assign(mean=table["mean_seconds"].map(duration_text, na_action="ignore"))
     base = alt.Chart(table, width=WIDTH // 2 - 20, height=alt.Step(13)).encode(
         alt.YOffset("side:N", sort=sides),
         alt.Color("side:N", title=None)
         .scale(domain=sides, range=[style.BLUE, style.ORANGE])
         .legend(orient="bottom", labelLimit=300),
-        tooltip=["side:N", "name:N", "count:Q", alt.Tooltip("per_run:Q", format=".3f"), "mean:N"],
+        tooltip=[
+            "side:N",
+            "name:N",
+            "count:Q",
+            alt.Tooltip("per_run:Q", title="per run", format=".3f"),
+            "mean:N",
+        ],
     )
     order = list(table["label"].drop_duplicates())
     rows = rows_axis().scale(domain=order)

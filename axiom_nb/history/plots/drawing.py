@@ -100,5 +100,5 @@ def _on_curve(before: Point, point: Point, after: Point) -> Point:
 
 def _label(edge: JsonObject) -> str:
     seconds = edge["median_seconds"]
-    parts = [f"{edge['taken']:,}", *([] if isnan(seconds) or not seconds else [style.spoken(seconds)])]
+    parts = [f"{edge['taken']:,}", *([] if isnan(seconds) or not seconds else [style.duration_text(seconds)])]
     return " · ".join([edge["kind"], *parts] if edge["kind"] in ("timeout", "error") else parts)

@@ -7,6 +7,9 @@ import altair as alt
 WIDTH = 560
 # A chart shows this many rows at most. Its DataFrame has them all.
 ROWS = 25
+POINTS = 2000
+# Times are drawn in the reader's own zone.
+TIME_AXIS: dict[str, Any] = {"tickCount": 8, "labelOverlap": "greedy", "labelSeparation": 8}
 GREEN, BLUE, ORANGE, RED, PURPLE, GREY = "#3f9b57", "#3f7fc4", "#e8a33d", "#d64b4b", "#9a6bc0", "#9aa0a6"
 COLOURS = {
     "completed": GREEN,
@@ -28,7 +31,7 @@ def unit_for(seconds: float) -> tuple[float, str]:
     return next((unit for unit in _UNITS if seconds >= unit[0]), _UNITS[-1])
 
 
-def spoken(seconds: float) -> str:
+def duration_text(seconds: float) -> str:
     size, unit = unit_for(seconds)
     return f"{seconds / size:.{0 if seconds >= 10 * size else 1}f}".removesuffix(".0") + f" {unit}"
 
@@ -37,7 +40,7 @@ def duration_axis(field: str, shortest: float, longest: float) -> Any:
     """Milliseconds and months on one axis."""
     least = max(tick for tick in _TICKS if tick <= max(shortest, 0) * 0.9)
     ticks = [tick for tick in _TICKS if least <= tick <= max(longest, 0.01) * 1.2]
-    labels = "".join(f"datum.value == {tick} ? '{spoken(tick)}' : " for tick in ticks if tick) + "'0'"
+    labels = "".join(f"datum.value == {tick} ? '{duration_text(tick)}' : " for tick in ticks if tick) + "'0'"
     return (
         alt.X(f"{field}:Q", title=None)
         .scale(

@@ -46,8 +46,8 @@ FROM (
 ORDER BY median DESC, workflow, step;
 
 -- name: time_spent
--- What an action's step does not spend at a gate or in an attempt it spends queued, and what an attempt
--- at a notebook does not spend in a cell it spends on its kernel.
+-- An action's step is queued whenever it is neither at a gate nor in an attempt. The time of a notebook's
+-- attempt outside its cells counts as starting a kernel.
 WITH whole AS (
     SELECT workflow, name AS step, kind, count(*) AS visits, sum((coalesce(ended_at, $now) - started_at) / 1e6) AS seconds
     FROM axiom.steps JOIN {chosen_runs} USING (run) WHERE kind IN ('action', 'wait', 'task', 'timer') GROUP BY ALL
@@ -83,24 +83,73 @@ JOIN (SELECT workflow, split_part(step, '#', 1) AS step, sum(visits)::BIGINT AS 
 USING (workflow, step)
 ORDER BY sum(seconds) OVER (PARTITION BY workflow, step) DESC, workflow, step, phase, cell;
 
--- name: failures
--- Messages that differ only in their numbers have one cause. A run counts if no step's failure ended it.
+-- name: chosen_firings
+-- Not a query of its own.
+FROM axiom.firings
+WHERE due_at >= $since AND due_at < $until AND ($workflow::VARCHAR IS NULL OR schedule IN (
+    SELECT name FROM axiom.revisions WHERE kind = 'schedule' AND (content->>'workflow') = $workflow
+));
+
+-- name: each_failure
+-- Not a query of its own: failed steps, failed runs that have no failed step, and failed firings that have no run.
 WITH failed_steps AS MATERIALIZED (
     SELECT run, name, error, ended_at FROM axiom.steps WHERE status IN ('failed', 'timed-out')
-), failures AS (
-    SELECT run, split_part(name, '#', 1) AS step, error->>'type' AS type, error->>'message' AS message, ended_at
+), of_runs AS (
+    SELECT run, split_part(name, '#', 1) AS step, error->>'type' AS type, error->>'message' AS message,
+           error->>'traceback' AS traceback, ended_at
     FROM failed_steps
     UNION ALL
-    SELECT n, NULL, 'RunFailed', regexp_extract(trim(failure_reason, chr(10)), '.*$'), ended_at FROM axiom.run_states
-    WHERE status = 'failed' AND n NOT IN (SELECT run FROM failed_steps)
-), causes AS (
-    SELECT workflow, step, type, regexp_replace(left(message, 200), '\b[0-9a-f-]*[0-9][0-9a-f.-]*\b', '#', 'g') AS cause,
-           count(*) AS failures, max(ended_at) AS last_at, arg_max(run, ended_at) AS n,
-           arg_max(message, ended_at) AS last_message
-    FROM failures JOIN {chosen_runs} USING (run) GROUP BY ALL
+    SELECT n, NULL, 'RunFailed', regexp_extract(trim(failure_reason, chr(10)), '.*$'), failure_reason, ended_at
+    FROM axiom.run_states WHERE status = 'failed' AND n NOT IN (SELECT run FROM failed_steps)
+), last_errors AS (
+    SELECT schedule, due_at, arg_max_null(error, n) AS error FROM axiom.attempts WHERE schedule IS NOT NULL GROUP BY ALL
 )
-SELECT type, cause, causes.workflow, step, failures, make_timestamptz(last_at) AS last_at, last_message, id AS last_run_id
-FROM causes JOIN axiom.run_starts USING (n) ORDER BY failures DESC, type, cause;
+SELECT workflow, NULL AS schedule, run, step, type, message, traceback, ended_at FROM of_runs JOIN {chosen_runs} USING (run)
+UNION ALL
+SELECT NULL, schedule, NULL, NULL, coalesce(error->>'type', 'FiringFailed'), coalesce(error->>'message', detail),
+       error->>'traceback', ended_at
+FROM {chosen_firings} LEFT JOIN last_errors USING (schedule, due_at) WHERE outcome = 'failed' AND run_id IS NULL;
+
+-- name: failures
+-- A cause is a step, a type of error, and the last line of the user's own code in the traceback.
+-- A failure with neither a step nor a line has only its message, less the numbers and quoted names in that.
+WITH framed AS (
+    SELECT *, regexp_replace(left(message, 200), '\b[0-9a-f-]*[0-9][0-9a-f.-]*\b', '#', 'g') AS wording,
+           list_filter(regexp_extract_all(traceback, '(?m)^ *(Cell In ?\[\w+\], line \d+|File ".*", line \d+, in .*)'),
+                       lambda frame: NOT regexp_matches(frame, '/(site-packages|lib/python[0-9.]+)/|"<frozen '))[-1] AS frame
+    FROM {each_failure}
+), lined AS (
+    SELECT *, regexp_replace(regexp_replace(frame, '^ *Cell In ?\[(\w+)\]', 'cell \1'),
+                             '^ *File ".*", (line \d+), in ', '\1 of ') AS line
+    FROM framed
+), causes AS (
+    SELECT workflow, schedule, step, type, line, arg_max(wording, ended_at) AS cause, count(*) AS failures,
+           max(ended_at) AS last_at, arg_max(run, ended_at) AS n, arg_max(message, ended_at) AS last_message
+    FROM lined
+    GROUP BY workflow, schedule, step, type, line,
+             if(step IS NULL AND line IS NULL, regexp_replace(wording, '''[^'']*''|"[^"]*"', '', 'g'), NULL),
+             if(type = 'RunFailed', regexp_extract(message, '^(\w+):'), NULL)
+)
+SELECT type, cause, causes.workflow, step, failures, make_timestamptz(last_at) AS last_at, last_message,
+       id AS last_run_id, line, causes.schedule
+FROM causes LEFT JOIN axiom.run_starts USING (n) ORDER BY failures DESC, type, cause;
+
+-- name: newest_contexts
+-- Not a query of its own. The bound on `run` lets the scan skip older contexts.
+WITH newest AS MATERIALIZED (FROM {chosen_runs} ORDER BY run DESC LIMIT $last)
+SELECT run, json_form(context) AS context FROM axiom.contexts SEMI JOIN newest USING (run)
+WHERE run >= (SELECT min(run) FROM newest);
+
+-- name: output_names
+SELECT key AS name FROM {newest_contexts}, json_each(context)
+WHERE type IN ('BIGINT', 'UBIGINT', 'DOUBLE') GROUP BY key ORDER BY count(*) DESC, key LIMIT 200;
+
+-- name: outputs
+-- $key and $nested are JSON pointers: to a key with the whole name, and to where its dots lead.
+WITH found AS (SELECT run AS n, coalesce(context->$key, context->$nested) AS value FROM {newest_contexts})
+SELECT id AS run_id, title, make_timestamptz(started_at) AS started_at, status, revision, try_cast(value AS DOUBLE) AS value
+FROM found JOIN axiom.run_starts USING (n) JOIN axiom.run_states USING (n)
+WHERE json_type(value) IN ('BIGINT', 'UBIGINT', 'DOUBLE') ORDER BY n;
 
 -- name: inbox_age
 WITH ages (age, since, until) AS (VALUES
@@ -130,22 +179,18 @@ ORDER BY median DESC, workflow, step;
 SELECT schedule, outcome, count(*) AS firings,
        count(*) / sum(count(*)) OVER (PARTITION BY schedule) AS share,
        median((started_at - due_at) / 1e6) AS median_delay, make_timestamptz(max(due_at)) AS last_due_at
-FROM axiom.firings
-WHERE due_at >= $since AND due_at < $until AND ($workflow::VARCHAR IS NULL OR schedule IN (
-    SELECT name FROM axiom.revisions WHERE kind = 'schedule' AND (content->>'workflow') = $workflow
-))
-GROUP BY schedule, outcome ORDER BY schedule, outcome;
+FROM {chosen_firings} GROUP BY schedule, outcome ORDER BY schedule, outcome;
 
 -- name: costs
--- The dearest subjects by name. Whatever the others cost is in rows with no subject.
-WITH used AS NOT MATERIALIZED (FROM axiom.usage JOIN {chosen_runs} USING (run)), dearest AS (
+-- The costliest subjects by name. Whatever the others cost is in rows with no subject.
+WITH used AS NOT MATERIALIZED (FROM axiom.usage JOIN {chosen_runs} USING (run)), costliest AS (
     SELECT subject FROM used GROUP BY subject
     ORDER BY sum(cost_usd) DESC NULLS LAST, sum(output_tokens) DESC, subject LIMIT 1000
 )
-SELECT dearest.subject, model, sum(cost_usd) AS cost_usd, sum(input_tokens)::BIGINT AS input_tokens,
+SELECT costliest.subject, model, sum(cost_usd) AS cost_usd, sum(input_tokens)::BIGINT AS input_tokens,
        sum(output_tokens)::BIGINT AS output_tokens, sum(requests)::BIGINT AS requests
-FROM used LEFT JOIN dearest ON dearest.subject = used.subject GROUP BY dearest.subject, model
-ORDER BY dearest.subject IS NULL, sum(sum(cost_usd)) OVER (PARTITION BY dearest.subject) DESC NULLS LAST, 1, model;
+FROM used LEFT JOIN costliest ON costliest.subject = used.subject GROUP BY costliest.subject, model
+ORDER BY costliest.subject IS NULL, sum(sum(cost_usd)) OVER (PARTITION BY costliest.subject) DESC NULLS LAST, 1, model;
 
 -- name: compared_runs
 -- Not a query of its own.
