@@ -1,4 +1,4 @@
-"""A well-shaped document, read into nodes and edges."""
+"""A document whose JSON types have been checked, read into nodes and edges."""
 
 from dataclasses import dataclass, field
 from functools import cached_property

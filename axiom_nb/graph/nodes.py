@@ -29,7 +29,7 @@ class NoEdge(AxiomError):
 
 
 class Runnable:
-    """Any node. As it is, it serves ends and splits, which do nothing but choose edges."""
+    """The base of all nodes. Ends and splits use it directly, since they only choose edges."""
 
     def __init__(self, node: Node, limits: Limits, defaults: JsonObject) -> None:
         self.id, self.type, self.mode, self.config = node.id, node.type, node.mode, node.config
@@ -43,7 +43,7 @@ class Runnable:
             if not edge.is_default
         ]
         self._fallback = [edge for edge in node.ordinary if edge.is_default][-1:]
-        # Its one way on, if that takes no choosing.
+        # The node's only edge, if that has no condition to evaluate.
         self.certain_edges = [
             edge for edge in node.ordinary if len(node.ordinary) == 1 and not edge.condition
         ]
@@ -71,7 +71,7 @@ class Runnable:
         return {}
 
     def _formula(self, text: str | None, what: str, carry: bool = False) -> Formula:
-        """Bad syntax, where validation only warns of it, is raised on use like any other fault."""
+        """Compiles on first use. Bad syntax that validation only warned of then fails the step."""
         expression = None
 
         def formula(variables: JsonObject) -> Json:
@@ -103,7 +103,7 @@ class Start(Runnable):
         return [field for field in self.config.get("inputs") or () if not blank(field.get("name"))]
 
     def inputs(self, given: JsonObject) -> JsonObject:
-        """What its defaults and context keys add to `given`."""
+        """The values that the inputs' defaults and context keys add to `given`."""
         added = {}
         for field in self._fields:
             if (value := given.get(field["name"])) is None:

@@ -3,11 +3,9 @@
 from collections import Counter
 
 from axiom_nb.graph.document import Edge, Graph, Node, blank, whole
+from axiom_nb.graph.node_types import NODE_TYPES
 from axiom_nb.graph.problems import Report, listed, shown
 from axiom_nb.graph.traversal import components, reachable
-
-_CAN_TIME_OUT = ("action", "human-task", "receive-event", "region")
-_NEED_TIMEOUT_EDGE = ("receive-event", "region")
 
 
 def check_structure(graph: Graph, report: Report) -> None:
@@ -85,12 +83,13 @@ def _check_connections(node: Node, report: Report) -> None:
 
 
 def _check_timeout_edges(node: Node, report: Report) -> None:
-    if node.type not in _CAN_TIME_OUT or node.config.get("timeout") is None:
+    rule = NODE_TYPES[node.type].timeout_edge
+    if rule == "never" or node.config.get("timeout") is None:
         for edge in node.timeout_edges:
             report.edge(edge.id).error("INVALID_TIMEOUT_EDGE", f"The node {node.id!r} has no timeout.")
     elif len(node.timeout_edges) > 1:
         report.error("MULTIPLE_TIMEOUT_EDGES", f"Keep one of the timeout edges {_ids(node.timeout_edges)}.")
-    elif not node.timeout_edges and node.type in _NEED_TIMEOUT_EDGE:
+    elif not node.timeout_edges and rule == "required":
         report.error("MISSING_TIMEOUT_EDGE", "The node has a timeout, so it needs an edge with isTimeout.")
 
 
@@ -113,12 +112,17 @@ def _check_choice(node: Node, report: Report) -> None:
         code = "SINGLE_CONDITIONAL_EDGE" if len(edges) == 1 else "NO_DEFAULT_EDGE"
         report.warn(code, "The run fails here if no condition is true. Add an edge with isDefault.")
     if len(edges) == 1 and defaults:
-        report.edge(edges[0].id).warn("REDUNDANT_DEFAULT_EDGE", "A lone edge need not be a default.")
+        report.edge(edges[0].id).warn(
+            "REDUNDANT_DEFAULT_EDGE", "It is the node's only edge, so it need not be a default."
+        )
     if len(defaults) > 1:
         report.warn("MULTIPLE_DEFAULT_EDGES", f"Of the defaults {_ids(defaults)}, only the last is taken.")
     counts = Counter(edge.priority for edge in edges)
     if node.mode != "some" and (tied := [edge for edge in edges if counts[edge.priority] > 1]):
-        report.warn("DUPLICATE_EDGE_PRIORITY", f"{_ids(tied)} share priorities, so file order decides.")
+        report.warn(
+            "DUPLICATE_EDGE_PRIORITY",
+            f"{_ids(tied)} have the same priority, so their order in the file decides.",
+        )
 
 
 def _check_reach(graph: Graph, report: Report) -> None:

@@ -7,7 +7,6 @@ from axiom_nb.graph.problems import Problem, Report, shown
 from axiom_nb.graph.retries import check_retry
 from axiom_nb.graph.settings import check_settings
 from axiom_nb.graph.shapes import check_shapes
-from axiom_nb.graph.spelling import check_spelling
 from axiom_nb.graph.structure import check_structure
 from axiom_nb.graph.topology import find_joins
 from axiom_nb.model.errors import InvalidWorkflow
@@ -78,6 +77,5 @@ def _check_meaning(workflow: JsonObject, report: Report) -> None:
     for graph in graphs:
         for node in graph.nodes:
             check_settings(node, report.node(node.id), in_region=graph.region is not None)
-            check_spelling(node.type, node.config, report.node(node.id))
         check_structure(graph, report)
         find_joins(graph, report)

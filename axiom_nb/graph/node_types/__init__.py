@@ -1,0 +1,38 @@
+"""Every type of node, and the settings of edges and workflows, each described once.
+
+Validation, the spelling check, the editor's forms and the decider all read these descriptions. To add a
+type of node, write its `NodeType` and list it here.
+"""
+
+from axiom_nb.graph.node_types.common import RETRY
+from axiom_nb.graph.node_types.description import NodeType, Setting, checked_as
+from axiom_nb.graph.node_types.events import PUBLISH, RECEIVE_EVENT
+from axiom_nb.graph.node_types.routing import END, JOIN, REGION, SPLIT, START
+from axiom_nb.graph.node_types.work import ACTION, HUMAN_TASK, WAIT
+
+NODE_TYPES: dict[str, NodeType] = {
+    each.name: each
+    for each in (START, END, ACTION, HUMAN_TASK, WAIT, RECEIVE_EVENT, PUBLISH, SPLIT, JOIN, REGION)
+}
+
+EDGE_SETTINGS = checked_as(
+    "INVALID_EDGE",
+    Setting("label", "Label"),
+    Setting("condition", "Condition", "expression", "context.amount > 500"),
+    Setting("priority", "Priority", "number", "0; the lowest is tried first"),
+    Setting("isDefault", "Taken when no other is", "flag"),
+    Setting("isTimeout", "Taken on a timeout", "flag"),
+    Setting("isError", "Taken on an error", "flag"),
+    Setting("errorCode", "Error type", hint="Any"),
+)
+
+WORKFLOW_SETTINGS = checked_as(
+    "INVALID_WORKFLOW",
+    Setting("id", "Id"),
+    Setting("name", "Name"),
+    Setting("description", "Description", "paragraph"),
+    Setting("version", "Version", "word"),
+    Setting("defaults", "Defaults", "group", parts=(RETRY,)),
+)
+
+__all__ = ["EDGE_SETTINGS", "NODE_TYPES", "WORKFLOW_SETTINGS", "NodeType", "Setting"]
