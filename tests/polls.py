@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from io import StringIO
 from unittest import mock
 
-from axiom_nb.sources.shipped import NOTEBOOKS
+from axiom_nb.sources.settings import NOTEBOOKS
 
 TOKEN = "stand-in-token"
 

@@ -1,16 +1,17 @@
-"""One attempt of a script, HTTP or agent action: what it is given, and how it fails."""
+"""One attempt of an action: what its runner is given, and how it fails."""
 
 import re
 from collections.abc import Coroutine
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import orjson
+from msgspec import Struct
 
+from axiom_nb.actions.coroutines import run_to_end
 from axiom_nb.actions.current import CurrentStep
-from axiom_nb.actions.python.runner import run_to_end
+from axiom_nb.actions.library import Library
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import described, stopped
 from axiom_nb.model.home import Home
@@ -42,14 +43,22 @@ class Failed(Exception):
         return cls(stopped()["type"], stopped()["message"])
 
 
-@dataclass
-class Call:
+class Call(Struct, dict=True):
     job: Job
+    # The action's definition.
     content: JsonObject
     home: Home
     stop: StopFlag
-    log: Log
-    usage: list[Usage] = field(default_factory=list)
+    # The functions that this process can run. A Dask worker has no library.
+    library: Library | None = None
+
+    @cached_property
+    def log(self) -> Log:
+        return Log(self.home.limits.log_bytes)
+
+    @cached_property
+    def usage(self) -> list[Usage]:
+        return []
 
     @cached_property
     def environment(self) -> dict[str, str]:

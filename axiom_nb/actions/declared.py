@@ -1,12 +1,14 @@
 """Checks values against the inputs and outputs that an action declares."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from axiom_nb.actions.call import Failed
 from axiom_nb.model.data.fields import Field, checked_answers
 from axiom_nb.model.data.markers import is_null
 from axiom_nb.model.data.names import matched_names
-from axiom_nb.model.errors import InvalidAnswer
+from axiom_nb.model.data.plain import to_plain
+from axiom_nb.model.errors import InvalidAnswer, InvalidInput
+from axiom_nb.model.limits import DEFAULT_LIMITS
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.values import MARKER
 
@@ -29,6 +31,13 @@ def checked_outputs(action: str, output: Json, fields: Sequence[Field]) -> Json:
             "InvalidOutput", f"The action {action!r} did not give the outputs it declares: {faults}."
         )
     return values
+
+
+def require_mapping(what: str, value: object) -> JsonObject:
+    if not isinstance(value, Mapping | None):
+        raise InvalidInput(f"{what} maps names to values; {value!r} does not.")
+    plain: JsonObject = to_plain(value or {}, what, DEFAULT_LIMITS)
+    return plain
 
 
 def json_schema(fields: Sequence[Field]) -> JsonObject:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+from axiom_nb import secrets
 from axiom_nb.actions.call import PLACEHOLDER, Call, Failed
 from axiom_nb.actions.library import Library
+from axiom_nb.actions.runner import GetSetting, JsonRunner
 from axiom_nb.model.definitions import digest
-from axiom_nb.model.errors import SourceError
+from axiom_nb.model.errors import InvalidInput, SourceError, require_names, require_text
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import JsonObject
 from axiom_nb.secrets.storage import reveal
@@ -17,7 +20,32 @@ from axiom_nb.sources.jira.writing import JiraIssue
 from axiom_nb.sources.service import Refused
 
 
-def update_issue(call: Call, library: Library) -> JsonObject:
+class IssueRunner(JsonRunner):
+    def settings(self, get: GetSetting, folder: Path) -> JsonObject:
+        return issue_settings(*map(get, ["source", "comment", "addLabels", "removeLabels", "ref", "secret"]))
+
+    def output(self, call: Call) -> object:
+        assert call.library is not None
+        return _update_issue(call, call.library)
+
+
+def issue_settings(
+    source: object, comment: str | None, add: object, remove: object, ref: str | None, secret: str | None
+) -> JsonObject:
+    content = {
+        "source": require_text("source", source),
+        "comment": None if comment is None else require_text("comment", comment),
+        "add_labels": require_names("the labels to add", add),
+        "remove_labels": require_names("the labels to remove", remove),
+        "ref": None if ref is None else require_text("ref", ref),
+        "secret": secrets.require_name("secret", secret),
+    }
+    if not (comment or content["add_labels"] or content["remove_labels"]):
+        raise InvalidInput("An issue action needs a comment, labels to add, or labels to remove.")
+    return content
+
+
+def _update_issue(call: Call, library: Library) -> JsonObject:
     content = call.content
     ref = _filled(call, content["ref"]) if content["ref"] else call.job["subject"]
     add, remove = _labels(call, content["add_labels"]), _labels(call, content["remove_labels"])

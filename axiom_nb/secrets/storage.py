@@ -39,6 +39,16 @@ def key_file(home: Home) -> Path:
     return user_config_path("axiom-nb").resolve() / "secrets.key"
 
 
+def require_name(what: str, name: object) -> str | None:
+    if name is None:
+        return None
+    # The value is left out of the message, since it may be the token itself.
+    is_token = isinstance(name, str) and name.startswith(("ghp_", "gho_", "ghs_", "github_pat_", "ATATT"))
+    if is_token or not isinstance(name, str) or not NAME.fullmatch(name):
+        raise InvalidInput(f"{what} is a secret's name. Store the value with ax.secrets.set(name, value).")
+    return name
+
+
 def names(home: Home) -> list[str]:
     return sorted(_stored(home))
 

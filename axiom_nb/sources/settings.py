@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Callable
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -17,15 +16,15 @@ from axiom_nb.model.errors import (
     unknown,
 )
 from axiom_nb.model.times import SECOND_US, Duration, Moment, duration_us, instant_us, to_iso
-from axiom_nb.model.values import JsonObject
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.sources.types import TYPES, SourceType
 
 GITHUB_GROUPS = ("issues", "pulls", "pushes", "releases")
 
 
 def checked(type: str, given: dict[str, Any], folder: Path) -> JsonObject:
     """A relative path in them begins at `folder`."""
-    require_choice("A source's type", type, TYPES)
-    _, *parameters = signature(TYPES[type]).parameters.values()
+    _, *parameters = signature(TYPES[type].settings).parameters.values()
     known = [parameter.name for parameter in parameters]
     for name in sorted(given.keys() - known):
         raise InvalidInput(str(unknown(f"{type} setting", name, known, f"It takes {', '.join(known)}.")))
@@ -33,7 +32,7 @@ def checked(type: str, given: dict[str, Any], folder: Path) -> JsonObject:
     for parameter in parameters:
         if parameter.default is parameter.empty and parameter.name not in given:
             raise InvalidInput(f"A {type} source needs {parameter.name}=.")
-    return TYPES[type](folder, **given)
+    return TYPES[type].settings(folder, **given)
 
 
 def _github(
@@ -107,12 +106,30 @@ def _query(
     }
 
 
-TYPES: dict[str, Callable[..., JsonObject]] = {
-    "github": _github,
-    "jira": _jira,
-    "folder": _folder,
-    "query": _query,
-}
+def _files_now(settings: JsonObject, _: str | None) -> Json:
+    from axiom_nb.sources.folder import cursor_now
+
+    return (
+        None
+        if settings["existing"]
+        else cursor_now(settings["path"], settings["pattern"], settings["recursive"])
+    )
+
+
+def _rows_now(settings: JsonObject, url: str | None) -> Json:
+    from axiom_nb.sources.query import cursor_now
+
+    if settings["existing"]:
+        return None
+    return cursor_now(settings["query"], settings["key"], url or settings["database"], settings["folder"])
+
+
+NOTEBOOKS = Path(__file__).with_name("notebooks")
+# A service says when things happened. In a folder or a table, what is old has to be listed at the start.
+GITHUB = SourceType(NOTEBOOKS / "github.ipynb", _github)
+JIRA = SourceType(NOTEBOOKS / "jira.ipynb", _jira, secret="required")
+FOLDER = SourceType(NOTEBOOKS / "folder.ipynb", _folder, secret="none", first_cursor=_files_now)
+QUERY = SourceType(NOTEBOOKS / "query.ipynb", _query, first_cursor=_rows_now)
 
 
 def _service(base_url: str, since: Moment | None, overlap: Duration) -> JsonObject:

@@ -11,13 +11,13 @@ import orjson
 
 from axiom_nb.model.data.lazy import LazyDict
 from axiom_nb.model.data.markers import CONVERTED, MARKER, MARKER_TEXT, holds_object, is_converted, is_wrapper
-from axiom_nb.model.errors import Conflict
+from axiom_nb.model.errors import Conflict, InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.values import scalars
-from axiom_nb.values.arrays import load_array
 from axiom_nb.values.encoding import encode
 from axiom_nb.values.fields import part_named
+from axiom_nb.values.formats import format_named
 from axiom_nb.values.lossy import Converted
 from axiom_nb.values.storage import UnreadableValue, load_file, stored_in, stored_path, verify
 from axiom_nb.values.tables import load_table
@@ -127,7 +127,11 @@ class _Decoder:
         if is_wrapper(marker) and marker["type"] == "object":
             return self._load_object(marker, path)
         try:
-            return load_array(path) if is_wrapper(marker) else load_table(marker[MARKER], path)
+            if is_wrapper(marker):
+                return format_named(marker.get("format", "array")).read(path)
+            return load_table(marker[MARKER], path)
+        except InvalidInput as error:
+            raise UnreadableValue(f"The stored file {path} cannot be read. {error}") from None
         except ImportError as error:
             raise UnreadableValue(f"The stored file {path} needs {error.name}. Install it.") from None
 

@@ -19,9 +19,9 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.secrets.storage import mask_of
 from axiom_nb.values import scalars
-from axiom_nb.values.arrays import as_npy, fits_npy
 from axiom_nb.values.fields import fields_of
 from axiom_nb.values.file import File
+from axiom_nb.values.formats import format_for, format_named
 from axiom_nb.values.pictures import is_picture, store_picture
 from axiom_nb.values.storage import keep_buffers, store_file
 from axiom_nb.values.tables import as_parquet, table_kind
@@ -113,15 +113,20 @@ class Exact:
         with self._refusing(value):
             if isinstance(value, File):
                 return store_file(self._home, value)
-            if fits_npy(value):
-                parts = as_npy(value)
-                self._refuse_secrets(parts if value.dtype.kind in "SU" or value.itemsize == 1 else [])
-                return self._keep("array", value, parts, self._form(value))
+            if name := format_for(value):
+                return self._in_format(name, value)
             if kind := table_kind(value):
                 with suppress(UnstorableValue):
                     if not (parquet := as_parquet(kind, value, self._home)).difference:
                         return parquet.store(self._home)
         return self._object(value)
+
+    def _in_format(self, name: str, value: Any) -> Json:
+        parts = list((format := format_named(name)).write(value))
+        if format.may_hold_text(value):
+            self._refuse_secrets(parts)
+        kind, details = ("array", {}) if name == "array" else ("custom", {"format": name})
+        return self._keep(kind, value, parts, self._form(value), **details)
 
     def _object(self, value: Any, form: Json = None) -> Json:
         from axiom_nb.values.objects import pickled
@@ -172,7 +177,7 @@ def _count_files(value: Any, levels: int) -> float:
     if _is_json_scalar(value):
         return 0
     if type(value) not in _CONTAINERS and not _is_dict(value):
-        if fits_npy(value) or table_kind(value):
+        if format_for(value) or table_kind(value):
             return _OPEN_FORMAT_WEIGHT
         return not (isinstance(value, File) or scalars.write(value))
     if levels <= 0 or (_is_dict(value) and any(_count_files(key, levels - 1) for key in value)):

@@ -24,7 +24,7 @@ _DIGEST = re.compile("(?:[0-9a-f]{32}){1,2}")
 # A stored file keeps its extension, by which many readers choose a format, and no other part of its name.
 _EXTENSION = re.compile(r"(\.[A-Za-z0-9]{1,12}){1,2}\Z")
 # No extension has a dash, so a file that somebody sends in can never be taken for a pickle.
-_ENDINGS = {"array": "-array.npy", "object": "-object.pickle"}
+_ENDINGS = {"array": "-array.npy", "object": "-object.pickle", "custom": "-custom.bin"}
 _TABLES = ("pandas", "series", "arrow", "polars", "polars-series")
 # The state in which each file was last seen to match its name, so that it is not read again for that.
 _verified: dict[Path, tuple[int, ...]] = {}

@@ -6,8 +6,9 @@ import time
 from msgspec import Struct, field
 
 from axiom_nb import secrets
+from axiom_nb.actions.call import Call
 from axiom_nb.actions.library import Library, collect_module_warnings
-from axiom_nb.actions.modes import run_job
+from axiom_nb.actions.modes import run_action
 from axiom_nb.executors.dask.cluster import Cluster
 from axiom_nb.executors.thread import USUAL_WIDTH, Lane
 from axiom_nb.model.errors import AxiomError, HomeError
@@ -18,7 +19,7 @@ from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.link import Link, Marks
 from axiom_nb.protocol.work import Job, Outcome
-from axiom_nb.sources.shipped import trigger_notebook
+from axiom_nb.sources.types import trigger_notebook
 from axiom_nb.worker.reporter import Reporter
 
 # How many jobs of one definition run at once here, unless its `concurrency` says otherwise.
@@ -170,7 +171,7 @@ class Jobs:
 
     def _run_here(self, held: _Held, content: JsonObject) -> Outcome:
         warnings = collect_module_warnings()
-        outcome = run_job(held.job, content, self._home, held.stop, self._library)
+        outcome = run_action(Call(held.job, content, self._home, held.stop, self._library))
         if warnings:
             outcome["warnings"] = list(dict.fromkeys(warnings + outcome.get("warnings", [])))
         return outcome

@@ -10,7 +10,7 @@ import pytest
 
 import axiom_nb
 from axiom_nb import AxiomError, AxiomWarning, DefinitionConflict, InvalidInput
-from axiom_nb.sources.shipped import NOTEBOOKS
+from axiom_nb.sources.settings import NOTEBOOKS
 from notebooks.stand_ins.server import Server
 
 NODES = [

@@ -3,31 +3,28 @@
 import asyncio
 import re
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future
 
 import orjson
 
 from axiom_nb.actions.call import Call
 from axiom_nb.actions.declared import json_schema
-from axiom_nb.actions.library import Library
+from axiom_nb.actions.modes import run_action
 from axiom_nb.model.data.markers import json_form
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import described, raised
-from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.work import Job, Outcome
 from axiom_nb.secrets.storage import mask_of
 
-RunJob = Callable[[Job, JsonObject, Home, StopFlag, Library], Outcome]
-
 
 class Tools:
-    def __init__(self, call: Call, library: Library, run_job: RunJob) -> None:
-        self._call, self._library, self._run_job = call, library, run_job
+    def __init__(self, call: Call) -> None:
+        assert call.library is not None
+        self._call, self._library = call, call.library
         # By the name that the model uses, which its API restricts.
         self.actions: dict[str, tuple[str, int]] = {}
         for action, revision in call.job.get("tools", {}).items():
@@ -91,7 +88,7 @@ class Tools:
 
         def run() -> None:
             try:
-                ended.set_result(self._run_job(job, content, call.home, stop, self._library))
+                ended.set_result(run_action(Call(job, content, call.home, stop, self._library)))
             except BaseException as error:
                 ended.set_result({"error": raised(error)})
 

@@ -1,21 +1,30 @@
 """Runs one attempt of a Python action on the calling thread."""
 
-from collections.abc import Callable, Coroutine, Mapping
-from contextlib import suppress
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
 from types import CoroutineType
 from typing import Any
 
+from axiom_nb.actions.call import Call
+from axiom_nb.actions.coroutines import run_to_end
 from axiom_nb.actions.current import CurrentStep, running_step
 from axiom_nb.actions.live import Tracker, dangling_path
 from axiom_nb.actions.python.logs import active_log, divert_output
 from axiom_nb.actions.python.signature import Binding, Signature
 from axiom_nb.actions.raised_warnings import RaisedWarnings
+from axiom_nb.actions.runner import GetSetting, Runner
 from axiom_nb.model.data.names import misspelt
+from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import raised, stopped
 from axiom_nb.model.home import Home
 from axiom_nb.model.logs import Log
 from axiom_nb.model.stopping import StopFlag
+from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.work import Job, Outcome
+from axiom_nb.secrets import resolved
 from axiom_nb.values import (
     UnreadableValue,
     blocked_by,
@@ -93,20 +102,32 @@ class PythonAction:
         return {"output": output, "converted": warning}
 
 
-def run_to_end(coroutine: Coroutine[Any, Any, Any], stop: StopFlag) -> Any:
-    """The finished task. It has a loop of its own, so one that blocks holds up no other action."""
-    import asyncio
+_action_of = lru_cache(maxsize=1024)(PythonAction)
 
-    with asyncio.Runner() as runner:
-        loop = runner.get_loop()
-        task = loop.create_task(coroutine)
 
-        def cancel() -> None:
-            # The loop may have closed since the flag looked up its callbacks.
-            with suppress(RuntimeError):
-                loop.call_soon_threadsafe(task.cancel)
+class PythonRunner(Runner):
+    def settings(self, get: GetSetting, folder: Path) -> JsonObject:
+        raise InvalidInput("A Python action cannot be defined from JSON. Define it with @ax.action.")
 
-        # These two escape the loop, but the task holds them as it does any other exception.
-        with stop.calling(cancel), suppress(SystemExit, KeyboardInterrupt):
-            runner.run(asyncio.wait([task]))
-    return task
+    def run(self, call: Call) -> Outcome:
+        job, content, home = call.job, call.content, call.home
+        assert call.library is not None
+        environment = resolved(home, content["environment"]) if content["environment"] else {}
+        action, exact = _action_of(call.library.function(content)), content.get("values") == "exact"
+        if content["executor"] != "process":
+            return action.run(job, home, call.stop, environment, exact)
+        with _variables(environment):
+            return action.run(job, home, call.stop, exact=exact)
+
+
+@contextmanager
+def _variables(environment: dict[str, str]) -> Iterator[None]:
+    """Only for a job that has the process to itself."""
+    before = {name: os.environ[name] for name in environment if name in os.environ}
+    os.environ.update(environment)
+    try:
+        yield
+    finally:
+        for name in environment:
+            os.environ.pop(name, None)
+        os.environ.update(before)

@@ -1,4 +1,4 @@
-"""Runs a script action under bash, in the subject's workspace."""
+"""Script actions, which run under bash in the subject's workspace."""
 
 import os
 import re
@@ -6,17 +6,37 @@ import shlex
 import tempfile
 from pathlib import Path
 
+from axiom_nb import secrets
 from axiom_nb.actions.call import Call, Failed
+from axiom_nb.actions.runner import GetSetting, JsonRunner
 from axiom_nb.actions.script.command import run_command
 from axiom_nb.actions.script.shell import compiled, variable
-from axiom_nb.model.errors import InvalidInput
-from axiom_nb.model.values import Json
+from axiom_nb.model.errors import InvalidInput, require_text
+from axiom_nb.model.values import Json, JsonObject
 
 # The system bounds each variable and their sum. Past this, inputs are variables of the shell alone.
 _EXPORTED_BYTES = 120 * 1024
 
 
-def run_script(call: Call) -> Json:
+class ScriptRunner(JsonRunner):
+    def settings(self, get: GetSetting, folder: Path) -> JsonObject:
+        return script_settings(require_text("scriptTemplate", get("scriptTemplate")))
+
+    def output(self, call: Call) -> object:
+        return _run_script(call)
+
+
+def script_settings(template: str) -> JsonObject:
+    # bash takes the carriage return of a Windows line ending for part of a word.
+    compiled(template := require_text("The script", template).replace("\r\n", "\n"))
+    if found := secrets.REFERENCE.search(template):
+        raise InvalidInput(
+            f"{found[0]} means nothing to bash. Make it the value of a variable in the environment."
+        )
+    return {"script": template}
+
+
+def _run_script(call: Call) -> Json:
     script = compiled(call.content["script"])
     for name in script.numbers:
         if not re.fullmatch(r"[-+]?[0-9]+", call.text(name)):

@@ -12,7 +12,8 @@ import orjson
 
 from axiom_nb import secrets
 from axiom_nb.actions import live
-from axiom_nb.actions.modes import run_declared
+from axiom_nb.actions.call import Call
+from axiom_nb.actions.modes import run_action
 from axiom_nb.actions.notebook.kernels.fork_server.dependencies import stamp
 from axiom_nb.actions.python.runner import PythonAction
 from axiom_nb.executors.dask.cluster import TOPIC
@@ -139,7 +140,7 @@ class _Guest:
             else:
                 (workspace := home.workspace(job["subject_id"])).mkdir(parents=True)
                 here = {"path": str(workspace / Path(content["path"]).name), "python": None}
-                self._outcome = run_declared(job, content | here, home, self._stop, None)
+                self._outcome = run_action(Call(job, content | here, home, self._stop))
         except Exception as error:
             self._outcome = {"error": raised(error)}
 

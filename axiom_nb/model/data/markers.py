@@ -22,7 +22,7 @@ MARKER = "$axiom"
 MARKER_TEXT = MARKER.encode()
 WRAPPER, CONVERTED = "exact", "converted"
 _END = "$axiom-end"
-_OBJECT = re.compile(rb'"\$axiom":"exact","type":"(?:array|object)"')
+_OBJECT = re.compile(rb'"\$axiom":"exact","type":"(?:array|object|custom)"')
 
 
 def wrap(type: str, json: Json, **details: str) -> JsonObject:

@@ -1,0 +1,1 @@
+"""HTTP actions, each of which sends one request."""
