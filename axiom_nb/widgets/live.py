@@ -60,6 +60,10 @@ class LiveWidget(anywidget.AnyWidget):
     _snapshot = traitlets.Dict().tag(sync=True)
     # Marks the table that stands in for it, which the front end hides.
     _table_class = traitlets.Unicode().tag(sync=True)
+    # The browser keeps typed text under this name, which is the same when the cell runs in a new kernel.
+    _scope = traitlets.Unicode().tag(sync=True)
+    # Lets the front end ask a kernel whether it still has this widget.
+    _comm_id = traitlets.Unicode().tag(sync=True)
 
     _view: Dashboard | None = None
 
@@ -69,8 +73,14 @@ class LiveWidget(anywidget.AnyWidget):
         # Whether each output that shows it is on screen; None until a front end has spoken.
         self._outputs: dict[str, bool] | None = None
         with _bookkeeping:
+            id = uuid4().hex
             super().__init__(
-                _snapshot=feed.snapshot, _bundle=_Bundle.acquire(), _table_class=f"ax-{uuid4().hex}"
+                model_id=id,
+                _comm_id=id,
+                _table_class=f"ax-{id}",
+                _scope=f"{view.ax.home} {view.kind}",
+                _snapshot=feed.snapshot,
+                _bundle=_Bundle.acquire(),
             )
             self._view = dashboard
             self._forget_home = view.ax._on_close(self.close)

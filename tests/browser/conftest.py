@@ -1,12 +1,14 @@
-"""One real JupyterLab, one kernel and one Chromium page, shared by all browser tests."""
+"""One real JupyterLab for all browser tests, and for each module one Chromium with the pages that it uses."""
 
 import os
 import shutil
+from uuid import uuid4
 
 import nbformat
 import pytest
 
-from tests.browser.labs import browser_page, jupyterlab
+from tests.browser.firefox import firefox_tab
+from tests.browser.labs import chromium_browser, jupyterlab, new_page
 
 _KERNEL_IS_READY = (
     "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
@@ -59,26 +61,74 @@ class Notebook:
         self.page.evaluate(_DELETE_CELLS)
 
 
-@pytest.fixture(scope="session")
-def chromium():
-    if not (path := os.environ.get("AXIOM_TEST_CHROMIUM") or shutil.which("chromium")):
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("There is no chromium on PATH, and AXIOM_TEST_CHROMIUM names none")
+def program(name):
+    """A missing program skips the test, except in CI."""
+    if not (path := shutil.which(name)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"There is no {name} on PATH")
     return path
 
 
+def own_workspace():
+    """The path of a JupyterLab page that restores nothing that another page left open."""
+    return f"lab/workspaces/{uuid4().hex}"
+
+
 @pytest.fixture(scope="session")
-def lab_url(chromium, tmp_path_factory):
-    """The address of an empty notebook in a JupyterLab that shares nothing with the user's own."""
-    root, private = tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")
-    with jupyterlab(root, private) as server:
-        yield server.page(empty_notebook(root))
+def chromium():
+    return os.environ.get("AXIOM_TEST_CHROMIUM") or program("chromium")
 
 
 @pytest.fixture(scope="module")
-def lab(chromium, lab_url):
-    with browser_page(chromium, width=1100, height=1500) as page:
-        yield Notebook.at(page, lab_url)
+def browser(chromium):
+    with chromium_browser(chromium) as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    with firefox_tab(program("firefox-esr"), tmp_path_factory.mktemp("firefox")) as tab:
+        yield tab
+
+
+@pytest.fixture(scope="session")
+def lab_server(tmp_path_factory):
+    """A JupyterLab under a base URL, as JupyterHub serves it. It shares nothing with the user's own."""
+    root, private = tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")
+    with jupyterlab(root, private, "--ServerApp.base_url=/user/someone/") as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def lab_url(lab_server):
+    """The address of an empty notebook."""
+    return lab_server.page(empty_notebook(lab_server.root).replace("lab", own_workspace(), 1))
+
+
+@pytest.fixture(scope="module")
+def lab(browser, lab_url):
+    return Notebook.at(new_page(browser, width=1100, height=1500), lab_url)
+
+
+@pytest.fixture(scope="module")
+def lab_page(browser, lab_server):
+    """JupyterLab with no notebook and no kernel, for the extension's panels."""
+    page, errors = new_page(browser, width=1400, height=900), []
+    page.on("pageerror", lambda error: errors.append(error.stack))
+    page.goto(lab_server.page(own_workspace()))
+    page.wait_for_function("window.jupyterapp")
+    page.evaluate("jupyterapp.restored.then(() => {})")
+    yield page
+    assert not page.evaluate("window.injected")
+    assert not [error for error in errors if "axiom" in error]
+
+
+@pytest.fixture
+def lab_folder(lab_page, lab_server, tmp_path):
+    """A new folder, which the file browser of `lab_page` shows. Its panels are closed after the test."""
+    (folder := lab_server.root / tmp_path.name).mkdir()
+    Notebook(lab_page).command("filebrowser:go-to-path", path=f"/{folder.name}")
+    yield folder
+    lab_page.evaluate("[...jupyterapp.shell.widgets('main')].forEach((widget) => widget.dispose())")
 
 
 @pytest.fixture
@@ -88,3 +138,4 @@ def notebook(lab, ax, home):
     yield lab
     lab.run("ax.close()")
     lab.clear()
+    lab.page.evaluate("sessionStorage.clear()")

@@ -93,12 +93,23 @@ def jupyterlab(root, private, *options):
 
 
 @contextmanager
-def browser_page(chromium, **viewport):
+def chromium_browser(chromium):
     """Playwright runs an event loop on this thread, so it must stop before other modules' tests begin."""
     expect.set_options(timeout=PATIENCE_S * 1000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM)
-        page = browser.new_page(viewport=viewport, locale="en-GB", timezone_id="UTC")
-        page.set_default_timeout(PATIENCE_S * 1000)
-        yield page
+        yield browser
         browser.close()
+
+
+def new_page(browser, width, height, **options):
+    viewport = {"width": width, "height": height}
+    page = browser.new_page(viewport=viewport, locale="en-GB", timezone_id="UTC", **options)
+    page.set_default_timeout(PATIENCE_S * 1000)
+    return page
+
+
+@contextmanager
+def browser_page(chromium, **viewport):
+    with chromium_browser(chromium) as browser:
+        yield new_page(browser, **viewport)

@@ -1,23 +1,29 @@
 import { createRoot } from "react-dom/client";
 import { Dashboard } from "./dashboard/Dashboard";
 import { Hosted } from "./shared/host";
+import { Scope } from "./shared/kept";
 import type { Transport } from "./shared/transport";
 import { VIEWS } from "./views";
 
-/** Draws whichever view the transport carries. Returns what removes it and frees all that it holds. */
-export function mount(element: HTMLElement, transport: Transport): () => void {
+/**
+ * Draws whichever view the transport carries. Returns what removes it and frees all that it holds.
+ * What is typed into it is kept under the name `scope`, for the next mount with that name in this browser tab.
+ */
+export function mount(element: HTMLElement, transport: Transport, scope = ""): () => void {
   const root = createRoot(element);
   const unsubscribe = transport.subscribe(({ view, state, problem }) =>
     root.render(
       // Without the attribute JupyterLab takes arrows, Enter and letters for its own shortcuts.
       <div className="ax" data-lm-suppress-shortcuts="true">
-        <Hosted
-          View={view === "dashboard" ? Dashboard : VIEWS[view]}
-          state={state}
-          problem={problem}
-          request={transport.request}
-          isFrame={view === "dashboard"}
-        />
+        <Scope name={scope}>
+          <Hosted
+            View={view === "dashboard" ? Dashboard : VIEWS[view]}
+            state={state}
+            problem={problem}
+            request={transport.request}
+            isFrame={view === "dashboard"}
+          />
+        </Scope>
       </div>,
     ),
   );

@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { Fragment, type ReactNode } from "react";
 import { Time } from "./parts";
 import "./controls.css";
 
@@ -10,7 +10,7 @@ export function Table({ columns, children }: { columns: string[]; children: Reac
           <tr>
             {columns.map((name, index) => (
               // biome-ignore lint/suspicious/noArrayIndexKey: columns may share a name, and never move
-              <th key={index}>{name}</th>
+              <Fragment key={index}>{name ? <th>{name}</th> : <td />}</Fragment>
             ))}
           </tr>
         </thead>

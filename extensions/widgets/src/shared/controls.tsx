@@ -152,9 +152,15 @@ export function Confirmed(props: {
   return (
     <>
       {asking && (
-        <Button tone="danger" disabled={props.busy} onClick={() => props.act().then(() => setAsking(false))}>
-          {props.confirm}
-        </Button>
+        <span className="ax-row ax-appearing">
+          <Button
+            tone="danger"
+            disabled={props.busy}
+            onClick={() => props.act().then(() => setAsking(false))}
+          >
+            {props.confirm}
+          </Button>
+        </span>
       )}
       <Button onClick={() => setAsking(!asking)}>{asking ? "Keep it" : props.label}</Button>
     </>

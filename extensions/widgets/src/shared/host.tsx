@@ -35,7 +35,11 @@ export function Hosted(props: {
   const send: Send = async (...command) => (await request(...command)).refusal;
   return (
     <Requests.Provider value={request}>
-      <Alert message={props.problem} />
+      {props.problem && (
+        <div className="ax-out-of-date">
+          <Alert message={props.problem} />
+        </div>
+      )}
       {!props.isFrame && warnings}
       {View && state != null && <View state={state as never} send={send} />}
     </Requests.Provider>

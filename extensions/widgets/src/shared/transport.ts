@@ -11,7 +11,7 @@ export interface Snapshot {
 
 export type Presence = "visible" | "hidden" | "gone";
 
-/** All that a front end needs of its surroundings. */
+/** All that a front end needs of its host. */
 export interface Transport {
   /** Calls back with the newest snapshot, if there is one, and with each later one. Returns what stops that. */
   subscribe(listener: (snapshot: Snapshot) => void): () => void;
@@ -21,21 +21,25 @@ export interface Transport {
 }
 
 export interface Connection extends Transport {
-  /** Takes a snapshot or a reply from the other end. */
+  /** Takes a snapshot or a reply from the other end. A snapshot ends an interruption. */
   receive(message: Snapshot | (Reply & { id: string })): void;
-  /** Shows why the other end cannot be reached, and refuses the commands that were on their way. */
+  /** Shows why the other end cannot be reached, and refuses commands until the next snapshot arrives. */
   interrupt(problem: string): void;
 }
+
+const NO_REPLY = "The connection ended before the reply came, so this may or may not have been done.";
 
 /** A transport over anything that carries JSON both ways. The other end is `Feed` in axiom_nb/widgets/feed.py. */
 export function connect(post: (message: object) => void): Connection {
   const waiting = new Map<string, (reply: Reply) => void>();
   const listeners = new Set<(snapshot: Snapshot) => void>();
   let newest: Snapshot | undefined;
+  let interruption = "";
   const publish = (snapshot: Snapshot) => {
     newest = snapshot;
     for (const listener of listeners) listener(snapshot);
   };
+  const refused = (message: string) => ({ refusal: { message }, result: null });
   return {
     subscribe(listener) {
       listeners.add(listener);
@@ -44,18 +48,24 @@ export function connect(post: (message: object) => void): Connection {
     },
     request: (command, args = {}) =>
       new Promise((resolve) => {
+        if (interruption) return resolve(refused(`Nothing was sent. ${interruption}`));
         const id = randomId();
         waiting.set(id, resolve);
         post({ id, command, args });
       }),
     report: (presence) => post({ presence }),
     receive(message) {
-      if (!("id" in message)) return publish(message);
-      waiting.get(message.id)?.(message);
-      waiting.delete(message.id);
+      if ("id" in message) {
+        waiting.get(message.id)?.(message);
+        waiting.delete(message.id);
+      } else {
+        interruption = "";
+        publish(message);
+      }
     },
     interrupt(problem) {
-      for (const resolve of waiting.values()) resolve({ refusal: { message: problem }, result: null });
+      interruption = problem;
+      for (const resolve of waiting.values()) resolve(refused(NO_REPLY));
       waiting.clear();
       publish({ view: "", state: null, ...newest, problem });
     },

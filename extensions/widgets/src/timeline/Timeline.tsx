@@ -1,7 +1,7 @@
-import { useState } from "react";
 import { FileLink, Markdown, type StoredFile } from "../files/values";
 import { counted, fileSize } from "../shared/format";
 import { Link } from "../shared/host";
+import { useKept } from "../shared/kept";
 import { Alert, Empty, Form, Header, Pager, Status, Submit, Tabs, Time, ValueList } from "../shared/parts";
 import { Table, When, Wide } from "../shared/Table";
 import { useCommand } from "../shared/useCommand";
@@ -80,7 +80,7 @@ export function Timeline({ state, send }: ViewProps<TimelineState>) {
       )}
       <Tabs label="Parts" tabs={parts} current={state.part} choose={(part) => send("show", { part })} />
       <div hidden={state.part === "files" || state.part === "reports"}>
-        <CommentBox send={send} />
+        <CommentBox subject={subject.ref} send={send} />
       </div>
       {state.part === "files" ? (
         <Workspace {...state} />
@@ -176,8 +176,8 @@ function TimelineEntry({ entry }: { entry: Entry }) {
   );
 }
 
-function CommentBox({ send }: { send: Send }) {
-  const [text, setText] = useState("");
+function CommentBox({ subject, send }: { subject: string; send: Send }) {
+  const [text, setText] = useKept(`comment on ${subject}`, "");
   const { run, busy, refusal } = useCommand(send);
   const post = async () => {
     // What was typed while the comment was on its way stays in the box.
