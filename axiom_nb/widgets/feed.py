@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from axiom_nb.client.origins import collected_warnings
 from axiom_nb.model.errors import AxiomError, HomeError, InvalidAnswer
+from axiom_nb.model.remedies import worded
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.view import View
 
@@ -45,7 +46,8 @@ class Feed:
             with collected_warnings() as warnings:
                 reply = self._perform(message["command"], message["args"])
             self.refresh()
-        return {"id": message["id"], "refusal": None, "result": None, "warnings": warnings} | reply
+        shown = [worded(warning, "screen") for warning in warnings]
+        return {"id": message["id"], "refusal": None, "result": None, "warnings": shown} | reply
 
     def follow(self, wanted: bool) -> None:
         """Whether to refresh after each change to the home, and at intervals while the view is moving."""
@@ -66,7 +68,7 @@ class Feed:
             try:
                 snapshot = self.snapshot | {"state": view.state(), "problem": ""}
             except AxiomError as error:
-                snapshot = self.snapshot | {"problem": f"This view is out of date. {error}"}
+                snapshot = self.snapshot | {"problem": worded(f"This view is out of date. {error}", "screen")}
             if self._view and (always or snapshot != self.snapshot):
                 self.snapshot = snapshot
                 self._push(snapshot)
@@ -107,7 +109,7 @@ class Feed:
             return {"result": self._view.perform(command, arguments)}
         except AxiomError as error:
             faults = error.fields if isinstance(error, InvalidAnswer) else {}
-            return {"refusal": {"message": str(error), "fields": faults}}
+            return {"refusal": {"message": worded(str(error), "screen"), "fields": faults}}
         except Exception as error:
             logging.getLogger("axiom_nb").exception("A view's command failed.")
             return {

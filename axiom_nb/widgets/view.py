@@ -40,6 +40,10 @@ class View(ABC):
     def html(self, state: JsonObject) -> str:
         """The state as a table, for where there is no live front end."""
 
+    def place(self) -> JsonObject:
+        """The arguments that would reopen this page as it is now, if they differ from its first ones."""
+        return {}
+
     @classmethod
     def badge(cls, ax: "Axiom") -> int | None:
         """A count for its tab."""
