@@ -1,6 +1,7 @@
 """Durable, event-driven automation for people who work in Jupyter. Start with `axiom_nb.open()`."""
 
-from axiom_nb import moved_modules
+# On Windows, `platform` says what to do before any other import can fail.
+from axiom_nb import moved_modules, platform  # noqa: F401
 from axiom_nb.actions.current import current_step
 from axiom_nb.actions.output import output
 from axiom_nb.client import Axiom, Run, Subject, Task, open, validate

@@ -19,7 +19,7 @@ def contents(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def size_bytes(folder: Path) -> int:
-    """Of its files. One that has several names counts once."""
+    """The size of the folder's files. A file that has several names counts once."""
     files = (status for _, status in contents(folder) if stat.S_ISREG(status.st_mode))
     return sum({(file.st_dev, file.st_ino): file.st_size for file in files}.values())
 
@@ -32,3 +32,12 @@ def remove(folder: Path) -> None:
             with suppress(OSError):  # Package caches make their folders read-only.
                 os.chmod(path, 0o700)
     return shutil.rmtree(folder, ignore_errors=True)
+
+
+def sync(path: Path) -> None:
+    """Puts a file's content, or the names in a folder, on disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

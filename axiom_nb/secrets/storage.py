@@ -1,6 +1,5 @@
 """A home's secrets. The home holds them encrypted, and the key is kept elsewhere."""
 
-import fcntl
 import os
 import re
 import tempfile
@@ -15,6 +14,7 @@ import orjson
 
 from axiom_nb.model.errors import HomeError, InvalidInput, SecretUnreadable, unknown
 from axiom_nb.model.home import Home
+from axiom_nb.platform import folders, locks
 from axiom_nb.secrets.masking import NO_MASK, Mask
 
 if TYPE_CHECKING:
@@ -133,13 +133,9 @@ def _stored(home: Home) -> dict[str, str]:
 
 
 def _update(home: Home, name: str, token: str | None) -> None:
-    folder = os.open(home.folder, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
+    with locks.locked(home.folder):
         stored = {key: text for key, text in (_stored(home) | {name: token}).items() if text}
         _write(home.secrets, orjson.dumps(stored, option=orjson.OPT_INDENT_2), replace=True)
-    finally:
-        os.close(folder)
 
 
 def _cipher(home: Home, create: bool = False) -> "Fernet":
@@ -160,7 +156,7 @@ def _cipher(home: Home, create: bool = False) -> "Fernet":
 
 
 def _write(path: Path, data: bytes, replace: bool) -> None:
-    """Whole, private and on disk. Of two processes that make the key at once, the first wins."""
+    """Writes the file atomically, for this user only. If two processes make the key, the first wins."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
@@ -171,7 +167,6 @@ def _write(path: Path, data: bytes, replace: bool) -> None:
         with suppress(FileExistsError):
             (os.replace if replace else os.link)(draft, path)
         Path(draft).unlink(missing_ok=True)
-        os.fsync(folder := os.open(path.parent, os.O_RDONLY))
-        os.close(folder)
+        folders.sync(path.parent)
     except OSError as error:
         raise HomeError(f"{path} cannot be written: {error.strerror}.") from None

@@ -1,24 +1,20 @@
 """Knows whether the database and its log are still the files that DuckDB opened.
 
-DuckDB never looks. It would go on writing to deleted files, and remove whichever log has the name of its own.
+DuckDB never checks. It would go on writing to deleted files, and remove any log that has its own log's name.
 """
 
-import fcntl
 import os
-import struct
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
 
 from axiom_nb.model.errors import HomeError, HomeLost
-from axiom_nb.platform import forks
+from axiom_nb.platform import forks, locks
 from axiom_nb.platform.pins import Pin, home_lost
 from axiom_nb.store.acknowledged import log_of
 
 # DuckDB's three headers, which change with each checkpoint and at no other time.
 _HEADER_BYTES = 3 * 4096
-_LOCKED_BYTE = 1 << 62
 
 
 class Ownership:
@@ -29,15 +25,11 @@ class Ownership:
         self._lock = threading.Lock()
         self._writers = 0
         self._is_lost = self._is_closed = False
-        # Commits are then only in memory, until a checkpoint.
+        # If the log is lost, commits are only in memory until the next checkpoint.
         self.log_is_lost = False
         self._modified, self._header, self._log = 0, self._read_header(), self._find_log()
         forks.keep_from_children(self._pin.descriptor)
-        if sys.platform == "linux":
-            # DuckDB's lock goes when this process closes any descriptor of the file, as zipping it does.
-            # This kind stays. The two kinds exclude each other, so DuckDB's first gives up one byte.
-            fcntl.lockf(self._pin.descriptor, fcntl.LOCK_UN, 1, _LOCKED_BYTE)
-            self._set_lock(fcntl.F_WRLCK)
+        locks.keep_locked(self._pin.descriptor)
 
     @property
     def log_bytes(self) -> int:
@@ -68,7 +60,7 @@ class Ownership:
             self._check()
 
     def checkpointed(self) -> None:
-        """One that had nothing to save leaves the header as it was."""
+        """A checkpoint that had nothing to save leaves the header as it was."""
         self.log_is_lost = False
 
     def give_up(self) -> None:
@@ -83,12 +75,10 @@ class Ownership:
             is_replaced = self._pin.status() is None or self._read_header() != self._header
             log = self._find_log()
             if self._is_lost and is_replaced and log and self._log and os.path.samestat(log, self._log):
-                with suppress(
-                    OSError
-                ):  # It must not be replayed into the database that took the place of ours.
+                # Our log must not be replayed into the database that took the place of ours.
+                with suppress(OSError):
                     os.rename(self._log_name, f"{self._log_name}.orphaned")
-            if sys.platform == "linux":  # A child that is between fork and exec still has the descriptor.
-                self._set_lock(fcntl.F_UNLCK)
+            locks.stop_keeping_locked(self._pin.descriptor)
             forks.forget(self._pin.descriptor)
             self._pin.close()
             self._is_closed = True
@@ -112,7 +102,3 @@ class Ownership:
             return os.stat(self._log_name)
         except OSError:
             return None
-
-    def _set_lock(self, kind: int) -> None:
-        request = struct.pack("hhqqi4x", kind, os.SEEK_SET, _LOCKED_BYTE, 1, 0)
-        fcntl.fcntl(self._pin.descriptor, fcntl.F_OFD_SETLK, request)

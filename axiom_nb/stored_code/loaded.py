@@ -17,6 +17,7 @@ from axiom_nb.stored_code.analysis.bytecode import outline
 from axiom_nb.stored_code.analysis.scopes import innermost, methods_of
 from axiom_nb.stored_code.analysis.units import Unit
 from axiom_nb.stored_code.modules import is_installed
+from axiom_nb.stored_code.private_apis import was_autoreloaded
 
 
 @dataclass(frozen=True)
@@ -104,11 +105,7 @@ def _autoreloaded(name: str, file: str) -> bool:
         shell := sys.modules["IPython"].get_ipython()
     ):
         return False
-    magics = shell.magics_manager.registry.get("AutoreloadMagics")
-    with suppress(OSError, AttributeError):
-        seen, failed = magics._reloader.modules_mtimes, magics._reloader.failed
-        return file not in failed and bool(seen.get(name) == os.stat(file).st_mtime)
-    return False
+    return was_autoreloaded(shell, name, file)
 
 
 def _agrees(module: ModuleType, version: Version) -> bool:

@@ -7,6 +7,7 @@ from types import CellType, FunctionType
 from typing import Any, cast
 
 from axiom_nb.stored_code.analysis.bytecode import globals_written, uses_of
+from axiom_nb.stored_code.analysis.constants import CachedFunction
 from axiom_nb.stored_code.analysis.scopes import closure_of, innermost
 from axiom_nb.stored_code.stored import StoredSource, reference_of
 
@@ -48,7 +49,7 @@ class _Pins:
     def copy(self, value: Any) -> Any:
         if id(value) in self._copies:
             return self._copies[id(value)]
-        if isinstance(value, functools._lru_cache_wrapper) and self._is_ours(value):
+        if isinstance(value, CachedFunction) and self._is_ours(value):
             copy: object = functools.lru_cache(**value.cache_parameters())(self.copy(value.__wrapped__))
             return self._copies.setdefault(id(value), copy)
         if isinstance(value, functools.partial) and self._is_ours(value.func):

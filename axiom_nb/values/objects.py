@@ -22,6 +22,8 @@ from axiom_nb.values.storage import UnreadableValue, load_file, store_file, stor
 
 Namespace = Mapping[str, Any]
 _CELL_MODULES = ("__main__", "__mp_main__", "axiom_stored_")
+# Private to Matplotlib. A test fails if it changes.
+PYPLOT_FLAG = "_restore_to_pylab"
 _NOT_LIBRARIES = sys.stdlib_module_names | {"axiom_nb", "cloudpickle", "None"}
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 # While a pickle is loaded: its home, and the globals of the function that is to get it.
@@ -96,7 +98,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self.libraries.add(library)
         if is_a(value, "matplotlib.figure", "Figure"):
             # Else loading it would put it among pyplot's open figures, and so under some unrelated cell.
-            (parts := value.__reduce_ex__(5))[2].pop("_restore_to_pylab", None)
+            (parts := value.__reduce_ex__(5))[2].pop(PYPLOT_FLAG, None)
             return parts
         return super().reducer_override(value)
 

@@ -16,6 +16,7 @@ from axiom_nb.model.data.markers import MARKER, is_wrapper, unwrapped
 from axiom_nb.model.errors import AxiomError, UnstorableValue
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.platform import folders
 from axiom_nb.secrets.storage import mask_of
 from axiom_nb.values.file import File
 
@@ -162,12 +163,8 @@ def _write(home: Home, write: Callable[[Any], object], finish: Callable[[Any], J
 
 
 def _sync_names(home: Home) -> None:
-    for folder in (home.files, home.folder):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    folders.sync(home.files)
+    folders.sync(home.folder)
 
 
 def _digest(file: Any, marker: JsonObject) -> str:

@@ -18,6 +18,9 @@ from typing import Any, NewType, TypeVar
 from axiom_nb.stored_code.analysis.bytecode import outline
 from axiom_nb.stored_code.stored import reference_of
 
+# What `functools.cache` and `lru_cache` return has no public name.
+CachedFunction: Any = type(functools.cache(len))
+
 _BUILDERS = {
     "builtins": "abs bool bytes chr complex dict enumerate float frozenset int len list max min object ord"
     " range reversed round set slice sorted str sum tuple zip",
@@ -128,7 +131,7 @@ def _same(fresh: Any, live: Any) -> bool:
         return True
     if type(fresh) is not type(live):
         return False
-    if isinstance(fresh, functools.partial | string.Template | functools._lru_cache_wrapper):
+    if isinstance(fresh, functools.partial | string.Template | CachedFunction):
         return all(_same(getattr(fresh, name, None), getattr(live, name, None)) for name in _ATTRIBUTES)
     if isinstance(fresh, Mapping):
         return len(fresh) == len(live) and _same(list(fresh.items()), list(live.items()))

@@ -16,6 +16,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from axiom_nb.stored_code.analysis.units import ANY_NAME, Binding, Function, Unit
+from axiom_nb.stored_code.private_apis import executed_cells
 
 # The index of a pass in its history, and a line.
 Position = tuple[int, int]
@@ -162,7 +163,7 @@ class History:
 
 def _logged(shell: Any) -> dict[tuple[str, int], Pass]:
     log = _passes.setdefault(shell, {})
-    new = [entry for entry in dict(shell.compile._filename_map).items() if entry not in log]
+    new = [entry for entry in executed_cells(shell).items() if entry not in log]
     for entry in sorted(new, key=lambda entry: entry[1]):
         if unit := _cell(entry[0]):
             log[entry] = Pass(unit)
