@@ -19,9 +19,7 @@ def run_in_child(work: Callable[[], bytes], stop: StopFlag) -> bytes:
     """Returns what `work` returns, or nothing if the child died or was stopped."""
     parent = os.getpid()
     with tempfile.TemporaryFile() as result:
-        with warnings.catch_warnings(
-            action="ignore", category=DeprecationWarning
-        ):  # About threads.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # About threads.
             child = os.fork()
         if child == 0:
             _work_and_exit(work, result, parent)
