@@ -12,6 +12,7 @@ from msgspec import Struct
 from axiom_nb.actions.coroutines import run_to_end
 from axiom_nb.actions.current import CurrentStep
 from axiom_nb.actions.library import Library
+from axiom_nb.actions.live import Tracker
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import described, stopped
 from axiom_nb.model.home import Home
@@ -53,8 +54,12 @@ class Call(Struct, dict=True):
     library: Library | None = None
 
     @cached_property
+    def tracker(self) -> Tracker:
+        return Tracker(self.home, self.job["id"])
+
+    @property
     def log(self) -> Log:
-        return Log(self.home.limits.log_bytes)
+        return self.tracker.log
 
     @cached_property
     def usage(self) -> list[Usage]:

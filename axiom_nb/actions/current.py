@@ -13,7 +13,6 @@ import orjson
 from axiom_nb.actions import live
 from axiom_nb.model.errors import Conflict, InvalidInput
 from axiom_nb.model.home import Home
-from axiom_nb.model.logs import Log
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.protocol.work import HOME_VARIABLE, JOB_VARIABLE, Job
 from axiom_nb.secrets.storage import reveal
@@ -60,7 +59,7 @@ class CurrentStep:
     def folder(self) -> Path:
         """An empty folder of this attempt alone. It goes when the attempt ends, so return a `File`."""
         if self._tracker:
-            self._tracker.has_files = True
+            self._tracker.keep_folder()
         (folder := live.folder_of(self._home, self._job["id"])).mkdir(parents=True, exist_ok=True)
         return folder
 
@@ -71,10 +70,7 @@ class CurrentStep:
                 f"progress takes two numbers that are not negative, not {done!r} and {total!r}."
             )
         progress = [int(n) if int(n) == n else float(n) for n in (done, total)]
-        if self._tracker:
-            self._tracker.progress = progress
-        else:
-            _kernel_tracker(self._home, self._job["id"]).progress = progress
+        (self._tracker or _kernel_tracker(self._home, self._job["id"])).show_progress(progress)
 
     @property
     def attempt(self) -> int:
@@ -129,7 +125,7 @@ def on_dask_worker() -> bool:
 @cache
 def _kernel_tracker(home: Home, attempt: int) -> live.Tracker:
     """It lasts as long as the kernel. The log is published by the process that drives the kernel."""
-    return live.Tracker(home, attempt, Log(0)).__enter__()
+    return live.Tracker(home, attempt)
 
 
 def _notebook_step() -> CurrentStep | None:

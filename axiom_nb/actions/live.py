@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypedDict, cast
 
 import orjson
+from msgspec import Struct
 
 from axiom_nb.model.home import Home
 from axiom_nb.model.logs import Log
@@ -66,42 +67,71 @@ def remove(home: Home, attempt: int) -> None:
     folders.remove(home.attempts / str(attempt))
 
 
-class Tracker:
-    """Publishes an attempt's log and progress until it ends. A quick attempt touches no file."""
+class Tracker(Struct, eq=False):
+    """Holds an attempt's log and progress, and publishes them until it ends.
 
-    __slots__ = ("_attempt", "_home", "_log", "_shown", "has_files", "progress")
+    Most attempts have neither, so nothing is made or started before its first use.
+    """
 
-    def __init__(self, home: Home, attempt: int, log: Log) -> None:
-        self._home, self._attempt, self._log = home, attempt, log
-        self.progress: list[float] | None = None
-        self.has_files = False
-        self._shown: tuple[int, list[float] | None] = 0, None
+    home: Home
+    attempt: int
+    # How many streams had been diverted when the attempt began.
+    streams: int = 0
+    # If not, setting `has_ended` does all that `close` would.
+    is_used: bool = False
+    has_files: bool = False
+    has_ended: bool = False
+    _log: Log | None = None
+    _progress: list[float] | None = None
+    _shown: tuple[int, list[float] | None] = 0, None
 
-    def __enter__(self) -> "Tracker":
+    @property
+    def log(self) -> Log:
+        if self._log is None:
+            with _making_log:  # The attempt's threads may all write their first line at once.
+                self._log = self._log or Log(self.home.limits.log_bytes)
+            self._start()
+        return self._log
+
+    def text(self) -> str:
+        return self._log.text() if self._log else ""
+
+    def show_progress(self, progress: list[float]) -> None:
+        self._progress = progress
+        self._start()
+
+    def keep_folder(self) -> None:
+        """The attempt's folder is then removed when it ends."""
+        self.is_used = self.has_files = True
+
+    def close(self) -> None:
+        self.has_ended = True
+        _trackers.discard(self)
+        if self.has_files:
+            remove(self.home, self.attempt)
+
+    def publish(self) -> None:
+        if self.has_ended:  # A thread that the attempt left behind has started it again.
+            _trackers.discard(self)
+        elif self._shown != (state := (self._log.written if self._log else 0, self._progress)):
+            self._shown, self.has_files = state, True
+            parts = {"log": self.text(), "progress": self._progress}
+            publish(self.home, self.attempt, **{name: part for name, part in parts.items() if part})
+            if self.has_ended:
+                remove(self.home, self.attempt)
+
+    def _start(self) -> None:
+        self.is_used = True
         _trackers.add(self)
         if not _writing.locked() and _writing.acquire(blocking=False):
             try:
                 threading.Thread(target=_keep_publishing, name="axiom-live", daemon=True).start()
             except RuntimeError:  # There is no room for another thread.
                 _writing.release()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        _trackers.discard(self)
-        if self.has_files:
-            remove(self._home, self._attempt)
-
-    def publish(self) -> None:
-        if self._shown != (state := (self._log.written, self.progress)):
-            self._shown, self.has_files = state, True
-            parts = {"log": self._log.text(), "progress": self.progress}
-            publish(self._home, self._attempt, **{name: part for name, part in parts.items() if part})
-            if self not in _trackers:  # It has ended meanwhile.
-                remove(self._home, self._attempt)
 
 
 _trackers: set[Tracker] = set()
-_writing = threading.Lock()
+_writing, _making_log = threading.Lock(), threading.Lock()
 
 
 def _keep_publishing() -> None:
@@ -119,8 +149,8 @@ def _keep_publishing() -> None:
 
 
 def _after_fork() -> None:
-    global _writing
-    _writing = threading.Lock()
+    global _writing, _making_log
+    _writing, _making_log = threading.Lock(), threading.Lock()
     _trackers.clear()
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
+from msgspec import Struct
+
 from axiom_nb.model.logs import clipped
 
 _MOST_WARNINGS, _WARNING_BYTES = 20, 2000
@@ -15,33 +17,32 @@ class _Unused(Warning):
     """Nothing raises it."""
 
 
-class RaisedWarnings:
-    """While it is entered, it gets the caller's warnings. Filters apply as usual."""
+class RaisedWarnings(Struct):
+    """Gets the warnings of the code that `collect_warnings` was called for. Filters apply as usual."""
 
-    def __init__(self, found: Callable[[str], None], printed: bool = True) -> None:
-        """`found` gets each text once."""
-        self._found, self._printed = found, printed
-        self._seen: set[str] = set()
-
-    def __enter__(self) -> None:
-        if type(hook := warnings.showwarning) is not _Hook:  # `catch_warnings` puts the old one back.
-            hook = warnings.showwarning = _Hook(hook)
-        if hook.has_shown:
-            hook.has_shown = False
-            _forget_shown()
-        self._token = _sink.set(self)
-
-    def __exit__(self, *_: object) -> None:
-        _sink.reset(self._token)
+    # It is given each text once.
+    found: Callable[[str], None]
+    printed: bool = True
+    _seen: tuple[str, ...] = ()
 
     def add(self, text: str) -> bool:
         """Returns whether it is to be printed as well."""
         if text in self._seen or len(self._seen) >= _MOST_WARNINGS:
             return False
-        self._seen.add(text)
+        self._seen += (text,)
         _forget_shown()
-        self._found(clipped(text, _WARNING_BYTES))
-        return self._printed
+        self.found(clipped(text, _WARNING_BYTES))
+        return self.printed
+
+
+def collect_warnings(sink: RaisedWarnings) -> None:
+    """Sends the warnings of the calling thread or greenlet to `sink`, for as long as its context lasts."""
+    if type(hook := warnings.showwarning) is not _Hook:  # `catch_warnings` puts the old one back.
+        hook = warnings.showwarning = _Hook(hook)
+    if hook.has_shown:
+        hook.has_shown = False
+        _forget_shown()
+    _sink.set(sink)
 
 
 class _Hook:

@@ -2,14 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import orjson
 
 from axiom_nb.actions.call import Call, Failed
 from axiom_nb.actions.declared import checked_inputs, checked_outputs
-from axiom_nb.actions.live import Tracker
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import raised
 from axiom_nb.model.values import Json, JsonObject
@@ -48,14 +47,14 @@ class JsonRunner(Runner):
             require_named_inputs(call)
             inputs = checked_inputs(job["name"], as_plain(given, "The input", call.home), content["inputs"])
             call.job = job | {"inputs": inputs}
-            with Tracker(call.home, job["id"], call.log):
+            with closing(call.tracker):
                 output = encode(self.output(call), "The output", call.home)
             outcome["output"] = checked_outputs(job["name"], output, content["outputs"])
             if b'"infinity":"' in orjson.dumps(given):
                 outcome["converted"] = (
                     f"The action {job['name']!r} takes only JSON, so it got null for an infinity."
                 )
-        return outcome | {"log": call.log.text(), "usage": call.usage}
+        return outcome | {"log": call.tracker.text(), "usage": call.usage}
 
 
 def require_named_inputs(call: Call) -> None:

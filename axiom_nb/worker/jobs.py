@@ -3,6 +3,7 @@
 import os
 import time
 
+import orjson
 from msgspec import Struct, field
 
 from axiom_nb import secrets
@@ -14,7 +15,6 @@ from axiom_nb.executors.thread import USUAL_WIDTH, Lane
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.failures import described, raised
 from axiom_nb.model.home import Home
-from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.link import Link, Marks
@@ -129,7 +129,7 @@ class Jobs:
 
     def _report(self, held: _Held, outcome: Outcome) -> None:
         try:
-            size_bytes = len(as_journalled(outcome := secrets.mask_of(self._home).outcome(outcome)))
+            size_bytes = len(orjson.dumps(outcome := secrets.mask_of(self._home).outcome(outcome)))
         except Exception as error:
             # The text of any other error might quote a secret.
             cause = str(error) if isinstance(error, AxiomError) else type(error).__name__

@@ -10,7 +10,7 @@ import orjson
 from axiom_nb import values
 from axiom_nb.actions.library import Function, Library
 from axiom_nb.actions.python.signature import Binding, Signature
-from axiom_nb.actions.raised_warnings import RaisedWarnings
+from axiom_nb.actions.raised_warnings import RaisedWarnings, collect_warnings
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.data.markers import (
     CONVERTED,
@@ -42,7 +42,7 @@ def _parameters(function: Function) -> tuple[Signature, list[Field]]:
 
 
 class LocalRuntime:
-    """It is the body's `Surroundings`."""
+    """The `WorkflowRuntime` of a function that runs in this process."""
 
     # A weak proxy, so that a body is freed as soon as it ends.
     _body: Body
@@ -64,11 +64,11 @@ class LocalRuntime:
         watch_threads()
         signature, fields = _parameters(function)
         self._body, self._namespace = weakref.proxy(body), signature.namespace
-        with RaisedWarnings(body.warn, printed=False):
-            if not fields or self._first_rules:
-                return function(Context(body, self._restored))
-            arguments, keywords = self._bind(signature, fields)
-            return function(Context(body, self._restored), *arguments, **keywords)
+        collect_warnings(RaisedWarnings(body.warn, printed=False))
+        if not fields or self._first_rules:
+            return function(Context(body, self._restored))
+        arguments, keywords = self._bind(signature, fields)
+        return function(Context(body, self._restored), *arguments, **keywords)
 
     def encode(self, value: object, what: str, limit: str = "value_bytes") -> Json:
         return values.encode(value, what, self._home, limit)

@@ -13,20 +13,23 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
-from axiom_nb.model.logs import Log
+from axiom_nb.actions.live import Tracker
 from axiom_nb.model.values import JsonObject
 
 _FORMAT = logging.Formatter(logging.BASIC_FORMAT)
 
-active_log: ContextVar[Log | None] = ContextVar("active_log", default=None)
+active_tracker: ContextVar[Tracker | None] = ContextVar("active_tracker", default=None)
 
 _lock = threading.Lock()
 _thread = threading.local()
 _streams_diverted = 0
 
 
-def divert_output(log: Log) -> None:
-    """Makes sure that today's streams write to `active_log` where it is set. Pytest, for one, swaps them."""
+def divert_output() -> int:
+    """Makes the current streams write to `active_tracker` where it is set, and says how many now do.
+
+    Every attempt calls it, since programs such as pytest swap the streams.
+    """
     stdout, stderr = sys.stdout, sys.stderr
     if getattr(_thread, "stdout", None) is not stdout or _thread.stderr is not stderr:
         with _lock:
@@ -35,7 +38,7 @@ def divert_output(log: Log) -> None:
                 _divert_stream(stream)
         _divert_displays()
         _thread.stdout, _thread.stderr = stdout, stderr
-    log.streams = _streams_diverted
+    return _streams_diverted
 
 
 def _divert_stream(stream: Any) -> None:
@@ -46,9 +49,9 @@ def _divert_stream(stream: Any) -> None:
     writers = [stream.write]
 
     def writer(_stream: object = None) -> Callable[[str], int]:
-        log = active_log.get()
+        tracker = active_tracker.get()
         # A stream that is newer than the action is the action's own, as under `redirect_stdout`.
-        return log.write if log is not None and number <= log.streams else writers[0]
+        return tracker.log.write if tracker is not None and number <= tracker.streams else writers[0]
 
     # IPython sets `write` around every cell, which would undo a plain attribute but not a property.
     write = property(writer, lambda _stream, replacement: writers.__setitem__(0, replacement))
@@ -67,7 +70,7 @@ def _divert_logging() -> None:
     call_handlers = logging.Logger.callHandlers
 
     def call_handlers_and_log(logger: logging.Logger, record: logging.LogRecord) -> None:
-        log = active_log.get()
+        log = tracker.log if (tracker := active_tracker.get()) else None
         written = log.written if log else 0
         call_handlers(logger, record)
         # A handler for the console has already put the record in the log.
@@ -88,8 +91,8 @@ def _divert_displays() -> None:
 
 
 def _log_display(message: JsonObject) -> JsonObject | None:
-    if (log := active_log.get()) is None:
+    if (tracker := active_tracker.get()) is None:
         return message
     if text := message["content"].get("data", {}).get("text/plain"):
-        log.write(text + "\n")
+        tracker.log.write(text + "\n")
     return None

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import lru_cache
 from pathlib import Path
 from types import CoroutineType
@@ -12,15 +13,14 @@ from axiom_nb.actions.call import Call
 from axiom_nb.actions.coroutines import run_to_end
 from axiom_nb.actions.current import CurrentStep, running_step
 from axiom_nb.actions.live import Tracker, dangling_path
-from axiom_nb.actions.python.logs import active_log, divert_output
+from axiom_nb.actions.python.logs import active_tracker, divert_output
 from axiom_nb.actions.python.signature import Binding, Signature
-from axiom_nb.actions.raised_warnings import RaisedWarnings
+from axiom_nb.actions.raised_warnings import RaisedWarnings, collect_warnings
 from axiom_nb.actions.runner import GetSetting, Runner
 from axiom_nb.model.data.names import misspelt
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import raised, stopped
 from axiom_nb.model.home import Home
-from axiom_nb.model.logs import Log
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.work import Job, Outcome
@@ -50,31 +50,40 @@ class PythonAction:
         exact: bool = False,
     ) -> Outcome:
         """Never raises: whatever the function does ends up in the outcome."""
-        log = Log(home.limits.log_bytes)
         warnings: list[str] = []
-        step = CurrentStep(job, home, stop, environment or {}, tracker := Tracker(home, job["id"], log))
-        step_token, log_token = running_step.set(step), active_log.set(log)
+        tracker = Tracker(home, job["id"], divert_output())
+        step = CurrentStep(job, home, stop, environment or {}, tracker)
         try:
-            divert_output(log)
-            with tracker, RaisedWarnings(warnings.append):
-                outcome = self._attempt(job, home, stop, log, warnings, exact and "first_rules" not in job)
+            # In a context of its own, so that no variable of this attempt reaches the thread's next one.
+            outcome = copy_context().run(self._attempt, job, home, stop, step, tracker, warnings, exact)
         except BaseException as error:
             outcome = {"error": raised(error)}
-        finally:
-            running_step.reset(step_token)
-            active_log.reset(log_token)
-        if tracker.has_files and (warning := dangling_path(outcome.get("output"), home, job["id"])):
-            warnings.append(warning)
-        if log.written:
-            outcome["log"] = log.text()
+        tracker.has_ended = True
+        if tracker.is_used:
+            tracker.close()
+            if tracker.has_files and (warning := dangling_path(outcome.get("output"), home, job["id"])):
+                warnings.append(warning)
+            if log := tracker.text():
+                outcome["log"] = log
         if warnings:
             outcome["warnings"] = warnings
         return outcome
 
     def _attempt(
-        self, job: Job, home: Home, stop: StopFlag, log: Log, warnings: list[str], exact: bool
+        self,
+        job: Job,
+        home: Home,
+        stop: StopFlag,
+        step: CurrentStep,
+        tracker: Tracker,
+        warnings: list[str],
+        exact: bool,
     ) -> Outcome:
-        name = job["name"]
+        running_step.set(step)
+        active_tracker.set(tracker)
+        collect_warnings(RaisedWarnings(warnings.append))
+        name, first_rules = job["name"], "first_rules" in job
+        exact = exact and not first_rules
         try:
             given = decode_call(job.get("arguments", []), job["inputs"], home, self._signature.namespace)
         except UnreadableValue as error:
@@ -82,7 +91,7 @@ class PythonAction:
         binding = Binding(f"The action {name!r}", exact)
         arguments, keywords, dropped = self._signature.bind(binding, *given)
         for input in dropped:
-            log.write(f"The input {input!r} was dropped: {name!r} has no parameter for it.\n")
+            tracker.log.write(f"The input {input!r} was dropped: {name!r} has no parameter for it.\n")
         if dropped:
             warnings += misspelt(f"the action {name!r}", dropped, self.inputs, job["inputs"])
         result = self._function(*arguments, **keywords)
@@ -91,9 +100,7 @@ class PythonAction:
             if task.cancelled() and stop.is_set():
                 return {"error": stopped()}
             result = task.result()
-        output, change = encode_output(
-            result, "The output", home, exact=exact, first_rules="first_rules" in job
-        )
+        output, change = encode_output(result, "The output", home, exact=exact, first_rules=first_rules)
         if not change and not binding.changes:
             return {"output": output}
         changes = [f"the input {each}" for each in binding.changes[:1]]
