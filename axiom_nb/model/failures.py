@@ -1,5 +1,7 @@
 """Errors, in the form in which an outcome carries them."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from traceback import TracebackException
 
@@ -9,6 +11,20 @@ from axiom_nb.model.steps import Failure
 _PACKAGE = f"{Path(__file__).parents[1]}/"
 _MESSAGE_BYTES = 8 * 1024
 _TRACEBACK_BYTES = 64 * 1024
+_CODE_CHARS = 200
+_FRAME = re.compile(
+    r"^ *(?:Cell In ?\[(?P<cell>\w+)\], line (?P<cell_line>\d+)"
+    r'|File "(?P<file>.*)", line (?P<line>\d+)'
+    r"|File (?P<ipython_file>.*?):(?P<ipython_line>\d+))"
+    r"(?:, in (?P<name>[^\s(]+).*)?$",
+    re.MULTILINE,
+)
+_LIBRARY = re.compile(
+    rf"/(site-packages|dist-packages|lib/python[\d.]+)/|^<frozen |\.px[di]$|\.pyx$|^{re.escape(_PACKAGE)}"
+)
+# IPython marks the line with an arrow. Python indents it under the frame.
+_MARKED_CODE = re.compile(r"^-*> *\d+ (.*)", re.MULTILINE)
+_INDENTED_CODE = re.compile(r"\n {4}(.+)")
 
 
 def described(kind: str, message: str, traceback: str = "") -> Failure:
@@ -28,3 +44,41 @@ def raised(error: BaseException) -> Failure:
     trace = TracebackException.from_exception(error)
     trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(_PACKAGE)]
     return described(type(error).__name__, str(trace), "".join(trace.format()) if trace.stack else "")
+
+
+def failing_line(traceback: str | None) -> str | None:
+    """The last line of the user's own code in a traceback, as in `Cell 3, line 2: total = 1 / count`.
+
+    It reads both Python's tracebacks and IPython's. Of chained errors, the last one counts.
+    """
+    frames = list(_FRAME.finditer(traceback or ""))
+    for frame in reversed(frames):
+        file = frame["file"] or frame["ipython_file"]
+        if file and _LIBRARY.search(file):
+            continue
+        number = frame["cell_line"] or frame["line"] or frame["ipython_line"]
+        place = (
+            f"Cell {frame['cell']}, line {number}" if frame["cell"] else _place(file, number, frame["name"])
+        )
+        rest = frame.string[
+            frame.end() : next((f.start() for f in frames if f.start() > frame.start()), None)
+        ]
+        code = _MARKED_CODE.search(rest) or _INDENTED_CODE.match(rest)
+        return f"{place}: {code[1].strip()[:_CODE_CHARS]}" if code else place
+    return None
+
+
+def cause_among(errors: Iterable[Failure | None], reason: str) -> Failure | None:
+    """The first of a run's step errors that its failure reason quotes. The run handled the others."""
+    return next((e for e in errors if e and e["type"] in reason and e["message"][:200] in reason), None)
+
+
+def without_traceback(reason: str) -> str:
+    return reason.partition("\n\nTraceback (most recent call last)")[0].strip()
+
+
+def _place(file: str, number: str, function: str | None) -> str:
+    # A kernel gives each cell a temporary file, whose name means nothing to its author.
+    is_named = not (file.startswith("<") or "ipykernel_" in file)
+    place = f"{Path(file).name}, line {number}" if is_named else f"Line {number}"
+    return f"{place}, in {function}" if function and function != "<module>" else place
