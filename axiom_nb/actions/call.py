@@ -29,7 +29,7 @@ PLACEHOLDER = re.compile(r"\{\{ *inputs\.(?P<input>[^{}\n]*[^{}\s]) *\}\}")
 
 
 class Failed(Exception):
-    """Ends the attempt. With `final`, another would go no better, so the step's retries are not used."""
+    """Fails the attempt. `final` says that a retry would fail too, so the step's retries are not used."""
 
     def __init__(self, kind: str, message: str, *, final: bool = False, retry_after_us: int = 0) -> None:
         super().__init__(message)

@@ -8,7 +8,10 @@ from axiom_nb.model.stopping import StopFlag
 
 
 def run_to_end(coroutine: Coroutine[Any, Any, Any], stop: StopFlag) -> Any:
-    """The finished task. It has a loop of its own, so one that blocks holds up no other action."""
+    """Returns the finished task.
+
+    It has its own event loop, so a coroutine that blocks delays no other action.
+    """
     import asyncio
 
     with asyncio.Runner() as runner:
@@ -20,7 +23,7 @@ def run_to_end(coroutine: Coroutine[Any, Any, Any], stop: StopFlag) -> Any:
             with suppress(RuntimeError):
                 loop.call_soon_threadsafe(task.cancel)
 
-        # These two escape the loop, but the task holds them as it does any other exception.
+        # These two exceptions escape the loop, but the task holds them as it does any other exception.
         with stop.calling(cancel), suppress(SystemExit, KeyboardInterrupt):
             runner.run(asyncio.wait([task]))
     return task

@@ -124,7 +124,7 @@ def on_dask_worker() -> bool:
 
 @cache
 def _kernel_tracker(home: Home, attempt: int) -> live.Tracker:
-    """It lasts as long as the kernel. The log is published by the process that drives the kernel."""
+    """The tracker lasts as long as the kernel. The process that drives the kernel publishes the log."""
     return live.Tracker(home, attempt)
 
 

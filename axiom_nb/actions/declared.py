@@ -78,7 +78,7 @@ def _checked(values: JsonObject, fields: Sequence[Field]) -> tuple[JsonObject, s
 
 
 def _converted(value: Json, field: Field) -> Json:
-    """As a form converts an answer. A table or a file passes as any type."""
+    """Converts a value as a form converts an answer. A table or a file passes as any type."""
     if isinstance(value, dict) and MARKER in value:
         return value
     name, kind = field["name"], field.get("type") or "any"

@@ -52,7 +52,7 @@ def _update_issue(call: Call, library: Library) -> JsonObject:
     if (text := content["comment"] and _filled(call, content["comment"])) is not None and not text.strip():
         raise Failed("InvalidInput", "With its inputs filled in, the comment is blank.", final=True)
     with _issue(call, library, ref) as issue:
-        # First, so that a label that is refused leaves no comment behind.
+        # Labels come first, so that a refused label leaves no comment behind.
         if add or remove:
             issue.label(add, remove)
         if not text or call.stop.is_set():

@@ -51,7 +51,7 @@ class Library:
         # Both by code.
         self._is_current: dict[str, bool] = {}
         self._differences: dict[str, list[str]] = {}
-        # For a runner: the place that it was started for, and this process's own spelling of it.
+        # For a runner: the interpreter and folder that it was started for, and how this process spells them.
         self._started_for: tuple[list[str], list[str]] | None = None
 
     def stand_for(self, place: list[str]) -> None:
@@ -79,7 +79,7 @@ class Library:
         self._contents = {}
 
     def look_again(self) -> None:
-        """Forgets what it found of the project's modules. Looking for every job would cost too much."""
+        """Forgets what is known of the project's modules. Checking them for every job would cost too much."""
         self._is_current, self._differences = {}, {}
 
     def can_run(self, content: JsonObject) -> bool:
@@ -94,7 +94,7 @@ class Library:
         return found
 
     def why_unfit(self, content: JsonObject) -> str:
-        """Why it cannot."""
+        """Says why `can_run` is false."""
         if self._has_no_room_for(content["code"]):
             return f"The process has rebuilt {len(self._restored):,} functions from their stored source."
         if is_current(content["source"]):
@@ -143,7 +143,7 @@ class Library:
         return self._components[key]
 
     def take_missed_component(self) -> bool:
-        """Whether one has been asked for in vain, since this was last called."""
+        """Whether a missing component has been asked for since the last call."""
         missed, self._missed_component = self._missed_component, False
         return missed
 

@@ -25,7 +25,7 @@ class Snapshot(TypedDict, total=False):
     log: str
     # How much is done, and of how much.
     progress: list[float]
-    # Of a notebook: the cell that is running, from 1, and the executed copy, relative to the home.
+    # For a notebook: the running cell, counted from 1, and the executed copy's path within the home.
     cell: int
     notebook: str
 
@@ -47,7 +47,7 @@ def dangling_path(output: Json, home: Home, attempt: int) -> str | None:
 
 def publish(home: Home, attempt: int, **parts: object) -> None:
     """Replaces those parts of the snapshot. Each is a file, so that several processes can write one each."""
-    with suppress(OSError):  # The work matters more than the view of it.
+    with suppress(OSError):  # A failure to show progress must not fail the attempt.
         (folder := home.attempts / str(attempt)).mkdir(parents=True, exist_ok=True)
         for name, part in parts.items():
             shown = mask_of(home).unfinished(part) if name == "log" and isinstance(part, str) else part

@@ -14,7 +14,7 @@ _sink: ContextVar["RaisedWarnings | None"] = ContextVar("raised_warnings", defau
 
 
 class _Unused(Warning):
-    """Nothing raises it."""
+    """A category that nothing raises."""
 
 
 class RaisedWarnings(Struct):

@@ -20,6 +20,6 @@ def fork_warning(name: str) -> str:
 
 
 def in_fork(work: Callable[[], _T], stop: StopFlag) -> _T | None:
-    """What `work` returns, which must be JSON. None if the copy died or was stopped."""
+    """Returns what `work` returns, which must be JSON, or None if the copy died or was stopped."""
     text = run_in_child(lambda: as_journalled(work()), stop)
     return cast(_T, orjson.loads(text)) if text else None

@@ -119,7 +119,7 @@ def to_json(scope: Scope, value: Value) -> Json:
     """A private, plain copy."""
     if type(value) is int or type(value) is float:
         return in_range(value)
-    # With no step spent nothing was built, so the value is no larger than the variables.
+    # If no step was spent, nothing was built, so the value is no larger than the variables.
     if scope.steps or isinstance(value, Transient):
         _weigh(scope, value)
     try:
@@ -134,7 +134,7 @@ def to_json(scope: Scope, value: Value) -> Json:
 
 
 def _weigh(scope: Scope, value: Value) -> None:
-    """Pays for a value as it will be written out, where a shared part counts each time it appears."""
+    """Charges the budget for a value as it will be written out. A shared part counts each time it appears."""
     pending = [value]
     while pending:
         item = pending.pop()

@@ -28,7 +28,7 @@ class Node:
     depth: int = 0
     free: frozenset[str] = frozenset()
     assigned: frozenset[str] = frozenset()
-    # As `code`, but it leaves the wrapper on a stored value that it only picks or gathers.
+    # Works like `code`, but leaves the wrapper on a stored value that it only selects or collects.
     carry: Callable[..., Value] | None = None
 
     @property
@@ -62,7 +62,7 @@ def _values(parts: Sequence[Node]) -> Callable[[Scope], list[Value]]:
 
 
 def _carrying(build: Callable[[Any, list[Node]], Node]) -> Callable[[Any, list[Node]], Node]:
-    """For a list or a map, whose parts go into it as they are."""
+    """Builds `carry` for a list or a map, whose parts go into it unchanged."""
 
     def rule(compiler: Any, parts: list[Node]) -> Node:
         gather = build(compiler, [replace(part, code=part.carried) for part in parts]).code

@@ -21,7 +21,7 @@ _CAUSES = {
     RecursionError: "its calls or values are nested too deeply",
     MemoryError: "it needs too much memory",
 }
-# Beside our own faults: Math's domain errors, and variables that are not JSON.
+# Besides `Fault`, these cover Math's domain errors and variables that are not JSON.
 FAILURES = (Fault, ValueError, TypeError, *_CAUSES)
 
 

@@ -48,7 +48,7 @@ def call_method(scope: Scope, receiver: Value, name: str, arguments: list[Value]
 
 
 def _table(scope: Scope, receiver: Value) -> Table:
-    """The receiver's methods. Those of text and streams may read it all, which is paid for here."""
+    """The receiver's methods. A method of text or of a stream may read all of it, which is charged here."""
     scope.spend(4)
     if isinstance(receiver, str):
         scope.spend_text(len(receiver))

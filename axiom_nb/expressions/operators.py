@@ -45,7 +45,7 @@ def identity(scope: Scope, value: Value) -> Hashable:
         return value
     scope.spend(1)
     if value is None or isinstance(value, int | float):
-        # As text, whose hash is salted, and in which true is not 1.
+        # The number is kept as text, whose hash is salted, and in which true is not 1.
         return (int, as_key(value))
     scope.spend(3)
     if isinstance(value, LISTS):

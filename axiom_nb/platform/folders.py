@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def contents(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """The folder and all below it. What vanishes meanwhile, or cannot be read, is passed over."""
+    """Lists the folder and all below it. What vanishes meanwhile, or cannot be read, is skipped."""
     pending = [str(folder)]
     while pending:
         with suppress(OSError):

@@ -11,19 +11,20 @@ def keep_from_children(descriptor: int) -> int:
 
 
 def forget(descriptor: int) -> None:
-    """To be called before the descriptor is closed."""
+    """Call this before the descriptor is closed."""
     _private.discard(descriptor)
 
 
 def never_free(value: object) -> None:
-    """For a DuckDB connection in a child. Freeing it would join threads that the child lacks."""
+    """Keeps a DuckDB connection alive in a child. Freeing it would join threads that the child lacks."""
     import ctypes
 
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
 
 
 def _drop_in_child() -> None:
-    # Replaced rather than closed, so that the objects which own them cannot close a newer file.
+    # The descriptors are replaced rather than closed, so that the objects which own them cannot close a newer
+    # file.
     null = os.open(os.devnull, os.O_RDWR)
     for descriptor in _private:
         os.dup2(null, descriptor, inheritable=False)

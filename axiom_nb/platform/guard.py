@@ -1,4 +1,4 @@
-"""The process that stands over a program. When the program ends, or its caller does, it kills what is left.
+"""A process that supervises a program. When the program or its caller ends, it kills every descendant.
 
 It is run by its path, so that no script waits for the whole package to be imported.
 """
@@ -14,7 +14,7 @@ import time
 from typing import NoReturn
 
 _POLL_S = 0.2
-# As a shell has them.
+# These exit codes are the ones that a shell uses.
 _CANNOT_START, _SIGNALLED = 127, 128
 
 
@@ -27,7 +27,7 @@ def main(caller: int, orders: int) -> NoReturn:
     def finish(status: int) -> NoReturn:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         processes["kill_descendants"](os.getpid())
-        if program:  # Where orphans cannot be adopted, they are still in its group.
+        if program:  # Where orphans cannot be adopted, they are still in the program's process group.
             processes["kill_group"](program.pid)
         os._exit(status if status >= 0 else _SIGNALLED - status)
 
@@ -36,7 +36,7 @@ def main(caller: int, orders: int) -> NoReturn:
     with open(orders, "rb") as pipe:
         words, environment = json.loads(pipe.readline())
     try:
-        # In a group of its own, so that `kill 0` in a script spares this process.
+        # The program gets its own process group, so that `kill 0` in a script spares this process.
         program = subprocess.Popen(words, env=environment, process_group=0)
     except OSError as error:
         print(f"{words[0]} cannot be started: {error.strerror}.", file=sys.stderr, flush=True)

@@ -30,7 +30,7 @@ def deferred() -> Iterator[None]:
 
 
 def allow() -> None:
-    """For a wait that may safely be cut short."""
+    """Raises a deferred Ctrl-C. Call it in a wait that may safely be cut short."""
     if _pressed_at and threading.current_thread() is threading.main_thread():
         raise KeyboardInterrupt
 

@@ -8,7 +8,7 @@ from axiom_nb.model.errors import HomeLost
 
 
 class Pin:
-    """It keeps the file open, since a new file could otherwise be given the inode of a deleted one."""
+    """Keeps the file open, since a new file could otherwise be given the inode of a deleted one."""
 
     def __init__(self, path: Path, flags: int = os.O_RDONLY) -> None:
         self.path, self._name = path, os.fspath(path)
@@ -16,7 +16,7 @@ class Pin:
         self._identity = os.fstat(self.descriptor)
 
     def status(self) -> os.stat_result | None:
-        """None if the file has been deleted, moved or replaced."""
+        """Returns None if the file has been deleted, moved or replaced."""
         with suppress(OSError):
             if os.path.samestat(found := os.stat(self._name), self._identity):
                 return found

@@ -21,7 +21,7 @@ def kill_descendants(pid: int) -> None:
     """Kills everything below a process, in whichever session."""
     found: set[psutil.Process] = set()
     with suppress(psutil.NoSuchProcess):
-        # Each is frozen first, so that none can start another that would be missed.
+        # Each process is stopped first, so that none can start another that would be missed.
         while new := set(psutil.Process(pid).children(recursive=True)) - found:
             found |= new
             _signal(new, signal.SIGSTOP)

@@ -14,16 +14,16 @@ from axiom_nb.protocol.work import Outcome
 
 HIDDEN = "***"
 _GAP = re.compile(r"(\n\[\.\.\. [\d,]+ bytes left out \.\.\.\]\n)")
-# Shorter pieces of a secret, such as a lone brace, give nothing away and are in all sorts of text.
+# Shorter pieces of a secret, such as a lone brace, reveal nothing and occur in all sorts of text.
 _SHORTEST_LINE, _SHORTEST_PART = 16, 4
-# The keys by which a marker is read.
+# These keys are needed to read a marker, so their values are never masked.
 _STRUCTURE = (MARKER, "digest", "type", "rows", "bytes", "nulls", "infinity", "part", "$axiom-end")
 _CHUNK_BYTES = 1024 * 1024
 
 
 class Mask:
     def __init__(self, values: Iterable[str]) -> None:
-        # The longest first, since one may hold another.
+        # The longest forms come first, since one form may contain another.
         self._forms = sorted({form for v in values for form in _forms(v) if form}, key=len, reverse=True)
 
     def __bool__(self) -> bool:
@@ -98,7 +98,7 @@ class Mask:
         return any(self.is_in_file(pyarrow.BufferReader(buffer)) for buffer in buffers)
 
     def unfinished(self, text: str) -> str:
-        """Text that is still being written, and so may end in part of a secret."""
+        """Masks text that is still being written, and so may end in part of a secret."""
         return self._cut_at_end(self._clipped(text))
 
     def is_in_object(self, file: IO[bytes]) -> bool:
@@ -121,7 +121,7 @@ class Mask:
         return masked
 
     def _joined(self, outputs: list[JsonObject]) -> Iterator[JsonObject]:
-        """A kernel sends what is printed in pieces, which may part in the middle of a secret."""
+        """A kernel sends printed text in pieces, which may be split in the middle of a secret."""
         for stream, group in groupby(outputs, lambda output: output.get("name")):
             if stream:
                 text = self._cut_at_end(self.text("".join(output["text"] for output in group)))

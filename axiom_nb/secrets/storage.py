@@ -24,9 +24,9 @@ KEY_VARIABLE = "AXIOM_KEY_FILE"
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")
 REFERENCE = re.compile(r"\$\{secret:([^}]*)\}")
 
-# By home. A value stays masked after it is replaced, since an action may still hold it.
+# The secrets revealed so far, by home. A replaced value stays masked, since an action may still hold it.
 _seen: dict[Path, set[str]] = {}
-# Until when a mask holds, unless this process has seen more secrets by then.
+# Each home's mask and the time until which it is reused, unless this process reveals more secrets first.
 _last_look: dict[Path, tuple[float, int, Mask]] = {}
 _LOOK_AGAIN_S = 0.002
 
@@ -78,7 +78,7 @@ def reveal(home: Home, name: str) -> str:
 
 
 def resolved(home: Home, variables: Mapping[str, str] | None) -> dict[str, str]:
-    """With each `${secret:NAME}` replaced by its value."""
+    """Returns the variables with each `${secret:NAME}` replaced by its value."""
     return {
         name: REFERENCE.sub(lambda found: reveal(home, found[1]), text)
         for name, text in (variables or {}).items()
@@ -86,13 +86,13 @@ def resolved(home: Home, variables: Mapping[str, str] | None) -> dict[str, str]:
 
 
 def forget(folder: Path) -> None:
-    """For a temporary home that is going."""
+    """Drops the secrets of a temporary home that is being removed."""
     _seen.pop(folder, None)
     _last_look.pop(folder, None)
 
 
 def mask_of(home: Home) -> Mask:
-    """Hides every secret of the home. Every job asks, so the file is looked at only now and then."""
+    """A mask for every secret of the home. Every job needs it, so the file is checked only now and then."""
     now, seen = time.monotonic(), len(_seen.get(home.folder, ())) if _seen else 0
     if (last := _last_look.get(home.folder)) and now < last[0] and seen == last[1]:
         return last[2]
@@ -107,7 +107,7 @@ def mask_of(home: Home) -> Mask:
 
 @lru_cache(maxsize=16)
 def _mask(home: Home, *_version: int) -> Mask:
-    # What cannot be decrypted here cannot be given away here.
+    # A secret that this process cannot decrypt cannot leak from it.
     with suppress(SecretUnreadable):
         for name in _stored(home):
             with suppress(LookupError, SecretUnreadable):

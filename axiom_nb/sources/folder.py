@@ -28,7 +28,7 @@ class ListedFile(NamedTuple):
 
 
 def cursor_now(path: str, pattern: str = "*", recursive: bool = False) -> Json:
-    """The cursor for which nothing that is there is new."""
+    """Returns a cursor that marks every existing file as seen."""
     return {"seen": packed(file.mark for file in list_files(Path(path), pattern, recursive))}
 
 
@@ -36,7 +36,7 @@ def poll(t: Trigger, path: str, pattern: str = "*", recursive: bool = False, qui
     """Emits `file.arrived` for each new or rewritten file that then stays the same for `quiet` seconds."""
     folder = Path(path).expanduser().absolute()
     files = {file.mark: file for file in list_files(folder, pattern, recursive)}
-    # Kept while the folder is empty, which is how a share looks when it is not mounted.
+    # The cursor is kept while the folder is empty, since a share looks empty when it is not mounted.
     if not files:
         return
     seen = unpacked(t.cursor["seen"]) & files.keys() if t.cursor else set()
@@ -78,7 +78,10 @@ def _walk(folder: Path, prefix: str, recursive: bool) -> Iterator[ListedFile]:
 
 
 def _finished(folder: Path, files: list[ListedFile], quiet: float) -> list[ListedFile]:
-    """A writer that has stalled still has the file open; one on another machine can only be seen writing."""
+    """A stalled writer still has the file open.
+
+    A writer on another machine is seen only by the file changing.
+    """
     if not files:
         return []
     before = [_state(folder / file.name) for file in files]
@@ -102,7 +105,7 @@ def _state(path: Path) -> tuple[int, ...]:
 
 
 def _open_for_writing() -> set[str]:
-    """As far as this user may know. Only Linux tells how a file was opened."""
+    """The files that this user can see to be open for writing. Only Linux tells how a file was opened."""
     import psutil
 
     return {

@@ -32,12 +32,13 @@ _ALIKE = 0.8
 
 
 def meant_by(type: str) -> str | None:
-    """None for a known type, and for one that is unlike them all."""
+    """Returns the type that was probably meant, or None for a known type and for one that resembles none."""
     if type in TYPES:
         return None
     spelled = ".".join(re.findall(r"[^\W_]+", type.lower()))
     spelled = spelled if spelled.startswith("axiom.") else _in_our_words(spelled)
-    # Part by part, since a long ending in common makes `task.created` look like `tag.created`.
+    # Types are compared part by part, since a long common ending makes `task.created` look like
+    # `tag.created`.
     group, _, what = spelled.partition(".")
     if group == "push" and not what:
         return group

@@ -10,7 +10,7 @@ from axiom_nb.model.values import Json
 
 # How a shipped notebook gets the value of its source's secret.
 SECRET_VARIABLE = "AXIOM_SOURCE_SECRET"
-# As many marks as fit a cursor, with room to spare.
+# This many marks fit in a cursor, with room to spare.
 MOST_MARKS = 300_000
 _MARK_BYTES = 9
 

@@ -17,7 +17,7 @@ _Rows = tuple[Sequence[str], Iterator[Sequence[Any]]]
 
 
 def cursor_now(query: str, key: list[str], database: str | None = None, folder: str | None = None) -> Json:
-    """The cursor for which no row that the query gives now is new."""
+    """Returns a cursor that marks every existing row as seen."""
     return {"seen": packed({mark(identity) for identity, _ in _keyed_rows(query, key, database, folder)})}
 
 
@@ -90,7 +90,7 @@ def _executed(query: str, database: str | None, folder: str | None) -> Iterator[
                 yield [column[0] for column in cursor.description or ()], iter(cursor.fetchone, None)
     except AxiomError:
         raise
-    except Exception as error:  # Each driver has its own.
+    except Exception as error:  # Each driver has its own exceptions.
         raise SourceError(f"The query failed: {error}") from None
 
 
@@ -113,7 +113,7 @@ def _through_sqlalchemy(query: str, url: str) -> Iterator[_Rows]:
         raise SourceError(
             "A database's URL needs SQLAlchemy and a driver: pip install 'axiom-nb[sql]'."
         ) from None
-    # Never committed, and with no parameters, so that `%` and `:` are the query's own.
+    # The query is never committed. It gets no parameters, so that `%` and `:` keep their meaning in it.
     with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect() as connection:
         result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(query)
         yield list(result.keys()), iter(result)

@@ -19,7 +19,7 @@ from axiom_nb.model.values import Json
 
 _SILENCE_S = 60
 _MOST_REDIRECTS = 5
-# What both services ask of a client that is told of a limit but not of its end.
+# Both services ask a client to wait this long when a rate limit does not say when it ends.
 _USUAL_WAIT_S, _LONGEST_WAIT_S = 60, 3600
 _CAUSE_SHOWN = 300
 
@@ -64,7 +64,7 @@ class Service(ABC):
         return self.parsed(self.send("GET", self.address(path, **query)))
 
     def find(self, path: str) -> Json:
-        """None if it has been deleted."""
+        """Returns None if the item has been deleted."""
         try:
             return self.get(path)
         except Refused as refusal:
@@ -149,7 +149,7 @@ class Service(ABC):
         return min(max(seconds, 1), _LONGEST_WAIT_S)
 
     def _cause(self, reply: httpx.Response) -> str:
-        """The service's own words, if it has any."""
+        """The service's own error message, if it sent one."""
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             return " ".join(self._explanation(orjson.loads(reply.content)).split())[:_CAUSE_SHOWN]
         return ""

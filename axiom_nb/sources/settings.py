@@ -23,7 +23,7 @@ GITHUB_GROUPS = ("issues", "pulls", "pushes", "releases")
 
 
 def checked(type: str, given: dict[str, Any], folder: Path) -> JsonObject:
-    """A relative path in them begins at `folder`."""
+    """Checks a source's settings. A relative path in them begins at `folder`."""
     _, *parameters = signature(TYPES[type].settings).parameters.values()
     known = [parameter.name for parameter in parameters]
     for name in sorted(given.keys() - known):

@@ -1,4 +1,4 @@
-"""The stretch of time that a poll of a service reads. They overlap, and ids keep events from repeating."""
+"""The period that a poll of a service reads. Periods overlap, and ids keep events from repeating."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ from axiom_nb.sources.polling import Trigger
 
 class Happening(NamedTuple):
     id: str
-    # Called only if it is new, since it may take a request. None if what it is about cannot be found.
+    # It is called only for a new event, since it may need a request. It returns None if the item cannot be
+    # found.
     event: Callable[[], SourceEvent | None]
 
 
@@ -36,7 +37,10 @@ class Window:
         return bool(at and instant_us(at) >= self.start_us)
 
     def after(self, began_us: int, overlap_s: float) -> JsonObject:
-        """The next cursor. It goes back to the poll before, since an item may dodge one by changing page."""
+        """The next cursor.
+
+        It reaches back to the previous poll, which may have missed an item that changed page.
+        """
         start = max(self.start_us, min(self.last_poll_us, began_us) - round(overlap_s * SECOND_US))
         return {"since": to_iso(self.since_us), "start": to_iso(start), "polledAt": to_iso(began_us)}
 
@@ -48,7 +52,7 @@ def new_events(t: Trigger, happenings: Iterable[Happening]) -> list[SourceEvent 
 
 
 def emit_in_order(t: Trigger, events: Iterable[SourceEvent]) -> None:
-    """Oldest first, and within one instant an item's creation first. Their source is the trigger."""
+    """Emits the oldest event first, and within one instant an item's creation first."""
 
     def place(event: SourceEvent) -> tuple[int, bool]:
         return instant_us(event["time"]), event["type"] not in ("issue.created", "pr.created")

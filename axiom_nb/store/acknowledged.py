@@ -1,4 +1,4 @@
-"""How far a home's commits have got, noted outside its database so that a loss can be seen."""
+"""Records a home's last commit outside its database, so that lost commits can be detected."""
 
 import os
 import time
@@ -24,7 +24,7 @@ class Note:
     database: Path
     n: int
     at_us: int
-    # If so, and the commit is missing even so, the log has been damaged rather than cut.
+    # If the log is whole and the commit is still missing, the log has been damaged rather than cut short.
     log_is_whole: bool
 
     def shortfall(self, last: int) -> str | None:

@@ -16,7 +16,10 @@ _ROWS_AT_ONCE = 100
 
 
 def unreadable_tables(store: Store, stop: StopFlag) -> dict[str, str]:
-    """With the cause of each. DuckDB checks a block's checksum when it reads the block."""
+    """Returns each unreadable table with its cause.
+
+    DuckDB checks a block's checksum when it reads the block.
+    """
     faults = {}
     for table in dict.fromkeys(table for table, _, _ in _columns(store, stop)):
         with store.snapshot(stop) as cursor:

@@ -25,13 +25,13 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
 }
-# A host that was just killed can hold the file for a moment after it has let go of the host lock.
-_LOCK_PATIENCE_S = 5
+# A host that was just killed can hold the file for a moment after it has released the host lock.
+_LOCK_TIMEOUT_S = 5
 
 
 @contextmanager
 def connected(path: Path | None, read_only: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Closing makes no checkpoint, since the files may by then be another home's."""
+    """Closing the connection makes no checkpoint, since by then the files may belong to another home."""
     with ExitStack() as stack:
         name = str(path or ":memory:")
         if path and {"?", "\\"} & set(name):
@@ -42,7 +42,7 @@ def connected(path: Path | None, read_only: bool = False) -> Iterator[duckdb.Duc
 
 
 def _connect(name: str, path: Path | None, read_only: bool) -> duckdb.DuckDBPyConnection:
-    deadline = time.monotonic() + _LOCK_PATIENCE_S
+    deadline = time.monotonic() + _LOCK_TIMEOUT_S
     while True:
         try:
             return duckdb.connect(name, read_only, _SETTINGS)
@@ -59,7 +59,9 @@ def _connect(name: str, path: Path | None, read_only: bool) -> duckdb.DuckDBPyCo
 
 @contextmanager
 def _plain_name(path: Path) -> Iterator[str]:
-    """Another name for the file. DuckDB takes a "?" for the start of a URL's query, and a backslash for "/".
+    """Links the file under a simple name.
+
+    DuckDB takes a "?" for the start of a URL's query, and a backslash for "/".
 
     It also resolves links, unless `realpath` fails. That fails for the parent of a removed folder, which
     Linux can still reach through the folder's descriptor.
@@ -68,7 +70,7 @@ def _plain_name(path: Path) -> Iterator[str]:
         raise HomeError(
             f"DuckDB cannot use {path}, which has a '?' or a backslash in it. Rename that folder."
         )
-    # Not a `TemporaryDirectory`, which a forked child would remove as it exits.
+    # A `TemporaryDirectory` is not used, since a forked child would remove it as it exits.
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, folder := tempfile.mkdtemp(prefix="axiom-"), ignore_errors=True)
         removed = tempfile.mkdtemp(dir=path.parent)

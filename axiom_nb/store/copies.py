@@ -10,7 +10,7 @@ from axiom_nb.store.queries import BATCH_ROWS
 
 
 def copy_database(snapshot: duckdb.DuckDBPyConnection, path: Path) -> None:
-    """Row by row, since copying the file would need the engine to stand still, and would lose its lock."""
+    """Copies row by row, since copying the file would stop the engine and release DuckDB's lock."""
     with connected(path) as copy:
         copy.execute("SET enable_progress_bar = false")
         formats.prepare(copy, str(path))

@@ -1,4 +1,4 @@
-"""Changes to the tables that are no commit of the engine's, such as the paths of a project that has moved."""
+"""Changes to the tables that do not come from the engine, such as the paths of a project that has moved."""
 
 import duckdb
 import orjson
@@ -24,7 +24,7 @@ class Edit:
             self._cursor.execute(statement, bound(statement, params))
 
     def get(self, name: str) -> Json:
-        """One of the home's properties, or None."""
+        """Returns one of the home's properties, or None."""
         return next(iter(self.read("property", name=name)), None)
 
     def set(self, name: str, value: Json) -> None:
@@ -32,6 +32,6 @@ class Edit:
             self.write("set_property", name=name, value=orjson.dumps(value).decode())
 
     def notify(self, *notices: str) -> None:
-        """Keeps warnings until a process that executes has opened the home and been given them."""
+        """Stores warnings until they have been given to a process that opens the home to execute."""
         if notices:
             self.set("notices", list(dict.fromkeys([*(self.get("notices") or ()), *notices])))

@@ -1,4 +1,4 @@
-"""Folds the journal into the typed tables, a whole table's facts per statement."""
+"""Folds the journal into the typed tables: one statement copies all the new rows of one table."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress

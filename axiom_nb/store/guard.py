@@ -19,7 +19,7 @@ _TABLE_FUNCTIONS = {
     *("duckdb_keywords", "duckdb_settings", "duckdb_memory", "pg_timezone_names"),
     *("pragma_table_info", "pragma_database_size", "pragma_version"),
 }
-# The first plans a query that is given as text, which can open a file.
+# `json_serialize_plan` plans a query that is given as text, which can open a file.
 _BARRED_FUNCTIONS = {"json_serialize_plan", "write_log"}
 _READING_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
 _SCHEMAS = {"", "main", "axiom", "information_schema", "pg_catalog"}

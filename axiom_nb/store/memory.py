@@ -23,7 +23,10 @@ _CACHE_BYTES = 48 * MIB
 
 
 def drop_cache(cursor: duckdb.DuckDBPyConnection) -> None:
-    """DuckDB keeps every block until it nears its limit, so that is lowered for a moment. Nothing may run."""
+    """DuckDB keeps every block until it nears its memory limit, so this lowers the limit briefly.
+
+    No query may be running.
+    """
     with suppress(duckdb.Error):
         [(needed,)] = cursor.execute(_UNCACHED_BYTES).fetchall()
         try:
@@ -35,7 +38,7 @@ def drop_cache(cursor: duckdb.DuckDBPyConnection) -> None:
 class QueryMemory:
     def __init__(self, cursor: Callable[[], AbstractContextManager[duckdb.DuckDBPyConnection]]) -> None:
         self._cursor = cursor
-        # For each query under way, whether it has been the only one.
+        # For each running query, whether it has been the only one running.
         self._alone: dict[StopFlag, bool] = {}
         self._lock, self._second_try = threading.Lock(), threading.Lock()
 
@@ -77,6 +80,7 @@ class QueryMemory:
             while not over.wait(_LOOK_S):
                 with self._cursor() as cursor:
                     rows = cursor.execute(_WORKING_BYTES).fetchall()
-                if any(used > limits.query_memory_bytes for (used,) in rows):  # An interrupt leaves none.
+                # If this query was itself interrupted, it gives no rows.
+                if any(used > limits.query_memory_bytes for (used,) in rows):
                     stop.set()
                     return

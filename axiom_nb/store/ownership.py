@@ -18,7 +18,7 @@ _HEADER_BYTES = 3 * 4096
 
 
 class Ownership:
-    """Every write is made between `before_writing` and `after_writing`. A commit pays one `stat` for each."""
+    """Call `before_writing` and `after_writing` around every write. Each costs a commit one `stat`."""
 
     def __init__(self, database: Path) -> None:
         self._pin, self._log_name = Pin(database, os.O_RDWR), os.fspath(log_of(database))
@@ -64,11 +64,11 @@ class Ownership:
         self.log_is_lost = False
 
     def give_up(self) -> None:
-        """Nothing more will be written."""
+        """Marks the files as lost, so that nothing more is written."""
         self._is_lost = True
 
     def close(self) -> None:
-        """After DuckDB has closed the file."""
+        """Call this after DuckDB has closed the file."""
         with self._lock:
             with suppress(HomeLost):
                 self._check()

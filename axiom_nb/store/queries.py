@@ -15,7 +15,7 @@ from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
 
 BATCH_ROWS = 122_880
-# A result's size is looked at after each batch, and a row may be large.
+# A result's size is checked after each batch, which is small because a row may be large.
 _RESULT_BATCH_ROWS = 8192
 _INTERRUPT_AGAIN_S = 0.02
 _LONG_S, _NICENESS = 0.1, 10
@@ -29,7 +29,7 @@ def interrupting(cursor: duckdb.DuckDBPyConnection, stop: StopFlag) -> Iterator[
     def insist() -> None:
         while not over.is_set():
             with sending, suppress(duckdb.Error):
-                if not over.is_set():  # The cursor goes on to serve others.
+                if not over.is_set():  # The cursor will be used for other queries.
                     cursor.interrupt()
             over.wait(_INTERRUPT_AGAIN_S)
 
@@ -43,7 +43,10 @@ def interrupting(cursor: duckdb.DuckDBPyConnection, stop: StopFlag) -> Iterator[
 
 @contextmanager
 def giving_way() -> Iterator[None]:
-    """If the block takes long, the engine gets the processor first. The thread stays that way for good."""
+    """Lowers the thread's priority if the block takes long, so that the engine runs first.
+
+    It is never raised again.
+    """
     thread = threading.get_native_id()
 
     def lower() -> None:
@@ -51,7 +54,7 @@ def giving_way() -> Iterator[None]:
             os.setpriority(os.PRIO_PROCESS, thread, os.getpriority(os.PRIO_PROCESS, thread) + _NICENESS)
 
     timer = threading.Timer(_LONG_S, lower)
-    if sys.platform == "linux":  # Elsewhere a priority is the whole process's.
+    if sys.platform == "linux":  # On other systems a priority applies to the whole process.
         timer.start()
     try:
         yield
@@ -62,7 +65,7 @@ def giving_way() -> Iterator[None]:
 def arrow_stream(cursor: duckdb.DuckDBPyConnection, query: str, params: Json, limits: Limits) -> bytes:
     import pyarrow
 
-    sink = io.BytesIO()  # It grows by little, and gives its bytes without a copy.
+    sink = io.BytesIO()  # A BytesIO grows in small steps, and gives its bytes without a copy.
     try:
         batches = cursor.sql(query, params=params).to_arrow_reader(_RESULT_BATCH_ROWS)
         with pyarrow.ipc.new_stream(sink, batches.schema) as stream:
@@ -71,6 +74,6 @@ def arrow_stream(cursor: duckdb.DuckDBPyConnection, query: str, params: Json, li
                 if sink.tell() > limits.result_bytes:
                     what = f"The result, without a LIMIT or a GROUP BY, is {sink.tell():,} bytes or more"
                     raise limits.exceeded("result_bytes", what)
-    except (OSError, pyarrow.ArrowException) as error:  # How an error in a later batch arrives.
+    except (OSError, pyarrow.ArrowException) as error:  # An error in a later batch arrives as one of these.
         raise QueryError(str(error)) from None
     return sink.getvalue()

@@ -1,4 +1,4 @@
-"""Deleting rows for good. The tables are learnt from the database, so a new one is never overlooked."""
+"""Deletes rows for good. The list of tables is read from the database, so a new table is never overlooked."""
 
 import duckdb
 

@@ -19,7 +19,7 @@ from axiom_nb.store.fold import transaction
 from axiom_nb.store.queries import BATCH_ROWS
 from axiom_nb.store.store import Store
 
-# The file begins with a main header and two others, of which checkpoints write each in turn.
+# The file begins with a main header and two others, which checkpoints write alternately.
 _HEADER_BYTES = 4096
 _FEWEST_ROWS = 2048
 _ABOUT_THE_FILE = ("format", "folds", "watermark")
@@ -28,7 +28,7 @@ _TABLES = "SELECT table_name, sql, estimated_size FROM duckdb_tables() ORDER BY 
 
 
 def salvage(damaged: Path, new: Path, now: int) -> list[str]:
-    """Says what is missing. The damaged files are only read."""
+    """Returns a description of what is missing. The damaged files are only read."""
     with TemporaryDirectory(dir=new.parent) as scratch:
         copy = _openable_copy(damaged, Path(scratch))
         with _Source(copy) as source, connected(new) as target:
@@ -50,7 +50,7 @@ def salvage(damaged: Path, new: Path, now: int) -> list[str]:
 
 
 def _openable_copy(damaged: Path, folder: Path) -> Path:
-    """With headers that DuckDB accepts, and as much of the log as it can replay."""
+    """Makes a copy with headers that DuckDB accepts, and with as much of the log as it can replay."""
     copy = Path(shutil.copyfile(damaged, folder / "copy.duckdb"))
     for headers in _headers_to_try(copy):
         with copy.open("r+b") as file:
@@ -137,7 +137,7 @@ class _Source(ExitStack):
 
 
 def _fill_anew(target: duckdb.DuckDBPyConnection, tables: list[str]) -> None:
-    """These say nothing of history, so a new home's will do."""
+    """These tables hold no history, so they get the contents of a new home."""
     with connected(None) as fresh:
         formats.prepare(fresh, "A new home")
         if [row[:2] for row in fresh.execute(_TABLES).fetchall()] != [
@@ -148,7 +148,8 @@ def _fill_anew(target: duckdb.DuckDBPyConnection, tables: list[str]) -> None:
             target.register("part", fresh.sql(f"FROM axiom.{table}").to_arrow_table())
             target.execute(f"INSERT INTO axiom.{table} FROM part")
     if "watermark" in tables:
-        # Past every number in the tables, and yet before the journal's commits, which are still to fold.
+        # The position must be past every number in the tables, but before the journal's commits, which are
+        # not folded yet.
         numbered = "SELECT table_name FROM duckdb_columns() WHERE schema_name = 'axiom' AND column_name = 'n'"
         numbers = " UNION ALL ".join(
             f"SELECT n FROM axiom.{t}" for (t,) in target.execute(numbered).fetchall()

@@ -62,7 +62,7 @@ class Store:
             if path:
                 self._files = Ownership(path)
                 after_duckdb.callback(self._files.close)
-            # DuckDB takes some damage for the end of its log, and the first write would cut off the rest.
+            # DuckDB mistakes some damage for the end of its log, and the first write would cut off the rest.
             if note and note.log_is_whole and (missing := note.shortfall(self._last_found())):
                 raise HomeError(f"{missing} Its log is damaged, and nothing was changed. {WAYS_BACK}")
             with self._writing("could not be opened", f" {WAYS_BACK}"):
@@ -83,7 +83,7 @@ class Store:
 
     def _prepare(self) -> None:
         self._appender = self._connection.cursor()
-        # It has nothing to gain on one row, and takes a sixth of a commit's time.
+        # The optimizer gains nothing on one row, and takes a sixth of a commit's time.
         self._appender.execute("SET SESSION enable_optimizer = false")
         [self._append] = self._appender.extract_statements(_APPEND)
         self._connection.execute(_LOCKED_DOWN)
@@ -107,12 +107,18 @@ class Store:
         return len(text)
 
     def last_stored(self) -> int:
-        """As DuckDB has it. After a failed append this may differ from `last`."""
+        """The number of the last commit in the database.
+
+        After a failed append this may differ from `last`.
+        """
         with self._failures("could not be read"), self._cursor() as cursor:
             return positions(cursor)[1]
 
     def check_files(self, thoroughly: bool = False) -> None:
-        """Raises `HomeLost` unless they are still ours. Done `thoroughly`, it also mends a deleted log."""
+        """Raises `HomeLost` unless the files are still ours.
+
+        With `thoroughly`, it also repairs a deleted log.
+        """
         if self._files and not self._closed:
             self._files.check()
             if thoroughly:
@@ -127,7 +133,7 @@ class Store:
 
     @contextmanager
     def edit(self) -> Iterator[Edit]:
-        """A transaction over every commit so far."""
+        """Opens a transaction that sees every commit so far."""
         self.fold()
         with self._folding, self._cursor() as cursor, self._writing(), transaction(cursor):
             yield Edit(cursor)
@@ -155,7 +161,7 @@ class Store:
         return [orjson.loads(row) for (row,) in rows]
 
     def scan(self, query: str, /) -> Iterator[Json]:
-        """As `read`, for rows that are too many to hold at once."""
+        """Works like `read`, for more rows than can be held at once."""
         with self._failures("could not be read"), self._cursor() as cursor:
             cursor.execute(_READS[query])
             while rows := cursor.fetchmany(_SCAN_ROWS):
@@ -175,7 +181,7 @@ class Store:
         return self._memory.bounded(run, stop, limits)
 
     def records(self, query: str, params: Json, stop: StopFlag) -> list[JsonObject]:
-        """A view's query, which is asked again and again for a few rows. Arrow would double its cost."""
+        """Runs a view's query, which is repeated often and gives few rows. Arrow would double its cost."""
         with self.snapshot(stop) as cursor:
             if query not in self._read_only:
                 require_read_only(cursor, query)
@@ -186,7 +192,7 @@ class Store:
         return plain
 
     def figures(self, query: str, params: JsonObject, stop: StopFlag, limits: Limits) -> bytes:
-        """One of the named queries of plots and exports, likewise."""
+        """Runs one of the named queries of plots and exports, and returns an Arrow stream."""
         with self.snapshot(stop) as cursor, giving_way():
             return arrow_stream(cursor, _FIGURES[query], bound(_FIGURES[query], params), limits)
 
@@ -194,7 +200,7 @@ class Store:
     def snapshot(self, stop: StopFlag) -> Iterator[duckdb.DuckDBPyConnection]:
         """A cursor that sees every commit so far and none that follows its first read."""
         self.fold()
-        # It is closed afterwards, since a result that was left half read keeps its transaction open.
+        # The cursor is closed afterwards, since a result that was left half read keeps its transaction open.
         with (
             self._failures("could not be read"),
             self._cursor(reused=False) as cursor,
@@ -204,16 +210,16 @@ class Store:
             yield cursor
 
     def remove(self, what: str, params: JsonObject) -> int:
-        """For the thread that appends, so that no commit is about rows that have gone."""
+        """Only the thread that appends may call this, so that no commit refers to rows that have gone."""
         self.fold()
         with self._folding, self._cursor() as cursor, self._writing():
             return removals.remove(cursor, what, params)
 
     def checkpoint(self) -> None:
-        """Frees the space of removed rows. For the thread that appends, likewise."""
+        """Frees the space of removed rows. Only the thread that appends may call this."""
         self.fold()
         self.allow_compaction(True)
-        # A long query can be in the way, and then a later checkpoint does it.
+        # A long query can prevent the checkpoint. A later checkpoint then frees the space.
         with self._folding, self._cursor() as cursor, self._writing(), suppress(duckdb.TransactionException):
             cursor.execute("CHECKPOINT")
 
@@ -223,7 +229,7 @@ class Store:
             cursor.execute("RESET GLOBAL max_vacuum_tasks" if allowed else "SET GLOBAL max_vacuum_tasks = 0")
 
     def drop_cache(self) -> None:
-        """Unless a query is running. For the thread that appends, likewise."""
+        """Empties DuckDB's cache unless a query is running. Only the thread that appends may call this."""
         with self._folding, self._tail:
             if not self._busy_cursors:
                 drop_cache(self._appender)

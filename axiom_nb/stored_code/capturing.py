@@ -31,7 +31,10 @@ class Captured:
 
 
 def capture(function: Function, *, setups: Sequence[Function] = ()) -> StoredSource:
-    """The function's source with what it uses, or its import path. No computed value is ever part of it."""
+    """Returns the function's source with what it uses, or its import path.
+
+    Computed values are never stored.
+    """
     return examine(function, setups).source
 
 
@@ -48,7 +51,7 @@ class _Capture:
             return innermost(setup) is not innermost(function)
 
         self._others = others = list(filter(is_other, known))
-        # A setup cannot have relied on the effects of one that came after it.
+        # A setup cannot have relied on the effects of a later setup.
         self._earlier, self._strict = list(takewhile(is_other, known)), strict
         self._state = frozenset[str]()
         while True:
@@ -119,7 +122,7 @@ class _Capture:
             for each in self._earlier
             if needs(self._changes.reach, each, self._found.finder.made_by(each))
         ]
-        # One that makes a variable may rely on what another has configured.
+        # A setup that makes a variable may rely on what another setup has configured.
         return list(dict.fromkeys([*(each for each in for_effects if each not in makers), *makers]))
 
     def _add_setup(self, setup: Function) -> Captured:
@@ -141,7 +144,7 @@ class _Capture:
             self._source["modules"] = self._watch.modules = digests
 
     def _changed_in_place(self) -> Iterator[str]:
-        """A constant is compared with its literal. These cannot be, so the statements that ran are read."""
+        """These objects have no literal to be compared with, so the statements that ran are read instead."""
         for name, piece in self._found.pieces.items():
             if piece.kind == "setup" and (run := setups.runs.get(piece.value)):
                 effects = self._changes.on(name, since=run.position)
@@ -159,7 +162,8 @@ class _Capture:
         watch = Watch(found.namespace, self._changes.standing, [concerns])
         loose = frozenset({*self._state, *found.named("computed")})
         watch.snapshots.append((self._source["name"], _snapshot(found.function, loose)))
-        # What is read only as a definition runs has left its mark, and the function does not see it change.
+        # A variable that is read only while a definition runs can change later without affecting the
+        # function.
         for name, scope in found.read_later.items():
             if not (piece := found.pieces.get(name)):
                 continue
@@ -173,7 +177,7 @@ class _Capture:
                     bare = Scope(scope.history, scope.unit)
                     variable.is_stored_alike = partial(_is_alike, finder, bare, name, piece.kind, piece.text)
                 else:
-                    variable.held = value  # So that no other object takes its id.
+                    variable.held = value  # The value is kept alive, so that no other object takes its id.
                 watch.variables.append(variable)
         return watch
 

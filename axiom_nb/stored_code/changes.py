@@ -1,4 +1,4 @@
-"""Sorts what has been changed in a process by how it bears on one function."""
+"""Sorts the changes made in a process by how they affect one function."""
 
 import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -42,7 +42,7 @@ def _of_import(name: str, version: Version) -> list[Effect]:
 
 
 class Changes:
-    """Serves one capture."""
+    """The changes that affect one function. An instance is used for a single capture."""
 
     def __init__(self, found: Gathered) -> None:
         self._found, self._pieces, self._around = found, found.pieces, found.scope
@@ -94,7 +94,7 @@ class Changes:
         return self._pieces[name].kind if name in self._pieces else None
 
     def on(self, name: str, since: Position | None = None) -> list[Effect]:
-        """The outside effects on the object that a variable now holds."""
+        """The effects that other code has had on the object that a variable now holds."""
         found = [each for each in self.outside if not each.imported and each.target[0] == name]
         if found and since is None:
             since = self._bound_at(name)
@@ -126,12 +126,15 @@ def needs(reach: Reach, setup: Setup, makes: Collection[str]) -> bool:
     """Whether a function depends on what a setup does besides making globals."""
     if any(effect.imported and bearing(effect, reach) for effect in setups.effects_in(setup)):
         return True
-    # One that makes nothing is there for its effects, which cannot all be recognised.
+    # A setup that makes no variable exists for its side effects, which cannot all be recognised.
     return not makes and bool(_libraries(setup) & reach.packages)
 
 
 def _replaces(effect: Effect) -> bool:
-    """Whether doing it again wipes out what it did before, as appending does not."""
+    """Whether repeating the effect overwrites its earlier result.
+
+    An assignment does, and appending does not.
+    """
     if effect.is_environment or effect.target[0] == "sys":
         return True
     return not effect.in_place if effect.is_call else effect.target[-1] != ITEM or effect.key is not None

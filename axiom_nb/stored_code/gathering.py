@@ -132,11 +132,12 @@ class Gathered:
         for name in self._submodules - parents:
             imports.add(f"import {name}")
             imports.discard(f"import {name.partition('.')[0]}")
-        # `import a.b` binds `a` in passing, so it goes before any import that means something else by `a`.
+        # `import a.b` also binds `a`, so it goes before any import that means something else by `a`.
         lines = sorted(imports, key=lambda line: (line.startswith("from "), " as " in line, line))
         if any(piece.lazy_annotations for piece in self.pieces.values()):
             lines.insert(0, "from __future__ import annotations")
-        # Everything goes after all that it uses; in a cycle, at least after what it needs to be defined.
+        # Each piece goes after all that it uses. In a cycle, it goes at least after what its definition
+        # needs.
         by_use = self._after(lambda piece: {*piece.uses.reads, *piece.uses.hints}, [self.source["name"]])
         order = self._after(lambda piece: piece.uses.at_once, by_use)
         blocks = [self.pieces[name].text for name in order if self.pieces[name].kind != "import"]

@@ -24,7 +24,7 @@ from axiom_nb.stored_code.private_apis import was_autoreloaded
 class Version:
     file: str
     text: str
-    # The process loaded some earlier text, which it never saw.
+    # The process imported an earlier text of the file, which was never recorded.
     superseded: bool = False
 
     @cached_property
@@ -56,7 +56,7 @@ def _read(file: str, *_stamp: int) -> Version:
 
 
 def loaded(name: str) -> Version | None:
-    """None unless the module has been imported from a file of the project."""
+    """Returns None unless the module has been imported from a file of the project."""
     if not (file := _own_file(name, module := sys.modules.get(name))):
         return None
     assert module
@@ -64,7 +64,7 @@ def loaded(name: str) -> Version | None:
         if _autoreloaded(name, file) and (now := on_disk(file)) and now != known and _agrees(module, now):
             _record(name, now)
     elif now := on_disk(file):
-        # It was imported unobserved, so all there is to go by is what it left.
+        # The import was not observed, so only the module and its cached bytecode can say what was loaded.
         superseded = _cache_is_older(file) and not sys.dont_write_bytecode and not _cache_agrees(now)
         _loaded[name] = Version(file, now.text, superseded or not _agrees(module, now))
     else:
@@ -110,7 +110,7 @@ def _autoreloaded(name: str, file: str) -> bool:
 
 def _agrees(module: ModuleType, version: Version) -> bool:
     """Whether the text compiles to the functions that the module has."""
-    if "@pytest_ar" in (namespace := vars(module)):  # Its asserts compile to other code.
+    if "@pytest_ar" in (namespace := vars(module)):  # pytest rewrites asserts, so the code differs.
         return True
     values = list(namespace.values())
     classes = (value for value in values if isinstance(value, type) and value.__module__ == module.__name__)
@@ -151,7 +151,7 @@ def _cache_agrees(version: Version) -> bool:
 
 
 class _ImportObserver:
-    """Reads each of the project's files just before Python does. It finds no module itself."""
+    """Reads each of the project's files just before Python imports it. It never finds a module itself."""
 
     observes_only = True
 

@@ -21,7 +21,7 @@ _INSTALLED = tuple(
 
 
 def importable(name: str) -> bool:
-    """Whether importing this name would really give the module that now goes by it."""
+    """Whether importing this name would really give the module that is loaded under it."""
     module = sys.modules.get(name)
     return name != "__main__" and isinstance(module, ModuleType) and _found(name, module, tuple(sys.path))
 
@@ -149,7 +149,10 @@ def import_path(value: object) -> tuple[str, str] | None:
 
 
 def submodules(module: ModuleType, paths: Iterable[tuple[str, ...]]) -> Iterator[str]:
-    """What `a.b.c` needs imported besides `a`. Judged by use, so that unrelated cells have no say."""
+    """The submodules that `a.b.c` needs besides `a`.
+
+    They are found from use, so unrelated cells have no effect.
+    """
     for path in paths:
         *parents, last = module.__name__, *path
         package, name = sys.modules.get(".".join(parents)), ".".join((*parents, last))

@@ -50,10 +50,10 @@ class Piece:
 
 
 class Finder:
-    """Serves one capture."""
+    """Finds pieces. An instance is used for a single capture."""
 
     def __init__(self, setups: Sequence[Callable[..., object]], state: Collection[str] = ()) -> None:
-        """`state` names the variables that are stored as they began, whatever they hold now."""
+        """`state` names the variables that are stored with their first value, whatever they hold now."""
         self._setups, self._state = setups, state
         self._histories: dict[int, History] = {}
         self._pieces: dict[object, Piece] = {}
@@ -63,7 +63,8 @@ class Finder:
         value = scope.value(name)
         key = (name, id(value), scope.history, scope.owner(name))
         if key not in self._pieces:
-            self._pieces[key] = Piece("computed", value)  # what `x = x + 1` finds when it looks for x
+            # `x = x + 1` finds this placeholder when it looks for x.
+            self._pieces[key] = Piece("computed", value)
             self._pieces[key] = self._explain(name, value, scope.home_of(name))
         return self._pieces[key]
 
@@ -79,7 +80,8 @@ class Finder:
         unit, node = found
         scope = scope_of(inner, self._history(inner), unit, node)
         decorators = [] if bare and value is inner else self._below_ours(node, scope)
-        if value is not inner and not decorators:  # wrapped by a call, of which the definition shows nothing
+        # A call has wrapped the function, and its definition does not show that.
+        if value is not inner and not decorators:
             if not isinstance(value, FunctionType) or not (found := self._locate(inner := value)):
                 return None
             unit, node = found
@@ -189,7 +191,7 @@ class Finder:
         return None
 
     def _by_value(self, name: str, value: Any, scope: Scope) -> Piece:
-        """Functions and classes say where they come from, however the variable got them."""
+        """Finds a function or a class by its own name and module, however the variable got it."""
         if path := modules.import_path(value):
             return Piece("import", value, modules.import_from(*path, name), module=path[0])
         piece, inner = None, innermost(value)
@@ -232,7 +234,7 @@ class Finder:
             )
             return replace(piece, scope=inherited)
         if callable(value) and self._below_ours(node, scope) and not modules.import_path(value):
-            # Its decorator hides the function, so the statement is all there is to go by.
+            # A decorator hides the function, so only the statement can be used.
             text = unit.definition(node, self._below_ours(node, scope))
             scope = replace(scope, unit=unit)
             outdated = staleness.inputs_changed(node, [node], scope)
@@ -252,14 +254,14 @@ class Finder:
         return evaluates_to(expression, variables, value)
 
     def _below_ours(self, node: Function, scope: Scope) -> list[ast.expr]:
-        """Our decorator receives the function as those below it left it."""
+        """The decorators below ours, which have been applied when ours receives the function."""
         kept: list[ast.expr] = []
         for decorator in getattr(node, "decorator_list", ()):
             kept.append(decorator)
             match decorator.func if isinstance(decorator, ast.Call) else decorator:
                 case ast.Attribute(value=owner, attr=attribute):
                     holder = _peek(owner, scope)
-                    # The handle's name may be gone, or taken by `fig, ax = plt.subplots()`.
+                    # The name of the `Axiom` object may be gone, or taken by `fig, ax = plt.subplots()`.
                     ours = attribute in _OUR_DECORATORS and not hasattr(holder, attribute)
                 case ast.Name(id=name):  # action = ax.action
                     holder, ours = getattr(scope.value(name), "__self__", None), False

@@ -21,7 +21,7 @@ def pinned(function: Callable[..., Any], source: StoredSource) -> Callable[..., 
 
 
 class _Live(dict[str, object]):
-    """Stands in for the builtins, which is where Python looks for a global that it does not find."""
+    """Stands in for the builtins, where Python looks for any global that it does not find."""
 
     def __init__(self, namespace: dict[str, Any], live: list[str]) -> None:
         hidden = {*namespace, *live} - {"__import__", "__build_class__"}
@@ -35,7 +35,7 @@ class _Live(dict[str, object]):
 class _Pins:
     def __init__(self, source: StoredSource, function: FunctionType) -> None:
         ours = [name for name, (kind, _) in source["references"].items() if kind != "home"]
-        # A variable that the code itself assigns is state, whatever it began as.
+        # A variable that the code itself assigns is state, whatever its first value was.
         self._names = {*source["names"], *ours} - uses_of(source["text"]).writes
         self._real = function.__globals__
         self._copies: dict[int, object] = {}
@@ -64,7 +64,8 @@ class _Pins:
 
     def _copy_function(self, function: FunctionType) -> FunctionType:
         code = function.__code__
-        # An assignment to a global cannot be redirected, so a function that makes one keeps the real ones.
+        # An assignment to a global cannot be redirected, so a function that assigns one keeps the real
+        # globals.
         movable = function.__globals__ is self._real and not globals_written(code)
         held = {
             name: value

@@ -26,7 +26,10 @@ _Definitions = dict[str, object]  # a statement, and the value that it bound
 
 @dataclass
 class _Once:
-    """A setup's one run. Each has its own lock, so a slow setup holds up only those that need it."""
+    """Runs a setup once.
+
+    Each setup has its own lock, so a slow setup delays only the functions that need it.
+    """
 
     lock: threading.RLock = field(default_factory=threading.RLock)
     made: dict[str, object] | None = None
@@ -38,7 +41,7 @@ _restoring = ContextVar("restoring", default=False)
 
 
 def restore(source: StoredSource, resolve: Resolve) -> Callable[..., Any]:
-    """Every call makes a new module that is never freed, so keep the function that it returns."""
+    """Each call makes a new module that is never freed, so keep the function that it returns."""
     if not source["available"]:
         raise AxiomError(source["why_not"])
     token = _restoring.set(True)
@@ -65,7 +68,7 @@ def is_restoring() -> bool:
 
 
 def restore_in_child(name: str, source: StoredSource, resolve: Resolve) -> None:
-    """Takes the place of a module that the parent process rebuilt source in."""
+    """Rebuilds, in a child process, a module in which the parent process rebuilt stored source."""
     del sys.modules[name]
     if (first := name.rstrip("_")) not in sys.modules:
         _Restoration(source, resolve, in_child=True).rebuild(source, {})
@@ -74,7 +77,7 @@ def restore_in_child(name: str, source: StoredSource, resolve: Resolve) -> None:
 
 @dataclass
 class _Restoration:
-    """Of one function, with its setups."""
+    """Rebuilds one function with its setups."""
 
     root: StoredSource
     resolve: Resolve

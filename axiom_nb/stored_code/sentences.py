@@ -1,4 +1,4 @@
-"""Why stored source cannot run in another process, or may give another result there.
+"""The messages that say why stored source cannot run in another process, or may give another result there.
 
 They are part of the source, so other words would make a new revision of an unchanged definition.
 """

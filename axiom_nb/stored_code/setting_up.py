@@ -23,15 +23,15 @@ def run_setup(function: Callable[[], object]) -> None:
     setups.called.append(function)
     namespace = inner.__globals__
     place = (id(namespace), inner.__qualname__, *map(id, inner.__closure__ or ()))
-    # The function itself is a key too, since what it uses may be changed by its own run, or by an action.
+    # The function itself is a key too, since its own run or an action may change what it uses.
     run = runs.get(function) or runs.setdefault(_key(function, place), SetupRun(function, namespace, place))
     with run.lock:
-        undone = latest.get(place, run) is not run  # an edit was taken back
+        undone = latest.get(place, run) is not run  # An edit of the setup was undone.
         if run.made is None or _is_disturbed(run) or (undone and any(each.imported for each in run.effects)):
             run.position = History(namespace).now
             try:
                 run.made = call_setup(function, namespace, sorted(Finder(()).made_by(function)))
-            finally:  # By now the modules that it imports are there to be read.
+            finally:  # By now the modules that the setup imports are loaded, and can be read.
                 effects = setups.effects_in(function, afresh=True)
                 run.effects = [replace(each, position=run.position) for each in effects]
             runs[_key(function, place)] = run
@@ -41,7 +41,7 @@ def run_setup(function: Callable[[], object]) -> None:
 
 
 def _key(function: Callable[[], object], place: object) -> object:
-    """Its code, and the runs of the earlier setups whose variables it reads."""
+    """Identifies a setup by its code, and by the runs of the earlier setups whose variables it reads."""
     source = capture(function)
     reads, inputs = uses_of(source["text"]).reads.keys(), []
     for run in list(latest.values()):
@@ -53,7 +53,10 @@ def _key(function: Callable[[], object], place: object) -> object:
 
 
 def _is_disturbed(run: SetupRun) -> bool:
-    """Whether a later statement has changed what it made. Running its cell again then mends that."""
+    """Whether a later statement has changed what the setup made.
+
+    Running the setup's cell again repairs that.
+    """
     history, made, inner = History(run.namespace), run.made or {}, innermost(run.function)
     if not inner or not (found := history.locate(inner)):
         return False

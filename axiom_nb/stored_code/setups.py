@@ -16,25 +16,25 @@ from axiom_nb.stored_code.analysis.units import Unit
 
 @dataclass(eq=False)
 class SetupRun:
-    """Each has its own lock, so a slow setup holds up only those that need it."""
+    """One run of a setup. Each has its own lock, so a slow setup delays only the functions that need it."""
 
     # Kept alive, since the ids of its variables are part of `place`.
     function: Callable[..., object]
     namespace: dict[str, Any]
-    # The same for every edit of one setup.
+    # Identifies the setup, and stays the same when the setup is edited.
     place: object
     lock: threading.RLock = field(default_factory=threading.RLock)
     made: dict[str, object] | None = None
     position: Position = (0, 0)
     effects: list[Effect] = field(default_factory=list)
-    # Whether what it uses has changed since it ran.
+    # Whether what the setup uses has changed since it ran.
     is_outdated: Callable[[], bool] = bool
 
 
-# By function, and by what tells one source from another.
+# Keyed both by the function and by a key that identifies its source.
 runs: dict[object, SetupRun] = {}
 latest: dict[object, SetupRun] = {}
-# Each setup that has been called for, in order, whether or not it ran.
+# Each setup that has been requested, in order, whether or not it ran.
 called: list[Callable[..., object]] = []
 _effects: WeakKeyDictionary[FunctionType, list[Effect]] = WeakKeyDictionary()
 
@@ -54,7 +54,10 @@ def _outside(reader: Reader) -> list[Effect]:
 
 
 def left_by_earlier_edits(namespace: dict[str, Any]) -> list[Effect]:
-    """Editing a setup does not undo what it did, but no other process will do that."""
+    """The effects of a setup's earlier versions.
+
+    An edit does not undo them here, but other processes lack them.
+    """
     ours = {run for run in list(runs.values()) if run.namespace is namespace}
     current = [effect for run in ours if latest.get(run.place) is run for effect in run.effects]
     return [

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from axiom_nb.stored_code.analysis.bytecode import uses_of
 from axiom_nb.stored_code.analysis.touches import touches_in
 
-# Held while statements run, so that two threads do not each make the class.
+# It is held while statements run, so that two threads do not each make the class.
 lock = threading.RLock()
 # By key: the value, and what the ids in the key stand for.
 known: dict[object, tuple[object, object]] = {}
@@ -24,7 +24,9 @@ def bound_by(statement: ast.stmt) -> str | None:
 def keys_for(
     tree: ast.Module, namespace: Mapping[str, object], private: Collection[str]
 ) -> dict[str, object]:
-    """For each class and all that it uses, a key that covers everything which that definition depends on.
+    """Returns a key for each class and for all that it uses.
+
+    A key covers everything that its definition depends on.
 
     `namespace` has what is imported or made by setups. Whatever uses a `private` name, or a variable that the
     code changes, is not shared.

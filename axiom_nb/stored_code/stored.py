@@ -25,9 +25,10 @@ class StoredSource(TypedDict):
     references: dict[str, list[str]]  # variable -> [kind, name] of an action, a workflow or the home
     folders: dict[str, str]  # top-level module that is not installed -> the folder to import it from
     setups: list["StoredSetup"]
-    # The digest of each module of the project that it or its setups import. Absent if there are none.
+    # The digest of each project module that the function or its setups import. It is absent if there are
+    # none.
     modules: NotRequired[dict[str, str]]
-    # Warnings for a run in another process, which may lack something that the defining one had.
+    # Warnings for a run in another process, which may lack something that the defining process had.
     caveats: NotRequired[list[str]]
     # What the definition was assigned to, if other functions may share its name.
     variable: NotRequired[str]
@@ -43,12 +44,12 @@ def digest(source: StoredSource) -> str:
 
 
 def code_of(kind: str, name: str, source: StoredSource) -> str:
-    """What a process that has the live function knows it by."""
+    """The digest by which a process looks up the live function."""
     return definitions.digest([kind, name, without_notes(source)])
 
 
 def without_notes(source: StoredSource) -> StoredSource:
-    """Only what decides how it runs."""
+    """Returns only the parts of the source that decide how it runs."""
     bare = source.copy()
     bare.pop("caveats", None)
     bare.pop("variable", None)
@@ -64,7 +65,7 @@ def without_digests(source: StoredSource) -> StoredSource:
 
 
 def relocated(source: StoredSource, move: Callable[[str], str]) -> StoredSource:
-    """The source as capturing it would give it, once `move` has been applied to each of its paths."""
+    """Returns the source with `move` applied to each of its paths, as a new capture would give it."""
     moved = source.copy()
     moved["folders"] = {module: move(folder) for module, folder in source["folders"].items()}
     moved["setups"] = [each | {"source": relocated(each["source"], move)} for each in source["setups"]]

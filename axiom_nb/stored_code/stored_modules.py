@@ -16,7 +16,7 @@ from axiom_nb.stored_code.analysis.history import frames_from
 from axiom_nb.stored_code.stored import StoredSource, digest
 
 PREFIX = "axiom_stored_"
-# A child that is spawned imports this by way of the `sys.path` that it inherits.
+# A spawned child process imports this stub through the `sys.path` that it inherits.
 _STUB = """\
 import axiom_nb
 from axiom_nb.stored_code.restoring import restore_in_child
@@ -43,14 +43,14 @@ def new_module(source: StoredSource) -> ModuleType:
     if not source["references"]:
         import cloudpickle
 
-        # So joblib and Dask send its functions whole, as they do those of a cell.
+        # This makes joblib and Dask send the module's functions by value, as they send those of a cell.
         cloudpickle.register_pickle_by_value(module)
     vars(sys.modules["__main__"]).setdefault("__getattr__", _callers_own)
     return module
 
 
 def offer_to_children(module: ModuleType, source: StoredSource, home: Path | None) -> None:
-    """`source` is the one whose rebuilding made the module."""
+    """Lets child processes import the module. `source` is the stored source that was rebuilt in it."""
     (folder := _stubs()).mkdir(mode=0o700, exist_ok=True)
     (folder / f"{module.__name__}.py").write_text(
         _STUB.format(source=source, home=home and str(home)), "utf-8"
@@ -64,7 +64,7 @@ def _stubs() -> Path:
 
     @atexit.register
     def remove() -> None:
-        if os.getpid() == owner:  # Not in a forked child.
+        if os.getpid() == owner:  # A forked child must not do this.
             shutil.rmtree(folder, ignore_errors=True)
 
     sys.path.append(folder)
@@ -72,7 +72,7 @@ def _stubs() -> Path:
 
 
 def _callers_own(name: str) -> object:
-    """A pickle from another process gets the class of that name in the code that loads it."""
+    """For a pickle from another process, finds the class of that name in the code that is loading it."""
     for frame in frames_from(sys._getframe()):
         if str(frame.f_globals.get("__name__")).startswith(("__main__", PREFIX)):
             found = frame.f_globals.get(name)
@@ -82,7 +82,7 @@ def _callers_own(name: str) -> object:
 
 
 class _OtherProcesses(Loader):
-    """Stands in for a module that source was rebuilt in by some earlier process."""
+    """Stands in for a module in which an earlier process rebuilt stored source."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         return ModuleSpec(name, self) if name.startswith(PREFIX) else None

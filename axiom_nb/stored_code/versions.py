@@ -16,7 +16,7 @@ _own_caveats: set[str] = set()
 
 
 def imported_by(text: str) -> dict[str, Version]:
-    """Transitively, and read from import statements, so that it is the same whichever of them have run."""
+    """Follows import statements transitively, so the result does not depend on which of them have run."""
     found: dict[str, Version] = {}
     pending, seen = list(_imports(text, "")), set()
     while pending:
@@ -35,7 +35,7 @@ def imported_here() -> dict[str, Version]:
 
 
 def digest_here(name: str) -> str | None:
-    """Of the version that this process has, or would get."""
+    """The digest of the module's version that this process has loaded, or would load."""
     version = loaded(name) or _to_import(name)
     return version.digest if version else None
 
@@ -47,7 +47,7 @@ def _to_import(name: str) -> Version | None:
 
 @lru_cache(maxsize=4096)
 def _imports(text: str, package: str) -> frozenset[str]:
-    """`from a import b` counts for `a.b` too, which may be a module."""
+    """`from a import b` also counts as an import of `a.b`, which may be a module."""
     try:
         tree = ast.parse(text)
         nodes = ast.walk(tree) if "import_module" in text or "__import__" in text else _statements(tree)
@@ -82,7 +82,7 @@ def is_current(source: StoredSource) -> bool:
     """False when this process holds an outdated import of a module that the source needs."""
     if "modules" in source:
         recorded = source["modules"]
-    else:  # A released source has no digests, and runs as its modules now stand.
+    else:  # Source stored in format 1 has no digests, and runs with its modules as they now are.
         tops = _folders(source)
         recorded = {name: "" for name in loaded_names() if name.partition(".")[0] in tops}
     for name, digest in recorded.items():
@@ -111,7 +111,7 @@ def differences(source: StoredSource) -> list[str]:
 
 
 def with_caveats(source: StoredSource, caveats: Iterable[str]) -> StoredSource:
-    """The source with more warnings, which are for every process but this one."""
+    """Returns the source with more warnings, which are shown when any other process runs it."""
     if not (added := set(caveats)):
         return source
     _own_caveats.update(added)
@@ -121,7 +121,7 @@ def with_caveats(source: StoredSource, caveats: Iterable[str]) -> StoredSource:
 
 
 def behind_a_reload(names: Iterable[str]) -> list[str]:
-    """The modules that took something from another as they were imported, which has changed since."""
+    """The modules that imported something from another module, which has been reloaded with changes since."""
     return [
         name
         for name in names
@@ -147,7 +147,7 @@ def _took_from(other: str, name: str, version: Version) -> bool:
 
 
 def edited_since_import(source: StoredSource) -> list[str]:
-    """A warning for whoever defines a function with modules whose files have moved on."""
+    """A warning for whoever defines a function whose modules' files have changed since they were imported."""
     edited = [
         name
         for name in source.get("modules", {})
@@ -171,7 +171,7 @@ def _folders(source: StoredSource) -> dict[str, str]:
 
 
 def _in_folder(source: StoredSource, name: str) -> Version | None:
-    """What a new process would import."""
+    """Finds the file that a new process would import."""
     if not (folder := _folders(source).get(name.partition(".")[0])):
         return None
     path = os.path.join(folder, *name.split("."))

@@ -15,7 +15,7 @@ from axiom_nb.stored_code.analysis.scopes import MISSING, closure_of
 from axiom_nb.stored_code.changes import standing
 from axiom_nb.stored_code.stored import reference_of
 
-# A constant with more parts is compared by its length, and again when a statement changes it by name.
+# A constant with more parts than this is compared only by its length, until a statement changes it by name.
 _MOST_PARTS = 10_000
 _ATOMS = frozenset({bool, bytes, float, int, str, type(None)})
 
@@ -68,7 +68,7 @@ def _attributes(value: object) -> tuple[object, ...]:
 
 
 def _inside(value: object, parts: tuple[object, ...]) -> Iterable[object]:
-    """What a closure holds is captured by name, and may be a large computed value."""
+    """A closure's contents are left out, since they are captured by name and may be large computed values."""
     if isinstance(value, FunctionType):
         return _attributes(value)
     if isinstance(value, type):
@@ -80,9 +80,9 @@ def _inside(value: object, parts: tuple[object, ...]) -> Iterable[object]:
 class Variable:
     namespace: dict[str, Any]
     name: str
-    # Only its id is kept, so that a large value is freed when the notebook lets go of it.
+    # Only the value's id is kept, so that a large value is freed when the notebook drops it.
     identity: int
-    # For a variable that is often given new values: whether it would still be stored as it was.
+    # For a variable that often gets new values, this says whether it would still be stored the same way.
     is_stored_alike: Callable[[], bool] | None = None
     held: object = None
 
@@ -107,7 +107,7 @@ class Watch:
 
 
 class Check:
-    """One look at any number of watches. What they share is looked at once."""
+    """Checks any number of watches at one moment. An object that several of them share is checked once."""
 
     def __init__(self) -> None:
         self._known: dict[object, Any] = {}
@@ -133,7 +133,7 @@ class Check:
             if self._once(name, partial(versions.digest_here, name)) not in (digest, None):
                 yield f"the module {name}"
         now: frozenset[Effect] = self._once(id(watch.namespace), partial(standing, watch.namespace))
-        # The sets are kept with their difference, so that their ids stay theirs.
+        # The sets are kept alive with their difference, so that no other object takes their ids.
         before = watch.effects
         _, new = self._once((id(before), id(now)), lambda: (before, now ^ before))
         watch.effects = now

@@ -8,13 +8,13 @@ from axiom_nb.model.data.plain import is_a
 from axiom_nb.model.limits import MIB
 from axiom_nb.values.formats import ValueFormat
 
-# A file past this is mapped and not copied, so passing an array on costs a workflow next to nothing.
+# A larger file is mapped rather than copied, so passing an array on costs a workflow almost nothing.
 _MAPPED_BYTES = 32 * MIB
 
 
 class NpyFormat(ValueFormat):
     def fits(self, value: Any) -> bool:
-        """Subclasses, objects and named fields are left to pickle."""
+        """Subclasses, and arrays of objects or named fields, are pickled instead."""
         if not is_a(value, "numpy", "ndarray") or type(value).__module__ != "numpy":
             return False
         dtype = value.dtype
@@ -33,7 +33,7 @@ class NpyFormat(ValueFormat):
     def read(self, path: Path) -> Any:
         import numpy
 
-        # In the mode "c", writing to the array leaves the file alone.
+        # In the mode "c", writing to the array does not change the file.
         mapped = path.stat().st_size > _MAPPED_BYTES
         return numpy.asarray(numpy.load(path, mmap_mode="c" if mapped else None))
 

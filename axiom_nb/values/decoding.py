@@ -30,7 +30,7 @@ _CONTAINERS: dict[str, Callable[[Iterator[Any]], object]] = {
 def decode(
     value: Json, home: Home, *, trusted: bool = True, namespace: Mapping[str, Any] | None = None
 ) -> Any:
-    """`namespace` has the globals of the function that gets the value, whose classes its objects take.
+    """`namespace` holds the globals of the receiving function. Objects are given the classes found there.
 
     Raises `UnreadableValue` if a file is missing or altered, or an object no longer loads.
     """
@@ -40,19 +40,19 @@ def decode(
 
 
 def decode_each(value: Json, load: Callable[[Json], Any]) -> Any:
-    """As `load(value)`, but the arrays and objects in a dict are loaded only when they are asked for."""
+    """Works like `load(value)`, but loads the arrays and objects in a dict only when they are used."""
     if isinstance(value, dict) and MARKER not in value and any(map(holds_object, value.values())):
         return LazyDict(value, load)
     return load(value)
 
 
 def restored(value: Json, folder: str) -> Any:
-    """`decode`, as the parameters cell of an executed notebook calls it."""
+    """The parameters cell of an executed notebook calls this to decode a value."""
     return decode(value, Home(Path(folder)), namespace=vars(sys.modules["__main__"]))
 
 
 def as_plain(value: Json, what: str, home: Home) -> Json:
-    """For what takes only JSON, such as a script: as the mode "json" would have stored it.
+    """Returns the value as the mode "json" would have stored it, for an action that takes only JSON.
 
     Raises `UnreadableValue` as `decode` does, and `UnstorableValue` for an object that has no JSON form.
     """
@@ -72,7 +72,7 @@ def as_plain(value: Json, what: str, home: Home) -> Json:
 def decode_call(
     arguments: list[Json], inputs: JsonObject, home: Home, namespace: Mapping[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
-    """For a function's parameters. What the mode "json" converted comes as a `Converted`."""
+    """Decodes a function's arguments. A value that the mode "json" converted arrives as a `Converted`."""
     if MARKER_TEXT not in (text := orjson.dumps([arguments, inputs])):
         arguments, inputs = orjson.loads(text)
         return arguments, inputs

@@ -20,7 +20,7 @@ _NOT_PLAIN: Any = object()
 
 
 def encode(value: object, what: str, home: Home, limit: str = "value_bytes", *, exact: bool = False) -> Json:
-    """For what is JSON by its nature, such as an event's payload, unless `exact` is set."""
+    """Encodes a value that is meant to be JSON, such as an event's payload. `exact` keeps its types."""
     if (plain := _if_plain(value, what, home, limit, exact)) is not _NOT_PLAIN:
         return plain
     stored = Exact(what, home, limit).root(value) if exact else Lossy(what, home, limit).plain(value)
@@ -36,7 +36,7 @@ def encode_output(
     exact: bool,
     first_rules: bool = False,
 ) -> tuple[Json, str | None]:
-    """The stored result of an action or a workflow, and how it will come back different, if it will."""
+    """Returns the stored result of an action or a workflow, and how it will come back changed, if it will."""
     if (plain := _if_plain(value, what, home, limit, exact)) is not _NOT_PLAIN:
         return plain, None
     if exact:
@@ -55,7 +55,7 @@ def encode_inputs(
     exact: Callable[[], bool],
     first_rules: bool = False,
 ) -> JsonObject:
-    """Values by name. One that is converted says so, for whoever takes it to judge whether that matters.
+    """Encodes inputs by name. A converted input is marked, so that its receiver can judge the change.
 
     `exact` is asked only if the mode makes a difference.
     """
@@ -76,7 +76,7 @@ def encode_inputs(
 
 
 def plain_copy(values: list[object], home: Home) -> list[Json] | None:
-    """None unless JSON holds them all as they are, within the limits of one value."""
+    """Returns None unless JSON holds all the values unchanged, within the limits of one value."""
     try:
         copy: list[Json] = _if_plain(values, "", home, "value_bytes", exact=True)
     except AxiomError:
@@ -96,7 +96,7 @@ def _converted(value: object, what: str, home: Home, path: Sequence[object], fir
 
 
 def _with_nulls(stored: Json, next_null: Callable[[], str]) -> Json:
-    """Each key of a result is wrapped by itself, since a graph passes them on one by one."""
+    """Wraps each key of a result separately, since a graph passes the keys on one by one."""
 
     def nulls_in(value: Json) -> str:
         if isinstance(value, dict | list):
@@ -112,10 +112,11 @@ def _with_nulls(stored: Json, next_null: Callable[[], str]) -> Json:
 
 
 def _if_plain(value: object, what: str, home: Home, limit: str, exact: bool) -> Json:
-    """A copy, made in C, of a value that JSON holds as it is. Unless `exact`, it may have tuples."""
+    """Copies a value that JSON holds unchanged, in C. Unless `exact`, the value may contain tuples."""
     try:
         text = orjson.dumps(value, option=ONLY_PLAIN)
-        marshal.dumps(value)  # type: ignore[arg-type]  # It refuses the enums and UUIDs that orjson converts.
+        # marshal refuses enums and UUIDs, which orjson would convert.
+        marshal.dumps(value)  # type: ignore[arg-type]
         if (copy := orjson.loads(text)) != value:
             if exact:
                 return _NOT_PLAIN

@@ -13,7 +13,7 @@ _SIMPLE = {type(None), bool, int, float, str, bytes, date, time, Decimal}
 def same(a: Any, b: Any) -> bool:
     try:
         return _same(a, b, {})
-    except Exception:  # What cannot be compared is not known to be the same.
+    except Exception:  # Values that cannot be compared are not known to be the same.
         return False
 
 
@@ -93,7 +93,7 @@ def _same_objects(a: Any, b: Any, seen: dict[tuple[int, int], object]) -> bool:
         return _same_objects(a.to_frame(), b.to_frame(), seen)
     if is_a(a, "pyarrow", "Table"):  # Arrow takes NaN to differ from NaN, and pandas does not.
         return bool(a.equals(b) or (a.schema == b.schema and _same(a.to_pydict(), b.to_pydict(), seen)))
-    # What pickle would store of it. Its last two parts are iterators.
+    # These are the parts that pickle would store. The last two are iterators.
     first, second = ([*p[:3], *(list(items or ()) for items in p[3:5])] for p in map(_reduced, (a, b)))
     return _same(first, second, seen)
 

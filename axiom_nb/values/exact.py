@@ -27,7 +27,7 @@ from axiom_nb.values.storage import keep_buffers, store_file
 from axiom_nb.values.tables import as_parquet, table_kind
 
 # Each file is synced to disk, so a container that would need more than this many is pickled whole.
-# An array or a table counts for far less, since a pickle would take it out of its open format.
+# An array or a table counts for far less, since pickling it would lose its open file format.
 _MOST_FILES, _OPEN_FORMAT_WEIGHT = 32, 1 / 256
 _FORM_BYTES = 64 * 1024
 _DESCRIPTION_CHARACTERS = 200
@@ -61,7 +61,7 @@ class Exact:
         # Each wrapper is a level of nesting too.
         if _count_files(value, (self._home.limits.json_depth - 10) // 2) <= _MOST_FILES:
             stored = self._encode(value)
-            # Wrappers take far more room than what they hold, which must not put a value past the limit.
+            # Wrappers take far more room than their contents, and must not push a value past the limit.
             if not is_wrapper(stored) or len(orjson.dumps(stored)) <= self._limit_bytes // 4:
                 return stored
         return self._object(value)
@@ -83,7 +83,7 @@ class Exact:
             return self._dict(value)
         if type(value) in _CONTAINERS:
             items = [self._part(index, item, checked=True) for index, item in enumerate(value)]
-            if isinstance(value, set | frozenset):  # Its own order differs from one process to the next.
+            if isinstance(value, set | frozenset):  # A set's own order differs from one process to the next.
                 items.sort(key=orjson.dumps)
             is_plain = type(value) is list and not any(map(is_wrapper, items))
             return items if is_plain else wrap(type(value).__name__, items)
@@ -147,7 +147,7 @@ class Exact:
         return keep_buffers(self._home, wrap(kind, form, digest="", name=article(value), **details), parts)
 
     def _form(self, value: object, else_: Json = None) -> Json:
-        """Its JSON form if it has a small one, and otherwise `else_` or a description."""
+        """Returns the value's JSON form if it has a small one, and otherwise `else_` or a description."""
         limits = self._home.limits
         if else_ is None:
             limits = dataclasses.replace(limits, value_bytes=min(self._form_bytes_left, _FORM_BYTES))
@@ -173,7 +173,7 @@ class Exact:
 
 
 def _count_files(value: Any, levels: int) -> float:
-    """How many of its parts need a file. Infinite if it is too deep, or has a key that needs one."""
+    """How many of the value's parts need a file. Infinite if it is too deep, or if a key needs a file."""
     if _is_json_scalar(value):
         return 0
     if type(value) not in _CONTAINERS and not _is_dict(value):
@@ -190,7 +190,7 @@ def _count_files(value: Any, levels: int) -> float:
 
 
 def _infinity(value: Any) -> dict[str, str]:
-    """Its JSON form is null, which an expression would take for zero."""
+    """The JSON form of an infinity is null, which an expression would read as zero."""
     with suppress(TypeError, ValueError):
         if math.isinf(value):
             return {"infinity": "+" if value > 0 else "-"}

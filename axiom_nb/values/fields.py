@@ -10,7 +10,7 @@ from axiom_nb.model.limits import DEFAULT_LIMITS
 
 
 def fields_of(value: Any) -> dict[Any, Any] | None:
-    """Of a mapping, a pydantic model or a dataclass."""
+    """The fields of a mapping, a pydantic model or a dataclass."""
     if isinstance(value, Mapping):
         return dict(value)
     if is_a(value, "pydantic.main", "BaseModel") and not is_a(value, "pydantic.root_model", "RootModel"):

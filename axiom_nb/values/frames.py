@@ -17,7 +17,7 @@ pyarrow.array(pandas.array([], dtype="period[D]"))
 
 
 def is_simple(frame: Any) -> bool:
-    """Whether it is of the kind that Parquet always gives back, so that reading it back can be spared."""
+    """Whether Parquet always gives such a frame back unchanged, so that it need not be read back to check."""
     index, kinds = frame.index, {str(dtype) for dtype in frame.dtypes}
     return (
         isinstance(index, pandas.RangeIndex)
@@ -30,7 +30,7 @@ def is_simple(frame: Any) -> bool:
 
 
 def to_arrow(frame: Any, own_index: bool) -> Any:
-    """With `own_index`, the index goes into the notes, and the table has it only as text, to look at."""
+    """With `own_index`, the index is kept in the metadata, and the table has it only as text for display."""
     notes: JsonObject = {"categories": {}, "dtypes": {}}
     if not _has_plain_columns(frame):
         notes["columns"] = write_index(frame.columns)

@@ -54,13 +54,13 @@ class Lossy(Walk):
     ) -> None:
         super().__init__(what, home.limits, limit, self._store, path)
         self._home, self._first_rules = home, first_rules
-        # The first one, as in "at ['day'] was a date, and came back as text".
+        # The first conversion, as in "at ['day'] was a date, and came back as text".
         self.change: str | None = None
         self._nulls: list[str] = []
 
     @property
     def nulls(self) -> str:
-        """Empty unless one of them stands for a number."""
+        """One character for each null. It is empty unless a null stands for an infinity or a NaN."""
         return "".join(self._nulls) if set(self._nulls) - {"."} else ""
 
     def plain(self, value: Any) -> Json:
@@ -74,7 +74,7 @@ class Lossy(Walk):
         if isinstance(plain, dict) and MARKER in plain and isinstance(value, dict):
             return self._look_alike(plain)
         if _changes_type(value):
-            self.change = earlier  # What became of the whole matters more than what became of its parts.
+            self.change = earlier  # The conversion of the whole value matters more than that of its parts.
             back = "a File" if is_picture(value) else _NOUNS.get(type(plain), "a number")
             self._note(f"was {article(value)}, and came back as {back}")
         return plain
@@ -89,7 +89,7 @@ class Lossy(Walk):
         return name
 
     def _look_alike(self, plain: Json) -> Json:
-        """A dict that names a file which the home lacks is only a dict, and must not be taken for a loss."""
+        """A dict that names a file which the home lacks is an ordinary dict, not a lost file."""
         is_absent = (path := stored_path(plain, self._home)) and not path.is_file()
         return wrap("literal", plain) if is_absent else plain
 

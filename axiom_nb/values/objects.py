@@ -26,9 +26,9 @@ _CELL_MODULES = ("__main__", "__mp_main__", "axiom_stored_")
 PYPLOT_FLAG = "_restore_to_pylab"
 _NOT_LIBRARIES = sys.stdlib_module_names | {"axiom_nb", "cloudpickle", "None"}
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
-# While a pickle is loaded: its home, and the globals of the function that is to get it.
+# While a pickle is being loaded, this holds its home and the globals of the receiving function.
 _loading: ContextVar[tuple[Home, Namespace]] = ContextVar("loading")
-# By their pickles. Loading one anew would overwrite the methods of the class that it was made from.
+# Classes from cells, by their pickles. Loading a pickle again would overwrite the methods of its class.
 _cell_classes: WeakValueDictionary[bytes, type] = WeakValueDictionary()
 
 
@@ -88,7 +88,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return stored_code, (marshal.dumps(value), _PYTHON)
         module = str((value if isinstance(value, type | FunctionType) else type(value)).__module__)
         if module.startswith(_CELL_MODULES):
-            # Such a module is another one, or none, in the next process.
+            # In the next process, a module of that name is a different module, or does not exist.
             if module != "__main__" and module in sys.modules:
                 cloudpickle.register_pickle_by_value(sys.modules[module])
             if isinstance(value, type):
@@ -97,7 +97,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         elif (library := module.partition(".")[0]) not in _NOT_LIBRARIES:
             self.libraries.add(library)
         if is_a(value, "matplotlib.figure", "Figure"):
-            # Else loading it would put it among pyplot's open figures, and so under some unrelated cell.
+            # Otherwise loading the figure would add it to pyplot's open figures, and show it under an
+            # unrelated cell.
             (parts := value.__reduce_ex__(5))[2].pop(PYPLOT_FLAG, None)
             return parts
         return super().reducer_override(value)
@@ -107,14 +108,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def cell_class(name: str, fields: list[str], definition: bytes, python: str) -> type:
-    """A class from a cell. If the receiving code has a class of that name and shape, it is taken."""
+    """Loads a class from a cell. A class of that name and shape in the receiving code is used instead."""
     for namespace in (_loading.get()[1], vars(sys.modules["__main__"])):
         first, *inner = name.rpartition("<locals>.")[2].split(".")
         found = namespace.get(first)
         for part in inner:
             found = getattr(found, part, None)
         if isinstance(found, type) and found.__module__.startswith(_CELL_MODULES):
-            # Only rebuilding makes a global of a class that was made inside a function.
+            # A class that was defined inside a function becomes a global only when stored source is rebuilt.
             is_namesake = found.__qualname__ != name and found.__module__ == "__main__"
             if _field_names(found) == fields and not is_namesake:
                 return found

@@ -63,7 +63,7 @@ _FORMATS: dict[str, tuple[Callable[[Any], str], Callable[[str], Any]]] = {
 
 
 def write(value: Any) -> tuple[str, str] | None:
-    """The name of its format and the text, unless they would not give this very value back."""
+    """Returns the name of the value's format and its text, if they give this exact value back."""
     is_numpy = is_a(value, "numpy", "generic") and value.dtype.kind in "biufcmM" and value.itemsize <= 16
     if (name := "numpy" if is_numpy else type(value).__name__) not in _FORMATS:
         return None
@@ -71,7 +71,8 @@ def write(value: Any) -> tuple[str, str] | None:
         (text := _FORMATS[name][0](value)).encode()
         back = read(name, text)
         same = type(back) is type(value) and (name == "int" or repr(back) == repr(value))
-    except Exception:  # It is another library's class of that name, or an odd value of ours.
+    # The value belongs to another library's class of that name, or is an unusual value of the right class.
+    except Exception:
         return None
     return (name, text) if same else None
 

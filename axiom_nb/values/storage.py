@@ -20,20 +20,20 @@ from axiom_nb.platform import folders
 from axiom_nb.secrets.storage import mask_of
 from axiom_nb.values.file import File
 
-# Tables and files have SHA-256. Arrays and objects have XXH3, which is far quicker than writing them.
+# Tables and files use SHA-256. Arrays and objects use XXH3, which is far quicker than writing them.
 _DIGEST = re.compile("(?:[0-9a-f]{32}){1,2}")
 # A stored file keeps its extension, by which many readers choose a format, and no other part of its name.
 _EXTENSION = re.compile(r"(\.[A-Za-z0-9]{1,12}){1,2}\Z")
 # No extension has a dash, so a file that somebody sends in can never be taken for a pickle.
 _ENDINGS = {"array": "-array.npy", "object": "-object.pickle", "custom": "-custom.bin"}
 _TABLES = ("pandas", "series", "arrow", "polars", "polars-series")
-# The state in which each file was last seen to match its name, so that it is not read again for that.
+# The state of each file when its digest was last checked, so that an unchanged file is not read again.
 _verified: dict[Path, tuple[int, ...]] = {}
 _MOST_VERIFIED = 10_000
 
 
 class UnreadableValue(AxiomError):
-    """A stored value that cannot be had until a person has repaired something."""
+    """A stored value that cannot be read until a person has repaired something."""
 
 
 def blocked_by(error: UnreadableValue) -> str:
@@ -55,7 +55,7 @@ def stored_path(marker: JsonObject, home: Home) -> Path | None:
 
 
 def stored_in(value: Json, home: Home) -> Iterator[tuple[JsonObject, Path]]:
-    """Each marker that names a file, and where the home has that file or would have."""
+    """Each marker that names a file, with the path at which the home has that file or would have it."""
     if isinstance(value, dict) and MARKER in value and (path := stored_path(value, home)):
         yield value, path
     if isinstance(value, dict | list):
@@ -92,12 +92,12 @@ def verify(marker: JsonObject, path: Path) -> None:
 
 
 def keep(home: Home, marker: JsonObject, write: Callable[[Any], object]) -> JsonObject:
-    """Puts what `write` writes under its digest, whole or not at all, and returns the finished marker."""
+    """Stores what `write` writes under its digest, atomically, and returns the finished marker."""
     return _write(home, write, lambda file: marker | {"digest": _digest(file, marker)})
 
 
 def keep_buffers(home: Home, marker: JsonObject, buffers: Sequence[Any]) -> JsonObject:
-    """As `keep`, for content that is in memory. If the home has it already, nothing is written."""
+    """Works like `keep` for content in memory. If the home has the content already, nothing is written."""
     digest = xxhash.xxh3_128()
     for buffer in buffers:
         digest.update(buffer)
@@ -106,7 +106,7 @@ def keep_buffers(home: Home, marker: JsonObject, buffers: Sequence[Any]) -> Json
     assert path is not None
     try:
         verify(marker, path)
-        os.utime(path)  # Upkeep spares a recent file, whose marker may not be committed yet.
+        os.utime(path)  # Pruning keeps a recent file, since its marker may not be committed yet.
     except (UnreadableValue, OSError):
         return _write(home, lambda file: file.writelines(buffers), lambda _: marker)
     _note_verified(path, _state(path))

@@ -68,7 +68,7 @@ def load_table(kind: str, source: Any) -> Any:
     from pyarrow.parquet import ParquetFile
 
     if kind in ("pandas", "series"):
-        from axiom_nb.values.frames import from_arrow  # Before the file is read.
+        from axiom_nb.values.frames import from_arrow  # This import must happen before the file is read.
 
     with ParquetFile(source, thrift_string_size_limit=_METADATA_BYTES) as parquet:
         table = parquet.read()
@@ -95,14 +95,14 @@ def _from_pandas(frame: Any, mask: Mask, first_rules: bool) -> tuple[io.BytesIO,
         return _written(pyarrow.Table.from_pandas(frame), mask), None
     if is_simple(frame) and not mask:
         return _written(to_arrow(frame, own_index=False), mask), None
-    # Arrow warns of each name that it turns into text, and the notes undo all of that.
+    # Arrow warns about each name that it turns into text, but our metadata restores the names.
     has_plain_names = all(type(name) in (str, type(None)) for name in frame.index.names)
     for own_index in [False, True] if has_plain_names else [True]:
         with suppress(Exception):
             back = load_table("pandas", content := _written(to_arrow(frame, own_index), mask))
             if own_index or same_index(frame.index, back.index) or _has_secret(frame.index, mask):
                 return content, frame_difference(frame, back)
-    # The notes cannot hold its labels. What Parquet makes of them will do, with a warning.
+    # Our metadata cannot hold these labels. They are stored as Parquet converts them, with a warning.
     content = _written(pyarrow.Table.from_pandas(frame), mask)
     return content, frame_difference(frame, load_table("pandas", content))
 

@@ -11,7 +11,7 @@ from axiom_nb.actions.call import Call
 from axiom_nb.actions.library import Library, collect_module_warnings
 from axiom_nb.actions.modes import run_action
 from axiom_nb.executors.dask.cluster import Cluster
-from axiom_nb.executors.thread import USUAL_WIDTH, Lane
+from axiom_nb.executors.thread import DEFAULT_SIZE, ThreadPool
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.failures import described, raised
 from axiom_nb.model.home import Home
@@ -24,7 +24,7 @@ from axiom_nb.worker.reporter import Reporter
 
 # How many jobs of one definition run at once here, unless its `concurrency` says otherwise.
 _NOTEBOOKS, _ON_DASK = max(os.cpu_count() or 1, 2), 512
-# A job that was told to stop keeps its place in its lane for this long. Then its thread is abandoned.
+# A job that was told to stop keeps its place in its pool for this long. Then its thread is abandoned.
 _STOPPING_S = 1.0
 # With this many abandoned threads, of one definition or in all, such jobs are left to a fresh process.
 _ABANDONED, _ABANDONED_IN_ALL = 128, 512
@@ -33,7 +33,7 @@ _FULL_PAUSE_S = 0.01
 
 class _Held(Struct, eq=False):
     job: Job
-    lane: "Lane[_Held]"
+    pool: "ThreadPool[_Held]"
     stop: StopFlag = field(default_factory=StopFlag)
     slot: int | None = None
     has_process: bool = False
@@ -49,10 +49,10 @@ class Jobs:
     def __init__(self, worker: str, home: Home, link: Link, marks: Marks, library: Library) -> None:
         self._home, self._link, self._marks, self._library = home, link, marks, library
         self.cluster: Cluster | None = None
-        self._lanes: dict[tuple[str, str, int], Lane[_Held]] = {}
+        self._pools: dict[tuple[str, str, int], ThreadPool[_Held]] = {}
         self.held: dict[int, _Held] = {}
         self.running: set[_Held] = set()
-        # The running jobs that hold a place in their lanes. Whoever removes one decides the thread's fate.
+        # The running jobs that hold a place in their pools. Whoever removes one decides the thread's fate.
         self._placed: dict[_Held, bool] = {}
         self._abandoned: set[_Held] = set()
         self._newest_seen = 0
@@ -66,30 +66,30 @@ class Jobs:
 
     @property
     def needs_watching(self) -> bool:
-        return bool(self._lanes)
+        return bool(self._pools)
 
     def take(self, job: Job) -> None:
-        if (lane := self._lanes.get(key := (job["kind"], job["name"], job["revision"]))) is None:
-            lane = self._lanes[key] = Lane(job["name"], self._run)
-        held = self.held[job["id"]] = _Held(job, lane)
-        lane.put(held)
+        if (pool := self._pools.get(key := (job["kind"], job["name"], job["revision"]))) is None:
+            pool = self._pools[key] = ThreadPool(job["name"], self._run)
+        held = self.held[job["id"]] = _Held(job, pool)
+        pool.put(held)
 
     def stop(self, job: int) -> None:
         if held := self.held.get(job):
             held.stop.set()
 
     def watch(self) -> dict[str, list[int]]:
-        """Keeps the lanes moving. Returns the jobs that have not begun since the last call, by cause."""
+        """Keeps the pools moving. Returns the jobs that have not begun since the last call, by cause."""
         now = time.monotonic()
         for held in list(self._placed):
             if held.stop.is_set():
                 held.stopped_at = held.stopped_at or now
                 if now - held.stopped_at > _STOPPING_S:
                     self._abandon(held)
-        for key, lane in self._lanes.copy().items():
-            lane.rouse()
-            if lane.is_unused:
-                del self._lanes[key]
+        for key, pool in self._pools.copy().items():
+            pool.wake()
+            if pool.is_unused:
+                del self._pools[key]
         waiting: dict[str, list[int]] = {}
         for id, held in (jobs := self.held.copy()).items():
             if held.waiting_for and id <= self._newest_seen:
@@ -100,7 +100,7 @@ class Jobs:
     def _abandon(self, held: _Held) -> None:
         self._abandoned.add(held)
         if self._placed.pop(held, False):
-            held.lane.abandon_thread()
+            held.pool.abandon_thread()
         else:
             self._abandoned.discard(held)
 
@@ -147,8 +147,8 @@ class Jobs:
         if job["kind"] == "source":
             content = trigger_notebook(content)
         is_python, on_dask = "code" in content, content.get("executor") == "dask" and "send_to" not in job
-        width = _ON_DASK if on_dask else _NOTEBOOKS if "path" in content else USUAL_WIDTH
-        held.lane.widen(content.get("concurrency") or width)
+        size = _ON_DASK if on_dask else _NOTEBOOKS if "path" in content else DEFAULT_SIZE
+        held.pool.resize(content.get("concurrency") or size)
         if held.stop.is_set():
             return {"declined": True}
         is_live = is_python and content["code"] in self._library.live
@@ -216,8 +216,8 @@ class Jobs:
 
         assert self.cluster is not None
         held.waiting_for = "a Dask worker that has room for it"
-        parcel = packed(held.job, content, self._home, self._link)
-        return RemoteExecution(self.cluster, parcel, self._home, held.stop).run(
+        bundle = packed(held.job, content, self._home, self._link)
+        return RemoteExecution(self.cluster, bundle, self._home, held.stop).run(
             lambda: self._begin(held, content)
         )
 

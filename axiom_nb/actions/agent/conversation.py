@@ -1,4 +1,4 @@
-"""An agent's turns with its model, through pydantic-ai."""
+"""An agent's conversation with its model, through pydantic-ai."""
 
 import json
 from contextlib import suppress
@@ -25,7 +25,7 @@ from axiom_nb.settings import read_settings
 _DEFAULT_MAX_STEPS = 50
 # How often a model is told of a result or a tool call that cannot be used, before the attempt fails.
 _CORRECTIONS = 3
-# The limits are kept by `_Metered`, across both of an attempt's runs.
+# `_Metered` enforces the limits, across both of an attempt's runs.
 _NO_LIMITS = UsageLimits(request_limit=None)
 
 

@@ -25,7 +25,7 @@ class Tools:
     def __init__(self, call: Call) -> None:
         assert call.library is not None
         self._call, self._library = call, call.library
-        # By the name that the model uses, which its API restricts.
+        # The actions, by the names that the model uses. The model's API restricts those names.
         self.actions: dict[str, tuple[str, int]] = {}
         for action, revision in call.job.get("tools", {}).items():
             assert revision is not None
@@ -38,7 +38,7 @@ class Tools:
                 )
 
     def describe(self, tool: str) -> tuple[str | None, JsonObject]:
-        """What it does, and the JSON Schema of its inputs."""
+        """Returns the tool's description, and the JSON Schema of its inputs."""
         from pydantic_ai import Tool
 
         content = self._library.content("action", *self.actions[tool])
@@ -54,7 +54,10 @@ class Tools:
         return described.description, described.function_schema.json_schema
 
     async def use(self, tool: str, inputs: JsonObject) -> str:
-        """What the model is told. A failure is told too, so that it can try another way."""
+        """Calls a tool, and returns the text for the model.
+
+        A failure is reported too, so it can try another way.
+        """
         outcome = mask_of(self._call.home).outcome(await self._outcome(*self.actions[tool], inputs))
         if outcome.get("crashed"):
             told = "The tool's process died."
@@ -72,7 +75,7 @@ class Tools:
         return told
 
     async def _outcome(self, action: str, revision: int, inputs: JsonObject) -> Outcome:
-        """It runs on a thread, which nothing waits for once it has been told to stop."""
+        """The tool runs on a thread, which is not waited for once the attempt has been told to stop."""
         call, stop = self._call, StopFlag()
         content = self._library.content("action", action, revision) | {"executor": None}
         key = f"{call.job['idempotency_key']}:{digest([action, inputs])[:12]}"

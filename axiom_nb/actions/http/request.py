@@ -33,7 +33,8 @@ _certificates = cache(httpx.create_ssl_context)
 
 def send_request(call: Call) -> Json:
     request = _request(call, address := _address(call))
-    # Masked while it is whole, since all of it may be one secret. Then its password and query are left out.
+    # The address is masked first, since all of it may be one secret. Then its password and query are left
+    # out.
     shown = re.sub(r"(?s)(?<=://)[^/?#]*@|[?#].*", "", mask_of(call.home).text(address))
     where = f"{request.method} {shown}"
     try:

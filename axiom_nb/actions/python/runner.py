@@ -129,7 +129,7 @@ class PythonRunner(Runner):
 
 @contextmanager
 def _variables(environment: dict[str, str]) -> Iterator[None]:
-    """Only for a job that has the process to itself."""
+    """Sets environment variables. Use it only for a job that has the process to itself."""
     before = {name: os.environ[name] for name in environment if name in os.environ}
     os.environ.update(environment)
     try:

@@ -122,7 +122,7 @@ class Signature:
         return checked, keywords, list(others)
 
     def _fit(self, by_position: dict[str, Any], by_name: dict[str, Any]) -> bool:
-        """Whether each parameter is given once, under its own name, a value that needs no check."""
+        """Whether each parameter is given once, by its own name, with a value that needs no check."""
         if len(by_position) + len(by_name) != len(self._named):
             return False
         for name, kind in self._unchecked.items():
@@ -159,7 +159,7 @@ class Signature:
         raise InvalidInput(f"{call.who} cannot take its input {causes}.")
 
     def _converted(self, call: Binding, parameter: Parameter, name: str, given: Converted) -> object:
-        """A parameter that takes no None gets the infinity or the NaN that JSON had made a None of."""
+        """A parameter that takes no None gets back the infinity or NaN that JSON had turned into None."""
         if given.nulls in (LIKELY_LOST, MAYBE_LOST):
             if parameter.default not in (None, Parameter.empty) and self._needs_numbers(parameter, None):
                 doubt = "may stand for an infinity or a NaN that an earlier step returned"

@@ -22,7 +22,7 @@ from axiom_nb.secrets.storage import KEY_VARIABLE, key_file, mask_of
 _GUARD = Path(__file__).parents[2] / "platform" / "guard.py"
 _READ_BYTES = 256 * 1024
 _POLL_S = 0.2
-# What is kept of the errors is masked before it is cut to what a message shows.
+# The end of the error output is kept, and is masked before it is cut to the length that a message shows.
 _ERRORS_KEPT, _ERRORS_SHOWN = 256 * 1024, 2000
 
 
@@ -60,7 +60,7 @@ def run_command(call: Call, words: list[str], environment: dict[str, str], stdin
 def _guarded(
     words: list[str], environment: dict[str, str], folder: Path, stdin: str
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """The variables go by a pipe: they may hold secrets, and must not steer the guard's own Python."""
+    """The variables go through a pipe, since they may hold secrets or affect the guard's Python."""
     theirs, ours = os.pipe()
     with tempfile.TemporaryFile() as given, open(theirs, "rb") as their_end, open(ours, "wb") as orders:
         given.write(stdin.encode())

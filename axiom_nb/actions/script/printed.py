@@ -21,7 +21,7 @@ class Printed:
         self._pieces: list[str] = []
         self._length = 0
         self._was_cut = False
-        # The last one in what has been let go.
+        # The last object in the text that has been discarded.
         self._earlier: JsonObject | None = None
 
     def write(self, text: str) -> None:
@@ -35,7 +35,7 @@ class Printed:
             self._length = len(self._pieces[0])
 
     def text(self) -> str:
-        """The end of it, if there was much."""
+        """The printed text, or its end if there was much."""
         return "".join(self._pieces)
 
     def last_object(self) -> JsonObject | None:

@@ -47,7 +47,7 @@ _BEFORE_INDEX = r"\$\{#?\w+\[[^]\n]*?"
 class Script:
     text: str = ""
     inputs: set[str] = field(default_factory=set)
-    # Those that stand in arithmetic, where bash would run a command that a value names.
+    # The inputs that stand in arithmetic, where bash would run a command that a value names.
     numbers: set[str] = field(default_factory=set)
 
 

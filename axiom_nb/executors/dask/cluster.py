@@ -1,4 +1,4 @@
-"""This process's connection to a Dask scheduler, which it makes again whenever it is lost."""
+"""This process's connection to a Dask scheduler. It reconnects whenever the connection is lost."""
 
 import threading
 import time
@@ -18,12 +18,12 @@ class Cluster:
         self.address, self._security, self.changed = address, security, changed
         self._client: Any = None
         self._trouble = f"The scheduler at {address} has not answered yet."
-        # By a job's ticket: who hears what a worker says of it.
+        # For each job's ticket, the function that receives the Dask worker's messages about that job.
         self.listeners: dict[str, Callable[[Json], None]] = {}
         # When the scheduler was last asked for its workers, and their addresses.
-        self._roll: tuple[float, set[str]] = 0.0, set()
+        self._known_workers: tuple[float, set[str]] = 0.0, set()
         self._closing = threading.Event()
-        # It has been replaced, and closes when its last job has ended.
+        # A retired cluster has been replaced, and closes when its last job has ended.
         self.retired = False
 
     @property
@@ -52,13 +52,13 @@ class Cluster:
         threading.Thread(target=self._keep, name="axiom-dask", daemon=True).start()
 
     def has_lost(self, worker: str, seen_at: float) -> bool:
-        asked_at, workers = self._roll
+        asked_at, workers = self._known_workers
         return asked_at > seen_at and worker not in workers
 
     def heard(self, event: tuple[float, Json]) -> None:
-        ticket, *news = event[1]
+        ticket, *message = event[1]
         if listener := self.listeners.get(ticket):
-            listener(news)
+            listener(message)
 
     def close(self) -> None:
         self._closing.set()
@@ -69,7 +69,7 @@ class Cluster:
         while not self._closing.is_set() and not (self.retired and not self.listeners):
             try:
                 if client := self.client:
-                    self._roll = time.monotonic(), set(client.nthreads())
+                    self._known_workers = time.monotonic(), set(client.nthreads())
                 else:
                     self._disconnect()
                     if told == self.trouble:

@@ -18,7 +18,8 @@ class JobBundle(TypedDict):
     job: Job
     content: JsonObject
     limits: JsonObject
-    # The stored source of the Python actions that it calls as plain functions, by name. None if gated.
+    # The stored source of the Python actions that the job calls as plain functions, by name. A gated one is
+    # None.
     called: JsonObject
     secrets: dict[str, str]
 
@@ -43,7 +44,7 @@ def packed(job: Job, content: JsonObject, home: Home, link: Link) -> JobBundle:
 
 
 def _sources(source: Any, called: JsonObject, link: Link) -> Iterator[JsonObject]:
-    """It and all that it needs. `called` is filled on the way."""
+    """Returns the source and every source that it needs, and fills in `called`."""
     yield source
     for setup in source["setups"]:
         yield from _sources(setup["source"], called, link)

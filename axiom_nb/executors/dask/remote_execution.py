@@ -1,4 +1,4 @@
-"""One job's trip to a Dask worker and back, as the process that sends it sees it."""
+"""Sends one job to a Dask worker, and brings its outcome back."""
 
 import time
 from collections.abc import Callable
@@ -24,7 +24,7 @@ from axiom_nb.model.values import Json
 from axiom_nb.protocol.work import Outcome
 
 _POLL_S = 0.5
-# How long a job that was told to stop has to hand over its log and its notebook.
+# How long a job that was told to stop is given to return its log and its notebook.
 _GRACE_S = 10
 
 
@@ -33,12 +33,12 @@ class _Lost(Exception):
 
 
 class RemoteExecution:
-    def __init__(self, cluster: Cluster, parcel: JobBundle, home: Home, stop: StopFlag) -> None:
-        self._cluster, self._parcel, self._home, self._stop = cluster, parcel, home, stop
+    def __init__(self, cluster: Cluster, bundle: JobBundle, home: Home, stop: StopFlag) -> None:
+        self._cluster, self._bundle, self._home, self._stop = cluster, bundle, home, stop
         self._client = cluster.client
         self._ticket = token_hex(16)
-        # What the worker says, and None for anything else that is worth waking for.
-        self._news: SimpleQueue[Json] = SimpleQueue()
+        # The worker's messages, and None for any other change that needs attention.
+        self._messages: SimpleQueue[Json] = SimpleQueue()
         self._worker, self._placed_at = "", 0.0
         self._future: Any = None
         self._relayed: tuple[live.Snapshot, object] = {}, None
@@ -48,13 +48,13 @@ class RemoteExecution:
     def run(self, begin: Callable[[], None]) -> Outcome:
         """`begin` is called once a worker has room, and before the job is sent to it."""
         try:
-            for marker, path in values.stored_in(self._parcel["job"], self._home):
+            for marker, path in values.stored_in(self._bundle["job"], self._home):
                 values.verify(marker, path)
         except values.UnreadableValue as error:
             return {"blocked": values.blocked_by(error)}
-        self._cluster.listeners[self._ticket] = self._news.put
+        self._cluster.listeners[self._ticket] = self._messages.put
         try:
-            with self._stop.calling(partial(self._news.put, None)):
+            with self._stop.calling(partial(self._messages.put, None)):
                 return self._there_and_back(begin)
         except _Lost:
             if not self._cluster.client:
@@ -62,7 +62,7 @@ class RemoteExecution:
             return {"crashed": True} if self._worker else {"declined": True}
         finally:
             del self._cluster.listeners[self._ticket]
-            live.remove(self._home, self._parcel["job"]["id"])
+            live.remove(self._home, self._bundle["job"]["id"])
             if self._unfinished_copy:
                 self._unfinished_copy.unlink(missing_ok=True)
             if self._future is not None:
@@ -70,16 +70,16 @@ class RemoteExecution:
 
     def _there_and_back(self, begin: Callable[[], None]) -> Outcome:
         self._submit()
-        while not (news := self._next()):
+        while not (message := self._next()):
             if self._stop.is_set():
                 return {"declined": True}
             if self._future.status == "error":
                 return self._could_not_start()
-        self._worker, self._placed_at = news[1], time.monotonic()
+        self._worker, self._placed_at = message[1], time.monotonic()
         begin()
-        for path in {path for _, path in values.stored_in(self._parcel["job"], self._home)}:
+        for path in {path for _, path in values.stored_in(self._bundle["job"], self._home)}:
             self._send(path)
-        self._tell("start", orjson.dumps(self._parcel))
+        self._tell("start", orjson.dumps(self._bundle))
         if not self._ends():
             return {"error": stopped()}
         outcome = self._fetched(orjson.loads(self._tell("outcome")))
@@ -88,15 +88,15 @@ class RemoteExecution:
         return outcome
 
     def _submit(self) -> None:
-        # A local function travels by value. A worker that cannot import what it is sent would die of it.
+        # A local function is pickled by value. A worker that cannot import what it is sent would crash.
         def hold_place(ticket: str) -> None:
             from axiom_nb.executors.dask.remote_task import hold_place
 
             hold_place(ticket)
 
         # Dask's dashboard groups tasks by what comes before the last dash.
-        key = f"{self._parcel['job']['name']}-{self._ticket}"
-        resources = self._parcel["content"]["resources"] or None
+        key = f"{self._bundle['job']['name']}-{self._ticket}"
+        resources = self._bundle["content"]["resources"] or None
         try:
             self._client.subscribe_topic(TOPIC, self._cluster.heard)
             self._future = self._client.submit(hold_place, self._ticket, key=key, resources=resources)
@@ -107,15 +107,15 @@ class RemoteExecution:
 
     def _next(self) -> Json:
         with suppress(Empty):
-            if news := self._news.get(timeout=_POLL_S):
-                return news
+            if message := self._messages.get(timeout=_POLL_S):
+                return message
         if self._client is not self._cluster.client or self._future.status == "cancelled":
             raise _Lost
         return None
 
     def _ends(self) -> bool:
         give_up_at = None
-        while not (news := self._next()):
+        while not (message := self._next()):
             if self._future.done() or self._cluster.has_lost(self._worker, self._placed_at):
                 raise _Lost
             if give_up_at and time.monotonic() > give_up_at:
@@ -124,7 +124,7 @@ class RemoteExecution:
                 give_up_at = time.monotonic() + _GRACE_S
                 self._tell("stop")
             self._relay()
-        if news[0] == "placed":  # Dask has moved the task, so the first worker is gone.
+        if message[0] == "placed":  # Dask has moved the task, so the first worker is gone.
             raise _Lost
         return True
 
@@ -164,7 +164,7 @@ class RemoteExecution:
 
     def _fetched(self, outcome: Outcome) -> Outcome:
         for marker, path in values.stored_in([outcome.get("output"), outcome.get("report")], self._home):
-            # What merely looks like a marker has no file.
+            # A user's value that only looks like a marker has no file.
             with suppress(FileNotFoundError):
                 if not path.is_file():
                     values.keep(self._home, marker, partial(self._fetch, path))
@@ -185,8 +185,8 @@ class RemoteExecution:
         return copy
 
     def _relay(self) -> None:
-        """Shows here what the attempt shows on the worker."""
-        attempt = self._parcel["job"]["id"]
+        """Copies the attempt's live log and progress from the worker to this home."""
+        attempt = self._bundle["job"]["id"]
         shown, copy_stamp = self._tell("snapshot", attempt)
         if copy_stamp and copy_stamp != self._relayed[1]:
             self._unfinished_copy = self._fetch_notebook(shown["notebook"])

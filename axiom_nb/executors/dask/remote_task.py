@@ -1,4 +1,4 @@
-"""A job's stay on a Dask worker, in a temporary home of its own. All of this runs on the worker."""
+"""Runs a job on a Dask worker, in a temporary home of its own. All of this module runs on the worker."""
 
 import io
 import tempfile
@@ -30,55 +30,58 @@ CHUNK_BYTES = 8 * 1024 * 1024
 _POLL_S = 0.1
 
 # By ticket.
-_guests: dict[str, "_Guest"] = {}
+_tasks: dict[str, "_RemoteTask"] = {}
 _restoring = threading.Lock()
 
 
 def hold_place(ticket: str) -> None:
-    """The task. It says where it is, runs what it is sent, says so, and stays until that has been fetched."""
+    """The Dask task.
+
+    It reports its worker, runs the job that it is sent, and waits until the outcome is fetched.
+    """
     from distributed import get_worker
 
     worker: Any = get_worker()
     with tempfile.TemporaryDirectory(
         "", "axiom-", worker.local_directory, ignore_cleanup_errors=True
     ) as folder:
-        guest = _guests[ticket] = _Guest(Path(folder).resolve())
+        task = _tasks[ticket] = _RemoteTask(Path(folder).resolve())
         threading.Thread(
-            target=_watch, args=[guest, worker, worker.get_current_task()], name="axiom-guest", daemon=True
+            target=_watch, args=[task, worker, worker.get_current_task()], name="axiom-dask", daemon=True
         ).start()
         try:
             worker.log_event(TOPIC, [ticket, "placed", worker.address])
-            guest.woken.wait()
-            if guest.parcel:
-                guest.run(guest.parcel)
+            task.woken.wait()
+            if task.bundle:
+                task.run(task.bundle)
                 worker.log_event(TOPIC, [ticket, "ended", worker.address])
-                guest.dismissed.wait()
+                task.dismissed.wait()
         finally:
-            guest.dismiss()
-            _guests.pop(ticket, None)
-            secrets.forget(guest.folder)
+            task.dismiss()
+            _tasks.pop(ticket, None)
+            secrets.forget(task.folder)
 
 
 def tell(ticket: str, method: str, *arguments: object) -> object:
     """An error is returned, since Dask would log the arguments of a call that raises, secrets included."""
     try:
-        return getattr(_guests[ticket], method)(*arguments)
+        return getattr(_tasks[ticket], method)(*arguments)
     except Exception as error:
         return error
 
 
-def _watch(guest: "_Guest", worker: Any, key: str) -> None:
+def _watch(task: "_RemoteTask", worker: Any, key: str) -> None:
     """Dask cancels the task when the process that sent it goes, but does not tell a running thread."""
-    while not guest.dismissed.wait(_POLL_S):
+    while not task.dismissed.wait(_POLL_S):
         task = worker.state.tasks.get(key)
         if task is None or task.state == "cancelled" or worker.status.name in ("closing", "closed"):
-            guest.dismiss()
+            task.dismiss()
 
 
-class _Guest:
+class _RemoteTask:
     def __init__(self, folder: Path) -> None:
         self.folder, self._key_file = folder / "home", folder / "secrets.key"
-        self.parcel: JobBundle | None = None
+        self.bundle: JobBundle | None = None
         self.woken, self.dismissed = threading.Event(), threading.Event()
         self._stop = StopFlag()
         self._outcome: Outcome = {}
@@ -90,14 +93,17 @@ class _Guest:
             file.write(chunk)
 
     def read(self, name: str, offset: int) -> bytes:
-        """One file is read at a time, from its start, and whole even if it is replaced meanwhile."""
+        """Reads part of a file.
+
+        One file is read at a time, from its start, and completely even if it is replaced meanwhile.
+        """
         if not offset:
             self._reading.close()
             self._reading = (self.folder / name).open("rb")
         return self._reading.read(CHUNK_BYTES)
 
-    def start(self, parcel: bytes) -> None:
-        self.parcel = orjson.loads(parcel)
+    def start(self, bundle: bytes) -> None:
+        self.bundle = orjson.loads(bundle)
         self.woken.set()
 
     def stop(self) -> None:
@@ -117,11 +123,11 @@ class _Guest:
         self.dismissed.set()
         self.woken.set()
 
-    def run(self, parcel: JobBundle) -> None:
-        job, content = parcel["job"], parcel["content"]
-        home = Home(self.folder, Limits(**parcel["limits"]), key_file=self._key_file)
+    def run(self, bundle: JobBundle) -> None:
+        job, content = bundle["job"], bundle["content"]
+        home = Home(self.folder, Limits(**bundle["limits"]), key_file=self._key_file)
         try:
-            for name, value in parcel["secrets"].items():
+            for name, value in bundle["secrets"].items():
                 secrets.store(home, name, value)
             if "code" in content:
                 if not is_current(content["source"]):
@@ -130,7 +136,7 @@ class _Guest:
                         "uses. Restart the workers, as with client.restart()."
                     )
                 with _restoring:
-                    action = _action(orjson.dumps([content["source"], parcel["called"]]))
+                    action = _action(orjson.dumps([content["source"], bundle["called"]]))
                 environment = secrets.resolved(home, content["environment"])
                 self._outcome = action.run(
                     job, home, self._stop, environment, content.get("values") == "exact"

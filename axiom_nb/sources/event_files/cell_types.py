@@ -89,7 +89,7 @@ def _text_cells(rows: Rows, column: str) -> tuple[set[str], set[type]]:
 
 
 def _numbers(cells: Collection[str], mark: str) -> Reading | None:
-    """The cells as numbers with that decimal mark, if all are and none would lose a digit."""
+    """The cells as numbers with that decimal mark, if they all are numbers and none would lose a digit."""
     # Digits in groups of three, with no fraction anywhere, may be telephone numbers.
     if any(" " in cell for cell in cells) and not any(mark in cell for cell in cells):
         return None

@@ -30,12 +30,12 @@ _REMEDY = "An id column or a time column lets rows be recognised anywhere."
 class FileState(TypedDict):
     """What a file held when it was last ingested."""
 
-    # Stands for the source and the choice of columns. Each reading of a file has a state of its own.
+    # A digest of the source and the choice of columns. Each way of reading a file has a state of its own.
     reading: str
     path: str
     # From the folder that holds the home, so that a project can move.
     relative_path: str | None
-    # If it has released rows, this ends with their digest.
+    # If the file has rows from format 1, this ends with their digest.
     identity: str
     stamp: str | None
     row_count: int
@@ -68,12 +68,12 @@ class FileRows:
         return ids[-1] == state["last_row"] and digest(ids) == state["rows_digest"]
 
     def shares_a_row_with(self, state: FileState) -> bool:
-        """As far as its first and last rows tell."""
+        """Judges only by the file's first and last rows."""
         moved = (self.id_if_moved(n, 0) for n in self.without_id)
         return state["last_row"] in self.ids or state["first_row"] in chain(self.ids[:1], moved)
 
     def has_only_grown(self, state: FileState) -> bool:
-        """The bytes tell if its last row was half written, and the rows if it was saved in another style."""
+        """Compares both bytes, in case the last row was half written, and rows, in case the style changed."""
         return (
             self.begins_with(state)
             or _digest(self.file.content[: state["byte_count"]]) == state["bytes_digest"]

@@ -44,7 +44,7 @@ def read_events(
     progress: Callable[[int], None] | None = None,
     warn: Callable[[str], object] = lambda message: warnings.warn(message, AxiomWarning, stacklevel=2),
 ) -> list[NewEvent]:
-    """The keywords name columns; None means that there is none. `progress` hears the count read so far.
+    """The keywords name columns, and None means that there is none. `progress` gets the count read so far.
 
     Without `ingested`, the ids that a file's rows get tell them only from that file's other rows.
     """

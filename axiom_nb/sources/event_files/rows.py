@@ -14,12 +14,12 @@ _MAPPINGS = (dict, Mapping)
 
 @dataclass
 class EventFile:
-    # As it was given, and where it is.
+    # The name as it was given, and the file's path.
     name: str
     path: Path
     content: bytes
     modified_us: int
-    # The same before and after a rename, and otherwise never.
+    # Identifies the file. It stays the same across a rename, and differs in every other case.
     stamp: str | None
 
 
@@ -54,7 +54,7 @@ class Rows:
         return InvalidInput(f"{self.place(index)}: {cause}")
 
     def column(self, name: str) -> Any:
-        """The column with that name, give or take letter case and padding, or None."""
+        """The column with that name, ignoring letter case and padding, or None."""
         if name in self.columns:
             return name
         return next((column for column in self.columns if folded(column) == folded(name)), None)

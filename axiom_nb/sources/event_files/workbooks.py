@@ -65,7 +65,7 @@ def _uncalculated_cell(content: bytes) -> str | None:
 
 
 def _find_header(table: list[list[Any]], expected: Collection[str]) -> tuple[tuple[int, int], int]:
-    """Its score, and how many rows are above it."""
+    """Returns the header's score, and how many rows are above it."""
     # A title that is merged across the table counts once, since names are counted as a set.
     scores = [header_score(cells, expected) for cells in table[:HEADER_WITHIN_LINES]]
     return max(scores), scores.index(max(scores))

@@ -1,4 +1,4 @@
-"""GitHub's objects as events. Polls and webhooks both come here, so one happening gets one id."""
+"""GitHub's objects as events. Polls and webhooks both use this module, so one change gets one id."""
 
 from urllib.parse import quote
 
@@ -15,7 +15,7 @@ def is_pull(item: JsonObject) -> bool:
 
 
 def event_id(kind: str, *which: object, at: str | None = None) -> str:
-    """`at` is for what can happen to the same thing again."""
+    """`at` tells events apart when the same thing can happen to an item again."""
     return ":".join(map(str, [kind, *which])) + (f"@{instant_us(at) // SECOND_US}" if at else "")
 
 
@@ -27,7 +27,7 @@ def about_item(
 
 
 def item_id(repository: JsonObject, number: int, kind: str, *which: object, at: str | None = None) -> str:
-    """By the repository's number, which stays when it is renamed."""
+    """The id uses the repository's number, which stays the same when the repository is renamed."""
     return event_id(kind, f"{repository['id']}#{number}", *which, at=at)
 
 
@@ -114,7 +114,7 @@ def milestone_change(action: str, milestone: JsonObject) -> JsonObject:
 
 
 def person(raw: Json) -> JsonObject | None:
-    """A user or a team. One who has been deleted is None."""
+    """A user or a team. A deleted account is None."""
     if not raw:
         return None
     login = raw.get("login") or raw["slug"]

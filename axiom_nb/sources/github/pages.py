@@ -24,7 +24,7 @@ class Pages:
         return self._changed(path, time, {}, to_the_end=True)
 
     def _changed(self, path: str, time: str, query: JsonObject, to_the_end: bool) -> list[JsonObject]:
-        """An ETag vouches for one page only, so the pages after an unchanged one are still asked for."""
+        """An ETag covers one page only, so the pages after an unchanged page are still requested."""
         found: list[JsonObject] = []
         visited: set[str] = set()
         address: str | None = self._github.address(path, **query, per_page=PAGE_SIZE)

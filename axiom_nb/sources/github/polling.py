@@ -41,7 +41,7 @@ def poll(
         cursors[name.lower()] = window.after(began_us, overlap) | {
             "repository": repository.known,
             "pulls": reading.pulls,
-            # What could not be found is looked for again, for as long as it is in the window.
+            # An item that could not be found is looked for again, for as long as it is in the window.
             "pages": reading.pages.known if all(new) else {},
         }
     emit_in_order(t, found)
@@ -59,7 +59,7 @@ class _Reading:
         self.pulls: JsonObject | None = cursor.get("pulls") if "pulls" in watch else None
 
     def happenings(self) -> Iterator[Happening]:
-        """New items are listed last, so that nothing is heard of an item before its creation."""
+        """New items are listed last, so that no event about an item comes before the item's creation."""
         if "issues" in self._watch or "pulls" in self._watch:
             for raw in self.pages.recent(f"{self._path}/issues/events", "created_at"):
                 yield from self._changed(raw)
@@ -90,7 +90,7 @@ class _Reading:
             yield from self._listed("pr.created", raw)
             before, after = pulls.get(number := str(raw["number"]), _state(raw)), _state(raw)
             if instant_us(after["updated"]) < instant_us(before["updated"]):
-                continue  # A replica that is behind.
+                continue  # This reply came from a replica that is behind.
             pulls[number] = after
             if before["head"] != after["head"]:
                 id = item_id(self._about, raw["number"], kind := "pr.synchronize", after["head"])
@@ -160,7 +160,8 @@ class _Reading:
 
     def _comments_on_code(self) -> Iterator[Happening]:
         for raw in self.pages.recent(f"{self._path}/pulls/comments", "updated_at", **_LATEST):
-            # One that was drafted in a review shows only when that is submitted, perhaps days later.
+            # A comment that was drafted in a review shows only when the review is submitted, perhaps days
+            # later.
             if instant_us(at := raw["created_at"]) >= self._window.since_us:
                 id = event_id(kind := "pr.review.comment.created", raw["id"])
                 number, comment = _number(raw["pull_request_url"]), events.comment(raw)

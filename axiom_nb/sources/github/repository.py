@@ -15,12 +15,15 @@ class Repository:
             raw = github.parsed(reply)
             known = {key: raw[key] for key in ("id", "full_name", "html_url")}
             known["etag"] = reply.headers.get("etag")
-        # What events need of it, for the cursor.
+        # What events need to know of the repository. It is kept in the cursor.
         self.known = known
         self._items: dict[str, JsonObject | None] = {}
 
     def remember(self, item: JsonObject) -> None:
-        """Saves a request. Not for a merged pull request, since a list does not say who merged it."""
+        """Saves a later request.
+
+        A merged pull request is not kept, since a list does not say who merged it.
+        """
         if not item.get("merged_at"):
             self._items[str(item["number"])] = item
 

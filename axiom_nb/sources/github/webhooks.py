@@ -115,7 +115,8 @@ def _pushed(_: str, body: JsonObject) -> SourceEvent:
 def _ref_changed(name: str, body: JsonObject) -> SourceEvent | None:
     if (kind := _REF_TYPES.get((name, body["ref_type"]))) is None:
         return None
-    # It has no id, commit or time. The repository in it has the time of the last push, and so differs.
+    # This event has no id, commit or time. Its body differs from others by the time of the repository's last
+    # push.
     id = event_id(kind, digest(body))
     return events.about_ref(body["repository"], kind, body["ref"], id, None, body.get("sender"))
 

@@ -24,7 +24,8 @@ class Jira(Service):
 
     @cached_property
     def _server(self) -> JsonObject:
-        # Most of the API takes a bad token for an anonymous visitor, and shows them nothing. This refuses it.
+        # Most of the API treats a bad token as an anonymous visitor, who sees nothing. This endpoint refuses
+        # it.
         self.get("/rest/api/2/myself")
         server: JsonObject = self.get("/rest/api/2/serverInfo")
         return server

@@ -105,7 +105,7 @@ def written_first(code: CodeType) -> frozenset[str]:
 
 
 def code_digest(code: CodeType) -> str:
-    """Tells different code apart, wherever it was compiled and under any hash seed."""
+    """A digest of the code that does not depend on where it was compiled or on the hash seed."""
 
     def describe(value: object) -> object:
         if isinstance(value, CodeType):
@@ -119,7 +119,10 @@ def code_digest(code: CodeType) -> str:
 
 @lru_cache(maxsize=4096)
 def outline(code: CodeType) -> tuple[object, ...]:
-    """Equal for equal source. Its bytecode also depends on what the rest of its file imports."""
+    """A summary that is equal for equal source.
+
+    Bytecode is not, since it depends on what the file imports.
+    """
 
     def operand(step: dis.Instruction) -> object:
         if isinstance(step.argval, CodeType):

@@ -57,7 +57,7 @@ class _Computed(Exception):
 
 
 def evaluates_to(expression: ast.expr, variables: dict[str, object], value: object) -> bool | None:
-    """Whether the expression still gives this value; None if it is no constant expression at all."""
+    """Whether the expression still gives this value. Returns None if it is not a constant expression."""
     try:
         again = eval(_guarded(expression), {**variables, "<call>": _harmless, "<read>": _settled})
     except _Computed:
@@ -91,7 +91,7 @@ def _guarded(expression: ast.expr) -> CodeType:
 
 
 def _settled(value: object) -> object:
-    """Refuses what differs from one process to the next."""
+    """Refuses a value that differs from one process to the next."""
     if any(value is each for each in (os.environ, os.environb, sys.argv, sys.path, sys.modules, sys.stdin)):
         raise _Computed
     return value
@@ -148,10 +148,10 @@ def _same(fresh: Any, live: Any) -> bool:
 
 def _same_function(fresh: FunctionType, live: FunctionType) -> bool:
     ours, theirs = fresh.__code__, live.__code__
-    if ours.co_filename == "<constant>":  # a lambda: evaluating it again gives a new one from the same line
+    if ours.co_filename == "<constant>":  # Evaluating a lambda again gives a new function from the same line.
         same_place = (ours.co_name, ours.co_firstlineno) == (theirs.co_name, theirs.co_firstlineno)
         return same_place and (bool(live.__closure__) or outline(ours) == outline(theirs))
-    # Its cell has been run again, unchanged.
+    # The function's cell has been run again without a change.
     plain = fresh.__globals__ is live.__globals__ and not fresh.__closure__ and not live.__closure__
     defaults = [(each.__defaults__, each.__kwdefaults__) for each in (fresh, live)]
     return plain and outline(ours) == outline(theirs) and _same(*defaults)

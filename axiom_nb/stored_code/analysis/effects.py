@@ -17,13 +17,14 @@ ENVIRONMENT = ("os", "environ")
 
 @dataclass(frozen=True)
 class Effect:
-    # An import path, or with `imported` false, a variable of the namespace and the path from it.
+    # An import path. If `imported` is false, it is a variable of the namespace and the path from that
+    # variable.
     target: tuple[str, ...]
     imported: bool
     key: str | None = None
     is_call: bool = False
     position: Position = (0, 0)
-    # The module whose import made it.
+    # The module whose import had this effect.
     importing: str | None = None
     in_place: bool = False
     # The literal that was assigned.
@@ -31,7 +32,7 @@ class Effect:
 
     @property
     def label(self) -> str:
-        """It has no value in it, since that may be a secret."""
+        """Describes the effect without its value, which may be a secret."""
         key = "…" if self.key is None else repr(self.key)
         text = ".".join(self.target).replace(f".{RESULT}", RESULT)
         if self.is_call:
@@ -43,7 +44,7 @@ class Effect:
         return self.imported and self.target[:2] == ENVIRONMENT
 
     def holds(self) -> bool:
-        """False if it evidently never ran, or has been undone."""
+        """Returns False if the statement evidently never ran, or has been undone."""
         if self.is_environment:
             return self.key in changed_variables() if self.key else bool(changed_variables())
         if not self.imported:
@@ -60,7 +61,7 @@ class Effect:
 
 
 def split(target: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
-    """The module that an import path leads into, and the rest."""
+    """Returns the module that an import path leads into, and the rest of the path."""
     count = max((n for n in range(1, len(target) + 1) if ".".join(target[:n]) in sys.modules), default=0)
     return ".".join(target[:count]), target[count:] if count else ()
 

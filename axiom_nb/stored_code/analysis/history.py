@@ -29,7 +29,7 @@ class Pass:
     unit: Unit
     # The last line that may have run.
     reached: int = sys.maxsize
-    # What each of its statements changed, worked out while its names still meant what they did then.
+    # What each statement changed. It is worked out while the names still have the values that they had then.
     effects: dict[int, Any] = field(default_factory=dict)
 
 
@@ -42,7 +42,7 @@ _file_passes: dict[Unit, Pass] = {}
 
 
 class History:
-    """One namespace's past, as it stands during one capture."""
+    """The cells or files that have run in one namespace, as seen by one capture."""
 
     def __init__(self, namespace: dict[str, Any]) -> None:
         self.namespace = namespace
@@ -50,7 +50,10 @@ class History:
 
     @property
     def file(self) -> str | None:
-        """Python takes `__file__` from a script when it ends, which is before the home is closed."""
+        """The script's file.
+
+        Python removes `__file__` when a script ends, which is before the home is closed.
+        """
         file = self.namespace.get("__file__") or getattr(self.namespace.get("__loader__"), "path", None)
         return file if isinstance(file, str) else None
 
@@ -66,7 +69,10 @@ class History:
 
     @cached_property
     def passes(self) -> list[Pass]:
-        """Oldest first. Unlike `In`, the compiler also knows the cells run by `%%capture` and `%run`."""
+        """The runs of cells, oldest first.
+
+        Unlike `In`, this includes the cells run by `%%capture` and `%run`.
+        """
         passes = list(_logged(self._shell).values()) if self._shell else []
         if not self._shell and (file := self.file):
             passes = [_file_passes.setdefault(unit, Pass(unit)) for unit in _versions(file)[-1:]]
@@ -90,7 +96,7 @@ class History:
         return list(dict.fromkeys((each.unit, each.reached) for each in passes))
 
     def position(self, unit: Unit, line: int) -> Position:
-        """When the line last ran. One that a magic ran counts as the first of its cell."""
+        """When the line last ran. A line that a magic ran counts as the first line of its cell."""
         for index in reversed(range(len(self.passes))):
             each = self.passes[index]
             if each.unit is unit and line <= each.reached:
@@ -116,7 +122,7 @@ class History:
         elif cell := _cell(code.co_filename):
             units = [cell]
         else:
-            rewritten = "@pytest_ar" in self.namespace  # its asserts compile to other code
+            rewritten = "@pytest_ar" in self.namespace  # pytest rewrites asserts, so the code differs.
             units = [unit for unit in _versions(code.co_filename) if rewritten or code in unit.codes]
         return next(((unit, node) for unit in units if (node := unit.function_of(code))), None)
 
@@ -171,7 +177,7 @@ def _logged(shell: Any) -> dict[tuple[str, int], Pass]:
 
 
 def note_cell(shell: Any, error: BaseException | None) -> None:
-    """Called when a cell ends. One that failed did not run the statements below the one that raised."""
+    """Is called when a cell ends. A cell that failed did not run the statements below the one that raised."""
     passes = _logged(shell).values()
     for frame, line in traceback.walk_tb(error.__traceback__ if error else None):
         if frame.f_code.co_name == "<module>" and frame.f_globals is shell.user_global_ns:
@@ -195,7 +201,8 @@ def _timed(shell: Any, body: str) -> Unit:
 
 def _cell(filename: str) -> Unit | None:
     match linecache.cache.get(filename):
-        case (_, None, lines, _) if filename not in _cells:  # no time of change: it is not a file
+        # An entry with no modification time is not a file.
+        case (_, None, lines, _) if filename not in _cells:
             _cells[filename] = Unit(filename, "".join(lines))
     return _cells.get(filename)
 

@@ -13,11 +13,11 @@ from axiom_nb.stored_code.analysis.effects import Effect, changed_variables, spl
 from axiom_nb.stored_code.analysis.touches import ITEM, touches_in
 from axiom_nb.stored_code.loaded import loaded
 
-# "certain" keeps the stored source from running. With "possible" it runs, and warns.
+# A "certain" effect stops the stored source from running. With a "possible" effect it runs, and warns.
 Bearing = Literal["certain", "possible"] | None
 
 _PLOTTING = {"altair", "bokeh", "matplotlib", "plotly", "seaborn"}
-# These take nothing that matters from the environment.
+# These modules read nothing that matters from the environment.
 _SELF_CONTAINED = {
     *_PLOTTING,
     *["IPython", "PIL", "axiom_nb", "numpy", "pandas", "polars", "pydantic", "scipy", "sklearn", "tqdm"],
@@ -35,7 +35,7 @@ _DISPLAY = re.compile(
 
 @dataclass(frozen=True)
 class Reach:
-    # The names and attributes that it reads, its keywords, and `a.b` for each attribute of a name.
+    # The names and attributes that the code reads, its keywords, and `a.b` for each attribute of a name.
     words: frozenset[str] = frozenset()
     strings: frozenset[str] = frozenset()
     packages: frozenset[str] = frozenset()
@@ -50,7 +50,7 @@ def reach_of(texts: Iterable[str]) -> Reach:
     )
 
 
-# A word for code that looks up environment variables, or modules, by names that it computes.
+# These mark code that looks up environment variables, or modules, by names that it computes.
 _ANY_VARIABLE, _ANY_MODULE = "<any variable>", "<any module>"
 
 
@@ -98,7 +98,10 @@ def _dotted(node: ast.expr) -> str:
 
 
 def bearing(effect: Effect, reach: Reach) -> Bearing:
-    """Of an effect on something imported. Most have none, and a notebook is full of them."""
+    """How an effect on something imported matters to the function.
+
+    A notebook has many effects that do not.
+    """
     module, rest = split(effect.target)
     if loaded(module):
         if effect.target[0] not in reach.packages or not rest:

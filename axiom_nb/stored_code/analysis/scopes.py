@@ -41,7 +41,7 @@ class Scope:
         return self.variables.get(name, MISSING)
 
     def home_of(self, name: str) -> "Scope":
-        """The scope in which the statement that binds the name stands."""
+        """The scope that holds the statement which binds the name."""
         owner = self.owner(name)
         around = self.around[self.around.index(owner) :] if owner else ()
         return replace(self, around=around)
@@ -79,7 +79,10 @@ def closure_of(functions: Iterable[FunctionType]) -> dict[str, object]:
 
 
 def innermost(value: object) -> FunctionType | None:
-    """The function under any decorators. Looks statically, since proxies answer to every attribute."""
+    """The function under any decorators.
+
+    It is found statically, since a proxy claims to have every attribute.
+    """
     for _ in range(100):
         if (wrapped := inspect.getattr_static(value, "__wrapped__", None)) is None:
             break

@@ -11,7 +11,7 @@ from axiom_nb.stored_code.analysis.bytecode import outline
 from axiom_nb.stored_code.analysis.scopes import Scope, innermost, methods_of
 from axiom_nb.stored_code.analysis.units import Binding, Def, Function, first_line
 
-# Whether an expression still gives a value; None if that cannot be told.
+# Says whether an expression still gives a value, or None if that cannot be told.
 Holds = Callable[[ast.expr, object], bool | None]
 _PLAIN = (bool, bytes, dict, float, frozenset, int, list, set, str, tuple, type(None))
 
@@ -84,7 +84,7 @@ def _said(binding: Binding) -> object:
 
 
 def names_in(nodes: Iterable[ast.AST]) -> set[str]:
-    """Those that are read at once, and not by a later call."""
+    """The names that are read at once, and not by a later call."""
     return {each.id for each in _at_once(nodes) if isinstance(each, ast.Name) and type(each.ctx) is ast.Load}
 
 

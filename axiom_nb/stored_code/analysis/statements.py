@@ -18,7 +18,7 @@ from axiom_nb.stored_code.analysis.units import ANY_NAME, Binding, Function, Uni
 from axiom_nb.stored_code.loaded import is_own, loaded
 from axiom_nb.stored_code.stored import reference_of
 
-# A library's function with such a name, called for no result, changes how the library behaves.
+# A library function with such a name, whose result is not used, changes how the library behaves.
 _SETTER = re.compile(
     r"(set|register|enable|disable|install|patch|unset|reset)(_\w+)?|set(err|locale|default\w+|context)"
     r"|(manual_)?seed|use|config(ure)?|init(ialize)?|login|authenticate|add_type|pandas|field_size_limit"
@@ -28,7 +28,7 @@ _DEPTH = 6
 
 
 def effects_of(history: History) -> list[Effect]:
-    """Of the cells or the script, as far as they have run, and of the user's functions that they called."""
+    """The effects of the cells or the script so far, and of the user's functions that they called."""
     found: list[Effect] = []
     for index, each in enumerate(history.passes):
         for unit in (each.unit, *history.run_by_magics(each.unit)):
@@ -97,7 +97,7 @@ class Reader:
         return [each for each in self.unit.bindings(self.function).get(name, ()) if not each.amends]
 
     def _start(self, name: str, depth: int = 0) -> Effect | None:
-        """What a name stands for, as an effect on the whole of it."""
+        """Resolves a name to an effect on the whole object that it stands for."""
         if name in self.arguments:
             return self.arguments[name]
         if isinstance(value := self._value(name), ModuleType):
@@ -119,13 +119,14 @@ class Reader:
         return Effect((name,), imported=False)
 
     def _users_function(self, touch: Touch) -> tuple[FunctionType, bool] | None:
-        """The function that is called, if the user wrote it, and whether it takes its owner first."""
+        """Returns the called function if the user wrote it, and whether its first argument is its owner."""
         owner, value = MISSING, self._value(touch.root)
         for attribute in touch.path:
             if value is MISSING or not attribute.isidentifier():
                 return None
             owner, value = value, inspect.getattr_static(value, attribute, MISSING)
-        if value is MISSING or reference_of(value):  # An action that is called by hand is like any step.
+        # An action that is called by hand is treated like any step.
+        if value is MISSING or reference_of(value):
             return None
         is_method = isinstance(value, classmethod) or (
             isinstance(value, FunctionType)
@@ -210,7 +211,7 @@ def _of_magic(touch: Touch) -> Iterator[Effect]:
 
 
 def _binds(binding: Binding, name: str, value: object) -> bool:
-    """A star import may have bound any name, so its module is asked."""
+    """A star import may have bound any name, so the imported module is checked for it."""
     if binding.alias and binding.alias.name == ANY_NAME:
         return value is not MISSING and _at(_import_path(binding, name) or ()) is value
     return True

@@ -64,7 +64,7 @@ class Touch:
 
     @property
     def in_place(self) -> bool:
-        """Whether it changes an object that the root leads to."""
+        """Whether the statement changes an object that can be reached from the root."""
         if RESULT in self.path or not self.path:
             return False
         if not self.call:
@@ -75,7 +75,10 @@ class Touch:
 
 @lru_cache(maxsize=16384)
 def touches_in(node: ast.AST, deep: bool = False) -> tuple[Touch, ...]:
-    """Of a cell or of a function's body. Only `deep` looks inside the functions that it defines."""
+    """The assignments and calls in a cell or a function's body.
+
+    With `deep`, nested functions are included.
+    """
     if isinstance(node, ast.Lambda):
         return tuple(_walk([node.body], deep))
     return tuple(_walk(getattr(node, "body", ()), deep))
@@ -154,7 +157,7 @@ def _text(node: ast.expr) -> str | None:
 
 @lru_cache(maxsize=4096)
 def cached_in(function: ast.AST) -> frozenset[str]:
-    """The names that a function both tests and returns. What it writes to those is a cache."""
+    """The names that a function both tests and returns. It uses those as a cache."""
     nodes = list(ast.walk(function))
     tested = [node.test for node in nodes if isinstance(node, ast.If)]
     returned = [node.value for node in nodes if isinstance(node, ast.Return) and node.value]

@@ -39,7 +39,10 @@ class Unit:
         return set(re.findall(r"\w+", self.text))
 
     def mentions(self, name: str) -> bool:
-        """Spares parsing most of a long history. In a cell magic, escapes such as \\n run into the words."""
+        """A text search that avoids parsing most cells.
+
+        In a cell magic, escapes such as \\n run into the words.
+        """
         return name in self.text and (name in self._words or "run_cell_magic" in self._words)
 
     @cached_property
@@ -150,7 +153,7 @@ class Unit:
 
 
 def _hoisted(node: ast.stmt, unit: Unit) -> ast.stmt:
-    """Closure variables are stored as globals, so `nonlocal` must follow them."""
+    """Closure variables are stored as globals, so `nonlocal` becomes `global`."""
     if "nonlocal" not in unit.text:
         return node
 
@@ -168,7 +171,7 @@ def _hoisted(node: ast.stmt, unit: Unit) -> ast.stmt:
 
 
 def _faithful(written: str, meant: ast.stmt) -> str:
-    """The author's own layout and comments, unless moving the text changed what it means."""
+    """Keeps the author's own layout and comments, unless moving the text has changed what it means."""
     try:
         if [ast.dump(each) for each in ast.parse(written).body] == [ast.dump(meant)]:
             return written

@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from axiom_nb.executors import thread as lane
+from axiom_nb.executors import thread as pool
 
 
 def put_while_the_thread_is_at(line):
@@ -25,7 +25,7 @@ def put_while_the_thread_is_at(line):
         sys.settrace(lambda frame, *_: trace if frame.f_code.co_name == "_wait" else None)
         sys._getframe(3).f_trace = trace
 
-    jobs = lane.Lane("test", lambda job: job())
+    jobs = pool.ThreadPool("test", lambda job: job())
     jobs.put(watch)
     assert reached.wait(30)
     if ended:
@@ -39,7 +39,7 @@ def put_while_the_thread_is_at(line):
 
 @pytest.fixture(autouse=True)
 def threads_end_at_once(monkeypatch):
-    monkeypatch.setattr(lane, "_IDLE_S", 0)
+    monkeypatch.setattr(pool, "_IDLE_S", 0)
 
 
 def test_a_job_is_run_whenever_it_comes_as_the_only_thread_goes_idle_and_ends():
