@@ -1,7 +1,8 @@
 """One revision of a workflow, ready to run."""
 
 from axiom_nb.graph.document import read_graphs
-from axiom_nb.graph.nodes import RUNNABLES, Runnable
+from axiom_nb.graph.node_types import NODE_TYPES
+from axiom_nb.graph.nodes import Runnable
 from axiom_nb.graph.problems import Report
 from axiom_nb.graph.topology import find_joins
 from axiom_nb.model.errors import Conflict
@@ -24,5 +25,5 @@ class Plan(dict[str, Runnable]):
     def __missing__(self, node_id: str) -> Runnable:
         if (node := self._nodes.get(node_id)) is None:
             raise Conflict(f"The run stands at the node {node_id!r}, which this revision does not have.")
-        runnable = self[node_id] = RUNNABLES[node.type](node, self._limits, self._defaults)
+        runnable = self[node_id] = NODE_TYPES[node.type].runnable(node, self._limits, self._defaults)
         return runnable
