@@ -1,0 +1,91 @@
+"""How a notebook workflow is stored, and what passes between its steps.
+
+A run of a notebook is a series of *segments*. Each is a step of the workflow's own action, which runs cells
+until the notebook ends or a cell makes a `ctx` call. That call becomes a step too, and the next segment is
+given its result.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Literal, NotRequired, TypedDict
+
+from axiom_nb.model.steps import Failure, StepKind
+from axiom_nb.model.values import Json, JsonObject
+
+# A segment's input has a `Segment` under this key, beside the parameters. Its output may have a `SegmentEnd`.
+SEGMENT_KEY = "$segment"
+# The names of a run's own steps. Its `ctx` calls are named for their cells, as in "cell 3/ask".
+SEGMENT_STEP, TIMEOUT_STEP, FORK_STEP = "notebook", "timeout", "fork"
+_CELL = re.compile(r"cell ([1-9][0-9]{0,8})(?:/.*)?", re.DOTALL)
+
+
+class CellCall(TypedDict):
+    """What a cell asks of the run."""
+
+    cell: int
+    # It is unique within the cell.
+    name: str
+    # Either the kind of step to open, or something that the run does at once.
+    kind: StepKind | Literal["previous_run", "end", "block"]
+    title: str
+    spec: JsonObject
+    input: Json
+    # Set if the cell made the same call before an upgrade, and has not had its result.
+    is_repeated: NotRequired[bool]
+
+
+class CallResult(TypedDict):
+    step: str
+    # The name of the call.
+    name: str
+    status: str
+    output: Json
+    error: Failure | None
+    ended_at: int
+
+
+class ForkPoint(TypedDict):
+    run_id: str
+    # The first cell that the new run runs itself.
+    cell: int
+
+
+class Segment(TypedDict):
+    # The stored file of the notebook.
+    notebook: JsonObject
+    workflow: str
+    version: str
+    seed: str
+    started_at: int
+    # What the run's first context has besides its inputs, such as the subject and the event.
+    about: JsonObject
+    # The cell that made the last call, and how many attempts have failed in it.
+    cell: int | None
+    failures: int
+    result: NotRequired[CallResult]
+    # After an upgrade: the step of a call whose result the notebook has not had.
+    pending: NotRequired[str]
+    fork: NotRequired[ForkPoint]
+
+
+class SegmentEnd(TypedDict, total=False):
+    # There is none once the notebook has ended.
+    call: CellCall
+    failures: int
+    # The keys that `ctx.modify_payload` has taken out of the context.
+    removed: list[str]
+
+
+def is_notebook(workflow: Mapping[str, Json]) -> bool:
+    """Whether a workflow's content is a notebook."""
+    return workflow.get("style") == "notebook"
+
+
+def action_name(workflow: str) -> str:
+    """The name of the action that runs a notebook workflow's cells."""
+    return f"{workflow}/cells"
+
+
+def cell_of(step: str) -> int | None:
+    """The number in a name such as "cell 3" or "cell 3/ask"."""
+    return int(found[1]) if (found := _CELL.fullmatch(step)) else None
