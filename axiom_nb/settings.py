@@ -1,5 +1,6 @@
 """The home's settings.toml."""
 
+import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import asdict
@@ -28,6 +29,10 @@ _VARIABLES: _Rule = (
     "a table of text",
     lambda v: isinstance(v, dict) and all(isinstance(text, str) for text in v.values()),
 )
+_URL: _Rule = (
+    "the address at which people reach `axiom-nb serve`, such as 'https://axiom.example.com'",
+    lambda v: isinstance(v, str) and re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", v),
+)
 _COUNT: _Rule = "a whole number above zero", lambda v: type(v) is int and v > 0
 _DAYS: _Rule = "a number above zero", lambda v: type(v) in (int, float) and 0 < v < 1e5
 
@@ -47,6 +52,8 @@ _SECTIONS: dict[str, dict[str, _Rule]] = {
     "dask": {"address": _TEXT},
     "workspaces": {"idle_days": _DAYS},
     "history": {"keep_days": _DAYS},
+    "disk": {"min_free_mb": _COUNT},
+    "server": {"base_url": _URL},
 }
 
 
@@ -68,6 +75,12 @@ def read_settings(home: Home) -> dict[str, JsonObject]:
                 raise HomeError(f"{file}: each engine is a section [engines.NAME] that has a command.")
             _check(home, "limit" if section == "limits" else f"[{section}] setting", each, _SECTIONS[section])
     return {section: settings.get(section, {}) for section in _SECTIONS}
+
+
+def base_url(home: Home) -> str | None:
+    """Where the links in notices lead, with no slash at its end."""
+    url: str | None = read_settings(home)["server"].get("base_url")
+    return url and url.rstrip("/")
 
 
 def kept_us(home: Home) -> int | None:

@@ -24,7 +24,7 @@ from axiom_nb.store.ownership import Ownership
 from axiom_nb.store.queries import arrow_stream, giving_way, interrupting
 from axiom_nb.store.statements import bound, named
 
-_READS = named("engine.sql", "client.sql", "api.sql", "backtests.sql", "upkeep.sql")
+_READS = named("engine.sql", "client.sql", "api.sql", "backtests.sql", "upkeep.sql", "notices.sql")
 _FIGURES = named("history.sql", "exports.sql")
 _LOCKED_DOWN = (
     "SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"

@@ -19,11 +19,16 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('contexts', ['run']),
     ('cursors', ['name']),
     ('definitions', ['kind', 'name']),
+    ('dismissals', ['kind', 'name', 'instant']),
+    ('dismissed_runs', ['run']),
     ('event_files', ['reading', 'path']),
     ('events', []),
     ('firings', ['schedule', 'due_at']),
+    ('heartbeats', ['name']),
     ('ledger', []),
     ('memory', ['run', 'key']),
+    ('notice_incidents', ['notice', 'occasion', 'about', 'name']),
+    ('notice_messages', ['n']),
     ('outbox', ['n']),
     ('prunings', []),
     ('quarantines', ['kind', 'name']),
@@ -33,6 +38,7 @@ CREATE TABLE axiom.folds AS FROM (VALUES
     ('revisions', ['kind', 'name', 'revision']),
     ('run_starts', []),
     ('run_states', ['n']),
+    ('schedule_deadlines', ['schedule']),
     ('schedule_states', ['name']),
     ('source_states', ['name']),
     ('steps', ['n']),
@@ -174,3 +180,27 @@ CREATE TABLE axiom.event_files (
 CREATE TABLE axiom.quarantines (kind VARCHAR, name VARCHAR, suspects JSON, guilty JSON, is_open BOOLEAN);
 -- The output of the waits that took the large event `n`. Their own `output` is NULL.
 CREATE TABLE axiom.wait_outputs (n BIGINT, output JSON);
+
+-- What each notice has seen of one kind of trouble, kept to limit its messages and to announce recovery.
+CREATE TABLE axiom.notice_incidents (
+    notice VARCHAR, occasion VARCHAR, about VARCHAR, name VARCHAR, since BIGINT, last_at BIGINT,
+    timezone VARCHAR, total BIGINT, told_at BIGINT, was_summarised BOOLEAN, recovered_at BIGINT,
+    run_id VARCHAR, held BIGINT, causes JSON, instants JSON
+);
+
+-- A message's link is added when it is sent, so no token is stored.
+CREATE TABLE axiom.notice_messages (
+    n BIGINT, notice VARCHAR, kind VARCHAR, title VARCHAR, body VARCHAR, created_at BIGINT, status VARCHAR,
+    attempts INTEGER, reached VARCHAR[], person VARCHAR, run_id VARCHAR, task_id VARCHAR, error VARCHAR,
+    sent_at BIGINT
+);
+
+-- The heartbeat's last call, and the last health check.
+CREATE TABLE axiom.heartbeats (name VARCHAR, called_at BIGINT, error VARCHAR, failing_since BIGINT);
+
+-- For a schedule with `expect_within`: its oldest instant with no success, and the next one to tell of.
+CREATE TABLE axiom.schedule_deadlines (schedule VARCHAR, due_at BIGINT, late_at BIGINT, untold_due_at BIGINT);
+
+-- Problems that somebody has dismissed. Each comes back if it ends again, or its version changes.
+CREATE TABLE axiom.dismissed_runs (run BIGINT, ended_at BIGINT);
+CREATE TABLE axiom.dismissals (kind VARCHAR, name VARCHAR, instant BIGINT, version BIGINT);

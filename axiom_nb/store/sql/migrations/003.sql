@@ -1,0 +1,18 @@
+INSERT INTO axiom.folds VALUES
+    ('dismissals', ['kind', 'name', 'instant']), ('dismissed_runs', ['run']), ('heartbeats', ['name']),
+    ('notice_incidents', ['notice', 'occasion', 'about', 'name']), ('notice_messages', ['n']),
+    ('schedule_deadlines', ['schedule']);
+CREATE TABLE axiom.notice_incidents (
+    notice VARCHAR, occasion VARCHAR, about VARCHAR, name VARCHAR, since BIGINT, last_at BIGINT,
+    timezone VARCHAR, total BIGINT, told_at BIGINT, was_summarised BOOLEAN, recovered_at BIGINT,
+    run_id VARCHAR, held BIGINT, causes JSON, instants JSON
+);
+CREATE TABLE axiom.notice_messages (
+    n BIGINT, notice VARCHAR, kind VARCHAR, title VARCHAR, body VARCHAR, created_at BIGINT, status VARCHAR,
+    attempts INTEGER, reached VARCHAR[], person VARCHAR, run_id VARCHAR, task_id VARCHAR, error VARCHAR,
+    sent_at BIGINT
+);
+CREATE TABLE axiom.heartbeats (name VARCHAR, called_at BIGINT, error VARCHAR, failing_since BIGINT);
+CREATE TABLE axiom.schedule_deadlines (schedule VARCHAR, due_at BIGINT, late_at BIGINT, untold_due_at BIGINT);
+CREATE TABLE axiom.dismissed_runs (run BIGINT, ended_at BIGINT);
+CREATE TABLE axiom.dismissals (kind VARCHAR, name VARCHAR, instant BIGINT, version BIGINT);
