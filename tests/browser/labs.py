@@ -30,6 +30,7 @@ QUIET_LAB = {
         "allow_root": True,
         "jpserver_extensions": {"jupyter_lsp": False},
     },
+    "JupyterNotebookApp": {"open_browser": False, "expose_app_in_browser": True},
     "LabApp": {
         "open_browser": False,
         "expose_app_in_browser": True,
@@ -56,9 +57,8 @@ class Lab:
         return f"{self.url}{path}?token={self.token}"
 
 
-@contextmanager
-def jupyterlab(root, private, *options):
-    """Serves `root`, and shares nothing with the user's own Jupyter: its folders are all `private`."""
+def prepare_jupyter(private):
+    """Writes quiet settings into a Jupyter folder, and links this checkout's extensions there."""
     (private / "jupyter_server_config.json").write_text(json.dumps(QUIET_LAB))
     for plugin, settings in SETTINGS.items():
         file = private / "lab" / "user-settings" / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
@@ -72,11 +72,17 @@ def jupyterlab(root, private, *options):
         (private / link).parent.mkdir(exist_ok=True)
         (private / link).unlink(missing_ok=True)
         (private / link).symlink_to(EXTENSIONS / built)
+
+
+@contextmanager
+def jupyterlab(root, private, *options, app="jupyterlab"):
+    """Serves `root`, and shares nothing with the user's own Jupyter: its folders are all `private`."""
+    prepare_jupyter(private)
     folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_PATH", "IPYTHONDIR"]
     token, log = secrets.token_hex(16), private / "lab.log"
     environment = os.environ | dict.fromkeys(folders, str(private)) | {"JUPYTER_TOKEN": token}
     environment.pop("AXIOM_HOME", None)
-    command = [sys.executable, "-m", "jupyterlab", *options]
+    command = [sys.executable, "-m", app, *options]
     with log.open("w") as output:
         server = subprocess.Popen(command, cwd=root, env=environment, stdout=output, stderr=output)
     try:
