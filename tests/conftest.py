@@ -43,7 +43,7 @@ def home(tmp_path):
 @pytest.fixture(scope="session")
 def new_home(tmp_path_factory):
     """Copying one takes a fraction of the time that making one does."""
-    from axiom_nb.client.homes import prepare
+    from axiom_nb.services.homes import prepare
     from axiom_nb.store import Store
 
     made = prepare(tmp_path_factory.mktemp("new-home"))

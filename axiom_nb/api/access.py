@@ -1,4 +1,4 @@
-"""The door that every route is behind: first the token, then its role, and only then the body."""
+"""Checks each request before its route runs: first the token, then its role, and only then the body."""
 
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
@@ -11,11 +11,11 @@ from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
 
 from axiom_nb.api.errors import Error, Refused
-from axiom_nb.client import Axiom, origins
-from axiom_nb.client.tokens import Token
-from axiom_nb.model.limits import Limits
+from axiom_nb.client import Axiom, services_of
 from axiom_nb.model.people.tokens import TokenRole
 from axiom_nb.model.values import Json
+from axiom_nb.services import Services, origins
+from axiom_nb.services.tokens import Token
 
 _ORIGIN = "the HTTP API"
 _ERRORS: dict[int | str, dict[str, Any]] = {
@@ -24,9 +24,13 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 }
 
 
-async def _home(request: Request) -> Axiom:
+async def _facade(request: Request) -> Axiom:
     ax: Axiom = request.app.state.ax
     return ax
+
+
+async def _services(request: Request) -> Services:
+    return services_of(request.app.state.ax)
 
 
 async def _caller(request: Request) -> Token:
@@ -34,12 +38,14 @@ async def _caller(request: Request) -> Token:
     return token
 
 
-Ax = Annotated[Axiom, Depends(_home)]
+# A route asks for what it needs by the types of its parameters.
+Ax = Annotated[Axiom, Depends(_facade)]
+HomeServices = Annotated[Services, Depends(_services)]
 Caller = Annotated[Token, Depends(_caller)]
 
 
 def routes_for(*roles: TokenRole, tag: str, credential: str = "token") -> APIRouter:
-    """Routes that tokens with these roles open. One with another `credential` must check that itself."""
+    """A router for tokens with these roles. A route with another `credential` must check it itself."""
     security = [{credential: [role]} for role in roles] or [{credential: []}]
 
     class Guarded(APIRoute):
@@ -49,7 +55,7 @@ def routes_for(*roles: TokenRole, tag: str, credential: str = "token") -> APIRou
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handler = super().get_route_handler()
 
-            # Not a dependency, because FastAPI reads and parses the body before it runs those.
+            # This is not a dependency, because FastAPI reads and parses the body before it runs those.
             async def guarded(request: Request) -> Response:
                 if credential == "token":
                     request.state.token = await run_in_threadpool(admit, request, roles)
@@ -69,7 +75,7 @@ def admit(request: Request, roles: tuple[TokenRole, ...]) -> Token:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         raise Refused(401, "Send a token, as `Authorization: Bearer …`. `axiom-nb token make` makes one.")
-    token: Token | None = request.app.state.ax.tokens._holder(secret.strip())
+    token = services_of(request.app.state.ax).tokens.find(secret.strip())
     if token is None:
         raise Refused(401, "The token is unknown here, has expired or was revoked. Ask for a new one.")
     if token.role not in roles:
@@ -79,7 +85,7 @@ def admit(request: Request, roles: tuple[TokenRole, ...]) -> Token:
 
 async def read_body(request: Request) -> bytes:
     """Stops reading at the limit, whatever length was declared."""
-    limits: Limits = request.app.state.ax._home.limits
+    limits = services_of(request.app.state.ax).home.limits
     if (declared := int(request.headers.get("content-length", 0))) > limits.request_bytes:
         raise limits.exceeded("request_bytes", f"The request's body is {declared:,} bytes")
     body = bytearray()
@@ -105,7 +111,7 @@ def is_json(content_type: str | None) -> bool:
 
 
 def parsed(body: bytes) -> Json:
-    """Unlike Python's own parser, this one refuses NaN, lone surrogates and bottomless nesting."""
+    """Unlike Python's own parser, this one refuses NaN, lone surrogates and very deep nesting."""
     try:
         return orjson.loads(body)
     except orjson.JSONDecodeError as error:

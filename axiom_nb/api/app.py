@@ -49,8 +49,8 @@ class App(FastAPI):
             generate_unique_id_function=lambda route: route.name,
         )
         self.state.ax = ax
-        # What ends each open stream.
-        self.state.hang_ups = set()
+        # A function for each open stream, which ends it.
+        self.state.stream_closers = set()
         explain_errors(self)
         for router in ROUTERS:
             self.include_router(router, prefix="/api/v1")
@@ -74,6 +74,6 @@ class _Envelope:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        # Decoded first, the %2F in a name would part the path.
+        # If the path were decoded before routing, a %2F in a name would split it.
         scope["path"] = scope["raw_path"].decode("latin-1")
         await self._app(scope, receive, send_with_headers)

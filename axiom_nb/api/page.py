@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse
 
-from axiom_nb.api.access import Ax, Caller, routes_for
+from axiom_nb.api.access import Ax, Caller, HomeServices, routes_for
 from axiom_nb.api.routes.inbox import Own, viewer
 from axiom_nb.widgets.inbox import InboxPage, attachment
 from axiom_nb.widgets.view import STATIC
@@ -58,5 +58,5 @@ def get_state(
 
 
 @contents.get("/inbox/tasks/{id}/files/{digest}")
-def preview_file(task: Own, digest: str) -> JSONResponse:
-    return JSONResponse(attachment(task, digest).preview())
+def preview_file(services: HomeServices, task: Own, digest: str) -> JSONResponse:
+    return JSONResponse(attachment(task, digest, services.home).preview())

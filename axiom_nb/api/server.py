@@ -14,7 +14,7 @@ from axiom_nb.model.errors import InvalidInput, require_text
 from axiom_nb.platform import forks
 
 USUAL_PORT = 8642
-_CLOSING_PATIENCE_S = 5
+_CLOSING_TIMEOUT_S = 5
 
 
 class Server:
@@ -55,13 +55,13 @@ class _Uvicorn(uvicorn.Server):
             log_config=None,
             access_log=False,
             server_header=False,
-            timeout_graceful_shutdown=_CLOSING_PATIENCE_S,
+            timeout_graceful_shutdown=_CLOSING_TIMEOUT_S,
         )
         super().__init__(config)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        for hang_up in self._app.state.hang_ups:
-            hang_up()
+        for close_stream in self._app.state.stream_closers:
+            close_stream()
         await super().shutdown(sockets)
 
 

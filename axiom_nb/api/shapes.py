@@ -1,27 +1,17 @@
 """What the routes' requests and responses have in common."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Self, TypeVar
 
 from fastapi import Depends, Query
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from axiom_nb.model.times import to_datetime
-from axiom_nb.model.values import JsonObject
+from axiom_nb.services import read_models
 
-_Item = TypeVar("_Item", bound=BaseModel)
+_Item = TypeVar("_Item")
 
-
-def _instant(stored: object) -> object:
-    """Tables give microseconds, and views give text."""
-    if isinstance(stored, int):
-        return to_datetime(stored)
-    return datetime.fromisoformat(stored) if isinstance(stored, str) else stored
-
-
-Time = Annotated[datetime, BeforeValidator(_instant)]
+Time = Annotated[datetime, BeforeValidator(read_models.as_datetime)]
 Text = Annotated[str, Field(min_length=1, max_length=65_536)]
 
 
@@ -39,9 +29,8 @@ class _Paging:
     ] = None
 
     @property
-    def window(self) -> JsonObject:
-        """For a query. The one row more shows whether there is a next page."""
-        return {"size": self.limit + 1, "cursor": self.cursor and int(self.cursor)}
+    def window(self) -> read_models.Window:
+        return read_models.Window(self.limit, int(self.cursor) if self.cursor else None)
 
 
 Paging = Annotated[_Paging, Depends()]
@@ -52,11 +41,10 @@ class Page(BaseModel, Generic[_Item]):
     next: str | None = Field(description="The `cursor` of the next page, if there is one.")
 
     @classmethod
-    def of(cls, rows: Sequence[JsonObject], paging: _Paging) -> Self:
-        """Rows are numbered by `n`, so paging neither skips nor repeats one while others are added."""
-        items = rows[: paging.limit]
-        next = str(items[-1]["n"]) if len(rows) > len(items) else None
-        return cls.model_validate({"items": items, "next": next})
+    def of(cls, page: read_models.Page[Any]) -> Self:
+        return cls.model_validate(
+            {"items": page.items, "next": None if page.next is None else str(page.next)}
+        )
 
 
 class Listing(BaseModel, Generic[_Item]):

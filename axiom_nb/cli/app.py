@@ -8,9 +8,10 @@ import typer
 
 import axiom_nb
 from axiom_nb.cli.printing import note
-from axiom_nb.client import Axiom, homes
+from axiom_nb.client import Axiom
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.services import homes
 
 app = typer.Typer(
     help="Durable, event-driven automation for people who work in Jupyter.",

@@ -11,10 +11,10 @@ import typer
 import axiom_nb
 from axiom_nb.cli.app import JsonOption, app
 from axiom_nb.cli.printing import note, print_rows, records, say
-from axiom_nb.client import homes
 from axiom_nb.demo import lay_out, play
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.protocol.work import HOME_VARIABLE
+from axiom_nb.services import homes
 
 _OUTCOME = """
     SELECT subject AS file, runs.status, (context->>'rows')::INTEGER AS rows,

@@ -7,8 +7,9 @@ import typer
 
 from axiom_nb.cli.app import HomeOption, JsonOption, app, named_values, opened, parsed_json
 from axiom_nb.cli.printing import print_json, progress, say
-from axiom_nb.client.events import Columns, read_new_events
+from axiom_nb.client import services_of
 from axiom_nb.model.errors import InvalidInput
+from axiom_nb.services.events import Columns
 
 Source = Annotated[str | None, typer.Option(help="An event is stored once for each source and id.")]
 
@@ -61,9 +62,9 @@ def ingest(
     columns = Columns(type=type, ref=ref, id=id, time=time, source=source, sheet=sheet)
     with opened(home) as ax:
         with progress("Reading") as read:
-            events = read_new_events(ax, file, columns, read)
+            events = services_of(ax).events.read_new(file, columns, read)
         with progress("Storing", len(events)) as stored:
-            counts = ax._emit_all(events, stored)
+            counts = services_of(ax).events.store_in_chunks(events, stored)
     if as_json:
         print_json(counts)
     else:

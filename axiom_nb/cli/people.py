@@ -3,21 +3,15 @@
 from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
 
 from axiom_nb.cli.app import HomeOption, JsonOption, app, existing, named_values
 from axiom_nb.cli.printing import print_json, print_rows, say
-from axiom_nb.client import Task
-from axiom_nb.model.data.markers import json_form
+from axiom_nb.client import services_of
 from axiom_nb.model.errors import InvalidInput
-from axiom_nb.model.values import JsonObject
+from axiom_nb.services.read_models.tasks import TaskDetail
 
 Groups = Annotated[list[str] | None, typer.Option("--group", help="May be repeated.")]
-
-_FIXED = (
-    *("id", "kind", "run_id", "subject", "title", "description", "created_at", "due_at"),
-    *("priority", "form", "outcomes", "quorum", "gate"),
-)
-_CHANGING = ("status", "groups", "users", "assignee", "answers", "outcome", "reason", "votes")
 
 
 @app.command()
@@ -26,9 +20,8 @@ def inbox(
 ) -> None:
     """List the open tasks, oldest first."""
     with existing(home) as ax:
-        rows = [_summary(task) for task in ax.inbox(user, groups)]
-    if not as_json:
-        rows = [row | {"status": _standing(row), "answer": _usage(row)} for row in rows]
+        tasks = [task.detail() for task in services_of(ax).tasks.open(user, groups)]
+    rows = [asdict(t) if as_json else asdict(t) | {"status": _status(t), "answer": _usage(t)} for t in tasks]
     columns = ["id", "title", "subject", "created_at", "status", "answer"]
     print_rows(rows, as_json, "Nothing is waiting for a person.", columns)
 
@@ -61,35 +54,27 @@ def answer(
             raise InvalidInput(f"{task.title!r} needs a decision: give --approve, or --reject and a reason.")
         else:
             task.complete(given, by, groups=groups, outcome=outcome)
-        task._current()
-    summary = _summary(task)
+        answered = services_of(ax).tasks.find(task.id).detail()
     if as_json:
-        print_json(summary)
+        print_json(asdict(answered))
     else:
-        say(f"{task.title}: {_standing(summary)}")
+        say(f"{answered.title}: {_status(answered)}")
 
 
-def _summary(task: Task) -> JsonObject:
-    fixed = {name: getattr(task, name) for name in _FIXED}
-    return fixed | {key: task._row[key] for key in _CHANGING} | {"values": json_form(task._row["shown"])}
-
-
-def _standing(task: JsonObject) -> str:
-    status = "approved" if task["gate"] and task["status"] == "completed" else str(task["status"])
-    if quorum := task["quorum"]:
-        approvals = sum(vote["vote"] == "approve" for vote in task["votes"])
-        against = len(task["votes"]) - approvals
-        return f"{status}, {approvals} of {quorum['required']} approvals" + f", {against} against" * bool(
-            against
-        )
+def _status(task: TaskDetail) -> str:
+    status = "approved" if task.gate and task.status == "completed" else task.status
+    if task.quorum:
+        approvals = sum(vote["vote"] == "approve" for vote in task.votes)
+        against = f", {len(task.votes) - approvals} against" if len(task.votes) > approvals else ""
+        return f"{status}, {approvals} of {task.quorum['required']} approvals{against}"
     if status == "faulted":
-        return f"{status}. {task['reason']}"
-    return f"claimed by {task['assignee']}" if status == "claimed" else status
+        return f"{status}. {task.reason}"
+    return f"claimed by {task.assignee}" if status == "claimed" else status
 
 
-def _usage(task: JsonObject) -> str:
-    """What `answer` takes for it."""
-    if task["gate"] or task["quorum"]:
+def _usage(task: TaskDetail) -> str:
+    """The arguments that the command `answer` takes for this task."""
+    if task.gate or task.quorum:
         return "--approve | --reject <reason>"
-    words = [f"{field['name']}=<{field.get('type') or 'string'}>" for field in task["form"]]
-    return " ".join([*words, f"--outcome <{'|'.join(task['outcomes'])}>"] if task["outcomes"] else words)
+    words = [f"{field['name']}=<{field.get('type') or 'string'}>" for field in task.form]
+    return " ".join([*words, f"--outcome <{'|'.join(task.outcomes)}>"] if task.outcomes else words)

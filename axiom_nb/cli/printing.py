@@ -8,8 +8,8 @@ from datetime import datetime
 
 import orjson
 
-from axiom_nb.client.results import Result
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.services.results import Result
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 

@@ -2,9 +2,10 @@
 
 from axiom_nb.cli.app import HomeOption, JsonOption, app, existing
 from axiom_nb.cli.printing import print_json, print_table, say
-from axiom_nb.client.sources import SourceStatus
+from axiom_nb.client import services_of
 from axiom_nb.host import presence
 from axiom_nb.host.attaching import address
+from axiom_nb.services.definitions.sources import SourceStatus
 
 _COUNTS = """
     SELECT (SELECT count(*) FROM events) AS events,
@@ -18,12 +19,15 @@ _COUNTS = """
 def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
     """Say who hosts and executes, count what the home holds, and show how each source is doing."""
     with existing(home) as ax:
-        host = None if ax._session.hosting else address.look_up(ax._home)
-        workers = sorted(w for w in presence.present(ax._home) if presence.departure(ax._home, w) is None)
+        services = services_of(ax)
+        host = None if services.connection.is_hosting else address.look_up(services.home)
+        workers = sorted(
+            w for w in presence.present(services.home) if presence.departure(services.home, w) is None
+        )
         runs = dict(ax.sql("SELECT status, count(*) FROM runs GROUP BY ALL ORDER BY ALL").fetchall())
         [counts] = ax.sql(_COUNTS).records()
         sources = ax.sources()
-        folder = None if ax._home.in_memory else ax.home
+        folder = None if services.home.in_memory else ax.home
     if as_json:
         processes = {"host_pid": host and host.pid, "workers": workers}
         return print_json({"home": folder, **processes, "runs": runs, **counts, "sources": sources})

@@ -6,8 +6,10 @@ import typer
 
 from axiom_nb.cli.app import HomeOption, JsonOption, app, existing, named_values
 from axiom_nb.cli.printing import print_json, print_rows, records, say
-from axiom_nb.client import Run
+from axiom_nb.client import Axiom, Run, services_of
+from axiom_nb.model.times import to_datetime
 from axiom_nb.model.values import JsonObject
+from axiom_nb.services.runs import StoredRun
 
 RunId = Annotated[str, typer.Argument(help="The run's id, or the start of it.")]
 Labels = Annotated[list[str] | None, typer.Option("--label", help="May be repeated.")]
@@ -43,10 +45,10 @@ def start(
     """Start a run. Its steps are executed by `serve` or by a notebook that has the home open."""
     given = named_values(inputs or [], "An input")
     with existing(home) as ax:
-        _report(
-            ax.start(workflow, subject=subject, inputs=given, title=title, labels=labels, event=event, id=id),
-            as_json,
+        run = ax.start(
+            workflow, subject=subject, inputs=given, title=title, labels=labels, event=event, id=id
         )
+        _report(ax, run, as_json)
 
 
 @app.command()
@@ -61,11 +63,12 @@ def runs(
 ) -> None:
     """List runs, newest first."""
     with existing(home) as ax:
-        found = ax.runs(status, workflow, subject, labels)
-        shown = found[: 50 if limit is None and not as_json else limit]
+        service = services_of(ax).runs
+        total = service.count(filters := service.filters(status, workflow, subject, labels))
+        shown = service.matching(filters, min(total, (total if as_json else 50) if limit is None else limit))
         columns = ["id", "workflow", "subject", "status", "started_at"]
         print_rows([_summary(run) for run in shown], as_json, "No run matches.", columns)
-        if not as_json and (total := len(found)) > len(shown):
+        if not as_json and total > len(shown):
             say(f"The newest {len(shown):,} of {total:,}. --limit shows more.")
 
 
@@ -81,7 +84,7 @@ def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) ->
         )
         steps = records(ax.sql(_STEPS, [id]), "input", "output", "error")
         warnings = ax.sql(_WARNINGS, [id]).fetchall()
-        causes = dict(ax._ask("waiting_for", id=id))
+        causes = dict(services_of(ax).runs.delays(id))
         run["quarantines"] = quarantines_of_run(ax, run)
     for step in steps:
         step["waiting_for"] = causes.get(step.pop("n"))
@@ -111,7 +114,7 @@ def cancel(
     """Cancel an active run."""
     with existing(home) as ax:
         (run := ax.run(run_id)).cancel(reason)
-        _report(run, as_json)
+        _report(ax, run, as_json)
 
 
 @app.command()
@@ -123,27 +126,22 @@ def retry(
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Go on with a failed or blocked run, from the step where it stopped."""
+    """Resume a failed or blocked run at the step where it stopped."""
     with existing(home) as ax:
-        _report(ax.run(run_id).retry(upgrade), as_json)
+        _report(ax, ax.run(run_id).retry(upgrade), as_json)
 
 
-def _report(run: Run, as_json: bool) -> None:
-    summary = _summary(run, run._state())
+def _report(ax: Axiom, run: Run, as_json: bool) -> None:
+    summary = _summary(services_of(ax).runs.find(run.id))
     if as_json:
         print_json(summary)
     else:
-        say(
-            f"{run.id} {summary['status']}" + (f": {reason}" if (reason := summary["blocked_reason"]) else "")
-        )
+        reason = summary["blocked_reason"]
+        say(f"{run.id} {summary['status']}" + (f": {reason}" if reason else ""))
 
 
-def _summary(run: Run, state: JsonObject | None = None) -> JsonObject:
-    """A listed run comes with its state, so a long list needs no request for each."""
-    state = state or run._last_state or run._state()
-    fixed = {
-        name: getattr(run, name) for name in ("id", "workflow", "subject", "title", "labels", "started_at")
-    }
-    return fixed | {
-        key: state[key] for key in ("status", "revision", "version", "failure_reason", "blocked_reason")
-    }
+def _summary(run: StoredRun) -> JsonObject:
+    start = {name: getattr(run.start, name) for name in ("id", "workflow", "subject", "title", "labels")}
+    state = ("status", "revision", "version", "failure_reason", "blocked_reason")
+    started_at = to_datetime(run.start.started_at)
+    return start | {"started_at": started_at} | {name: getattr(run.state, name) for name in state}

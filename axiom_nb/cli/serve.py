@@ -9,6 +9,7 @@ import typer
 import axiom_nb
 from axiom_nb.cli.app import HomeOption, app
 from axiom_nb.cli.printing import note, say
+from axiom_nb.client import services_of
 
 
 @app.command()
@@ -37,7 +38,7 @@ def serve(
             note("Warning: other machines can reach this over plain HTTP. Put a proxy with TLS in front.")
         if not ax.tokens.list():
             note("Every request needs a token, and there is none yet. `axiom-nb token make` makes one.")
-        ax._on_close(stopped.set)
+        (connection := services_of(ax).connection).on_close(stopped.set)
         stopped.wait()
-    if ax._session.loss:
-        raise ax._session.loss
+    if connection.session.loss:
+        raise connection.session.loss

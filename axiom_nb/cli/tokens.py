@@ -7,7 +7,8 @@ import typer
 from axiom_nb.cli.app import HomeOption, JsonOption, app, existing, opened
 from axiom_nb.cli.people import Groups
 from axiom_nb.cli.printing import note, print_json, print_rows, say
-from axiom_nb.client.tokens import page_address
+from axiom_nb.client import services_of
+from axiom_nb.client.tokens import NewToken, page_address
 from axiom_nb.model.people.tokens import TokenRole
 
 token = typer.Typer(help="Make, list and revoke the tokens of the HTTP API.", no_args_is_help=True)
@@ -30,11 +31,12 @@ def make(
     if link is not None:
         page_address(link, role)
     with opened(home) as ax:
-        made = ax.tokens.make(role, name, groups=groups, expires_in=expires_in)
+        record, secret = services_of(ax).tokens.make(role, name, groups, expires_in)
+    made = NewToken(record, secret)
     if as_json:
-        print_json(made._token | {"secret": made.secret, "link": link and made.link(link)})
+        print_json(record | {"secret": made.secret, "link": link and made.link(link)})
     else:
-        note(f"Made the token {made.id} for {made._token.name}. It cannot be shown again.")
+        note(f"Made the token {made.id} for {record.name}. It cannot be shown again.")
         say(made.link(link) if link else made.secret)
 
 

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
+from axiom_nb.cli import checkup
 from axiom_nb.cli.app import HomeOption, JsonOption, app, existing, opened
 from axiom_nb.cli.printing import print_json, progress, say
-from axiom_nb.client import checkup, homes
-from axiom_nb.client.upkeep import as_path
 from axiom_nb.model.errors import Conflict, HomeError, NotFound
 from axiom_nb.model.home import Home
+from axiom_nb.services import homes
+from axiom_nb.services.upkeep import as_path
 
 
 @app.command()

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from axiom_nb.actions.current import on_dask_worker
-from axiom_nb.client import entries, homes, origins
 from axiom_nb.client.axiom import Axiom
 from axiom_nb.client.magic import register_magic
 from axiom_nb.host import Session
@@ -18,6 +17,8 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.values import ValuesMode
 from axiom_nb.platform import interrupts
 from axiom_nb.protocol.work import JOB_VARIABLE
+from axiom_nb.services import homes, origins
+from axiom_nb.services.definitions import entries
 
 if TYPE_CHECKING:
     from axiom_nb.host.clock import Clock
@@ -50,25 +51,28 @@ def open(
         if home == homes.IN_MEMORY:
             ax = register(homes.in_memory(), clock)
         elif known := _handles.get(folder := homes.find_folder(home)):
-            if clock is not None and clock is not known._clock:
+            if clock is not None and clock is not known._services.connection.clock:
                 raise Conflict(f"This process has {folder} open on another clock. Close it first.")
             ax, execute = known, bool(execute)
         else:
             ax = register(homes.prepare(folder), clock)
-        ax._values, ax._trust = values or ax._values, ax._trust or bool(trust)
+        services = ax._services
+        services.values.mode = values or services.values.mode
+        services.values.trust |= bool(trust)
         if executes := not in_job if execute is None else execute:
-            ax._execute("kernel" if origins.in_kernel() else "process")
-    # The notebook that a run executes is no place for news of the home.
-    if not (in_job or ax._home.in_memory or (known and not executes)):
-        origins.warn(filter(None, [disk_warning(ax.home), *ax._session.ask("notices", executes=executes)]))
+            services.execution.start("kernel" if origins.in_kernel() else "process")
+    # Warnings about the home do not belong in the output of a notebook that a run executes.
+    if not (in_job or services.home.in_memory or (known and not executes)):
+        origins.warn(filter(None, [disk_warning(ax.home), *services.upkeep.opening_warnings(executes)]))
     return ax
 
 
 def _close_stale() -> None:
-    """Those whose homes have been deleted, moved or replaced. DuckDB would hand out their old database."""
-    for ax in [ax for ax in list(_handles.values()) if ax._session.is_stale()]:
+    """Closes homes that were deleted, moved or replaced, or DuckDB would reuse their old databases."""
+    for ax in [ax for ax in list(_handles.values()) if ax._services.connection.is_stale()]:
         ax.close()
-        ax._session.close()  # Another thread may have begun to, and this waits for it.
+        # Another thread may have begun to close it, and this waits until that is done.
+        ax._services.connection.session.close()
         _forget(ax)
 
 
@@ -79,10 +83,11 @@ def _forget(ax: Axiom) -> None:
 
 def register(home: Home, clock: "Clock | None", session: Session | None = None) -> Axiom:
     ax = _handles[home.folder] = Axiom(session or Session(home, clock), clock)
-    ax._on_close(lambda: _forget(ax))
+    ax._services.functions.follow_cells()
+    ax._services.connection.on_close(lambda: _forget(ax))
     if shell := origins.shell():
         register_magic(shell, lambda: list(_handles.values()))
-    if clock is not None and not ax._session.hosting:
+    if clock is not None and not ax._services.connection.is_hosting:
         message = f"Another process hosts {home.folder}, so its clock is used until this one takes over."
         warnings.warn(message, AxiomWarning, stacklevel=3)
     return ax
@@ -97,7 +102,7 @@ def _after_fork() -> None:
     global _lock
     _lock = threading.RLock()
     for ax in _handles.values():
-        ax._after_fork()
+        ax._services.after_fork()
 
 
 atexit.register(_close_all)

@@ -13,7 +13,7 @@ class AxiomEngine(NBClientEngine):  # type: ignore[misc]
         from papermill.log import logger
 
         from axiom_nb.actions.notebook.kernels.borrowing import borrowed_kernel
-        from axiom_nb.client.homes import find_folder
+        from axiom_nb.services.homes import find_folder
 
         with borrowed_kernel(kernel_name, nb_man.nb, options.get("input_path"), find_folder(None)) as kernel:
             logger.info("Axiom NB has %s kernel waiting.", "a" if kernel else "no")

@@ -1,35 +1,34 @@
 """The runs that match some filters."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
+
+from msgspec.structs import asdict
 
 from axiom_nb.client.display import Live, make_widget
+from axiom_nb.client.methods import Methods
 from axiom_nb.client.runs import Run
-from axiom_nb.model.values import JsonObject
-
-if TYPE_CHECKING:
-    from axiom_nb.client.axiom import Axiom
+from axiom_nb.services.runs import RunFilters
 
 _PAGE = 1000
-_NEWEST = 2**63 - 1
 
 
 class Runs(Live, Sequence[Run]):
-    """Newest first. It holds no runs: each use reads the pages that it needs."""
+    """Newest first. The runs are not held in memory: each use reads the pages that it needs."""
 
-    def __init__(self, ax: "Axiom", filters: JsonObject) -> None:
-        self._ax, self._filters = ax, filters
+    def __init__(self, ax: Methods, filters: RunFilters) -> None:
+        self._ax, self._service, self._matching = ax, ax._services.runs, filters
 
     def __len__(self) -> int:
-        return int(self._ax._read("count_runs", **self._filters)[0])
+        return self._service.count(self._matching)
 
     def __iter__(self) -> Iterator[Run]:
-        before = _NEWEST
+        before = None
         while page := self._page(_PAGE, before=before):
             yield from page
             if len(page) < _PAGE:
                 return
-            before = page[-1]._start["n"]
+            before = page[-1]._run.n
 
     def __reversed__(self) -> Iterator[Run]:
         return reversed(list(self))
@@ -52,28 +51,24 @@ class Runs(Live, Sequence[Run]):
         return isinstance(other, Runs | list) and list(self) == list(other)
 
     def df(self) -> Any:
-        """Their rows of the `runs` view."""
-        query = """
-            FROM runs
-            WHERE ($status::VARCHAR[] IS NULL OR list_contains($status::VARCHAR[], status))
-              AND ($workflow::VARCHAR IS NULL OR workflow = $workflow)
-              AND ($subject::VARCHAR IS NULL OR subject = $subject)
-              AND ($labels::VARCHAR[] IS NULL OR list_has_all(labels::VARCHAR[], $labels::VARCHAR[]))
-            ORDER BY n DESC
-        """
-        return self._ax.sql(query, self._filters).df().drop(columns="n")
+        """Their rows of the `runs` view, as a pandas DataFrame."""
+        return self._service.table(self._matching).df().drop(columns="n")
 
     def delete(self, *, dry_run: bool = False) -> int:
-        """Removes those that have ended, with their notebooks and tables, for good. Returns how many."""
-        return int(self._ax._ask("delete_runs", filters=self._filters, dry_run=bool(dry_run)))
+        """Removes the runs that have ended, with their notebooks and tables, for good. Returns how many."""
+        return self._service.delete(self._matching, dry_run)
 
     def widget(self) -> Any:
-        return make_widget("RunList", self._ax, **self._filters)
+        return make_widget("RunList", self._ax, **asdict(self._matching))
 
     def __repr__(self) -> str:
-        filters = "".join(f", {name}={value!r}" for name, value in self._filters.items() if value)
+        filters = "".join(f", {name}={value!r}" for name, value in asdict(self._matching).items() if value)
         return f"<Runs: {len(self):,}{filters}>"
 
-    def _page(self, size: int, skip: int = 0, before: int = _NEWEST) -> list[Run]:
-        rows = self._ax._read("page_of_runs", **self._filters, before=before, size=size, skip=skip)
-        return [Run(self._ax, *row) for row in rows]
+    @property
+    def _filters(self) -> dict[str, Any]:
+        return asdict(self._matching)
+
+    def _page(self, size: int, skip: int = 0, before: int | None = None) -> list[Run]:
+        found = self._service.matching(self._matching, size, skip, before)
+        return [Run(self._ax, run.start, run.state) for run in found]

@@ -5,11 +5,11 @@ import sys
 import time
 from typing import cast
 
-from axiom_nb.client import homes
 from axiom_nb.client.opening import register
 from axiom_nb.host import Session
 from axiom_nb.platform.processes import adopt_orphans, kill_descendants
 from axiom_nb.protocol.work import Role
+from axiom_nb.services import homes
 from axiom_nb.worker.worker import Worker
 
 _IDLE_S = 60
@@ -20,22 +20,20 @@ def main(id: str, role: Role, place: list[str]) -> None:
     adopt_orphans()
     worker: Worker | None = None
     home = homes.prepare(homes.find_folder(None))
-    # It leaves hosting to users' processes, unless none is left to take a finished job's outcome.
+    # A runner leaves hosting to users' processes, unless none is left to take a finished job's outcome.
     session = Session(home, None, may_host=lambda: bool(worker and worker.jobs.reporter.has_outcomes))
     with register(home, None, session) as ax:
-        ax._library.stand_for(place)
-        ax._execute(role, id)
-        assert ax._local_worker is not None
-        worker = ax._local_worker.worker
-        while not _is_over(worker, session):
+        ax._services.library.stand_for(place)
+        worker = ax._services.execution.start(role, id)
+        while not _should_exit(worker, session):
             time.sleep(_POLL_S)
             if role == "solo" and any(held.stop.is_set() for held in list(worker.jobs.running)):
-                _die(worker)
+                _exit_now(worker)
 
 
-def _is_over(worker: Worker, session: Session) -> bool:
+def _should_exit(worker: Worker, session: Session) -> bool:
     if not session.home.folder.is_dir():
-        _die(worker)
+        _exit_now(worker)
     if worker.jobs.busy or (worker.bodies.busy and session.connected and not worker.retired):
         worker.last_message_at = time.monotonic()
         return False
@@ -43,7 +41,7 @@ def _is_over(worker: Worker, session: Session) -> bool:
     return worker.retired or session.hosting or idle_s > (_IDLE_S if session.connected else 2)
 
 
-def _die(worker: Worker) -> None:
+def _exit_now(worker: Worker) -> None:
     """A job that has a process to itself is stopped by ending the process, and all that it started."""
     worker.jobs.reporting = False
     kill_descendants(os.getpid())

@@ -1,13 +1,13 @@
 """`ax.secrets`: values go in, and only actions get them out."""
 
 from axiom_nb import secrets
-from axiom_nb.client import origins
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
+from axiom_nb.services import origins
 
 _SHORT_CHARACTERS = 6
 # Linux passes no variable longer than 128 KiB to a process.
-_MOST_BYTES = 64 * 1024
+_MAX_BYTES = 64 * 1024
 
 
 class Secrets:
@@ -33,7 +33,7 @@ class Secrets:
         return f"<Secrets {', '.join(self.names()) or '(none)'}>"
 
 
-# No message shows what it was given: the name and the value may have changed places.
+# These errors never repeat the argument, since the caller may have swapped the name and the value.
 def _name(name: object) -> str:
     if not isinstance(name, str) or not secrets.NAME.fullmatch(name):
         raise InvalidInput(
@@ -50,6 +50,6 @@ def _value(name: str, value: object) -> str:
     data = value.encode(errors="replace")
     if "\0" in value or data.decode() != value:
         raise InvalidInput(f"The value of the secret {name!r} is not plain text. Store it as base64.")
-    if len(data) > _MOST_BYTES:
-        raise InvalidInput(f"The secret {name!r} is {len(data):,} bytes, and {_MOST_BYTES:,} is the most.")
+    if len(data) > _MAX_BYTES:
+        raise InvalidInput(f"The secret {name!r} is {len(data):,} bytes, and {_MAX_BYTES:,} is the most.")
     return value

@@ -1,89 +1,55 @@
 """The inbox, and a handle on one task."""
 
-from collections.abc import Iterable, Mapping
-from datetime import datetime
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
-from axiom_nb.client import origins
 from axiom_nb.client.display import Live, make_widget
-from axiom_nb.client.entries import Names
-from axiom_nb.model.data.fields import Field
-from axiom_nb.model.errors import InvalidInput, require_names, require_text
-from axiom_nb.model.limits import Limits
-from axiom_nb.model.runs import TaskStatus
-from axiom_nb.model.times import to_datetime
-from axiom_nb.model.values import JsonObject
+from axiom_nb.client.methods import Methods
+from axiom_nb.services.definitions.entries import Names
+from axiom_nb.services.read_models.tasks import TaskDetail
+from axiom_nb.services.tasks import StoredTask
 
+# Type checkers and editors see the read model's fields. At run time they are the properties added below.
 if TYPE_CHECKING:
-    from axiom_nb.client.axiom import Axiom
+    _Fields = TaskDetail
+else:
+    _Fields = object
 
-_T = TypeVar("_T")
-
-
-class _Current(Generic[_T]):
-    """An attribute that is read from the engine each time, until the task has ended."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, task: "Task | None", owner: type) -> _T:
-        return cast(_T, self if task is None else task._current()[self._name])
+# These are read from the engine each time, until the task has ended.
+_CHANGING = (
+    *("status", "assignee", "answers", "outcome", "reason"),
+    *("groups", "users", "votes", "claim_due_at", "ended_at"),
+)
 
 
-class Task:
-    """Whoever can open the home may answer under any name: `by` defaults to the login name."""
+class Task(_Fields):
+    """A task or a gate. Each attribute that can change is read from the home when it is used.
 
-    def __init__(self, ax: "Axiom", row: JsonObject, run_id: str, subject: str) -> None:
-        self._ax, self._row = ax, row
-        self.id: str = row["id"]
-        self.run_id, self.subject = run_id, subject
-        self.title: str = row["title"]
-        self.description: str | None = row["description"]
-        self.body: str | None = row["body"]
-        self.form: list[Field] = row["form"]
-        self.kind: Literal["task", "gate"] = "gate" if row["gate"] else "task"
-        # For a gate: the `action`, the `revision` that it shows, and `when`.
-        self.gate: dict[str, Any] | None = row["gate"]
-        # An answer must choose one of these, if there are any.
-        self.outcomes: list[str] = row["outcomes"]
-        self.priority: str | None = row["priority"]
-        # `required` and `of`.
-        self.quorum: dict[str, int] | None = row["quorum"]
-        self.created_at: datetime = to_datetime(row["created_at"])
-        self.due_at: datetime | None = row["due_at"] and to_datetime(row["due_at"])
+    Whoever can open the home may answer under any name. `by` defaults to the login name.
+    """
+
+    def __init__(self, ax: Methods, stored: StoredTask) -> None:
+        self._services, self._tasks, self._stored = ax._services, ax._services.tasks, stored
+        self._detail: TaskDetail = stored.detail()
 
     @property
-    def values(self) -> dict[str, Any]:
+    def values(self) -> dict[str, Any]:  # type: ignore[misc]
         """What the task shows beside its form. A gate shows its action's inputs, or its output."""
-        return dict(self._ax._decode(self._row["shown"]))
-
-    status = _Current[TaskStatus]()
-    # Who claimed it or answered it.
-    assignee = _Current[str | None]()
-    answers = _Current[Any]()
-    outcome = _Current[str | None]()
-    reason = _Current[str | None]()
-    # Its candidates, which an escalation changes.
-    groups = _Current[list[str]]()
-    users = _Current[list[str]]()
-    # Each has `by`, `vote` (approve or reject), `reason` and `at`.
-    votes = _Current[list[dict[str, Any]]]()
-    # Each has `what`, `by`, `detail` and `at`.
-    history = _Current[list[dict[str, Any]]]()
+        return dict(self._services.values.decode(self._stored.row.shown))
 
     @property
-    def claim_due_at(self) -> datetime | None:
-        """When it escalates, unless it is claimed. None once it has."""
-        due_at = self._current()["claim_due_at"]
-        return None if due_at is None else to_datetime(due_at)
+    def history(self) -> list[dict[str, Any]]:
+        """What has happened to the task. Each entry has `what`, `by`, `detail` and `at`."""
+        self._current()
+        return self._stored.row.history
 
     def claim(self, by: str | None = None, *, groups: Names = None) -> None:
-        """Keeps others from answering it."""
-        self._ax._call("claim", id=self.id, who=self._who(by, groups))
+        """Keeps others from answering the task."""
+        self._tasks.claim(self.id, self._tasks.who(by, groups))
 
     def release(self, by: str | None = None, *, groups: Names = None) -> None:
-        """With `by`, only whoever claimed it may. Without, the home's owner releases anybody's claim."""
-        self._ax._call("release", id=self.id, who=self._who(by, groups))
+        """Ends the claim. With `by`, that must be who claimed the task. Without it, any claim is ended."""
+        self._tasks.release(self.id, self._tasks.who(by, groups))
 
     def complete(
         self,
@@ -94,11 +60,7 @@ class Task:
         outcome: str | None = None,
     ) -> None:
         """Raises `InvalidAnswer`, and leaves the task open, if the answers do not fit its form."""
-        given = self._ax._encode({} if answers is None else answers, "The answer")
-        outcome = None if outcome is None else self._text("outcome", outcome)
-        answer = {"id": self.id, "answers": given, "outcome": outcome, "who": self._who(by, groups)}
-        if mapping := self._ax._call("answer", **answer):
-            self._ax._call("answer", **answer, mapped=run_mapping(mapping, self._ax._home.limits))
+        self._tasks.complete(self.id, self._tasks.who(by, groups), answers, outcome)
 
     def approve(self, by: str | None = None, *, groups: Names = None) -> None:
         """Approves a gate or votes for it. Any other task is completed with its form's defaults."""
@@ -106,7 +68,7 @@ class Task:
 
     def reject(self, reason: str, by: str | None = None, *, groups: Names = None) -> None:
         """Fails the step as `TaskRejected` or `GateRejected`. With a quorum it is one vote against."""
-        self._ax._call("reject", id=self.id, reason=self._text("reason", reason), who=self._who(by, groups))
+        self._tasks.reject(self.id, self._tasks.who(by, groups), reason)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Task) and other.id == self.id
@@ -117,48 +79,28 @@ class Task:
     def __repr__(self) -> str:
         return f"<Task {self.id[:8]} {self.title!r} on {self.subject!r}>"
 
-    def _who(self, by: str | None, groups: Names) -> JsonObject:
-        return {
-            "name": origins.login() if by is None else self._text("by", by).strip(),
-            "groups": None if groups is None else require_names("groups", groups),
-            "named": by is not None or groups is not None,
-        }
+    def _current(self) -> TaskDetail:
+        if (stored := self._tasks.refreshed(self._stored)) is not self._stored:
+            self._stored, self._detail = stored, stored.detail()
+        return self._detail
 
-    def _text(self, what: str, given: object) -> str:
-        return str(self._ax._encode(require_text(what, given), what))
 
-    def _current(self) -> JsonObject:
-        if self._row["ended_at"] is None:
-            self._row = self._ax._ask("task", id=self.id)
-        return self._row
+def _field(name: str) -> property:
+    return property(lambda task: getattr(task._current() if name in _CHANGING else task._detail, name))
+
+
+for _name in set(TaskDetail.__struct_fields__) - set(vars(Task)):
+    setattr(Task, _name, _field(_name))
 
 
 class Inbox(Live, list[Task]):
     """The tasks that were open when it was read, oldest first. As a widget it stays current."""
 
-    def __init__(self, ax: "Axiom", tasks: Iterable[Task], viewer: Mapping[str, Any]) -> None:
+    def __init__(
+        self, ax: Methods, tasks: Iterable[Task], user: str | None, groups: list[str] | None
+    ) -> None:
         super().__init__(tasks)
-        self._ax, self._viewer = ax, viewer
+        self._ax, self._user, self._groups = ax, user, groups
 
     def widget(self) -> Any:
-        return make_widget("InboxView", self._ax, **self._viewer)
-
-
-def run_mapping(request: JsonObject, limits: Limits) -> JsonObject:
-    """Checks the schema and runs the output mapping that the engine asked for.
-
-    The engine refuses the answer on `faults`, and faults the task on an `error`.
-    """
-    from axiom_nb.expressions.mappings import mapped
-
-    if request["schema"]:
-        from axiom_nb.model.people.schemas import schema_faults
-
-        if faults := schema_faults(request["value"], request["schema"]):
-            return {"faults": faults}
-    if request["program"] is None:
-        return {}
-    try:
-        return {"values": mapped(request["program"], request["value"], limits)}
-    except InvalidInput as error:
-        return {"error": str(error)}
+        return make_widget("InboxView", self._ax, user=self._user, groups=self._groups)

@@ -1,28 +1,14 @@
 """`ax.tokens`: who may call the HTTP API, and as whom."""
 
-import secrets
-from datetime import datetime
 from urllib.parse import urlencode, urlsplit
 
-from axiom_nb.client import origins
-from axiom_nb.client.base import Base
-from axiom_nb.client.display import Table
-from axiom_nb.client.entries import Names
-from axiom_nb.client.events import as_name
-from axiom_nb.model.data.records import Record
-from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
-from axiom_nb.model.people.tokens import TOKEN_ROLES, TokenRole, secret_digest
-from axiom_nb.model.times import Duration, positive_duration_us, to_datetime
-from axiom_nb.model.values import JsonObject
-
-
-class Token(Record):
-    id: str
-    role: TokenRole
-    name: str
-    groups: list[str]
-    created_at: datetime
-    expires_at: datetime | None
+from axiom_nb.model.errors import InvalidInput, require_text
+from axiom_nb.model.people.tokens import TokenRole
+from axiom_nb.model.times import Duration
+from axiom_nb.services import Services
+from axiom_nb.services.definitions.entries import Names
+from axiom_nb.services.results import Table
+from axiom_nb.services.tokens import Token
 
 
 class NewToken:
@@ -45,8 +31,8 @@ class NewToken:
 
 
 class Tokens:
-    def __init__(self, ax: Base) -> None:
-        self._ax = ax
+    def __init__(self, services: Services) -> None:
+        self._service = services.tokens
 
     def make(
         self,
@@ -57,44 +43,15 @@ class Tokens:
         expires_in: Duration | None = None,
     ) -> NewToken:
         """`name` is recorded with each answer, and is the default source of an emitter's events."""
-        require_choice("A token's role", role, TOKEN_ROLES)
-        groups = require_names("groups", groups)
-        if role == "person" and name is None:
-            raise InvalidInput("A person's token needs that person's name.")
-        if role != "person" and groups:
-            raise InvalidInput(f"Only a person's token has groups, not one with the role {role!r}.")
-        if name is None:
-            name = origins.login() if role == "owner" else role
-        secret = f"axiom_{secrets.token_urlsafe(32)}"
-        row = self._ax._call(
-            "make_token",
-            digest=secret_digest(secret),
-            role=role,
-            name=as_name("A token's name", name, self._ax).strip(),
-            groups=groups,
-            lifetime_us=None if expires_in is None else positive_duration_us("expires_in", expires_in),
-        )
-        return NewToken(_token(row), secret)
+        return NewToken(*self._service.make(role, name, groups, expires_in))
 
     def revoke(self, token: str | NewToken | Token) -> Table[Token]:
-        """One token, by its id, or every token that carries a name. Returns those that it revoked."""
-        which = require_text("A token's id or name", getattr(token, "id", token))
-        return Table(map(_token, self._ax._call("revoke_tokens", which=which)))
+        """Revokes one token by its id, or every token that carries a name. Returns the revoked tokens."""
+        return Table(self._service.revoke(getattr(token, "id", token)))
 
     def list(self) -> Table[Token]:
-        """Those that have neither expired nor been revoked, oldest first."""
-        return Table(map(_token, self._ax._ask("valid_tokens")))
-
-    def _holder(self, secret: str) -> Token | None:
-        row = self._ax._ask("valid_token", digest=secret_digest(secret))
-        return _token(row) if row else None
-
-
-class Admitting(Base):
-    @property
-    def tokens(self) -> Tokens:
-        """Makes, lists and revokes the tokens of the HTTP API."""
-        return Tokens(self)
+        """The tokens that have neither expired nor been revoked, oldest first."""
+        return Table(self._service.valid())
 
 
 def page_address(url: str, role: TokenRole) -> str:
@@ -110,11 +67,3 @@ def page_address(url: str, role: TokenRole) -> str:
             "such as 'https://approvals.example.com'."
         )
     return f"{url.rstrip('/')}/inbox"
-
-
-def _token(row: JsonObject) -> Token:
-    return Token(
-        {key: row[key] for key in Token.__annotations__},
-        created_at=to_datetime(row["created_at"]),
-        expires_at=row["expires_at"] and to_datetime(row["expires_at"]),
-    )

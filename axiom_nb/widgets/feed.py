@@ -5,10 +5,12 @@ import threading
 import time
 from collections.abc import Callable
 
-from axiom_nb.client.origins import collected_warnings
+from msgspec import to_builtins
+
 from axiom_nb.model.errors import AxiomError, HomeError, InvalidAnswer
 from axiom_nb.model.remedies import worded
 from axiom_nb.model.values import JsonObject
+from axiom_nb.services.origins import collected_warnings
 from axiom_nb.widgets.view import View
 
 _POLL_S = 0.5
@@ -29,7 +31,9 @@ class Feed:
         self._unwatch: Callable[[], None] | None = None
         self._poller: threading.Thread | None = None
         self._unfollowed = threading.Event()
-        self.snapshot: JsonObject = {"view": view.kind, "state": view.state(), "problem": ""}
+        # The read model that the snapshot was made from.
+        self.state = view.state()
+        self.snapshot: JsonObject = {"view": view.kind, "state": to_builtins(self.state), "problem": ""}
 
     @property
     def following(self) -> bool:
@@ -53,7 +57,7 @@ class Feed:
         """Whether to refresh after each change to the home, and at intervals while the view is moving."""
         with self._watching:
             if wanted and (view := self._view):
-                self._unwatch = self._unwatch or view.ax._watch(self.refresh)
+                self._unwatch = self._unwatch or view.services.connection.watch(self.refresh)
                 self._unfollowed.clear()
             elif self._unwatch:
                 self._unwatch()
@@ -66,7 +70,8 @@ class Feed:
             if (view := self._view) is None:
                 return
             try:
-                snapshot = self.snapshot | {"state": view.state(), "problem": ""}
+                self.state = view.state()
+                snapshot = self.snapshot | {"state": to_builtins(self.state), "problem": ""}
             except AxiomError as error:
                 snapshot = self.snapshot | {"problem": worded(f"This view is out of date. {error}", "screen")}
             if self._view and (always or snapshot != self.snapshot):
@@ -106,7 +111,7 @@ class Feed:
         try:
             if self._view is None:
                 raise HomeError("This view is closed. Open it again.")
-            return {"result": self._view.perform(command, arguments)}
+            return {"result": to_builtins(self._view.perform(command, arguments))}
         except AxiomError as error:
             faults = error.fields if isinstance(error, InvalidAnswer) else {}
             return {"refusal": {"message": worded(str(error), "screen"), "fields": faults}}

@@ -63,7 +63,7 @@ class FilePage(View):
         return attempt.get("cell")
 
     def _found(self) -> tuple[Path, os.stat_result]:
-        path = _found(self.ax._home, self._path, self._name)
+        path = _found(self.services.home, self._path, self._name)
         return path, path.stat()
 
 
@@ -72,7 +72,7 @@ class ShowsFiles(View):
 
     def read(self, path: str, start: int) -> str:
         """The next part of a file in base64, and "" at its end."""
-        return Attachment(path, _found(self.ax._home, path, "The file")).part(start)
+        return Attachment(path, _found(self.services.home, path, "The file")).part(start)
 
 
 def _found(home: Home, relative: str, name: str) -> Path:

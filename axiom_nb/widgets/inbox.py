@@ -5,16 +5,18 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from axiom_nb.client import origins
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.errors import NotFound
+from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.services import origins
+from axiom_nb.services.tasks import StoredTask
 from axiom_nb.widgets.previews.attachments import Attachment, intact, listed, separated
 from axiom_nb.widgets.text import VALUE_CHARS, as_text, clipped, entries, html_table, markdown_html, utc
 from axiom_nb.widgets.view import PagedView, captions, rows_of
 
 if TYPE_CHECKING:
-    from axiom_nb.client import Axiom, Task
+    from axiom_nb.client import Axiom
 
 _CONTROLS = {"number": "number", "integer": "number", "boolean": "boolean", "object": "json"}
 _FILES = 50
@@ -52,10 +54,10 @@ class InboxPage(PagedView):
         self.ax.task(task_id).reject(reason, by=self._user, groups=self._groups)
 
     def preview(self, task_id: str, digest: str) -> JsonObject:
-        return attachment(self.ax.task(task_id), digest).preview()
+        return attachment(self.services.tasks.find(task_id), digest, self.services.home).preview()
 
     def read(self, task_id: str, digest: str, start: int) -> str:
-        return attachment(self.ax.task(task_id), digest).part(start)
+        return attachment(self.services.tasks.find(task_id), digest, self.services.home).part(start)
 
     def position(self, task_id: str) -> int:
         """How many of the listed tasks come before that one. None do if it is not listed."""
@@ -89,7 +91,7 @@ class InboxPage(PagedView):
         return html_table(caption, ["Task", "Subject", "Since", "Id"], rows, state["total"])
 
     def _content(self, task: JsonObject) -> JsonObject:
-        values, files = separated(json.loads(task["shown"]), self.ax._home)
+        values, files = separated(json.loads(task["shown"]), self.services.home)
         return {
             key: task[key] for key in ("title", "subject", "kind", "priority", "created_at", "due_at")
         } | {
@@ -105,9 +107,9 @@ class InboxPage(PagedView):
         }
 
 
-def attachment(task: "Task", digest: str) -> Attachment:
-    if not (found := separated(task._row["shown"], task._ax._home)[1].get(digest)):
-        raise NotFound(f"The task {task.title!r} has no file with the digest {digest!r}.")
+def attachment(task: StoredTask, digest: str, home: Home) -> Attachment:
+    if not (found := separated(task.row.shown, home)[1].get(digest)):
+        raise NotFound(f"The task {task.row.title!r} has no file with the digest {digest!r}.")
     return intact(found)
 
 

@@ -8,8 +8,8 @@ from uuid import uuid4
 import anywidget
 import traitlets
 
-from axiom_nb.client.origins import in_kernel
 from axiom_nb.model.values import JsonObject
+from axiom_nb.services.origins import in_kernel
 from axiom_nb.widgets.dashboard import Dashboard
 from axiom_nb.widgets.feed import Feed
 from axiom_nb.widgets.terminal import plain_text
@@ -83,7 +83,7 @@ class LiveWidget(anywidget.AnyWidget):
                 _bundle=_Bundle.acquire(),
             )
             self._view = dashboard
-            self._forget_home = view.ax._on_close(self.close)
+            self._forget_home = view.services.connection.on_close(self.close)
             self.on_msg(LiveWidget._receive)
             _open.append(self)
             spare = [
@@ -105,7 +105,7 @@ class LiveWidget(anywidget.AnyWidget):
             self._forget_home()
             self.layout.close()
             super().close()
-            self._snapshot = self._feed.snapshot = {}
+            self._snapshot = self._feed.snapshot = self._feed.state = {}
             if not _open:
                 _Bundle.release()
 
@@ -131,7 +131,7 @@ class LiveWidget(anywidget.AnyWidget):
 
     def _table(self) -> str:
         self._feed.refresh()
-        return view.html(self._snapshot["state"]) if (view := self._view) else ""
+        return view.html(self._feed.state) if (view := self._view) else ""
 
     def _show(self, snapshot: JsonObject) -> None:
         self._snapshot = snapshot

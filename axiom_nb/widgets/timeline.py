@@ -74,6 +74,6 @@ class TimelinePage(PagedView, ShowsFiles):
 
     def _files(self) -> JsonObject:
         # Not `subject.workspace`, which would make the folder.
-        files = files_under(self.ax._home.workspace(self._subject.id), self.ax.home)
+        files = files_under(self.services.home.workspace(self._subject.id), self.ax.home)
         page = self.page(len(files))
         return page | {"rows": files[page["offset"] :][: self.size], "partial": len(files) == MOST_FILES}

@@ -3,15 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar
 
-from axiom_nb.model.data.plain import to_plain
+from axiom_nb.client import Axiom, services_of
 from axiom_nb.model.errors import require_choice
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.store.statements import named
-
-if TYPE_CHECKING:
-    from axiom_nb.client import Axiom
 
 # The built front end.
 STATIC = Path(__file__).with_name("static")
@@ -27,17 +24,17 @@ class View(ABC):
     # Set by `state` while that shows work under way, which changes with no commit.
     is_moving = False
 
-    def __init__(self, ax: "Axiom", *shows: object) -> None:
-        self.ax = ax
+    def __init__(self, ax: Axiom, *shows: object) -> None:
+        self.ax, self.services = ax, services_of(ax)
         # Equal for views of the same thing.
         self.identity = (type(self), id(ax), *shows)
 
     @abstractmethod
-    def state(self) -> JsonObject:
-        """What to draw now. Its size is bounded, whatever the home holds."""
+    def state(self) -> Any:
+        """What to draw now, as a read model. Its size is bounded, whatever the home holds."""
 
     @abstractmethod
-    def html(self, state: JsonObject) -> str:
+    def html(self, state: Any) -> str:
         """The state as a table, for where there is no live front end."""
 
     def place(self) -> JsonObject:
@@ -45,7 +42,7 @@ class View(ABC):
         return {}
 
     @classmethod
-    def badge(cls, ax: "Axiom") -> int | None:
+    def badge(cls, ax: Axiom) -> int | None:
         """A count for its tab."""
         return None
 
@@ -87,13 +84,11 @@ def captions(**filters: Json) -> list[str]:
     ]
 
 
-def rows_of(ax: "Axiom", query: str, **params: Json) -> list[JsonObject]:
+def rows_of(ax: Axiom, query: str, **params: Json) -> list[JsonObject]:
     """The rows of a query that is named in sql/."""
     return _rows(ax, _QUERIES[query], params)
 
 
-def _rows(ax: "Axiom", text: str, params: JsonObject) -> list[JsonObject]:
+def _rows(ax: Axiom, text: str, params: JsonObject) -> list[JsonObject]:
     """Times are ISO 8601 text."""
-    plain = to_plain(params, "What the view looks for", ax._home.limits)
-    rows: list[JsonObject] = ax._ask("records", query=text, params=plain or None)
-    return rows
+    return services_of(ax).queries.records(text, params)

@@ -10,7 +10,8 @@ import pandas
 import pytest
 
 import axiom_nb
-from axiom_nb.client import events
+from axiom_nb.client import services_of
+from axiom_nb.services import events
 
 pytestmark = pytest.mark.filterwarnings("error::axiom_nb.AxiomWarning")
 
@@ -128,7 +129,8 @@ def test_an_ingestion_that_was_cut_off_goes_on(ax, monkeypatch):
 
     monkeypatch.setattr(events, "_CHUNK_EVENTS", 2)
     with pytest.raises(KeyboardInterrupt):
-        ax._emit_all(events.read_new_events(ax, write("orders.csv", "abc"), {}), interrupt)
+        service = services_of(ax).events
+        service.store_in_chunks(service.read_new(write("orders.csv", "abc"), {}), interrupt)
     assert ax.emit_many("orders.csv") == {"accepted": 1, "duplicates": 2}
 
 
@@ -150,7 +152,8 @@ def test_a_trigger_tells_files_apart_and_loses_none_when_it_fails(ax):
 
 def test_stored_files_with_the_same_content_differ_by_their_names(ax):
     days = [axiom_nb.File(write(f"{day}.csv", "ab")) for day in ("monday", "tuesday")]
-    monday, tuesday = ax._decode(ax._encode(days, "The files"))
+    values = services_of(ax).values
+    monday, tuesday = values.decode(values.encode(days, "The files"))
     assert [ax.emit_many(monday).accepted for _ in range(2)] == [2, 0]
     with pytest.warns(axiom_nb.AxiomWarning):
         assert ax.emit_many(tuesday).accepted == 2

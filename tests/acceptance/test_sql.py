@@ -151,8 +151,8 @@ def test_the_engine_goes_on_under_long_queries_and_giving_up_stops_them(ax):
 @pytest.fixture
 def shell(monkeypatch):
     monkeypatch.setattr("axiom_nb.client.opening._handles", {})
-    monkeypatch.setattr("axiom_nb.client.origins.shell", lambda shell=InteractiveShell(): shell)  # noqa: B008
-    return axiom_nb.client.origins.shell()
+    monkeypatch.setattr("axiom_nb.services.origins.shell", lambda shell=InteractiveShell(): shell)  # noqa: B008
+    return axiom_nb.services.origins.shell()
 
 
 def test_the_magic_takes_variables_and_keeps_its_result(shell, home):

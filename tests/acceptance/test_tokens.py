@@ -2,6 +2,7 @@ import pytest
 
 import axiom_nb
 from axiom_nb import InvalidInput, NotFound
+from axiom_nb.client import services_of
 
 
 def test_a_token_outlasts_a_restart_and_its_secret_is_nowhere_in_the_home(home):
@@ -17,7 +18,7 @@ def test_a_token_outlasts_a_restart_and_its_secret_is_nowhere_in_the_home(home):
             "dana",
             ["finance"],
         )
-        assert ax.tokens._holder(token.secret) == listed
+        assert services_of(ax).tokens.find(token.secret) == listed
     assert token.secret not in repr(token) + repr(listed)
 
 
@@ -33,9 +34,9 @@ def test_revoking_a_name_revokes_all_of_that_persons_tokens(ax):
 def test_expired_tokens_stop_working_and_do_not_pile_up(ax, clock):
     token = ax.tokens.make("person", "dana", expires_in="P1D")
     clock.advance("PT23H")
-    assert ax.tokens._holder(token.secret)
+    assert services_of(ax).tokens.find(token.secret)
     clock.advance("PT1H")
-    assert not ax.tokens._holder(token.secret) and not ax.tokens.list()
+    assert not services_of(ax).tokens.find(token.secret) and not ax.tokens.list()
     ax.tokens.make("owner")
     assert ax.sql("select role from axiom.tokens").fetchall() == [("owner",)]
 

@@ -5,11 +5,13 @@ from typing import Annotated, Any
 from fastapi import Body
 from pydantic import Field
 
-from axiom_nb.api.access import Ax, routes_for
-from axiom_nb.api.routes.definitions import Definition, Replace, Warned, content, current, named
+from axiom_nb.api.access import Ax, HomeServices, routes_for
+from axiom_nb.api.routes.definitions import Definition, Replace, Warned, definition_fields
 from axiom_nb.api.shapes import Listing
-from axiom_nb.client.origins import collected_warnings
+from axiom_nb.model import definitions
 from axiom_nb.model.errors import require_text
+from axiom_nb.services import Services
+from axiom_nb.services.origins import collected_warnings
 
 router = routes_for("owner", tag="action types")
 
@@ -30,26 +32,27 @@ class DefinedActionType(Warned, ActionType):
 
 
 @router.get("/action-types")
-def list_action_types(ax: Ax) -> Listing[ActionType]:
-    return Listing(items=[_described(ax, row) for row in current(ax, "action")])
+def list_action_types(services: HomeServices) -> Listing[ActionType]:
+    return Listing(items=[_described(services, each) for each in services.definitions.current("action")])
 
 
 @router.post("/action-types")
 def define_action_type(
     ax: Ax,
+    services: HomeServices,
     action_type: Annotated[dict[str, Any], Body(description="As `ax.define_action` takes it.")],
     replace: Replace = False,
 ) -> DefinedActionType:
-    # Without one, `define_action` would take it for a toolset.
+    # Without a mode, `define_action` would take it for a toolset.
     require_text("An action type's executionMode", action_type.get("executionMode"))
     with collected_warnings() as warnings:
         name = ax.define_action(action_type, replace=replace).name
-    return DefinedActionType(**dict(get_action_type(ax, name)), warnings=warnings)
+    return DefinedActionType(**dict(get_action_type(services, name)), warnings=warnings)
 
 
 @router.get("/action-types/{name}")
-def get_action_type(ax: Ax, name: str) -> ActionType:
-    return _described(ax, named(ax, "action", name))
+def get_action_type(services: HomeServices, name: str) -> ActionType:
+    return _described(services, services.definitions.named("action", name))
 
 
 @router.delete("/action-types/{name}", status_code=204)
@@ -57,7 +60,8 @@ def remove_action_type(ax: Ax, name: str) -> None:
     ax.remove(name, kind="action")
 
 
-def _described(ax: Ax, row: dict[str, Any]) -> ActionType:
-    stored = content(ax, row)
-    mode = stored.get("mode") or ("notebook" if "notebook" in stored else "python")
-    return ActionType.model_validate(stored | row | {"mode": mode, "stale": bool(ax._stale_notebook(row))})
+def _described(services: Services, action: definitions.Definition) -> ActionType:
+    fields = definition_fields(services, action)
+    mode = fields.get("mode") or ("notebook" if "notebook" in fields else "python")
+    stale = services.definitions.is_stale("action", action.name, action.revision)
+    return ActionType.model_validate(fields | {"mode": mode, "stale": stale})

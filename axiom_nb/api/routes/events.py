@@ -1,63 +1,47 @@
 """Past events, and the ledger of what each one did."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Query
-from pydantic import BaseModel, Field
 
-from axiom_nb.api.access import Ax, routes_for
-from axiom_nb.api.shapes import Page, Paging, Time
+from axiom_nb.api.access import HomeServices, routes_for
+from axiom_nb.api.shapes import Page, Paging
 from axiom_nb.model.errors import InvalidInput, NotFound
+from axiom_nb.services.read_models import Window
+from axiom_nb.services.read_models.events import Event, LedgerEntry
 
 router = routes_for("owner", tag="events")
 
 Source = Annotated[str | None, Query(description="Needed only if several sources have used the id.")]
 
 
-class Event(BaseModel):
-    id: str
-    source: str
-    type: str
-    ref: str | None
-    payload: Any
-    actor: str | None
-    repository: str | None
-    time: Time = Field(description="When it happened, or else when it was received.")
-    received_at: Time
-
-
-class LedgerEntry(BaseModel):
-    subscription: str | None
-    outcome: str = Field(examples=["started", "resumed", "skipped", "no-match"])
-    run_id: str | None
-    detail: str | None
-    recorded_at: Time
-
-
 @router.get("/events")
 def list_events(
-    ax: Ax, paging: Paging, type: str | None = None, ref: str | None = None, source: str | None = None
+    services: HomeServices,
+    paging: Paging,
+    type: str | None = None,
+    ref: str | None = None,
+    source: str | None = None,
 ) -> Page[Event]:
     """Newest first."""
-    rows = ax._read("api_events", id=None, source=source, type=type, ref=ref, **paging.window)
-    return Page[Event].of(rows, paging)
+    return Page[Event].of(services.past_events.page(paging.window, source=source, type=type, ref=ref))
 
 
 @router.get("/events/{id}")
-def get_event(ax: Ax, id: str, source: Source = None) -> Event:
-    match ax._read("api_events", id=id, source=source, type=None, ref=None, cursor=None, size=2):
+def get_event(services: HomeServices, id: str, source: Source = None) -> Event:
+    match services.past_events.page(Window(2), id=id, source=source).items:
         case []:
             raise NotFound(f"There is no event with the id {id!r}. GET /api/v1/events lists them.")
         case [one, other]:
             raise InvalidInput(
-                f"{one['source']!r} and {other['source']!r} each have an event {id!r}. Add ?source=."
+                f"{one.source!r} and {other.source!r} each have an event {id!r}. Add ?source=."
             )
-        case rows:
-            return Event(**rows[0])
+        case events:
+            return events[0]
 
 
 @router.get("/events/{id}/ledger")
-def list_ledger(ax: Ax, id: str, paging: Paging, source: Source = None) -> Page[LedgerEntry]:
-    """Why the event did what it did, or nothing. Oldest first."""
-    rows = ax._read("api_ledger", id=id, source=get_event(ax, id, source).source, **paging.window)
-    return Page[LedgerEntry].of(rows, paging)
+def list_ledger(services: HomeServices, id: str, paging: Paging, source: Source = None) -> Page[LedgerEntry]:
+    """What the event did, or why it did nothing. Oldest first."""
+    event = get_event(services, id, source)
+    return Page[LedgerEntry].of(services.past_events.ledger(event, paging.window))

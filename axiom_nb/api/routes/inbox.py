@@ -1,20 +1,23 @@
 """Tasks and gates. A person reaches only their own, and the token says who answers."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import Depends
 from fastapi.responses import FileResponse
+from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
-from axiom_nb import client
-from axiom_nb.api.access import Ax, Caller, routes_for
+from axiom_nb.api.access import Ax, Caller, HomeServices, routes_for
 from axiom_nb.api.downloads import DOWNLOAD, download
-from axiom_nb.api.shapes import Given, Page, Paging, Text, Time
-from axiom_nb.client.tokens import Token
-from axiom_nb.model import runs
-from axiom_nb.model.data.markers import json_form
+from axiom_nb.api.shapes import Given, Page, Paging, Text
 from axiom_nb.model.errors import NotFound
 from axiom_nb.model.values import JsonObject
+from axiom_nb.protocol.commands import Who
+from axiom_nb.services import Services, read_models
+from axiom_nb.services.read_models import doc
+from axiom_nb.services.read_models.tasks import TaskDetail
+from axiom_nb.services.tasks import StoredTask
+from axiom_nb.services.tokens import Token
 from axiom_nb.widgets.inbox import attachment
 from axiom_nb.widgets.previews.attachments import listed, separated
 from axiom_nb.widgets.view import rows_of
@@ -38,51 +41,8 @@ class Attachment(BaseModel):
     missing: bool = Field(description="Whether it has gone from the home's folder.")
 
 
-class Quorum(BaseModel):
-    required: int
-    of: int
-
-
-class Vote(BaseModel):
-    by: str | None
-    vote: str = Field(examples=["approve", "reject"])
-    reason: str | None = None
-    at: Time
-
-
-class Gate(BaseModel):
-    action: str
-    revision: int = Field(description="An approval is for this revision of the action.")
-    when: Literal["before", "after"] = Field(description="Its values are the action's inputs, or its output.")
-
-
-class Task(BaseModel):
-    id: str
-    kind: Literal["task", "gate"]
-    run_id: str
-    subject: str
-    status: runs.TaskStatus
-    title: str
-    description: str | None
-    body: str | None = Field(description="Markdown.")
-    values: Any = Field(description="What it shows beside its form.")
-    files: list[Attachment] = Field(description="The files and tables among its values.")
-    form: list[dict[str, Any]]
-    outcomes: list[str]
-    priority: str | None
-    groups: list[str]
-    users: list[str]
-    gate: Gate | None
-    quorum: Quorum | None
-    votes: list[Vote]
-    assignee: str | None = Field(description="Who claimed it or answered it.")
-    answers: Any
-    outcome: str | None
-    reason: str | None
-    created_at: Time
-    due_at: Time | None
-    claim_due_at: Time | None = Field(description="When it escalates, unless it is claimed.")
-    ended_at: Time | None
+class Task(TaskDetail):
+    files: Annotated[list[Attachment], doc("The files and tables among its values.")]
 
 
 def viewer(caller: Token) -> JsonObject:
@@ -91,81 +51,80 @@ def viewer(caller: Token) -> JsonObject:
     return {"user": caller.name if is_person else None, "groups": caller.groups if is_person else None}
 
 
-def _own(ax: Ax, caller: Caller, id: str) -> client.Task:
-    """Another person's task is refused just as one that does not exist is."""
-    for row, *about in ax._read("api_tasks", ids=[id]):
-        if caller.role == "owner" or runs.Task(**row).admits(caller.name, caller.groups):
-            return client.Task(ax, row, *about)
+def _own(services: HomeServices, caller: Caller, id: str) -> StoredTask:
+    """Another person's task is refused in the same way as one that does not exist."""
+    for task in services.tasks.with_ids([id]):
+        if caller.role == "owner" or task.row.admits(caller.name, caller.groups):
+            return task
     raise NotFound(f"There is no task {id!r} for {caller.name}.")
 
 
-Own = Annotated[client.Task, Depends(_own)]
+def _answerer(services: HomeServices, caller: Caller) -> Who:
+    """An owner counts as a member of any group."""
+    return services.tasks.who(caller.name, caller.groups if caller.role == "person" else None)
+
+
+Own = Annotated[StoredTask, Depends(_own)]
+Answerer = Annotated[Who, Depends(_answerer)]
 
 
 @router.get("/inbox")
-def list_tasks(ax: Ax, caller: Caller, paging: Paging) -> Page[Task]:
+def list_tasks(ax: Ax, services: HomeServices, caller: Caller, paging: Paging) -> Page[Task]:
     """The open tasks, oldest first."""
-    ids = [row["id"] for row in rows_of(ax, "tasks_after", **viewer(caller), **paging.window)]
-    return Page[Task].of(
-        [_described(client.Task(ax, *row)) for row in ax._read("api_tasks", ids=ids)], paging
-    )
+    window = paging.window
+    rows = rows_of(ax, "tasks_after", **viewer(caller), size=window.limit + 1, cursor=window.cursor)
+    tasks = services.tasks.with_ids([row["id"] for row in rows[: window.limit]])
+    next = tasks[-1].row.n if tasks and len(rows) > window.limit else None
+    return Page[Task].of(read_models.Page([_described(services, task) for task in tasks], next))
 
 
 @router.get("/inbox/{id}")
-def get_task(task: Own) -> Task:
-    """Whether it is open or not."""
-    task._current()
-    return Task(**_described(task))
+def get_task(services: HomeServices, task: Own) -> Task:
+    """The task need not be open."""
+    return _described(services, services.tasks.refreshed(task))
 
 
 @router.post("/inbox/{id}/claim")
-def claim_task(task: Own, caller: Caller) -> Task:
-    """Keeps others from answering it."""
-    task.claim(**_as(caller))
-    return get_task(task)
+def claim_task(services: HomeServices, task: Own, who: Answerer) -> Task:
+    """Keeps others from answering the task."""
+    services.tasks.claim(task.row.id, who)
+    return get_task(services, task)
 
 
 @router.post("/inbox/{id}/release")
-def release_task(ax: Ax, task: Own, caller: Caller) -> Task:
+def release_task(services: HomeServices, task: Own, caller: Caller) -> Task:
     """A person gives up their own claim. An owner can end anybody's."""
-    who = {"name": caller.name, "groups": caller.groups, "named": caller.role == "person"}
-    ax._call("release", id=task.id, who=who)
-    return get_task(task)
+    services.tasks.release(task.row.id, Who(caller.name, caller.groups, named=caller.role == "person"))
+    return get_task(services, task)
 
 
 @router.post("/inbox/{id}/complete")
-def complete_task(task: Own, caller: Caller, answer: Answer) -> Task:
+def complete_task(services: HomeServices, task: Own, who: Answerer, answer: Answer) -> Task:
     """If the answers do not fit the form, the error's `fields` says why, and the task stays open."""
-    task.complete(answer.answers, outcome=answer.outcome, **_as(caller))
-    return get_task(task)
+    services.tasks.complete(task.row.id, who, answer.answers, answer.outcome)
+    return get_task(services, task)
 
 
 @router.post("/inbox/{id}/approve")
-def approve_task(task: Own, caller: Caller) -> Task:
+def approve_task(services: HomeServices, task: Own, who: Answerer) -> Task:
     """Approves a gate or votes for it. Any other task is completed with its form's defaults."""
-    task.approve(**_as(caller))
-    return get_task(task)
+    services.tasks.complete(task.row.id, who)
+    return get_task(services, task)
 
 
 @router.post("/inbox/{id}/reject")
-def reject_task(task: Own, caller: Caller, rejection: Rejection) -> Task:
+def reject_task(services: HomeServices, task: Own, who: Answerer, rejection: Rejection) -> Task:
     """With a quorum it is one vote against."""
-    task.reject(rejection.reason, **_as(caller))
-    return get_task(task)
+    services.tasks.reject(task.row.id, who, rejection.reason)
+    return get_task(services, task)
 
 
 @router.get("/inbox/{id}/files/{digest}", **DOWNLOAD)
-def download_file(task: Own, digest: str) -> FileResponse:
+def download_file(services: HomeServices, task: Own, digest: str) -> FileResponse:
     """One of the task's `files`, always as a download. A table comes as Parquet."""
-    return download(attachment(task, digest))
+    return download(attachment(task, digest, services.home))
 
 
-def _as(caller: Token) -> JsonObject:
-    """An owner counts as a member of any group."""
-    return {"by": caller.name, "groups": caller.groups if caller.role == "person" else None}
-
-
-def _described(task: client.Task) -> JsonObject:
-    files = listed(separated(task._row["shown"], task._ax._home)[1])
-    about = {"kind": task.kind, "run_id": task.run_id, "subject": task.subject}
-    return task._row | about | {"values": json_form(task._row["shown"]), "files": files}
+def _described(services: Services, task: StoredTask) -> Task:
+    files = [Attachment(**file) for file in listed(separated(task.row.shown, services.home)[1])]
+    return Task(**asdict(task.detail()), files=files)

@@ -1,4 +1,4 @@
-"""The ways in for events: plain JSON, CloudEvents and GitHub's webhooks."""
+"""The routes that receive events: plain JSON, CloudEvents and GitHub's webhooks."""
 
 from typing import Any
 
@@ -6,15 +6,16 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, Field
 
 from axiom_nb.api import cloudevents
-from axiom_nb.api.access import Ax, Body, Caller, routes_for
+from axiom_nb.api.access import Ax, Body, Caller, HomeServices, routes_for
 from axiom_nb.api.errors import Refused
 from axiom_nb.api.shapes import Given, Text
-from axiom_nb.client import Axiom
-from axiom_nb.client.events import EventOptions, _new_event, as_name
 from axiom_nb.model.errors import InvalidSignature, NotFound
 from axiom_nb.model.events import ENGINE_SOURCE, NewEvent
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol import casehub
+from axiom_nb.services import Services
+from axiom_nb.services.events import EventOptions
+from axiom_nb.services.stored_values import as_name
 
 events = routes_for("owner", "emitter", tag="events")
 cloud_events = routes_for("owner", "emitter", "work-service", tag="events")
@@ -71,20 +72,19 @@ def emit_event(ax: Ax, caller: Caller, event: Emission) -> Emitted:
 
 
 @cloud_events.post("/cloudevents", openapi_extra={"requestBody": {"content": _MODES}})
-def receive_cloudevents(ax: Ax, caller: Caller, request: Request, body: Body) -> Counts:
+def receive_cloudevents(services: HomeServices, caller: Caller, request: Request, body: Body) -> Counts:
     """CloudEvents 1.0 in binary, structured or batch mode. A batch is stored whole or not at all.
 
     A work service sends the results of tasks here, and nothing else. No other role can send those.
     """
-    received = cloudevents.read(request.headers, body, ax._home.limits)
+    received = cloudevents.read(request.headers, body, services.home.limits)
     if caller.role != "work-service":
-        ax._pace(len(received))
-        return Counts(**ax._call("emit", events=[_ordinary(ax, event) for event in received]))
+        return Counts(**services.events.store([_ordinary(services, event) for event in received]))
     for event in received:
         if not event["type"].startswith(casehub.PREFIX):
             raise Refused(403, f"A work service sends only {casehub.PREFIX}* events, not {event['type']!r}.")
         _require_outside(event["source"])
-    return Counts(**ax._receive_work_events(received))
+    return Counts(**services.work_service.receive(received))
 
 
 async def _signed(request: Request) -> None:
@@ -97,12 +97,12 @@ async def _signed(request: Request) -> None:
     dependencies=[Depends(_signed)],
     openapi_extra={"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}},
 )
-def receive_webhook(ax: Ax, name: str, request: Request, body: Body) -> Counts:
+def receive_webhook(services: HomeServices, name: str, request: Request, body: Body) -> Counts:
     """A delivery from GitHub. One of a kind that makes no event is acknowledged, and counts as nothing."""
     try:
-        event = ax._receive_github_webhook(name, request.headers, body)
+        event = services.sources.receive_github_webhook(name, request.headers, body)
     except (NotFound, InvalidSignature):
-        # One answer for both, since anybody can ask, and must not learn which sources there are.
+        # Both get the same answer, so that a caller without a token cannot learn which sources exist.
         raise Refused(
             401, f"The signature was not made with the webhook_secret of a GitHub source named {name!r}."
         ) from None
@@ -110,7 +110,7 @@ def receive_webhook(ax: Ax, name: str, request: Request, body: Body) -> Counts:
     return Counts(accepted=int(event is not None and not duplicate), duplicates=int(duplicate))
 
 
-def _ordinary(ax: Axiom, event: JsonObject) -> NewEvent:
+def _ordinary(services: Services, event: JsonObject) -> NewEvent:
     _require_ordinary(event["type"], event["source"])
     options = EventOptions(
         id=event["id"],
@@ -120,8 +120,8 @@ def _ordinary(ax: Axiom, event: JsonObject) -> NewEvent:
         actor=event.get("actor"),
         repository=event.get("repository"),
     )
-    kind = as_name("An event's type", event["type"], ax)
-    return _new_event(ax, kind, cloudevents.payload(event), options, event["source"])
+    kind = as_name("An event's type", event["type"], services.home.limits)
+    return services.events.new_event(kind, cloudevents.payload(event), options, event["source"])
 
 
 def _require_ordinary(kind: str, source: str) -> None:

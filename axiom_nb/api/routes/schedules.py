@@ -1,20 +1,22 @@
 """The schedules that start a workflow."""
 
-from typing import Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from msgspec.structs import asdict
+from pydantic import Field
 
-from axiom_nb.api.access import Ax, routes_for
-from axiom_nb.api.routes.definitions import Replace, Warned
+from axiom_nb.api.access import Ax, HomeServices, routes_for
+from axiom_nb.api.routes.definitions import Replace
 from axiom_nb.api.routes.workflows import workflow_id
-from axiom_nb.api.shapes import Given, Listing, Text, Time
-from axiom_nb.client.origins import collected_warnings
+from axiom_nb.api.shapes import Given, Listing, Text
 from axiom_nb.model.errors import Conflict, unknown
+from axiom_nb.services.origins import collected_warnings
+from axiom_nb.services.read_models import doc
+from axiom_nb.services.read_models.definitions import CatchUp, Schedule
 
 router = routes_for("owner", tag="schedules")
 
 _SCHEDULES = "/workflows/{id}/triggers/schedules"
-CatchUp = Literal["latest", "all", "none"]
 
 
 class NewSchedule(Given):
@@ -27,53 +29,38 @@ class NewSchedule(Given):
     enabled: bool | None = Field(None, description="If absent, a schedule that is paused stays so.")
 
 
-class Schedule(BaseModel):
-    name: str
-    workflow: str
-    cron: str
-    timezone: str
-    subject: str
-    inputs: dict[str, Any]
-    catch_up: CatchUp
-    enabled: bool
-    next_run_at: Time | None
-
-
-class DefinedSchedule(Warned, Schedule):
-    pass
+class DefinedSchedule(Schedule):
+    warnings: Annotated[list[str], doc("The request was carried out, but may have these mistakes.")]
 
 
 @router.get(_SCHEDULES)
-def list_schedules(ax: Ax, id: str) -> Listing[Schedule]:
-    workflow = workflow_id(ax, id)
-    return Listing(
-        items=[Schedule(**row) for row in ax._read("api_schedules") if row["workflow"] == workflow]
-    )
+def list_schedules(services: HomeServices, id: str) -> Listing[Schedule]:
+    return Listing[Schedule](items=services.schedules.of_workflow(workflow_id(services, id)))
 
 
 @router.post(_SCHEDULES)
-def define_schedule(ax: Ax, id: str, schedule: NewSchedule, replace: Replace = False) -> DefinedSchedule:
+def define_schedule(
+    ax: Ax, services: HomeServices, id: str, schedule: NewSchedule, replace: Replace = False
+) -> DefinedSchedule:
     """Makes the schedule, or changes the one with that name."""
-    workflow = workflow_id(ax, id)
-    for other in ax._read("api_schedules"):
-        if other["name"] == schedule.name and other["workflow"] != workflow and not replace:
-            raise Conflict(
-                f"The schedule {schedule.name!r} starts {other['workflow'] or other['notebook']!r}. "
-                "Choose another name, or pass replace=true."
-            )
+    workflow = workflow_id(services, id)
+    if (target := services.schedules.target(schedule.name)) not in (None, workflow) and not replace:
+        raise Conflict(
+            f"The schedule {schedule.name!r} starts {target!r}. Choose another name, or pass replace=true."
+        )
     with collected_warnings() as warnings:
         ax.schedule(**dict(schedule), workflow=workflow, replace=replace)
-    return DefinedSchedule(**dict(get_schedule(ax, id, schedule.name)), warnings=warnings)
+    return DefinedSchedule(**asdict(get_schedule(services, id, schedule.name)), warnings=warnings)
 
 
 @router.get(_SCHEDULES + "/{name}")
-def get_schedule(ax: Ax, id: str, name: str) -> Schedule:
-    known = {schedule.name: schedule for schedule in list_schedules(ax, id).items}
+def get_schedule(services: HomeServices, id: str, name: str) -> Schedule:
+    known = {each.name: each for each in services.schedules.of_workflow(workflow_id(services, id))}
     if name not in known:
         raise unknown(f"schedule of {id!r} named", name, known)
     return known[name]
 
 
 @router.delete(_SCHEDULES + "/{name}", status_code=204)
-def remove_schedule(ax: Ax, id: str, name: str) -> None:
-    ax.remove(get_schedule(ax, id, name).name, kind="schedule")
+def remove_schedule(services: HomeServices, id: str, name: str) -> None:
+    services.definitions.remove(get_schedule(services, id, name).name, "schedule")

@@ -4,33 +4,21 @@ from typing import Annotated, Any
 
 from fastapi import Path
 from fastapi.responses import FileResponse
+from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
-from axiom_nb import client
-from axiom_nb.api.access import Ax, Caller, routes_for
+from axiom_nb.api.access import Caller, HomeServices, routes_for
 from axiom_nb.api.downloads import DOWNLOAD, download
 from axiom_nb.api.routes.inbox import Attachment
 from axiom_nb.api.shapes import Given, Page, Paging, Text, Time
 from axiom_nb.model.errors import NotFound
+from axiom_nb.services import read_models
+from axiom_nb.services.read_models.subjects import Subject
 from axiom_nb.widgets.previews.attachments import intact, listed, separated
 
 router = routes_for("owner", tag="subjects")
 
 IdOrRef = Annotated[str, Path(description="The subject's id, or its ref with `/` written as `%2F`.")]
-
-
-class Subject(BaseModel):
-    id: str
-    ref: str
-    title: str
-    body: str | None
-    type: str | None
-    ref_source: str | None
-    repository: str | None
-    metadata: dict[str, Any]
-    active: bool = Field(description="While any of its runs is.")
-    created_at: Time
-    updated_at: Time
 
 
 class SubjectChanges(Given):
@@ -61,51 +49,50 @@ class Report(BaseModel):
 
 
 @router.get("/subjects")
-def list_subjects(ax: Ax, paging: Paging, ref: str | None = None) -> Page[Subject]:
+def list_subjects(services: HomeServices, paging: Paging, ref: str | None = None) -> Page[Subject]:
     """Newest first."""
-    return Page[Subject].of(ax._read("api_subjects", ref=ref, **paging.window), paging)
+    return Page[Subject].of(services.subjects.page(paging.window, ref))
 
 
 @router.get("/subjects/{id}")
-def get_subject(ax: Ax, id: IdOrRef) -> Subject:
-    return Subject(**ax._ask("subject", ref=_subject(ax, id).ref))
+def get_subject(services: HomeServices, id: IdOrRef) -> Subject:
+    return services.subjects.by_id_or_ref(id)
 
 
 @router.patch("/subjects/{id}")
-def update_subject(ax: Ax, id: IdOrRef, changes: SubjectChanges) -> Subject:
+def update_subject(services: HomeServices, id: IdOrRef, changes: SubjectChanges) -> Subject:
     """Replaces the fields that are given."""
-    _subject(ax, id).update(**{name: getattr(changes, name) for name in changes.model_fields_set})
-    return get_subject(ax, id)
+    given: Any = {name: getattr(changes, name) for name in changes.model_fields_set}
+    services.subjects.update(get_subject(services, id).ref, given)
+    return get_subject(services, id)
 
 
 @router.get("/subjects/{id}/thread")
-def list_comments(ax: Ax, id: IdOrRef, paging: Paging) -> Page[Comment]:
+def list_comments(services: HomeServices, id: IdOrRef, paging: Paging) -> Page[Comment]:
     """Oldest first."""
-    return Page[Comment].of(ax._read("api_thread", ref=_subject(ax, id).ref, **paging.window), paging)
+    ref = get_subject(services, id).ref
+    return Page[Comment].of(services.subjects.page_of_comments(ref, paging.window))
 
 
 @router.post("/subjects/{id}/thread", status_code=204)
-def add_comment(ax: Ax, caller: Caller, id: IdOrRef, comment: NewComment) -> None:
-    """Its author is the token's name."""
-    _subject(ax, id).comment(comment.text, by=caller.name)
+def add_comment(services: HomeServices, caller: Caller, id: IdOrRef, comment: NewComment) -> None:
+    """The comment's author is the token's name."""
+    services.subjects.comment(get_subject(services, id).ref, comment.text, by=caller.name)
 
 
 @router.get("/subjects/{id}/reports")
-def list_reports(ax: Ax, id: IdOrRef, paging: Paging) -> Page[Report]:
+def list_reports(services: HomeServices, id: IdOrRef, paging: Paging) -> Page[Report]:
     """Newest first."""
-    rows = ax._read("api_reports", ref=_subject(ax, id).ref, **paging.window)
-    return Page[Report].of(
-        [row | {"file": listed(separated(row["file"], ax._home)[1])[0]} for row in rows], paging
-    )
+    page = services.subjects.page_of_reports(get_subject(services, id).ref, paging.window)
+    items = [
+        asdict(each) | {"file": listed(separated(each.file, services.home)[1])[0]} for each in page.items
+    ]
+    return Page[Report].of(read_models.Page(items, page.next))
 
 
 @router.get("/subjects/{id}/reports/{digest}", **DOWNLOAD)
-def download_report(ax: Ax, id: IdOrRef, digest: str) -> FileResponse:
+def download_report(services: HomeServices, id: IdOrRef, digest: str) -> FileResponse:
     """One HTML file, by the `digest` of its `file`. It always comes as a download."""
-    for marker in ax._read("api_report_file", ref=(ref := _subject(ax, id).ref), digest=digest):
-        return download(intact(separated(marker, ax._home)[1][digest]))
-    raise NotFound(f"The subject {ref!r} has no report with the digest {digest!r}.")
-
-
-def _subject(ax: client.Axiom, id: str) -> client.Subject:
-    return ax.subject(next(iter(ax._read("api_subject_ref", id=id)), id))
+    if not (marker := services.subjects.report_file(ref := get_subject(services, id).ref, digest)):
+        raise NotFound(f"The subject {ref!r} has no report with the digest {digest!r}.")
+    return download(intact(separated(marker, services.home)[1][digest]))

@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from axiom_nb.api.access import Ax, routes_for
-from axiom_nb.api.routes.definitions import Definition, Replace, Warned, content, current, named
+from axiom_nb.api.access import Ax, HomeServices, routes_for
+from axiom_nb.api.routes.definitions import Definition, Replace, Warned, definition_fields
 from axiom_nb.api.shapes import Given, Listing, Text, Time
-from axiom_nb.client.defining import IfActive
-from axiom_nb.client.origins import collected_warnings
+from axiom_nb.services.definitions.entries import IfActive
+from axiom_nb.services.origins import collected_warnings
 
 router = routes_for("owner", tag="subscriptions")
 
@@ -61,18 +61,19 @@ class Preview(BaseModel):
 
 
 @router.get("/subscriptions")
-def list_subscriptions(ax: Ax) -> Listing[Subscription]:
-    return Listing(items=[Subscription(**content(ax, row) | row) for row in current(ax, "subscription")])
+def list_subscriptions(services: HomeServices) -> Listing[Subscription]:
+    found = services.definitions.current("subscription")
+    return Listing(items=[Subscription(**definition_fields(services, each)) for each in found])
 
 
 @router.post("/subscriptions")
 def define_subscription(
-    ax: Ax, subscription: NewSubscription, replace: Replace = False
+    ax: Ax, services: HomeServices, subscription: NewSubscription, replace: Replace = False
 ) -> DefinedSubscription:
     """Makes the subscription, or changes the one with that name. It sees the events received from now on."""
     with collected_warnings() as warnings:
         name = ax.subscribe(**dict(subscription), replace=replace).name
-    return DefinedSubscription(**dict(get_subscription(ax, name)), warnings=warnings)
+    return DefinedSubscription(**dict(get_subscription(services, name)), warnings=warnings)
 
 
 @router.post("/subscriptions/preview")
@@ -82,9 +83,8 @@ def preview_filter(ax: Ax, trial: Trial) -> Preview:
 
 
 @router.get("/subscriptions/{name}")
-def get_subscription(ax: Ax, name: str) -> Subscription:
-    row = named(ax, "subscription", name)
-    return Subscription(**content(ax, row) | row)
+def get_subscription(services: HomeServices, name: str) -> Subscription:
+    return Subscription(**definition_fields(services, services.definitions.named("subscription", name)))
 
 
 @router.delete("/subscriptions/{name}", status_code=204)

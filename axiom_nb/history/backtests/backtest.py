@@ -9,11 +9,8 @@ from datetime import datetime
 from html import escape
 from typing import Any, Self
 
-from axiom_nb.client import Axiom, Run, homes
-from axiom_nb.client.display import Table
-from axiom_nb.client.entries import Names
-from axiom_nb.client.history import BacktestOptions
-from axiom_nb.client.results import Result
+from axiom_nb.client import Axiom, Run, services_of
+from axiom_nb.client.methods.history import BacktestOptions
 from axiom_nb.client.run_list import Runs
 from axiom_nb.history.backtests.plan import make_plan
 from axiom_nb.history.backtests.readonly_home import still_home
@@ -22,6 +19,9 @@ from axiom_nb.history.history import History
 from axiom_nb.model.data.records import Record
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.times import to_datetime
+from axiom_nb.services import homes
+from axiom_nb.services.definitions.entries import Names
+from axiom_nb.services.results import Result, Table
 
 # A wait with no end misses a Ctrl-C that comes just before it, or goes to another thread.
 _LOOK_S = 0.1
@@ -38,7 +38,7 @@ class Backtest:
     """What a workflow would have done. It is read like a home, and lives in memory until it is dropped."""
 
     def __init__(self, ax: Axiom, workflow: str, until: datetime) -> None:
-        self._ax = ax
+        self._ax, self._connection = ax, services_of(ax).connection
         self.workflow = workflow
         # Where its clock stopped.
         self.until = until
@@ -46,7 +46,7 @@ class Backtest:
 
     def outcomes(self) -> Table[Outcome]:
         """How many runs ended or stand where."""
-        return Table(Outcome(row) for row in self._ax._read("outcomes"))
+        return Table(Outcome(row) for row in self._connection.read("outcomes"))
 
     def runs(
         self, status: Names = None, workflow: object = None, subject: str | None = None, labels: Names = None
@@ -70,7 +70,7 @@ class Backtest:
         self.close()
 
     def __repr__(self) -> str:
-        if self._ax._closing.locked():
+        if self._connection.is_closed:
             return f"<Backtest of {self.workflow!r}, closed>"
         parts = [f"{o.runs:,} {o.status}{f' at {o.step!r}' if o.step else ''}" for o in self.outcomes()]
         return f"<{self._heading()}: {', '.join(parts) or 'no runs'}>"
@@ -83,12 +83,12 @@ class Backtest:
 
 
 def backtest(ax: Axiom, workflow: object, events: Any, options: BacktestOptions) -> Backtest:
-    plan = make_plan(ax, workflow, events, options)
-    scratch = replace(ax._home, folder=homes.in_memory().folder, in_memory=True)
+    plan = make_plan(services := services_of(ax), workflow, events, options)
+    scratch = replace(services.home, folder=homes.in_memory().folder, in_memory=True)
     # On a thread, since Ctrl-C inside a stub would be taken for the stub's own failure.
     pool, stop = ThreadPoolExecutor(1, "axiom-backtest"), StopFlag()
     try:
-        future = pool.submit(simulate, ax, plan, scratch, stop)
+        future = pool.submit(simulate, services, plan, scratch, stop)
         while not wait([future], _LOOK_S).done:
             pass
         sim = future.result()

@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import NamedTuple
 
-from axiom_nb.client.tasks import run_mapping
 from axiom_nb.history.backtests.script import NO_STUB, Script, cut_short, unrecorded
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.runs import Run, Task
@@ -11,6 +10,7 @@ from axiom_nb.model.steps import Step
 from axiom_nb.model.times import instant_us
 from axiom_nb.model.values import Json
 from axiom_nb.protocol.work import Job
+from axiom_nb.services.tasks import run_mapping
 
 
 class _Answer(NamedTuple):

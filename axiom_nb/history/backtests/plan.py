@@ -4,25 +4,23 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from axiom_nb.actions.library import Function
-from axiom_nb.client import entries, origins
-from axiom_nb.client.callables import Workflow
-from axiom_nb.client.documents import read_document
-from axiom_nb.client.events import Columns
-from axiom_nb.client.functions import require_body
-from axiom_nb.client.history import BacktestOptions
-from axiom_nb.client.results import Result
+from axiom_nb.client.methods.history import BacktestOptions
 from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import InvalidInput, require_names, require_options, require_text, unknown
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.times import instant_us, to_iso
-from axiom_nb.model.values import JsonObject
+from axiom_nb.protocol.commands import Entry
+from axiom_nb.services import Services, origins
+from axiom_nb.services.definitions import entries
+from axiom_nb.services.definitions.documents import read_document
+from axiom_nb.services.events import Columns
+from axiom_nb.services.functions.defining import require_body
+from axiom_nb.services.functions.drafts import plain
+from axiom_nb.services.results import Result
 from axiom_nb.sources.event_files.reading import read_events
-
-if TYPE_CHECKING:
-    from axiom_nb.client import Axiom
 
 # Stands for the digest of a function that is given as itself.
 _GIVEN = "given"
@@ -32,7 +30,7 @@ _STARTERS = ("workflow", "subscription", "schedule", "source")
 @dataclass
 class Plan:
     workflow: str
-    entries: list[JsonObject]
+    entries: list[Entry]
     functions: dict[str, Function]
     events: list[NewEvent]
     until: int | None
@@ -40,70 +38,73 @@ class Plan:
     live: set[str]
 
 
-def make_plan(ax: "Axiom", workflow: object, events: Any, options: BacktestOptions) -> Plan:
+def make_plan(services: Services, workflow: object, events: Any, options: BacktestOptions) -> Plan:
     require_options("ax.backtest", options, BacktestOptions)
-    ax._complete_definitions()
+    services.functions.store_changes()
     defined = [
         entries.entry(row["kind"], row["name"], content, alias=row["alias"])
-        for row, content in ax._read("definitions")
+        for row, content in services.connection.read("definitions")
         if not row["removed_n"]
     ]
-    own, functions = _workflow(ax, workflow, options.get("revision"), defined)
-    subscriptions = _subscriptions(ax, own["name"], options, defined)
+    own, functions = _workflow(services, workflow, options.get("revision"), defined)
+    subscriptions = _subscriptions(services, own["name"], options, defined)
     # Whatever runs here runs in this process.
     others = [
         e | {"content": e["content"] | {"executor": None}} for e in defined if e["kind"] not in _STARTERS
     ]
-    live = _live(ax, options.get("live"), others)
+    live = _live(services, options.get("live"), others)
     if not isinstance(stubs := options.get("stubs") or {}, Mapping):
         raise InvalidInput(f"stubs is a dict from actions or steps to results, not {type(stubs).__name__}.")
     stubs = {require_text("Each key of stubs", entries.name_of(key)): stub for key, stub in stubs.items()}
     if both := live & stubs.keys():
         raise InvalidInput(f"{both.pop()!r} is in both stubs= and live=. Choose one.")
     until = None if (moment := options.get("until")) is None else instant_us(moment)
-    chosen = _events(ax, own["name"], events, options, until)
+    chosen = _events(services, own["name"], events, options, until)
     _warn_if_idle(subscriptions, chosen)
     return Plan(own["name"], [*others, own, *subscriptions], functions, chosen, until, stubs, live)
 
 
 def _workflow(
-    ax: "Axiom", workflow: Any, revision: int | None, defined: list[JsonObject]
-) -> tuple[JsonObject, dict[str, Function]]:
+    services: Services, workflow: Any, revision: int | None, defined: list[Entry]
+) -> tuple[Entry, dict[str, Function]]:
     known = {name: e for e in defined if e["kind"] == "workflow" for name in (e["name"], e["alias"]) if name}
     name = entries.name_of(workflow)
     if callable(workflow) and revision is None:
-        function = workflow._function if isinstance(workflow, Workflow) else workflow
-        require_body(function)
+        require_body(function := plain(workflow))
         name = name if isinstance(name, str) else getattr(function, "__name__", "workflow")
         namesake = known[name]["content"] if name in known and is_function(known[name]["content"]) else {}
         content = {"version": namesake.get("version", "0.0.1"), "labels": namesake.get("labels", [])}
-        content |= entries.values_mode(namesake.get("values", "json") if namesake else ax._values)
+        content |= entries.values_mode(namesake.get("values", "json") if namesake else services.values.mode)
         return entries.entry("workflow", name, content | {"code": _GIVEN}), {_GIVEN: function}
     if isinstance(name, str) and name in known:
-        entry = known[name] if revision is None else _revision(ax, known[name], revision)
-        _require_runnable(ax, entry)
+        entry = known[name] if revision is None else _revision(services, known[name], revision)
+        _require_runnable(services, entry)
         return entry, {}
     if isinstance(name, str) and not name.lower().endswith(".json") and not os.path.isfile(name):
         raise unknown("workflow", name, known, "Give a workflow's name, a function, a dict or a JSON file.")
     if revision is not None:
         raise InvalidInput("revision= is for a workflow that the home has, given by its name.")
-    return entries.graph(*read_document(workflow, ax._home.limits), ax._home.limits), {}
+    return entries.graph(*read_document(workflow, services.home.limits), services.home.limits), {}
 
 
-def _revision(ax: "Axiom", entry: JsonObject, revision: int) -> JsonObject:
+def _revision(services: Services, entry: Entry, revision: int) -> Entry:
     query = "SELECT revision FROM revisions WHERE kind = 'workflow' AND name = ? ORDER BY ALL"
     if type(revision) is not int or revision not in (
-        stored := [n for (n,) in ax.sql(query, [entry["name"]])]
+        stored := [n for (n,) in services.queries.sql(query, [entry["name"]])]
     ):
         raise InvalidInput(
             f"{entry['name']!r} has no revision {revision!r}. The `revisions` view lists them."
         )
-    return entry | {"content": ax._library.content("workflow", entry["name"], stored[revision - 1])}
+    return entry | {"content": services.library.content("workflow", entry["name"], stored[revision - 1])}
 
 
-def _require_runnable(ax: "Axiom", entry: JsonObject) -> None:
+def _require_runnable(services: Services, entry: Entry) -> None:
     content = entry["content"]
-    if "code" in content and content["code"] not in ax._library.live and not content["source"]["available"]:
+    if (
+        "code" in content
+        and content["code"] not in services.library.live
+        and not content["source"]["available"]
+    ):
         raise InvalidInput(
             f"The {entry['kind']} {entry['name']!r} runs only in the process that defined it. "
             f"{content['source']['why_not']} Run the backtest there."
@@ -111,8 +112,8 @@ def _require_runnable(ax: "Axiom", entry: JsonObject) -> None:
 
 
 def _subscriptions(
-    ax: "Axiom", workflow: str, options: BacktestOptions, defined: list[JsonObject]
-) -> list[JsonObject]:
+    services: Services, workflow: str, options: BacktestOptions, defined: list[Entry]
+) -> list[Entry]:
     """The home's own for this workflow, as far as the options do not overrule them."""
     own = {
         e["name"]: e["content"]
@@ -132,31 +133,31 @@ def _subscriptions(
             options.get("filter", content["filter"]),
             options.get("if_active") or content["if_active"],
         )
-        checked = entries.subscription(content["on"], filter, workflow, False, policy, ax._home.limits)
+        checked = entries.subscription(content["on"], filter, workflow, False, policy, services.home.limits)
         # The backtest has a `dispatch` of its own, which offers every event to waits.
         found.append(entries.entry("subscription", "backtest" if name == "dispatch" else name, checked))
     return found
 
 
-def _live(ax: "Axiom", live: Any, defined: list[JsonObject]) -> set[str]:
+def _live(services: Services, live: Any, defined: list[Entry]) -> set[str]:
     actions = {e["name"]: e for e in defined if e["kind"] == "action"}
     several = live if isinstance(live, list | tuple | set) else [] if live is None else [live]
     for name in (names := require_names("live", [entries.name_of(each) for each in several])):
         if name not in actions:
             raise unknown("action", name, actions, "live= names actions that the home has.")
-        _require_runnable(ax, actions[name])
+        _require_runnable(services, actions[name])
     return set(names)
 
 
 def _events(
-    ax: "Axiom", workflow: str, events: Any, options: BacktestOptions, until: int | None
+    services: Services, workflow: str, events: Any, options: BacktestOptions, until: int | None
 ) -> list[NewEvent]:
     if events is None:
-        events = ax.sql("FROM events")
+        events = services.queries.sql("FROM events")
     if isinstance(events, Result) and {"n", "received_at"} <= set(events.columns):
         events = events.arrow().sort_by("n")  # Events of one instant keep the order in which they came.
     columns = cast(Columns, {key: value for key, value in options.items() if key in Columns.__annotations__})
-    read = read_events(events, limits=ax._home.limits, **columns)
+    read = read_events(events, limits=services.home.limits, **columns)
     for number, event in enumerate(read, 1):
         if event["time"] is None:
             raise InvalidInput(
@@ -174,7 +175,7 @@ def time_of(event: NewEvent) -> int:
     return cast(int, event["time"])
 
 
-def _warn_if_idle(subscriptions: list[JsonObject], events: list[NewEvent]) -> None:
+def _warn_if_idle(subscriptions: list[Entry], events: list[NewEvent]) -> None:
     kinds, wanted = {event["type"] for event in events}, [s["content"]["on"] for s in subscriptions]
     if all(on and not kinds.intersection(on) for on in wanted):
         advice = "".join(f" Did you mean {kind!r}?" for kind in get_close_matches(wanted[0][0], kinds, n=1))

@@ -13,7 +13,17 @@ from axiom_nb.model.errors import Conflict
 from axiom_nb.model.home import Home
 
 # The core's commands that change nothing.
-_QUESTIONS = {"peek", "workflow_id", "revision", "definitions", "defined", "subject", "task", "waiting_for"}
+_QUESTIONS = {
+    "peek_state",
+    "peek_context",
+    "workflow_id",
+    "revision",
+    "definitions",
+    "defined",
+    "subject",
+    "task",
+    "waiting_for",
+}
 
 
 class _Endpoint:
@@ -55,8 +65,4 @@ class _Session(Session):
 
 
 def still_home(sim: Simulation, home: Home) -> Axiom:
-    ax = Axiom(_Session(sim, home), None)
-    # Nothing is defined here, and the hook on cells that is there for that would keep it alive.
-    while ax._closers:
-        ax._closers.popitem()[1]()
-    return ax
+    return Axiom(_Session(sim, home), None)

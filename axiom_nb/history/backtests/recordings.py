@@ -3,14 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from axiom_nb.model.attempts import Attempt
 from axiom_nb.model.runs import Run, RunStart, Task
 from axiom_nb.model.steps import Step
-
-if TYPE_CHECKING:
-    from axiom_nb.client import Axiom
+from axiom_nb.services.connection import Connection
 
 
 @dataclass
@@ -33,8 +30,8 @@ class _Visits:
 
 
 class Recordings:
-    def __init__(self, ax: "Axiom", workflow: str, refs: list[str]) -> None:
-        self._ax, self._workflow, self._refs = ax, workflow, refs
+    def __init__(self, connection: Connection, workflow: str, refs: list[str]) -> None:
+        self._connection, self._workflow, self._refs = connection, workflow, refs
         self._read_names: set[str] = set()
         # By subject and step name, then by run.
         self._visits: defaultdict[tuple[str, str], dict[int, _Visits]] = defaultdict(dict)
@@ -60,7 +57,7 @@ class Recordings:
 
     @cached_property
     def _real_runs(self) -> dict[tuple[str, str | None], str]:
-        rows = self._ax._read("runs_by_event", workflow=self._workflow, refs=self._refs)
+        rows = self._connection.read("runs_by_event", workflow=self._workflow, refs=self._refs)
         return {(subject, event_id): id for subject, event_id, id in rows}
 
     def _likest(self, start: RunStart, step: Step) -> list[Recording]:
@@ -81,7 +78,9 @@ class Recordings:
         if name in self._read_names:
             return
         self._read_names.add(name)
-        for subject, start, row, attempts, tasks in self._ax._read("recordings", name=name, refs=self._refs):
+        for subject, start, row, attempts, tasks in self._connection.read(
+            "recordings", name=name, refs=self._refs
+        ):
             step = Step(**row)
             visits = self._visits[subject, step.name].setdefault(step.run, _Visits(*start))
             visits.recordings.append(

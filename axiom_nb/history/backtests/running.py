@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 import orjson
 
@@ -21,21 +20,19 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.runs import Subject
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
-
-if TYPE_CHECKING:
-    from axiom_nb.client import Axiom
+from axiom_nb.services import Services
 
 
-def simulate(ax: "Axiom", plan: Plan, scratch: Home, stop: StopFlag) -> Simulation:
+def simulate(services: Services, plan: Plan, scratch: Home, stop: StopFlag) -> Simulation:
     """`scratch` takes the tables, files and notebooks that the backtest makes."""
     events = plan.events
     sim = Simulation(scratch.limits, time_of(events[0]) if events else plan.until or 0, stop)
     refs = list({ref for event in events if (ref := event.get("ref"))})
-    borrow = partial(_borrow, ax._home, scratch)
-    scratch.secrets.symlink_to(ax._home.secrets)
-    scratch.settings.symlink_to(ax._home.settings)
-    with closing(UserCode(sim, scratch, ax._library, plan.functions)) as code:
-        recordings = Recordings(ax, plan.workflow, refs)
+    borrow = partial(_borrow, services.home, scratch)
+    scratch.secrets.symlink_to(services.home.secrets)
+    scratch.settings.symlink_to(services.home.settings)
+    with closing(UserCode(sim, scratch, services.library, plan.functions)) as code:
+        recordings = Recordings(services.connection, plan.workflow, refs)
         script = Script(sim, code, recordings, plan.stubs, plan.live, borrow, horizon=sim.core.now)
         sim.observer = StandIns(script)
         functions = [e["content"]["code"] for e in plan.entries if "code" in e["content"]]
@@ -44,7 +41,7 @@ def simulate(ax: "Axiom", plan: Plan, scratch: Home, stop: StopFlag) -> Simulati
         sim.command("define", entries=plan.entries, origin=None, replace=True)
         sim.command("set_work_service", url="backtest:", tenant="backtest", secret=None)
         sim.core.routing.read_ahead([events])
-        introduce = _introducer(ax, sim, refs)
+        introduce = _introducer(services, sim, refs)
         for event in events:
             sim.run_until(time_of(event))
             introduce(event)
@@ -58,13 +55,13 @@ def simulate(ax: "Axiom", plan: Plan, scratch: Home, stop: StopFlag) -> Simulati
     return sim
 
 
-def _introducer(ax: "Axiom", sim: Simulation, refs: list[str]) -> Callable[[NewEvent], None]:
+def _introducer(services: Services, sim: Simulation, refs: list[str]) -> Callable[[NewEvent], None]:
     """An event about an unknown subject reaches every graph's wait, so the home's subjects are known here.
 
     An event that the home stored before it knew the subject does not make it known.
     """
-    subjects = {row["ref"]: row for row in ax._read("subjects", refs=refs)}
-    strays = {(source, id) for source, id in ax._read("stray_events", refs=list(subjects))}
+    subjects = {row["ref"]: row for row in services.connection.read("subjects", refs=refs)}
+    strays = {(source, id) for source, id in services.connection.read("stray_events", refs=list(subjects))}
 
     def introduce(event: NewEvent) -> None:
         if (ref := event.get("ref")) in subjects and (event["source"], event.get("id")) not in strays:

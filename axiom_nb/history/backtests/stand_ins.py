@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from axiom_nb.client import entries
 from axiom_nb.history.backtests.actors import Actors
 from axiom_nb.history.backtests.people import People
 from axiom_nb.history.backtests.script import Script
@@ -10,6 +9,7 @@ from axiom_nb.history.backtests.user_code import WORKER
 from axiom_nb.model.steps import Step
 from axiom_nb.model.values import Json
 from axiom_nb.protocol.activations import Activation
+from axiom_nb.services.definitions import entries
 
 
 class StandIns:

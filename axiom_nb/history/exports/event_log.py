@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
-from axiom_nb.client.results import Result
 from axiom_nb.model.errors import InvalidInput, require_choice
+from axiom_nb.services.results import Result
 
 _CASE = "case:"
 # A spreadsheet takes a cell that begins so for a formula.

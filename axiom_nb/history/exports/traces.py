@@ -5,9 +5,9 @@ from hashlib import sha256
 from itertools import islice
 from urllib.parse import urlsplit
 
-from axiom_nb.client.results import Result
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.model.values import JsonObject
+from axiom_nb.services.results import Result
 
 try:
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter

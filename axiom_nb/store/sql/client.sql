@@ -49,7 +49,7 @@ SELECT json_array(t, r.id, r.subject) FROM axiom.tasks t JOIN axiom.run_starts r
 WHERE starts_with(t.id, $prefix) LIMIT 2;
 
 -- name: all_subjects
-SELECT to_json(s) FROM axiom.subjects s ORDER BY n DESC;
+SELECT json_array(id, ref, created_at) FROM axiom.subjects ORDER BY n DESC;
 
 -- name: recent_refs
 SELECT to_json(ref) FROM axiom.subjects ORDER BY n DESC LIMIT 1000;

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from axiom_nb.client import services_of
 from axiom_nb.model.data.markers import MARKER
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.previews.attachments import Attachment, Keys, file_name, separated, with_phrases
@@ -27,17 +28,19 @@ def shown_value(ax: "Axiom", stored: str | None) -> JsonObject | None:
         return f"<missing {what}>" if file["missing"] else f"<{what}>"
 
     value = json.loads(stored) if stored and f'"{MARKER}"' in stored else parsed(stored)
-    text = pretty(with_phrases(value, ax._home, phrase))
+    text = pretty(with_phrases(value, services_of(ax).home, phrase))
     return None if text is None else {"text": text, "files": list(files.values())[:_FILES]}
 
 
 def shown_entries(ax: "Axiom", stored: str | None) -> list[tuple[str, str]]:
-    return entries(separated(parsed(stored), ax._home)[0])
+    return entries(separated(parsed(stored), services_of(ax).home)[0])
 
 
 def shown_file(ax: "Axiom", marker: str) -> JsonObject | None:
     """The file of a marker that a query has read."""
-    return next((_linked(ax, file) for file in separated(json.loads(marker), ax._home)[1].values()), None)
+    return next(
+        (_linked(ax, file) for file in separated(json.loads(marker), services_of(ax).home)[1].values()), None
+    )
 
 
 def _linked(ax: "Axiom", file: Attachment) -> JsonObject:

@@ -1,0 +1,133 @@
+"""The methods of `Axiom` that define graphs, subscriptions, schedules and sources, and manage them."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from axiom_nb.client.methods import Methods
+from axiom_nb.model.definitions import Kind
+from axiom_nb.model.times import Duration, Moment
+from axiom_nb.services.definitions import entries
+from axiom_nb.services.definitions.applying import Applied
+from axiom_nb.services.definitions.catalog import Defined, ListedDefinition
+from axiom_nb.services.definitions.documents import Document, read_document
+from axiom_nb.services.definitions.entries import IfActive, Names
+from axiom_nb.services.definitions.schedules import ScheduleSettings
+from axiom_nb.services.definitions.sources import SourceStatus
+from axiom_nb.services.read_models.definitions import CatchUp
+from axiom_nb.services.results import Table
+
+
+class DefinitionMethods(Methods):
+    def define(self, workflow: Document, *, replace: bool = False) -> Defined:
+        """Publishes a graph from a path or a dict. Unchanged content makes no new revision."""
+        limits = self._services.home.limits
+        return self._services.definitions.define(
+            entries.graph(*read_document(workflow, limits), limits), replace
+        )
+
+    def apply(self, *paths: str | os.PathLike[str], replace: bool = False) -> Table[Applied]:
+        """Defines all that these JSON files or folders hold, or nothing if any of it is wrong."""
+        return Table(self._services.definition_files.apply(paths, replace))
+
+    def subscribe(
+        self,
+        name: str,
+        *,
+        on: Names = None,
+        filter: str | None = None,
+        start: object = None,
+        dispatch: bool = False,
+        if_active: IfActive = "skip",
+        enabled: bool | None = None,
+        replace: bool = False,
+    ) -> Defined:
+        """From now on, events of the types `on` that pass `filter` start workflows, or wake waits."""
+        content = entries.subscription(on, filter, start, dispatch, if_active, self._services.home.limits)
+        entry = entries.entry("subscription", name, content, enabled=enabled)
+        return self._services.definitions.define(entry, replace)
+
+    def define_subscription(self, subscription: Document, *, replace: bool = False) -> Defined:
+        """A subscription from JSON."""
+        limits = self._services.home.limits
+        entry = entries.subscription_document(*read_document(subscription, limits), limits)
+        return self._services.definitions.define(entry, replace)
+
+    def schedule(
+        self,
+        name: str,
+        cron: str,
+        *,
+        workflow: object = None,
+        subject: str | None = None,
+        notebook: str | os.PathLike[str] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        timezone: str = "UTC",
+        catch_up: CatchUp = "latest",
+        enabled: bool | None = None,
+        timeout: Duration = "PT1H",
+        live: bool = False,
+        kernel: str | None = None,
+        python: str | os.PathLike[str] | None = None,
+        fork: bool = True,
+        environment: Mapping[str, object] | None = None,
+        replace: bool = False,
+    ) -> Defined:
+        """Starts a workflow on a subject, or runs a trigger notebook with `inputs` as its parameters."""
+        given = {key: value for key, value in locals().items() if key in ScheduleSettings.__annotations__}
+        entry = self._services.schedules.entry(ScheduleSettings(**given))
+        return self._services.definitions.define(entry, replace)
+
+    def fire(self, schedule: str) -> None:
+        """Fires the schedule or polls the source once: now, or as soon as its last firing has ended."""
+        self._services.schedules.fire(schedule)
+
+    def backfill(self, schedule: str, start: Moment, end: Moment) -> None:
+        """Fires the instants from `start` to `end` that have not succeeded, in order, one at a time.
+
+        Both ends are included. A time without a zone is taken to be in the schedule's zone.
+        """
+        self._services.schedules.backfill(schedule, start, end)
+
+    def source(
+        self,
+        type: str,
+        *,
+        name: str | None = None,
+        every: Duration | None = "PT1M",
+        secret: str | None = None,
+        webhook_secret: str | None = None,
+        timeout: Duration = "PT30M",
+        enabled: bool | None = None,
+        replace: bool = False,
+        **settings: Any,
+    ) -> Defined:
+        """Polls a source, and emits what is new from now on.
+
+        `type` is "github", "jira", "folder", "query" or one that another package adds, and decides the other
+        settings. `secret` and `webhook_secret` are the names of secrets.
+        """
+        settings |= {"name": name, "every": every, "timeout": timeout}
+        settings |= {"secret": secret, "webhook_secret": webhook_secret}
+        return self._services.definitions.define(
+            self._services.sources.entry(type, settings, enabled), replace
+        )
+
+    def sources(self) -> Table[SourceStatus]:
+        """Every source, with its last success and its last error."""
+        return Table(self._services.sources.statuses())
+
+    def definitions(self) -> Table[ListedDefinition]:
+        """Every workflow, action, subscription and schedule, with where it was defined."""
+        return Table(self._services.definitions.listed())
+
+    def pause(self, name: str, *, kind: Kind | None = None) -> None:
+        """Nothing of that name (and `kind`, if given) starts any more. What is under way continues."""
+        self._services.definitions.set_paused(name, kind, True)
+
+    def resume(self, name: str, *, kind: Kind | None = None) -> None:
+        self._services.definitions.set_paused(name, kind, False)
+
+    def remove(self, name: str, *, kind: Kind | None = None) -> None:
+        """Removes a definition. Its history stays, and its active runs finish."""
+        self._services.definitions.remove(name, kind)

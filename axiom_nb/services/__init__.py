@@ -1,0 +1,80 @@
+"""Everything that can be done with an open home. The client, views, HTTP API and command line all use it.
+
+A service checks its arguments, sends typed messages from `protocol/`, and returns typed results.
+Each is given only the parts that it needs. To add one, write its module and add a line to `Services`.
+"""
+
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from axiom_nb.actions.library import Library
+from axiom_nb.host import Session
+from axiom_nb.platform import interrupts
+from axiom_nb.services.connection import Connection
+from axiom_nb.services.definitions.applying import DefinitionFiles
+from axiom_nb.services.definitions.catalog import Definitions
+from axiom_nb.services.definitions.schedules import Schedules
+from axiom_nb.services.definitions.sources import Sources
+from axiom_nb.services.events import Events
+from axiom_nb.services.functions.defining import Functions
+from axiom_nb.services.past_events import PastEvents
+from axiom_nb.services.process.execution import Execution
+from axiom_nb.services.queries import Queries
+from axiom_nb.services.runs import Runs
+from axiom_nb.services.stored_values import StoredValues
+from axiom_nb.services.subjects import Subjects
+from axiom_nb.services.tasks import Tasks
+from axiom_nb.services.tokens import Tokens
+from axiom_nb.services.upkeep import Upkeep
+from axiom_nb.services.work_service import WorkService
+
+if TYPE_CHECKING:
+    from axiom_nb.host.clock import Clock
+
+
+class Services:
+    def __init__(self, session: Session, clock: "Clock | None", facade: object) -> None:
+        """Stored source that uses `ax` is given `facade` in its place."""
+
+        def resolve(kind: str, name: str) -> object:
+            return facade if kind == "home" else self.functions.resolve(kind, name)
+
+        self.home = session.home
+        self.connection = connection = Connection(session, clock)
+        self.library = library = Library(session, resolve)
+        self.execution = execution = Execution(connection, library)
+        self.values = values = StoredValues(connection, execution)
+        self.queries = queries = Queries(connection)
+        self.definitions = definitions = Definitions(connection, library, values)
+        self.functions: Functions = Functions(connection, library, execution, definitions, values)
+        self.events = events = Events(connection, values)
+        self.past_events = PastEvents(connection)
+        self.schedules = schedules = Schedules(connection, definitions, values)
+        self.sources = sources = Sources(connection, definitions, events, queries)
+        self.definition_files = DefinitionFiles(self.home, definitions, schedules, sources)
+        self.runs = Runs(connection, definitions, queries)
+        self.tasks = Tasks(connection, values)
+        self.subjects = Subjects(connection)
+        self.tokens = Tokens(connection)
+        self.work_service = WorkService(connection, values)
+        self.upkeep = Upkeep(connection)
+
+        connection.before_request = self.functions.store_changes
+        session.on_loss = self.close
+
+    def close(self) -> None:
+        # The callbacks run from last to first, and each runs even if another fails.
+        with interrupts.deferred(), ExitStack() as steps:
+            if not self.connection.begin_closing():
+                return
+            steps.callback(self.connection.finish_closing)
+            steps.callback(self.execution.leave)
+            steps.callback(self.connection.changes.close)
+            if not self.connection.is_stale():
+                self.functions.store_changes()
+
+    def after_fork(self) -> None:
+        """Drops what belongs to the parent process."""
+        self.connection.after_fork()
+        self.execution.after_fork()
+        self.functions.after_fork()

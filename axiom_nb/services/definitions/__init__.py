@@ -1,0 +1,1 @@
+"""Checks and stores workflows, actions, subscriptions, schedules and sources."""

@@ -1,0 +1,149 @@
+"""Defines everything that a set of JSON files holds, or nothing if any of it is wrong."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import Literal
+
+from axiom_nb.model.definitions import Definition
+from axiom_nb.model.errors import InvalidInput, require_path, unknown
+from axiom_nb.model.home import Home
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.protocol.commands import Entry
+from axiom_nb.services import origins
+from axiom_nb.services.definitions import action_types, entries
+from axiom_nb.services.definitions.catalog import Defined, Definitions
+from axiom_nb.services.definitions.documents import read_document
+from axiom_nb.services.definitions.schedules import Schedules, ScheduleSettings
+from axiom_nb.services.definitions.sources import Sources
+
+_FAULTS_SHOWN = 20
+_OTHER_NAMES = {"workflow_definition_name": "workflow", "workflow_definition_id": "workflow"}
+
+
+class Applied(Defined):
+    change: Literal["created", "updated", "unchanged"]
+    file: str
+
+
+class DefinitionFiles:
+    def __init__(self, home: Home, definitions: Definitions, schedules: Schedules, sources: Sources) -> None:
+        self._home, self._definitions, self._schedules, self._sources = home, definitions, schedules, sources
+
+    def apply(self, paths: Iterable[object], replace: bool) -> list[Applied]:
+        places = [require_path(path).resolve() for path in paths]
+        known = {(each.kind, each.name): each for each in self._definitions.current()}
+        found, faults = list[Entry](), list[str]()
+        for file in dict.fromkeys(file for place in places for file in _files(place)):
+            try:
+                found += self._entries_of(file)
+            except InvalidInput as error:
+                faults.append(str(error) if str(error).startswith(str(file)) else f"{file}: {error}")
+        if faults := faults or [*_repeats(found), *_unknown_workflows(found, known.values())]:
+            more = [f"And {len(faults) - _FAULTS_SHOWN:,} more."] if faults[_FAULTS_SHOWN:] else []
+            raise InvalidInput("\n".join(["Nothing was applied.", *faults[:_FAULTS_SHOWN], *more]))
+        ours = {key: each for key, each in known.items() if _came_from(each, places)}
+        for each in found:
+            # A definition may have moved from one of these files to another.
+            each["replace"] = ours.pop((each["kind"], each["name"]), None) is not None
+        defined = self._definitions.store(found, None, replace)
+        origins.warn(
+            f"The {each.kind} {each.name!r} is no longer in {each.file}, but stays until you remove it."
+            for each in ours.values()
+            if any(Path(each.file or "").is_relative_to(place) for place in places)
+        )
+        return [
+            Applied(**new, change=_change(known.get((new.kind, new.name)), new), file=each["file"])
+            for new, each in zip(defined, found, strict=True)
+        ]
+
+    def _entries_of(self, path: Path) -> list[Entry]:
+        content, _ = read_document(path, self._home.limits)
+        return [self._entry(each, path) for each in (content if isinstance(content, list) else [content])]
+
+    def _entry(self, document: Json, file: Path) -> Entry:
+        match document:
+            case {"nodes": _} | {"content": _}:
+                return entries.graph(document, file, self._home.limits)
+            case {"executionMode": _} | {"tools": _}:
+                found = action_types.action_document(document, file)
+                action_types.check_budget(found["content"], self._home)
+                return found
+            case {"routing": _}:
+                return entries.subscription_document(document, file, self._home.limits)
+            case {"cron": _}:
+                return self._schedules.entry(_schedule_settings(_keywords(document), file.parent)) | {
+                    "file": str(file)
+                }
+            case {"type": _}:
+                settings = _keywords(document)
+                return self._sources.entry(settings.pop("type"), settings, settings.pop("enabled"), file)
+        raise InvalidInput(
+            "This is not a definition. A workflow has 'nodes', an action type 'executionMode', a toolset "
+            "'tools', a subscription 'routing', a schedule 'cron' and a source 'type'."
+        )
+
+
+def _schedule_settings(given: JsonObject, folder: Path) -> ScheduleSettings:
+    keys = [field.name for field in fields(ScheduleSettings)]
+    for key in given.keys() - keys:
+        raise InvalidInput(str(unknown("key", key, keys, f"A schedule has {', '.join(keys)}.")))
+    present: JsonObject = {key: value for key, value in given.items() if value is not None}
+    settings = ScheduleSettings(present.pop("name", None), present.pop("cron", None), **present)
+    if isinstance(settings.notebook, str):
+        settings.notebook = folder / require_path(settings.notebook)
+    if isinstance(settings.python, str) and "/" in settings.python:  # Without a slash it names a command.
+        settings.python = folder / require_path(settings.python)
+    return settings
+
+
+def _files(place: Path) -> Iterator[Path]:
+    """Hidden folders are skipped, since they hold homes, git's files and Jupyter's checkpoints."""
+    if not place.is_dir():
+        yield place
+        return
+    for folder, folders, names in os.walk(place, onerror=_unreadable):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(folder, name) for name in sorted(names) if re.fullmatch(r"(?i)[^.].*\.json", name))
+
+
+def _unreadable(error: OSError) -> None:
+    raise InvalidInput(f"Nothing was applied. {error.filename} cannot be read: {error.strerror}.")
+
+
+def _keywords(document: JsonObject) -> JsonObject:
+    """The keys of a schedule or a source are Python's keywords, in camel case."""
+    snake = {re.sub(r"(?<=[a-z])[A-Z]", r"_\g<0>", key).lower(): value for key, value in document.items()}
+    given = {_OTHER_NAMES.get(key, key): value for key, value in snake.items() if key != "description"}
+    return given | {"enabled": entries.enabled(given)}
+
+
+def _repeats(found: list[Entry]) -> Iterator[str]:
+    first: dict[tuple[str, str], Entry] = {}
+    for each in found:
+        for name in {each["name"], each.get("alias") or each["name"]}:
+            if (other := first.setdefault((each["kind"], name), each)) is not each:
+                yield f"{each['file']}: the {each['kind']} {name!r} is in {other['file']} too."
+
+
+def _unknown_workflows(found: list[Entry], defined: Iterable[Definition]) -> Iterator[str]:
+    workflows = [(each["name"], each.get("alias")) for each in found if each["kind"] == "workflow"]
+    workflows += [(each.name, each.alias) for each in defined if each.kind == "workflow"]
+    names = {name for both in workflows for name in both if name}
+    for each in found:
+        content = each["content"] if each["kind"] in ("subscription", "schedule") else {}
+        for name in {*content.get("start", ()), content.get("workflow")} - {None, *names}:
+            yield f"{each['file']}: {unknown('workflow', name, names, 'Apply its file too.')}"
+
+
+def _came_from(definition: Definition, places: list[Path]) -> bool:
+    """Whether the definition was applied from one of these places, or from a file that is gone."""
+    if definition.origin or not definition.file:
+        return False
+    return not (file := Path(definition.file)).exists() or any(map(file.is_relative_to, places))
+
+
+def _change(old: Definition | None, new: Defined) -> str:
+    return "created" if old is None else "unchanged" if old.revision == new.revision else "updated"

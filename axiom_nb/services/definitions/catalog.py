@@ -1,0 +1,162 @@
+"""Stores, lists, pauses and removes definitions of every kind."""
+
+import os
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from typing import Any
+
+from axiom_nb.actions.library import Library
+from axiom_nb.actions.notebook import differs_from_file, read_notebook
+from axiom_nb.model.data.records import Record
+from axiom_nb.model.definitions import KINDS, Definition, Kind, is_function
+from axiom_nb.model.errors import DefinitionConflict, InvalidInput, require_choice, require_text, unknown
+from axiom_nb.model.times import to_datetime
+from axiom_nb.model.values import JsonObject
+from axiom_nb.protocol.commands import Define, Entry, RemoveDefinition, SetPaused
+from axiom_nb.protocol.queries import GetDefinition, GetWorkflowId, ListDefinitions, NewestRevision
+from axiom_nb.services import origins
+from axiom_nb.services.connection import Connection
+from axiom_nb.services.definitions import action_types, entries
+from axiom_nb.services.definitions.event_types import misspelt_event_types
+from axiom_nb.services.definitions.reports import check_addresses
+from axiom_nb.services.read_models import Page, Window
+from axiom_nb.services.read_models.definitions import RevisionSummary, StoredRevision
+from axiom_nb.services.stored_values import StoredValues
+from axiom_nb.values import encode_inputs
+
+
+class Defined(Record):
+    kind: Kind
+    name: str
+    revision: int
+
+
+class ListedDefinition(Record):
+    kind: Kind
+    name: str
+    revision: int
+    paused: bool
+    # The notebook or script that defined it, and the file that it was read from.
+    origin: str | None
+    file: str | None
+    defined_at: datetime
+    # Whether it runs a stored notebook whose file has changed since.
+    stale: bool
+
+
+class Definitions:
+    def __init__(self, connection: Connection, library: Library, values: StoredValues) -> None:
+        self._connection, self._library, self._values = connection, library, values
+        self._home = connection.home
+
+    # Changing definitions.
+
+    def define(self, entry: Entry, replace: bool = False) -> Defined:
+        """Stores one definition, with the calling notebook or script as its origin."""
+        return self.store([entry], origins.origin(), replace)[0]
+
+    def store(self, new: list[Entry], origin: str | None, replace: bool) -> list[Defined]:
+        """Stores all the definitions or none."""
+        for each in new:
+            if each["kind"] == "action":
+                action_types.check_budget(each["content"], self._home)
+                check_addresses(each["content"], self._home)
+        # `Connection.send` would first store this process's functions, which is done by this very method.
+        send = self._connection.session.call
+        try:
+            reply = send(Define(new, origin, bool(replace)))
+        except DefinitionConflict as conflict:
+            # A notebook that has been renamed or deleted no longer owns its definitions.
+            is_owned = any(place[0] != "/" or os.path.exists(place) for place in conflict.places)
+            if is_owned or len({each["name"] for each in new}) > 1:
+                raise
+            reply = send(Define(new, origin, replace=True))
+        origins.warn([*reply.warnings, *misspelt_event_types(new, self._connection)])
+        return [
+            Defined(kind=each["kind"], name=each["name"], revision=revision)
+            for each, revision in zip(new, reply.revisions, strict=True)
+        ]
+
+    def set_paused(self, name: object, kind: Kind | None, paused: bool) -> None:
+        self._connection.send(SetPaused(_checked_name(name, kind), kind, paused))
+
+    def remove(self, name: object, kind: Kind | None) -> None:
+        self._connection.send(RemoveDefinition(_checked_name(name, kind), kind))
+
+    def refresh_notebooks(self, names: Collection[str], kind: Kind = "action") -> None:
+        """Stores the notebooks of those definitions again, as their files are now."""
+        for old in self.current(kind):
+            if old.name in names and self.is_stale(kind, old.name, old.revision):
+                content = self.content(old)
+                content = content | {"notebook": read_notebook(content["path"])}
+                self.store([entries.entry(kind, old.name, content, old.file)], old.origin, replace=True)
+
+    # Reading definitions.
+
+    def current(self, kind: Kind | None = None) -> list[Definition]:
+        """The definitions that have not been removed, ordered by kind and name."""
+        found = (each for each in self._connection.send(ListDefinitions()) if kind in (None, each.kind))
+        return sorted(found, key=lambda each: (KINDS.index(each.kind), each.name))
+
+    def listed(self) -> list[ListedDefinition]:
+        return [
+            ListedDefinition(
+                {name: vars(each).get(name) for name in ListedDefinition.__annotations__},
+                defined_at=to_datetime(each.defined_at),
+                stale=self.is_stale(each.kind, each.name, each.revision),
+            )
+            for each in self.current()
+        ]
+
+    def named(self, kind: Kind, name: str) -> Definition:
+        """A graph is found by its id or by its name."""
+        known = {key: each for each in self.current(kind) for key in (each.alias, each.name) if key}
+        if name not in known:
+            raise unknown(kind, name, known)
+        return known[name]
+
+    def newest(self, kind: Kind, name: str) -> NewestRevision | None:
+        return self._connection.send(GetDefinition(kind, name))
+
+    def content(self, definition: Definition) -> JsonObject:
+        """The result is cached, so the caller must not change it."""
+        return self._library.content(definition.kind, definition.name, definition.revision)
+
+    def is_stale(self, kind: str, name: str, revision: int) -> bool:
+        """Whether that revision runs a stored notebook which differs from its file."""
+        if kind not in ("action", "schedule"):
+            return False
+        content = self._library.content(kind, name, revision)
+        return bool(content.get("notebook") and differs_from_file(content))
+
+    def workflow_id(self, workflow: object) -> str:
+        """An unknown name is returned as it is, since the runs of a removed workflow can still be read."""
+        return self._connection.send(GetWorkflowId(require_text("workflow", entries.name_of(workflow))))
+
+    def revisions(self, workflow: str, window: Window) -> Page[RevisionSummary]:
+        """Newest first."""
+        return self._connection.read_page(RevisionSummary.from_row, "api_revisions", window, name=workflow)
+
+    def revision(self, workflow: str, number: int) -> StoredRevision | None:
+        rows = self._connection.read("api_revision", name=workflow, revision=number)
+        return StoredRevision.from_row(rows[0]) if rows else None
+
+    def encode_inputs(self, inputs: Mapping[str, Any] | None, workflow: object) -> JsonObject:
+        """The inputs of a run or a schedule, in the values mode of that workflow."""
+        if inputs is not None and not isinstance(inputs, Mapping):
+            raise InvalidInput(f"inputs is a dict of names to values, not {type(inputs).__name__}.")
+
+        def is_exact() -> bool:
+            """A function has a mode of its own. A graph or a notebook takes this process's mode."""
+            name = entries.name_of(workflow)
+            found = self.newest("workflow", name) if isinstance(name, str) else None
+            mode = found.content.get("values") if found and is_function(found.content) else self._values.mode
+            return mode == "exact"
+
+        return encode_inputs(inputs, "The input", self._home, exact=is_exact) if inputs else {}
+
+
+def _checked_name(name: object, kind: Kind | None) -> str:
+    if kind is not None:
+        require_choice("kind", kind, KINDS)
+    return require_text("A definition's name", entries.name_of(name))

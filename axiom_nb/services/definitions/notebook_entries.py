@@ -1,0 +1,99 @@
+"""Checks what users give about a notebook, for a notebook action or a schedule."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from axiom_nb.actions.notebook.files import kernel_name, notebook_of, read_notebook
+from axiom_nb.actions.notebook.kernels.launch import NATIVE, kernel_spec, no_ipykernel, require_interpreter
+from axiom_nb.actions.notebook.parameters.injection import input_warnings
+from axiom_nb.model.errors import AxiomError, InvalidInput, require_names, require_path, require_text
+from axiom_nb.model.values import JsonObject
+from axiom_nb.services import origins
+from axiom_nb.services.definitions.entries import Names, variables
+
+PathLike = str | os.PathLike[str]
+_PROBE = "import importlib.util as u; print('ipykernel', u.find_spec('ipykernel') is not None)"
+_PROBE_S = 20
+
+
+def notebook(
+    path: PathLike,
+    live: bool,
+    kernel: str | None,
+    environment: Mapping[str, object] | None,
+    preload: Names,
+    *,
+    python: PathLike | None = None,
+    fork: bool = True,
+    is_remote: bool = False,
+) -> JsonObject:
+    """Unused options are left out, so that a definition keeps the digest that it had in format 1."""
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidInput(f"A notebook is given by its path, not as {path!r}.")
+    if not isinstance(fork, bool):
+        raise InvalidInput(f"fork is True or False, not {fork!r}.")
+    if python is not None and kernel:
+        raise InvalidInput("Give either kernel= or python=, since each chooses where the notebook runs.")
+    stored = read_notebook(path := require_path(path).absolute())
+    content = {
+        "path": str(path.resolve()),
+        "notebook": None if live else stored,
+        "python": sys.executable,
+        "kernel": kernel and require_text("kernel", kernel),
+        "environment": variables(environment),
+        "preload": require_names("preload", preload),
+        **({} if python is None else {"interpreter": _interpreter(python)}),
+        **({} if fork else {"fork": False}),
+    }
+    # A Dask worker has kernels and interpreters of its own.
+    if not is_remote:
+        origins.warn(f"{path.name} cannot run yet. {fault}" for fault in _kernel_faults(content, stored))
+    return content
+
+
+def warn_of_inputs(content: JsonObject) -> None:
+    """For a schedule, whose inputs are known when it is defined. One that cannot be a variable is refused."""
+    found = notebook_of(content)
+    is_python = "interpreter" in content or kernel_name(content, found) == NATIVE
+    file = os.path.basename(content["path"])
+    origins.warn(input_warnings(found, content["inputs"], "python" if is_python else "unknown", file))
+
+
+def _interpreter(python: PathLike) -> str:
+    if not isinstance(python, str | os.PathLike) or not os.fspath(python):
+        raise InvalidInput(
+            f"python is the path of an interpreter, such as '.venv/bin/python', not {python!r}."
+        )
+    path = require_path(python).expanduser()
+    if os.sep not in os.fspath(python) and not path.exists():
+        path = Path(shutil.which(path) or path)
+    # Links are not followed, since a virtual environment's interpreter is one.
+    return os.path.abspath(path / "bin" / "python" if path.is_dir() else path)
+
+
+def _kernel_faults(content: JsonObject, notebook: JsonObject) -> Iterator[str]:
+    python = content.get("interpreter")
+    try:
+        if not python:
+            kernel_spec(kernel_name(content, notebook), sys.executable, content["environment"])
+            return
+        require_interpreter(python)
+        environment = os.environ | content["environment"]
+        printed = subprocess.run(
+            [python, "-c", _PROBE], env=environment, input=b"", capture_output=True, timeout=_PROBE_S
+        ).stdout
+    except AxiomError as error:
+        yield str(error)
+    except (OSError, subprocess.TimeoutExpired):
+        yield f"{python} does not start. Correct python=."
+    else:
+        if b"ipykernel True" not in printed:
+            yield (
+                no_ipykernel(python)
+                if b"ipykernel False" in printed
+                else f"{python} is not a working Python."
+            )

@@ -1,0 +1,107 @@
+"""Defines, fires and lists schedules."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, get_args
+from zoneinfo import ZoneInfo
+
+from axiom_nb.model.errors import InvalidInput, require_choice, require_text, unknown
+from axiom_nb.model.times import Duration, Moment, instant_us, positive_duration_us
+from axiom_nb.model.values import JsonObject
+from axiom_nb.protocol.commands import Backfill, Entry, Fire
+from axiom_nb.protocol.queries import GetScheduling, Scheduling
+from axiom_nb.services.connection import Connection
+from axiom_nb.services.definitions import entries, notebook_entries
+from axiom_nb.services.definitions.catalog import Definitions
+from axiom_nb.services.process.chains import chain_depth
+from axiom_nb.services.read_models.definitions import CatchUp, Schedule
+from axiom_nb.services.stored_values import StoredValues
+
+
+@dataclass
+class ScheduleSettings:
+    """The arguments of `ax.schedule`, which are also the keys of a schedule's JSON file."""
+
+    name: str
+    cron: str
+    workflow: object = None
+    subject: str | None = None
+    notebook: str | os.PathLike[str] | None = None
+    inputs: Mapping[str, Any] | None = None
+    timezone: str | ZoneInfo = "UTC"
+    catch_up: CatchUp = "latest"
+    enabled: bool | None = None
+    timeout: Duration = "PT1H"
+    live: bool = False
+    kernel: str | None = None
+    python: str | os.PathLike[str] | None = None
+    fork: bool = True
+    environment: Mapping[str, object] | None = None
+
+
+class Schedules:
+    def __init__(self, connection: Connection, definitions: Definitions, values: StoredValues) -> None:
+        self._connection, self._definitions, self._values = connection, definitions, values
+
+    def entry(self, given: ScheduleSettings) -> Entry:
+        """Checks the settings, and returns what `Definitions.define` takes."""
+        from axiom_nb.engine.cron import Cron
+
+        timezone = given.timezone.key if isinstance(given.timezone, ZoneInfo) else given.timezone
+        Cron(require_text("cron", given.cron), require_text("timezone", timezone))
+        require_choice("catch_up", given.catch_up, get_args(CatchUp))
+        if (given.workflow is None) == (given.notebook is None):
+            raise InvalidInput(f"The schedule {given.name!r} needs either workflow= or notebook=.")
+        content: JsonObject = {"cron": given.cron, "timezone": timezone, "catch_up": given.catch_up}
+        content["inputs"] = self._definitions.encode_inputs(given.inputs, given.workflow)
+        if given.notebook is None:
+            subject = f"schedule/{given.name}" if given.subject is None else given.subject
+            content["workflow"] = require_text("workflow", entries.name_of(given.workflow))
+            content["subject"] = require_text("subject", subject)
+        elif given.subject is not None:
+            raise InvalidInput("A trigger notebook has no subject: each event that it emits has its own ref.")
+        else:
+            content |= notebook_entries.notebook(
+                given.notebook,
+                given.live,
+                given.kernel,
+                given.environment,
+                None,
+                python=given.python,
+                fork=given.fork,
+            )
+            content |= entries.values_mode(self._values.mode)
+            notebook_entries.warn_of_inputs(content)
+            content["timeout_us"] = positive_duration_us("timeout", given.timeout)
+        return entries.entry("schedule", given.name, content, enabled=given.enabled)
+
+    def fire(self, schedule: object) -> None:
+        """This also polls a source."""
+        name = require_text("schedule", entries.name_of(schedule))
+        self._connection.send(Fire(name, chain_depth(self._connection)))
+
+    def backfill(self, schedule: object, start: Moment, end: Moment) -> None:
+        from axiom_nb.engine.cron import Cron
+
+        known = {each.name: each for each in self._definitions.current("schedule")}
+        if (name := require_text("schedule", entries.name_of(schedule))) not in known:
+            raise unknown("schedule", name, known, "ax.definitions() lists what is defined.")
+        content = self._definitions.content(known[name])
+        zone = Cron(content["cron"], content["timezone"]).zone
+        if (first := instant_us(start, zone)) > (last := instant_us(end, zone)):
+            raise InvalidInput(f"The backfill would end at {end}, before its start at {start}.")
+        self._connection.send(Backfill(name, first, last, chain_depth(self._connection)))
+
+    def status(self) -> Scheduling:
+        """The engine's time, and whether a schedule that fell due would fire."""
+        return self._connection.send(GetScheduling())
+
+    def of_workflow(self, workflow: str) -> list[Schedule]:
+        rows = self._connection.read("api_schedules")
+        return [Schedule.from_row(row) for row in rows if row["workflow"] == workflow]
+
+    def target(self, name: str) -> str | None:
+        """The workflow that the schedule starts or the notebook that it runs, if the schedule exists."""
+        rows = self._connection.read("api_schedules")
+        return next((row["workflow"] or row["notebook"] for row in rows if row["name"] == name), None)

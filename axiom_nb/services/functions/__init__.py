@@ -1,0 +1,1 @@
+"""Stores Python functions as actions and workflows, and keeps their stored source up to date."""

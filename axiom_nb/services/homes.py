@@ -1,0 +1,57 @@
+"""Finding a home's folder, making it, and reading its settings."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from axiom_nb.model.errors import HomeError, require_path
+from axiom_nb.model.home import PROJECT_HOME, Home
+from axiom_nb.model.limits import Limits
+from axiom_nb.protocol.work import HOME_VARIABLE
+from axiom_nb.settings import read_settings
+
+Place = str | os.PathLike[str]
+
+IN_MEMORY = ":memory:"
+# The store's JSON writer goes no deeper than 255, and a value sits some levels down in a commit.
+_DEEPEST_JSON = 200
+
+
+def find_folder(home: Place | None, near: Path | None = None) -> Path:
+    if named := home or os.environ.get(HOME_VARIABLE):
+        return require_path(named).resolve()
+    here = Path.cwd() if near is None else near if near.is_dir() else near.parent
+    places = [above / PROJECT_HOME for above in (here, *here.parents)]
+    return next(filter(Path.is_dir, places), places[0]).resolve()
+
+
+def prepare(folder: Path) -> Home:
+    make_folder(folder)
+    return Home(folder, limits_in(Home(folder)))
+
+
+def make_folder(folder: Path) -> None:
+    if re.search("[\ud800-\udfff]", str(folder)):
+        raise HomeError(f"{str(folder)!a} cannot be a home, since its name is not valid UTF-8. Rename it.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not any(folder.iterdir()):  # A folder that holds other things is not ours to hide.
+            folder.chmod(0o700)
+            (folder / ".gitignore").write_text("*\n")
+    except OSError as error:
+        raise HomeError(
+            f"{folder} cannot be a home: {error.strerror}. Name a folder that you can write to."
+        ) from None
+
+
+def in_memory() -> Home:
+    """Notebooks and files need a folder even so. It goes when the home is closed."""
+    return Home(Path(tempfile.mkdtemp(prefix="axiom-")).resolve(), in_memory=True)
+
+
+def limits_in(home: Home) -> Limits:
+    limits = Limits(**read_settings(home)["limits"])
+    if limits.json_depth > _DEEPEST_JSON:
+        raise HomeError(f"{home.settings}: the limit json_depth can be raised to {_DEEPEST_JSON} at most.")
+    return limits
