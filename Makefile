@@ -25,8 +25,11 @@ front-end:
 	cd extensions/lab && npm ci && npm run check && npm run build
 
 # The peers need PostgreSQL and `temporal` on PATH.
+# Prefect's pins conflict with ours, so it has its own environment.
 bench: .venv/ready
 	$(BIN)/pip install --quiet --constraint requirements-dev.txt --group bench
+	$(PYTHON) -m venv .venv/prefect
+	.venv/prefect/bin/pip install --quiet "prefect>=3.9"
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 # Pins the newest versions that pyproject.toml allows.

@@ -19,10 +19,10 @@ def resident_mb():
     return psutil.Process().memory_info().rss / 1e6
 
 
-def apart(module, *arguments):
+def apart(module, *arguments, python=sys.executable, **options):
     """What the module prints last, as JSON, when it is run in a new process."""
-    command = [sys.executable, "-m", f"tests.benchmarks.{module}", *map(str, arguments)]
-    return json.loads(subprocess.check_output(command).splitlines()[-1])
+    command = [python, "-m", f"tests.benchmarks.{module}", *map(str, arguments)]
+    return json.loads(subprocess.check_output(command, **options).splitlines()[-1])
 
 
 def spread(values):

@@ -1,4 +1,4 @@
-"""Axiom NB beside DBOS and Temporal: the same work, in turns, each side in a new process with a new store."""
+"""Axiom NB beside DBOS, Prefect and Temporal: the same work, in turns, each in a new process and store."""
 
 import sys
 import time
@@ -10,6 +10,7 @@ from tests.benchmarks.figures import Targets, apart, spread
 from tests.benchmarks.sides import servers
 
 US, SQLITE, POSTGRES, TEMPORAL = "Axiom NB", "DBOS, SQLite", "DBOS, PostgreSQL", "Temporal"
+PREFECT = "Prefect, PostgreSQL"
 STARTS = 5  # One start of Python varies by more than the sides differ.
 
 
@@ -25,6 +26,8 @@ def one_round(n, folder, postgres):
     yield POSTGRES, apart("sides.dbos", "speed", f"{postgres}/round{n}")
     with servers.temporal() as address:  # It is never idle, so it runs only in its own turn.
         yield TEMPORAL, apart("sides.temporal", "speed", address)
+    with servers.prefect(postgres, f"prefect{n}") as options:
+        yield PREFECT, apart("sides.prefect", **options)
     for start in range(STARTS):
         yield US, to_first_run("sides.axiom", f"{folder}/first{start}")
         yield SQLITE, to_first_run("sides.dbos", f"sqlite:///{folder}/first{start}.sqlite")
@@ -46,12 +49,15 @@ def main(rounds=3):
         return median(found[measure][side])
 
     def best(pick, measure):
-        return pick(of(measure, side) for side in (SQLITE, POSTGRES, TEMPORAL))
+        return pick(of(measure, side) for side in found[measure] if side != US)
 
     print(f"\nMedians of {rounds} rounds")
     targets, step, first = Targets(), "ms a step", "s to a first run"
     for measure, times in (("steps/s", 10), ("steps/s, functions", 5), ("steps/s, attached", 3)):
         targets.at_least(f"{measure}, to the best peer's", of(measure) / best(max, "steps/s"), times)
+    targets.at_most(
+        "A lone function's time per step, to a lone graph's", of(f"{step}, functions") / of(step), 1.3
+    )
     targets.at_most("One run's time per step, to DBOS's on SQLite", of(step) / of(step, SQLITE), 1)
     targets.at_most("One run's time per step, to a bare DuckDB commit", of(step) / of("ms a bare commit"), 2)
     targets.at_most("Time to wake, to the best peer's", of("ms to wake") / best(min, "ms to wake"), 0.5)

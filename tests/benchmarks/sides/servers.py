@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from glob import glob
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.jobs import eventually
@@ -56,3 +57,34 @@ def temporal():
         is_ready = [cli, "workflow", "list", "--address", address := f"127.0.0.1:{port}"]
         with running([*command, "--db-filename", f"{folder}/temporal.db"], is_ready):
             yield address
+
+
+@contextmanager
+def prefect(postgres_url, database):
+    """Gives the options with which `apart` runs a side in Prefect's environment, against this server."""
+    python, port = Path(sys.prefix) / "prefect" / "bin" / "python", free_port()
+    subprocess.run(
+        [program("psql", "postgresql"), f"{postgres_url}/postgres", "-qc", f"CREATE DATABASE {database}"]
+    )
+    with TemporaryDirectory() as folder:
+        environment = os.environ | {
+            "PREFECT_HOME": folder,
+            "PREFECT_API_URL": (url := f"http://127.0.0.1:{port}/api"),
+            "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"{postgres_url.replace('://', '+asyncpg://')}/{database}",
+            "PREFECT_LOGGING_LEVEL": "ERROR",
+            "PREFECT_LOGGING_TO_API_ENABLED": "false",
+            "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+            "DO_NOT_TRACK": "1",
+        }
+        command = [
+            python,
+            "-m",
+            "prefect",
+            "server",
+            "start",
+            "--no-ui",
+            "--host=127.0.0.1",
+            f"--port={port}",
+        ]
+        with running(command, ["curl", "-sf", f"{url}/health"], env=environment):
+            yield {"python": python, "env": environment}
