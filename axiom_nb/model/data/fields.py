@@ -119,6 +119,12 @@ def _object(value: Json) -> Json:
     return parsed
 
 
+def _list(value: Json) -> Json:
+    if not isinstance(parsed := _parsed(value), list):
+        raise ValueError(f'must be a list, such as ["a", "b"], not {value!r}')
+    return parsed
+
+
 def _parsed(value: Json) -> Json:
     """Forms and command lines give text for every type."""
     try:
@@ -133,4 +139,5 @@ _CONVERTERS = {
     "integer": _integer,
     "boolean": _boolean,
     "object": _object,
+    "array": _list,
 }
