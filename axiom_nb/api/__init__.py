@@ -1,4 +1,4 @@
-"""The public HTTP API and the inbox page: a thin layer over the facade, so it works hosting or attached."""
+"""The public HTTP API and the inbox page: a thin layer over the services of one open home."""
 
 from axiom_nb.api.server import Server, listen
 

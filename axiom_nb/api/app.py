@@ -39,7 +39,7 @@ _CREDENTIALS = {
 
 class App(FastAPI):
     def __init__(self, ax: Axiom | None = None) -> None:
-        """Without a home it can only describe itself."""
+        """Without `ax`, the app can only produce its OpenAPI document."""
         super().__init__(
             title="Axiom NB",
             version="1",
@@ -56,7 +56,7 @@ class App(FastAPI):
             self.include_router(router, prefix="/api/v1")
         for router in (page.shell, page.contents):
             self.include_router(router, include_in_schema=False)
-        self.add_middleware(_Envelope)
+        self.add_middleware(_Middleware)
 
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
@@ -64,7 +64,9 @@ class App(FastAPI):
         return document
 
 
-class _Envelope:
+class _Middleware:
+    """Adds the security headers to every response, and routes on the path as it was sent."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

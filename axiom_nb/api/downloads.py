@@ -1,4 +1,4 @@
-"""Stored files as responses. No browser renders one, so a script in it never runs as this server's."""
+"""Sends stored files as downloads. A browser never renders one, so no script in it runs on this origin."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from fastapi.responses import FileResponse
 from axiom_nb.widgets.previews.attachments import Attachment
 
 _BYTES = "application/octet-stream"
-# What describes a route that gives one.
+# The OpenAPI description of a route that sends a file.
 DOWNLOAD: dict[str, Any] = {
     "response_class": FileResponse,
     "responses": {200: {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}}},

@@ -19,7 +19,7 @@ from axiom_nb.model.errors import (
     SecretUnreadable,
 )
 
-# The first that fits. Any other error is the request's fault: 422.
+# The first class that matches gives the status. Any other error is the request's fault, and gets 422.
 _STATUSES = {
     LimitExceeded: 413,
     NotACandidate: 403,
@@ -46,12 +46,12 @@ class Error(BaseModel):
     error: str = Field(description="The kind of error, such as `NotFound` or `InvalidAnswer`.")
     message: str = Field(description="The cause, and what to do about it.")
     fields: dict[str, str] | None = Field(default=None, description="The cause for each field at fault.")
-    problems: list[Problem] | None = Field(default=None, description="Of a workflow that is not valid.")
+    problems: list[Problem] | None = Field(default=None, description="The problems of an invalid workflow.")
     run_id: str | None = Field(default=None, description="The run that is already active.")
 
 
 class Refused(HTTPException):
-    """What is wrong with a request as HTTP, before the home has seen it."""
+    """An error in the HTTP request itself, found before the request reaches the home."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(status, message, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
@@ -59,7 +59,7 @@ class Refused(HTTPException):
 
 def explain_errors(app: FastAPI) -> None:
     @app.exception_handler(AxiomError)
-    async def of_the_home(request: Request, error: AxiomError) -> Response:
+    async def explain_axiom_error(request: Request, error: AxiomError) -> Response:
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
         details = {name: value for name in ("fields", "run_id") if (value := getattr(error, name, None))}
         if problems := getattr(error, "problems", None):
@@ -67,7 +67,7 @@ def explain_errors(app: FastAPI) -> None:
         return _response(status, Error(error=type(error).__name__, message=str(error), **details))
 
     @app.exception_handler(RequestValidationError)
-    async def of_shape(request: Request, error: RequestValidationError) -> Response:
+    async def explain_invalid_request(request: Request, error: RequestValidationError) -> Response:
         fields = {
             ".".join(map(str, fault["loc"][1:] or fault["loc"])): fault["msg"]
             for fault in error.errors()[:_FIELDS]
@@ -77,7 +77,7 @@ def explain_errors(app: FastAPI) -> None:
         return _response(422, Error(error="InvalidInput", message=message, fields=fields))
 
     @app.exception_handler(HTTPException)
-    async def of_http(request: Request, error: HTTPException) -> Response:
+    async def explain_http_error(request: Request, error: HTTPException) -> Response:
         message = error.detail
         if error.status_code in (404, 405):
             message = f"There is no route {request.method} {request.scope['path']}."

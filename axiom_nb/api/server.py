@@ -13,12 +13,12 @@ from axiom_nb.client import Axiom
 from axiom_nb.model.errors import InvalidInput, require_text
 from axiom_nb.platform import forks
 
-USUAL_PORT = 8642
+DEFAULT_PORT = 8642
 _CLOSING_TIMEOUT_S = 5
 
 
 class Server:
-    """It answers from when it is made until it is closed, which closes the listener too."""
+    """Serves from the moment it is made. Closing it closes the listener too."""
 
     def __init__(self, ax: Axiom, listener: socket.socket) -> None:
         self._descriptor = listener.fileno()
@@ -66,11 +66,11 @@ class _Uvicorn(uvicorn.Server):
 
 
 def listen(host: str, port: int | None) -> socket.socket:
-    """With no `port`: the usual one, or a free one if that is busy. Port 0 is any free one."""
+    """Without `port` it takes the default port, or a free one if that is busy. Port 0 is any free port."""
     require_text("--host", host)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, USUAL_PORT if port is None else port), family=family)
+        listener = socket.create_server((host, DEFAULT_PORT if port is None else port), family=family)
     except (OSError, TypeError) as error:
         if getattr(error, "errno", None) != errno.EADDRINUSE:
             raise InvalidInput(f"Nothing can listen on {host!r}: {error}. Check --host and --port.") from None

@@ -28,12 +28,12 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def opened(home: Path | None) -> Axiom:
-    """For a command that writes. Only `demo` and `serve` execute steps."""
+    """Opens the home for a command that writes. Only `demo` and `serve` execute steps."""
     return axiom_nb.open(home, execute=False)
 
 
 def existing(home: Path | None) -> Axiom:
-    """For a command that only looks, and so should leave no new home behind."""
+    """Opens the home for a command that needs its contents, and so should not create a new one."""
     if (folder := homes.find_folder(home)).exists():
         return opened(home)
     note(f"There is no home at {folder} yet.")
@@ -48,7 +48,7 @@ def parsed_json(text: str, what: str) -> Json:
 
 
 def named_values(words: list[str], what: str, *, as_text: bool = False) -> JsonObject:
-    """From JSON objects and `name=value` words. A value is JSON if it parses as that, unless `as_text`."""
+    """Merges JSON objects and `name=value` words. Unless `as_text`, a value that is valid JSON is parsed."""
     values: JsonObject = {}
     for word in words:
         name, equals, value = word.partition("=")

@@ -19,7 +19,7 @@ from axiom_nb.model.limits import MIB
 from axiom_nb.protocol.host_requests import Inventory
 from axiom_nb.services import Services
 
-# A checkpoint may need several times the log's 64 MB.
+# DuckDB's checkpoint may need several times the 64 MB of its write-ahead log.
 _MIN_FREE_BYTES = 256 * MIB
 _SHOWN = 10
 _INTERPRETER_TIMEOUT_S = 60

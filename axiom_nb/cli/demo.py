@@ -43,7 +43,7 @@ def demo(
         return
     tour = lay_out(Path("axiom-demo").absolute(), folder)
     os.environ[HOME_VARIABLE] = str(homes.prepare((home or tour.parent / ".axiom").absolute()).folder)
-    # Unlike a file named as an argument, this holds for the address that JupyterLab prints too.
+    # Unlike a file given as an argument, this option also applies to the address that JupyterLab prints.
     options = [f"--LabApp.default_url=/lab/tree/{tour.name}"]
     options += [] if browser else ["--no-browser"]
     options += [f"--port={port}"] if port else []

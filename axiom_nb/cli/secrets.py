@@ -1,4 +1,4 @@
-"""Commands about secrets. A value never comes from the command's own words, which others can see."""
+"""Commands about secrets. A value is never an argument, since other users can see arguments."""
 
 import sys
 from typing import Annotated

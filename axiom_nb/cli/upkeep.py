@@ -1,4 +1,4 @@
-"""Commands that keep a home."""
+"""Commands that back up, restore, check and prune a home."""
 
 from pathlib import Path
 from typing import Annotated
@@ -79,7 +79,7 @@ def _salvage(home: Path, new: Path) -> list[str]:
 
     try:
         return recovery.salvage(Home(home), new)
-    except Conflict as is_open:  # Its host may be able to read all of it.
+    except Conflict as is_open:  # The home is open, and its host may still be able to make a full backup.
         try:
             with opened(home) as ax:
                 ax.backup(new)

@@ -42,7 +42,7 @@ def _should_exit(worker: Worker, session: Session) -> bool:
 
 
 def _exit_now(worker: Worker) -> None:
-    """A job that has a process to itself is stopped by ending the process, and all that it started."""
+    """Ends this process and its descendants, which is how a job with its own process is stopped."""
     worker.jobs.reporting = False
     kill_descendants(os.getpid())
     os._exit(0)

@@ -1,4 +1,4 @@
-"""Finding a home's folder, making it, and reading its settings."""
+"""Finds a home's folder, makes it, and reads its limits."""
 
 import os
 import re
@@ -15,7 +15,7 @@ Place = str | os.PathLike[str]
 
 IN_MEMORY = ":memory:"
 # The store's JSON writer goes no deeper than 255, and a value sits some levels down in a commit.
-_DEEPEST_JSON = 200
+_MAX_JSON_DEPTH = 200
 
 
 def find_folder(home: Place | None, near: Path | None = None) -> Path:
@@ -36,7 +36,7 @@ def make_folder(folder: Path) -> None:
         raise HomeError(f"{str(folder)!a} cannot be a home, since its name is not valid UTF-8. Rename it.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if not any(folder.iterdir()):  # A folder that holds other things is not ours to hide.
+        if not any(folder.iterdir()):  # A folder with other contents keeps its permissions, and stays in git.
             folder.chmod(0o700)
             (folder / ".gitignore").write_text("*\n")
     except OSError as error:
@@ -46,12 +46,12 @@ def make_folder(folder: Path) -> None:
 
 
 def in_memory() -> Home:
-    """Notebooks and files need a folder even so. It goes when the home is closed."""
+    """A home in memory still needs a folder for notebooks and files, which is removed when it closes."""
     return Home(Path(tempfile.mkdtemp(prefix="axiom-")).resolve(), in_memory=True)
 
 
 def limits_in(home: Home) -> Limits:
     limits = Limits(**read_settings(home)["limits"])
-    if limits.json_depth > _DEEPEST_JSON:
-        raise HomeError(f"{home.settings}: the limit json_depth can be raised to {_DEEPEST_JSON} at most.")
+    if limits.json_depth > _MAX_JSON_DEPTH:
+        raise HomeError(f"{home.settings}: the limit json_depth can be raised to {_MAX_JSON_DEPTH} at most.")
     return limits

@@ -13,8 +13,9 @@ from typing import Any
 
 from axiom_nb.model.errors import AxiomWarning
 from axiom_nb.stored_code.analysis.history import frames_from
+from axiom_nb.stored_code.private_apis import executed_cells
 
-# Set by a server, whose own script is not where its callers' definitions come from.
+# A server sets this, so that its callers' definitions are not attributed to the server's own script.
 on_behalf_of: ContextVar[str | None] = ContextVar("on_behalf_of", default=None)
 _collected: ContextVar[list[str] | None] = ContextVar("collected_warnings", default=None)
 
@@ -22,7 +23,7 @@ _PACKAGE = f"{Path(__file__).parents[1]}/"
 
 
 def shell() -> Any:
-    """IPython's, if this process is IPython."""
+    """IPython's shell, or None if this process is not IPython."""
     return getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
 
 
@@ -75,24 +76,24 @@ def warn(messages: Iterable[object], again: bool = False) -> None:
 
 
 def say(line: str) -> None:
-    """A script's standard output may be another program's input."""
+    """A script prints to standard error, since its standard output may be another program's input."""
     print(line, file=sys.stdout if shell() else sys.stderr)
 
 
 def callers_frame() -> FrameType | None:
-    """The innermost frame that is not ours."""
+    """The innermost frame outside this package."""
     frames = frames_from(sys._getframe())
     return next((frame for frame in frames if not frame.f_code.co_filename.startswith(_PACKAGE)), None)
 
 
 def call_path() -> object:
-    """Equal for two calls only if they come from the same place by the same way."""
+    """A value that is equal for two calls only if their whole call stacks are the same."""
     return [(frame.f_code, frame.f_lasti) for frame in frames_from(sys._getframe())]
 
 
 def cell() -> int | None:
     """The number of the cell that is running, or that ran last."""
-    return max(ipython.compile._filename_map.values(), default=None) if (ipython := shell()) else None
+    return max(executed_cells(ipython).values(), default=None) if (ipython := shell()) else None
 
 
 def in_cell() -> bool:
@@ -103,8 +104,8 @@ def in_cell() -> bool:
 
 
 def where() -> str:
-    """What to run in order to make the present defining call again."""
-    frame, cells = callers_frame(), shell().compile._filename_map if shell() else ()
+    """Names the cell or the line that the user must run to repeat the current definition."""
+    frame, cells = callers_frame(), executed_cells(shell()) if shell() else ()
     if frame and frame.f_code.co_filename not in cells:
         return f"the definition in {frame.f_code.co_filename}, line {frame.f_lineno},"
     return f"the cell that defines it (In [{cell()}])"

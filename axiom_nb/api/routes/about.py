@@ -1,4 +1,4 @@
-"""What any token may ask: whose it is, and what the API is."""
+"""The routes that any token may call: they describe the token and the API."""
 
 from typing import Any
 

@@ -17,7 +17,7 @@ router = routes_for("owner", tag="action types")
 
 
 class ActionType(Definition):
-    """Its code and its environment are left out, since either may hold a credential."""
+    """An action's code and environment are left out, since either may hold a credential."""
 
     mode: str = Field(description="How it runs, such as `python` or `notebook`.")
     stale: bool = Field(description="Whether its stored notebook differs from the file.")

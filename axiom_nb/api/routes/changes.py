@@ -1,4 +1,4 @@
-"""A stream that says when to read again."""
+"""A stream of server-sent events that tells a client when to read again."""
 
 import asyncio
 import time

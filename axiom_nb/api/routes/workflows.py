@@ -67,13 +67,13 @@ def get_workflow(services: HomeServices, id: str) -> WorkflowDetail:
 
 @router.delete("/workflows/{id}", status_code=204)
 def remove_workflow(ax: Ax, id: str) -> None:
-    """Its history stays, and active runs finish."""
+    """The workflow's history stays, and its active runs finish."""
     ax.remove(id, kind="workflow")
 
 
 @router.post("/workflows/{id}/pause")
 def pause_workflow(services: HomeServices, id: str) -> WorkflowDetail:
-    """No run of it starts any more. Those under way continue."""
+    """No new run of the workflow starts. Its active runs continue."""
     services.definitions.set_paused(id, "workflow", True)
     return get_workflow(services, id)
 

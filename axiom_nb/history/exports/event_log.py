@@ -15,7 +15,7 @@ from axiom_nb.model.errors import InvalidInput, require_choice
 from axiom_nb.services.results import Result
 
 _CASE = "case:"
-# A spreadsheet takes a cell that begins so for a formula.
+# A spreadsheet treats a cell that begins with one of these as a formula.
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _XES_HEAD = """<?xml version="1.0" encoding="UTF-8"?>
@@ -28,7 +28,7 @@ _XES_HEAD = """<?xml version="1.0" encoding="UTF-8"?>
 
 
 def write_event_log(path: Path, pages: Iterator[Result]) -> None:
-    """Whole or not at all. There is always a first page, if only for its columns."""
+    """Writes the whole file or nothing. `pages` has at least one page, which gives the columns."""
     require_choice("An event log's extension", path.suffix.lower(), _WRITERS)
     try:
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:

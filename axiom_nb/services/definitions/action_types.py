@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,6 +11,7 @@ from axiom_nb.actions.modes import MODES, runner_for
 from axiom_nb.actions.runner import GetSetting
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.data.plain import to_plain
+from axiom_nb.model.data.spelling import VERY_ALIKE, nearest
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text, unknown
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import DEFAULT_LIMITS
@@ -102,8 +102,8 @@ def action_document(document: Json, file: Path | None) -> Entry:
         if given[key] and not isinstance(given[key], list):
             raise InvalidInput(f"{key} is a list of fields, each with a 'name', not {given[key]!r}.")
     for key in document.keys() - read - {""}:
-        if near := [k for k in read if k.startswith(key)] or get_close_matches(key, read, n=1, cutoff=0.85):
-            origins.warn([f"The action {name!r} has {key!r}, which means nothing. Did you mean {near[0]!r}?"])
+        if near := next((k for k in read if k.startswith(key)), None) or nearest(key, read, VERY_ALIKE):
+            origins.warn([f"The action {name!r} has {key!r}, which means nothing. Did you mean {near!r}?"])
     return entry("action", name, declared(mode, cast(Declaration, given), own), file)
 
 

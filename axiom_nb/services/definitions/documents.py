@@ -19,14 +19,14 @@ Document = str | os.PathLike[str] | Mapping[str, Any]
 
 
 def validate(workflow: Document) -> list["Problem"]:
-    """Every problem of a graph workflow, errors first. Only errors would refuse it."""
+    """Every problem of a graph workflow, errors first. Warnings would not stop it from being defined."""
     from axiom_nb import graph
 
     return graph.validate(read_document(workflow, DEFAULT_LIMITS)[0])
 
 
 def read_document(document: Document, limits: Limits) -> tuple[Json, Path | None]:
-    """Its content, and the file that it came from."""
+    """The document's content, and the file that it came from, if any."""
     if not isinstance(document, str | os.PathLike):
         return to_plain(document, "The definition", limits, limit="context_bytes"), None
     path = require_path(document).absolute()

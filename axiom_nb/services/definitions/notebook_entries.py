@@ -56,7 +56,7 @@ def notebook(
 
 
 def warn_of_inputs(content: JsonObject) -> None:
-    """For a schedule, whose inputs are known when it is defined. One that cannot be a variable is refused."""
+    """Checks a schedule's inputs against its notebook. An input that cannot be a variable is refused."""
     found = notebook_of(content)
     is_python = "interpreter" in content or kernel_name(content, found) == NATIVE
     file = os.path.basename(content["path"])

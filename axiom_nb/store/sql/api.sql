@@ -1,4 +1,4 @@
--- What the HTTP API reads. Each query gives one JSON value per row. Lists arrive as JSON text.
+-- The queries behind the services' read models. Each query gives one JSON value per row. Lists arrive as JSON text.
 -- A page holds the `$size` rows that follow the one numbered `$cursor`.
 
 -- name: api_tokens
@@ -57,7 +57,7 @@ SELECT to_json(c) FROM (
 ) c ORDER BY n;
 
 -- name: api_reports
--- They are numbered by when their steps ended, which is when they were published.
+-- Reports are numbered by when their steps ended, which is when they were published.
 SELECT to_json(p) FROM (
     SELECT p.*, s.ended_n AS n FROM reports p JOIN axiom.steps s ON s.n = p.step_n
     WHERE subject = $ref AND ($cursor::BIGINT IS NULL OR s.ended_n < $cursor) ORDER BY n DESC LIMIT $size

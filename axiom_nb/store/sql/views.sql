@@ -1,7 +1,7 @@
 -- What users query. Views hold no data, so they are replaced whenever this file changes.
 -- Each view and column needs a line in comments.toml.
 
--- A stored value without the wrappers that keep its types. See model/markers.py.
+-- A stored value without the wrappers that keep its types. See model/data/markers.py.
 CREATE OR REPLACE MACRO json_form(value) AS CASE
     WHEN contains(value, '"$axiom-end"') THEN coalesce(try_cast(regexp_replace(
         value, '\{"\$axiom":"exact"(,"\w+":"([^"\\]|\\.)*")*?,"json":|,"\$axiom-end":0\}', '', 'g'
