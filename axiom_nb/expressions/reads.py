@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from axiom_nb.expressions.expression import evaluate
 from axiom_nb.model.data.markers import json_form
+from axiom_nb.model.data.spelling import nearest
 from axiom_nb.model.values import Json
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ def _read(path: _Path, variables: Mapping[str, Json]) -> Read:
         elif isinstance(value, list) and isinstance(key, int) and key < len(value):
             value = value[key]
         else:
-            near = get_close_matches(str(key), list(value), n=1) if isinstance(value, dict) else []
-            meant = _written((*path[:depth], near[0], *path[depth + 1 :])) if near else None
+            near = nearest(str(key), value, 0.6) if isinstance(value, dict) else None
+            meant = _written((*path[:depth], near, *path[depth + 1 :])) if near else None
             return Read(_written(path), None, is_missing=True, meant=meant)
     return Read(_written(path), value)
 

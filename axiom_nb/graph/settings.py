@@ -1,15 +1,12 @@
 """Validation of one node's own settings."""
 
-from difflib import get_close_matches
-
 from axiom_nb.graph.document import Node
 from axiom_nb.graph.node_types import NODE_TYPES, NodeType
 from axiom_nb.graph.node_types.common import warn_if_absent
 from axiom_nb.graph.people import check_gate
 from axiom_nb.graph.problems import Report, shown
+from axiom_nb.model.data.spelling import VERY_ALIKE, nearest
 from axiom_nb.model.values import JsonObject
-
-_ALIKE = 0.85
 
 
 def check_settings(node: Node, report: Report, in_region: bool) -> None:
@@ -28,8 +25,7 @@ def check_settings(node: Node, report: Report, in_region: bool) -> None:
 def _check_spelling(described: NodeType, config: JsonObject, report: Report) -> None:
     """Unknown settings are kept and ignored, as in Flow. One that is nearly a known one draws a warning."""
     keys = [setting.key for setting in described.settings] + ["nodes", "edges"] * described.has_graph
-    unused = {key.lower(): key for key in keys if key not in config}
+    unused = [key for key in keys if key not in config]
     for key in config:
-        if key not in keys:
-            for near in get_close_matches(key.lower().replace("_", ""), unused, n=1, cutoff=_ALIKE):
-                report.warn("MISSPELT_SETTING", f"{shown(key)} is ignored. Did you mean {unused[near]!r}?")
+        if key not in keys and (near := nearest(key.replace("_", ""), unused, VERY_ALIKE)):
+            report.warn("MISSPELT_SETTING", f"{shown(key)} is ignored. Did you mean {near!r}?")
