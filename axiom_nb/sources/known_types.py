@@ -1,8 +1,8 @@
 """The types of event that Axiom NB emits itself, and which of them a near miss was meant to be."""
 
 import re
-from collections.abc import Iterable
-from difflib import get_close_matches
+
+from axiom_nb.model.data.spelling import nearest
 
 _OF_ITEMS = "created closed reopened assigned unassigned labeled unlabeled comment.created"
 _GROUPS = {
@@ -42,8 +42,8 @@ def meant_by(type: str) -> str | None:
     group, _, what = spelled.partition(".")
     if group == "push" and not what:
         return group
-    if (group := _nearest(group, _GROUPS)) and (what := _nearest(what, _GROUPS[group].split())):
-        return f"{group}.{what}"
+    if (known := nearest(group, _GROUPS, _ALIKE)) and (end := nearest(what, _GROUPS[known].split(), _ALIKE)):
+        return f"{known}.{end}"
     return None
 
 
@@ -51,7 +51,3 @@ def _in_our_words(type: str) -> str:
     for theirs, ours in _THEIR_WORDS.items():
         type = re.sub(theirs, ours, type)
     return type
-
-
-def _nearest(word: str, words: Iterable[str]) -> str:
-    return next(iter(get_close_matches(word, list(words), n=1, cutoff=_ALIKE)), "")
