@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 
 from axiom_nb.actions.notebook.parameters.statements import Statement, parsed, will_run
+from axiom_nb.model.data.spelling import nearest
 from axiom_nb.model.values import JsonObject
 
 
@@ -65,9 +65,8 @@ def warnings_of(traces: Iterable[Trace], cells: list[JsonObject], notebook: str)
 
 
 def never_read(name: str, known: Iterable[str], notebook: str) -> str:
-    others = {other.casefold(): other for other in known if other != name}
-    near = get_close_matches(name.casefold(), others, n=1, cutoff=0.7)
-    advice = f"Did you mean {others[near[0]]!r}?" if near else "Use it there, or leave it out."
+    near = nearest(name, (other for other in known if other != name))
+    advice = f"Did you mean {near!r}?" if near else "Use it there, or leave it out."
     return f"{notebook} never reads its input {name!r}. {advice}"
 
 
