@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping, Set
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
+
+from axiom_nb.model.data.spelling import SOMEWHAT_ALIKE, nearest
 
 
 class AxiomError(Exception):
@@ -158,8 +159,8 @@ class HomeLost(HomeError):
 
 def unknown(what: str, name: object, known: Iterable[str], remedy: str = "") -> NotFound:
     """The error for a name that does not exist, with the nearest one that does."""
-    nearest = get_close_matches(str(name), list(known), n=1, cutoff=0.5)
-    advice = f"Did you mean {nearest[0]!r}?" if nearest else remedy
+    near = nearest(str(name), known, SOMEWHAT_ALIKE)
+    advice = f"Did you mean {near!r}?" if near else remedy
     return NotFound(f"There is no {what} {name!r}. {advice}".rstrip())
 
 
