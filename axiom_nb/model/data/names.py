@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection, Sequence
-from difflib import get_close_matches
 
 from axiom_nb.model.data.fields import Field
+from axiom_nb.model.data.spelling import nearest
 
 
 def matched_names(given: Collection[str], declared: Collection[str]) -> dict[str, str]:
@@ -27,7 +27,7 @@ def misspelt(who: str, unused: Collection[str], fields: Sequence[Field], given: 
     names = [field["name"] for field in fields]
     unfilled = set(names) - set(matched_names(given, names).values())
     return [
-        f"The input {name!r} reaches no parameter of {who}, and {near[0]!r} kept its default. Is it misspelt?"
+        f"The input {name!r} reaches no parameter of {who}, and {near!r} kept its default. Is it misspelt?"
         for name in unused
-        if (near := get_close_matches(name, unfilled, n=1, cutoff=0.7))
+        if (near := nearest(name, unfilled))
     ]
