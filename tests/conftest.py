@@ -15,9 +15,10 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 @pytest.fixture(scope="session")
 def data():
-    """The folder of public test data, which is kept outside the repository."""
+    """The folder of public test data. It is kept outside the repository, so not everybody has it."""
     if not DATA.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("AXIOM_TEST_DATA names no folder of test data")
+        assert "AXIOM_TEST_DATA" not in os.environ, f"AXIOM_TEST_DATA names {DATA}, which is not a folder"
+        pytest.skip("It needs the public test data. Name its folder in AXIOM_TEST_DATA")
     return DATA
 
 
