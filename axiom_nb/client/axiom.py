@@ -34,7 +34,7 @@ class Axiom(
     _axiom_reference = ("home", "")
 
     def __init__(self, session: Session, clock: "Clock | None") -> None:
-        self._services = Services(session, clock, facade=self)
+        self._services = Services(session, clock, self._resolve)
 
     @property
     def home(self) -> Path:
@@ -55,3 +55,7 @@ class Axiom(
         connection = self._services.connection
         state = "closed" if connection.is_closed else "hosting" if connection.is_hosting else "attached"
         return f"<Axiom {':memory:' if connection.home.in_memory else self.home}, {state}>"
+
+    def _resolve(self, kind: str, name: str) -> object:
+        """What a name in stored source stands for. `stored_code` also reads `home` off this bound method."""
+        return self if kind == "home" else self._services.functions.resolve(kind, name)

@@ -27,18 +27,15 @@ from axiom_nb.services.tasks import Tasks
 from axiom_nb.services.tokens import Tokens
 from axiom_nb.services.upkeep import Upkeep
 from axiom_nb.services.work_service import WorkService
+from axiom_nb.stored_code.restoring import Resolve
 
 if TYPE_CHECKING:
     from axiom_nb.host.clock import Clock
 
 
 class Services:
-    def __init__(self, session: Session, clock: "Clock | None", facade: object) -> None:
-        """Stored source that uses `ax` is given `facade` in its place."""
-
-        def resolve(kind: str, name: str) -> object:
-            return facade if kind == "home" else self.functions.resolve(kind, name)
-
+    def __init__(self, session: Session, clock: "Clock | None", resolve: Resolve) -> None:
+        """`resolve` gives stored source the home, the actions and the workflows that it names."""
         self.home = session.home
         self.connection = connection = Connection(session, clock)
         self.library = library = Library(session, resolve)
@@ -46,7 +43,7 @@ class Services:
         self.values = values = StoredValues(connection, execution)
         self.queries = queries = Queries(connection)
         self.definitions = definitions = Definitions(connection, library, values)
-        self.functions: Functions = Functions(connection, library, execution, definitions, values)
+        self.functions = Functions(connection, library, execution, definitions, values)
         self.events = events = Events(connection, values)
         self.past_events = PastEvents(connection)
         self.schedules = schedules = Schedules(connection, definitions, values)
