@@ -19,7 +19,7 @@ from msgspec import inspect
 from axiom_nb.services.read_models import ReadModel
 
 FOLDER = Path(__file__).parent / "widgets" / "src" / "generated"
-_PACKAGES = ("axiom_nb.widgets", "axiom_nb.lab")
+_PACKAGES = ("axiom_nb.widgets", "axiom_nb.lab", "axiom_nb.services.editing")
 _PLAIN = {
     inspect.AnyType: "unknown",
     inspect.NoneType: "null",

@@ -1,4 +1,4 @@
-"""What validation finds, and where."""
+"""The problems that validation finds, and the node or edge that each belongs to."""
 
 import reprlib
 from collections.abc import Collection, Iterable
@@ -64,11 +64,15 @@ class Report:
         except ExpressionError as error:
             (self.error if severity == "error" else self.warn)(code, f"{what}: {error}")
             return
-        if variables is not None and (unknown := sorted(set(names) - set(variables))):
+        if variables is not None:
+            self.variables(what, names, variables)
+
+    def variables(self, what: str, names: Iterable[str], variables: Collection[str]) -> None:
+        if unknown := sorted(set(names) - set(variables)):
             self.warn(
                 "UNKNOWN_VARIABLE",
-                f"{what} uses {listed(unknown)}, but sees only {' and '.join(variables)}. "
-                f"For plain text, put it in quotes, as in \"'{unknown[0]}'\".",
+                f"{what} uses {listed(unknown)}, but it can read only {' and '.join(variables)}. Write "
+                f"{next(iter(variables))}.{unknown[0]} for a value, or '{unknown[0]}' in quotes for text.",
             )
 
     def placed(self, error: LimitExceeded) -> LimitExceeded:
@@ -76,7 +80,7 @@ class Report:
 
 
 def listed(ids: Iterable[str]) -> str:
-    """The first few, quoted."""
+    """Quotes the first five ids, and counts the rest."""
     ids = list(ids)
     return ", ".join(map(repr, ids[:5])) + (f" and {len(ids) - 5:,} more" if len(ids) > 5 else "")
 

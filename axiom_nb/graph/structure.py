@@ -40,18 +40,22 @@ def _check_edges(graph: Graph, report: Report) -> None:
     for edge in graph.edges:
         here, source = report.edge(edge.id), graph.by_id.get(edge.source)
         if source is None:
-            here.error("INVALID_EDGE_SOURCE", f"There is no node {edge.source!r} for it to leave.")
+            here.error(
+                "INVALID_EDGE_SOURCE", f"The edge leaves the node {edge.source!r}, which does not exist."
+            )
         if edge.target not in graph.by_id:
-            here.error("INVALID_EDGE_TARGET", f"There is no node {edge.target!r} for it to enter.")
+            here.error(
+                "INVALID_EDGE_TARGET", f"The edge enters the node {edge.target!r}, which does not exist."
+            )
         if edge.source == edge.target:
-            here.warn("SELF_LOOP_EDGE", f"It leads from {edge.source!r} back to itself.")
+            here.warn("SELF_LOOP_EDGE", f"The edge leads from {edge.source!r} back to itself.")
         twin = first.setdefault((edge.source, edge.target), edge)
         if twin is not edge and not (source and source.type == "split"):
-            here.warn("DUPLICATE_EDGE", f"It joins the same two nodes as the edge {twin.id!r}.")
+            here.warn("DUPLICATE_EDGE", f"The edge joins the same two nodes as the edge {twin.id!r}.")
         if edge.is_error and edge.is_timeout:
-            here.error("INVALID_ERROR_EDGE", "It cannot be both isError and isTimeout.")
+            here.error("INVALID_ERROR_EDGE", "The edge cannot have both isError and isTimeout.")
         elif edge.error_code and not edge.is_error:
-            here.error("INVALID_ERROR_EDGE", "It has an errorCode, so it also needs isError.")
+            here.error("INVALID_ERROR_EDGE", "The edge has an errorCode, so it also needs isError.")
         if edge.condition:
             _check_condition(edge, edge.condition, here)
 
@@ -113,7 +117,7 @@ def _check_choice(node: Node, report: Report) -> None:
         report.warn(code, "The run fails here if no condition is true. Add an edge with isDefault.")
     if len(edges) == 1 and defaults:
         report.edge(edges[0].id).warn(
-            "REDUNDANT_DEFAULT_EDGE", "It is the node's only edge, so it need not be a default."
+            "REDUNDANT_DEFAULT_EDGE", "This is the node's only edge, so it does not need isDefault."
         )
     if len(defaults) > 1:
         report.warn("MULTIPLE_DEFAULT_EDGES", f"Of the defaults {_ids(defaults)}, only the last is taken.")

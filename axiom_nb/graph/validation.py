@@ -3,6 +3,7 @@
 from collections import Counter
 
 from axiom_nb.graph.document import blank, read_graphs
+from axiom_nb.graph.editor_checks import KnownActions, check_for_editor
 from axiom_nb.graph.problems import Problem, Report, shown
 from axiom_nb.graph.retries import check_retry
 from axiom_nb.graph.settings import check_settings
@@ -15,7 +16,7 @@ from axiom_nb.model.values import Json, JsonObject, nested_deeper_than
 
 
 def unwrap(document: Json) -> JsonObject:
-    """The workflow itself, out of any `{name, description, content}` wrapper."""
+    """Returns the workflow, taken out of any `{name, description, content}` wrapper."""
     if isinstance(document, dict) and "content" in document and "nodes" not in document:
         document = document["content"]
     if not isinstance(document, dict):
@@ -24,8 +25,13 @@ def unwrap(document: Json) -> JsonObject:
     return document
 
 
-def validate(document: Json, limits: Limits = DEFAULT_LIMITS) -> list[Problem]:
-    """Every problem of any JSON value as a workflow, errors first. Raises only `LimitExceeded`."""
+def validate(
+    document: Json, limits: Limits = DEFAULT_LIMITS, actions: KnownActions | None = None
+) -> list[Problem]:
+    """Lists the problems of any JSON value as a workflow, errors first. Raises only `LimitExceeded`.
+
+    With `actions`, it also makes the editor's checks, such as that each action node can call its action.
+    """
     try:
         workflow = unwrap(document)
     except InvalidWorkflow as error:
@@ -34,12 +40,12 @@ def validate(document: Json, limits: Limits = DEFAULT_LIMITS) -> list[Problem]:
     report = Report([], limits)
     check_shapes(workflow, report)
     if not report.problems:
-        _check_meaning(workflow, report)
+        _check_meaning(workflow, actions, report)
     return sorted(report.problems, key=lambda problem: problem.severity)
 
 
 def require_valid(document: Json, limits: Limits = DEFAULT_LIMITS) -> list[Problem]:
-    """The warnings. Raises `InvalidWorkflow` if there is any error."""
+    """Returns the warnings. Raises `InvalidWorkflow` if there is any error."""
     problems = validate(document, limits)
     if errors := [f"\n  {problem}" for problem in problems if problem.severity == "error"]:
         name = unwrap(document).get("name")
@@ -61,10 +67,10 @@ def _require_within(workflow: JsonObject, limits: Limits) -> None:
         raise limits.exceeded("json_depth", "The workflow is nested too deeply")
 
 
-def _check_meaning(workflow: JsonObject, report: Report) -> None:
+def _check_meaning(workflow: JsonObject, actions: KnownActions | None, report: Report) -> None:
     for key in ("id", "name"):
         if blank(workflow.get(key)):
-            report.error(f"MISSING_WORKFLOW_{key.upper()}", f"Give the workflow its {key!r}.")
+            report.error(f"MISSING_WORKFLOW_{key.upper()}", f"The workflow has no {key}. Give it one.")
     if (retry := (workflow.get("defaults") or {}).get("retry")) is not None:
         check_retry(retry, report)
     graphs = read_graphs(workflow)
@@ -77,5 +83,7 @@ def _check_meaning(workflow: JsonObject, report: Report) -> None:
     for graph in graphs:
         for node in graph.nodes:
             check_settings(node, report.node(node.id), in_region=graph.region is not None)
+        if actions is not None:
+            check_for_editor(graph, actions, report)
         check_structure(graph, report)
         find_joins(graph, report)

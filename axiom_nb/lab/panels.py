@@ -15,6 +15,7 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.dashboard import Dashboard
 from axiom_nb.widgets.definitions.drafts import DASHBOARD
+from axiom_nb.widgets.definitions.notebook_files import dashboard_folder
 from axiom_nb.widgets.feed import Feed
 from axiom_nb.widgets.inbox import InboxPage
 from axiom_nb.widgets.triggers import NotebookTriggers
@@ -59,6 +60,7 @@ class Panel:
     def receive(self, message: JsonObject) -> None:
         """Called in a context of its own."""
         on_behalf_of.set(DASHBOARD)
+        dashboard_folder.set(self._path)
         if shown := self._shown:
             if reply := shown[1].receive(message):
                 self._send(reply)

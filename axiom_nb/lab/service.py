@@ -10,11 +10,12 @@ from logging import Logger, LoggerAdapter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from axiom_nb.client import entries, homes
+from msgspec import to_builtins
+
+from axiom_nb.client import homes
 from axiom_nb.lab.choices import Choices
 from axiom_nb.lab.homes import Homes
 from axiom_nb.model.errors import AxiomError, InvalidInput, NotFound, require_choice
-from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.work import HOME_VARIABLE
 
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 
 # What happens in a home is pushed. That a home has appeared or gone can only be looked for.
 _REVIEW_S = 2
-_COMMANDS = ("create", "keep", "check", "actions", "publish")
+_COMMANDS = ("create", "keep")
+_FLOW_FILE_COMMANDS = ("guide", "check", "publish")
 
 
 class Service:
@@ -59,7 +61,11 @@ class Service:
 
     def perform(self, command: str, path: str, arguments: JsonObject) -> Json:
         """Each command is about the home that is nearest to `path`."""
-        require_choice("The command", command, _COMMANDS)
+        require_choice("The command", command, _COMMANDS + _FLOW_FILE_COMMANDS)
+        if command in _FLOW_FILE_COMMANDS:
+            from axiom_nb.lab.flow_files import FlowFile
+
+            return to_builtins(getattr(FlowFile(self._homes, self._located(path)), command)(**arguments))
         return getattr(self, f"_{command}")(self._located(path), **arguments)
 
     def _create(self, path: Path) -> None:
@@ -72,29 +78,6 @@ class Service:
             raise NotFound(f"{folder} is no longer the home here.")
         self._choices.keep(found, wanted)
         self._review()
-
-    def _check(self, path: Path, text: str) -> list[JsonObject]:
-        from axiom_nb.widgets.definitions.drafts import problems_of
-
-        return problems_of(text, homes.limits_in(Home(homes.find_folder(None, path))))
-
-    def _actions(self, path: Path) -> list[str]:
-        from axiom_nb.widgets.definitions.workflows import action_names
-
-        if not Home(folder := homes.find_folder(None, path)).database.exists():
-            return []
-        with self._homes.using(folder) as ax:
-            return action_names(ax)
-
-    def _publish(self, path: Path, text: str, replace: bool) -> JsonObject:
-        """What is published is the text on show, whatever has happened to the file since."""
-        from axiom_nb.widgets.definitions.drafts import defined_from, read_json
-
-        folder, file = homes.find_folder(None, path), path.resolve()
-        limits = homes.limits_in(Home(folder))
-        entry = entries.graph(read_json("The workflow", text, limits), file, limits)
-        with self._homes.using(folder) as ax:
-            return defined_from(str(file), lambda: dict(ax._define([entry], replace)[0]))
 
     def _located(self, path: str) -> Path:
         """As in Jupyter's own API, a path is relative to the root and cannot climb out of it."""

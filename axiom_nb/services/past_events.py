@@ -62,22 +62,31 @@ class PastEvents:
     def preview_filter(self, filter: str | None, on: entries.Names, limit: int) -> Preview:
         if type(limit) is not int or limit < 1:
             raise InvalidInput(f"limit must be a whole number above zero, not {limit!r}.")
+        preview = Preview(examined=0, matches=Table(), errors=Table())
+        for event, verdict in self.try_filter(filter, on, limit):
+            preview["examined"] += 1
+            if isinstance(verdict, AxiomError):
+                preview.errors.append(_previewed(event, error=str(verdict)))
+            elif verdict:
+                preview.matches.append(_previewed(event))
+        return preview
+
+    def try_filter(
+        self, filter: str | None, on: entries.Names, limit: int
+    ) -> Iterator[tuple[events.Event, bool | AxiomError]]:
+        """The newest events of those types, each with whether it passes the filter, or why that fails."""
         checked = entries.subscription(on, filter, None, True, "skip", self._limits)
         types, text = checked["on"], checked["filter"] or ""
         expression = compile_expression(text, self._limits)
-        preview = Preview(examined=0, matches=Table(), errors=Table())
         for event in self._newest_events(types, limit):
             # The engine's own events reach only the subscriptions that name their type.
             own = event.source == events.ENGINE_SOURCE and event.type.startswith("axiom.")
             if own and not types and f"'{event.type}'" not in text.replace('"', "'"):
                 continue
-            preview["examined"] += 1
             try:
-                if expression.holds({"event": event.view()}):
-                    preview.matches.append(_previewed(event))
+                yield event, expression.holds({"event": event.view()})
             except AxiomError as error:
-                preview.errors.append(_previewed(event, error=str(error)))
-        return preview
+                yield event, error
 
     def _newest_events(self, types: list[str], count: int) -> Iterator[events.Event]:
         before = None

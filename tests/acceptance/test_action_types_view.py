@@ -33,6 +33,7 @@ MODES = {
         "body": {},
     },
     "agent": {"promptTemplate": "Say hi", "model": "test", "allowedTools": ["@all"], "maxSteps": 3},
+    "issue": {"source": "repo", "comment": "Seen", "addLabels": ["seen"], "ref": "{{inputs.id}}"},
     "notebook": {"path": "work.ipynb", "preload": ["json"], "live": True, "kernel": "python3"},
     "notebook with a report": {
         "path": "work.ipynb",
@@ -42,6 +43,11 @@ MODES = {
         "report": {"title": "Work, {id}", "code": True, "to": ["json://127.0.0.1:1", "json://127.0.0.1:2"]},
     },
 }
+
+
+def draft_of(widget):
+    draft = result(widget, "form")
+    return {key: draft[key] for key in ("name", "revision", "form")}
 
 
 def content(ax):
@@ -57,7 +63,7 @@ def test_an_edit_changes_nothing_but_what_was_edited(ax, mode, tmp_path, monkeyp
     before, widget = content(ax), ax.dashboard("actions")
     assert [(row["mode"], row["inputs"]) for row in shown(widget)["rows"]] == [(mode, "id, any")]
     assert "hunter2" not in json.dumps(follow(widget, "action", name="work"))
-    draft = result(widget, "form")
+    draft = draft_of(widget)
     draft["form"]["texts"]["description"] = "New"
     draft["form"]["inputs"][0]["required"] = True
     assert after(widget, "save", **draft)["definition"]["revision"] == 2
@@ -72,33 +78,37 @@ def test_a_notebook_actions_options_are_set_and_unset_in_its_form(ax, tmp_path):
     ax.notebook_action("work", path)
     before = content(ax)
     follow(widget := ax.dashboard(), "action", name="work")
-    plain, draft = result(widget, "form"), result(widget, "form")
+    plain, draft = draft_of(widget), draft_of(widget)
     draft["form"]["notebook"] |= {"exact": True, "fork": False, "report": True}
     draft["form"]["texts"]["python"] = sys.executable
-    result(widget, "save", **draft, replace=True)
+    result(widget, "save", **draft)
     report = {"title": None, "code": False, "to": []}
     options = {"values": "exact", "fork": False, "report": report, "interpreter": sys.executable}
     assert content(ax) == before | options
-    result(widget, "save", **plain, replace=True)
+    asked = result(widget, "save", **plain)
+    assert asked["questions"] == ["Revision 2 was saved while you were editing."]
+    result(widget, "save", **plain, agreed=asked["questions"])
     assert content(ax) == before
 
 
 def test_a_new_action_type_is_checked_and_unblocks_the_run_that_lacked_it(ax):
     run = started(ax, *chain(act("work")))
     follow(widget := ax.dashboard(), "action")
-    draft = result(widget, "form") | {"name": "work"}
+    draft = draft_of(widget) | {"name": "work"}
     form = draft["form"]
-    assert "scriptTemplate" in send(widget, "save", **draft)["message"]
+    assert "Fill in “Script”" in send(widget, "save", **draft)["message"]
     form["texts"]["scriptTemplate"] = """echo '{"done": true}'"""
     for wrong, cause in [
         ({"others": "{retry: 3}"}, "line 1, column 2"),
         ({"others": "[]"}, "a JSON object"),
+        ({"others": '{"headers": {"A": "b"}}'}, "has no setting 'headers'"),
+        ({"others": '{"description": "Other"}'}, "a box of its own"),
         ({"texts": form["texts"] | {"timeoutSeconds": "soon"}}, "'soon' is not a duration"),
         ({"outputs": [{"name": "", "type": "any", "required": False, "stored": ""}]}, "name of each"),
     ]:
         assert cause in send(widget, "save", **draft | {"form": form | wrong})["message"]
     assert run.status == "blocked"
-    assert result(widget, "save", **draft) is None
+    assert result(widget, "save", **draft) == {"name": "work", "revision": 1, "is_changed": True}
     assert run.wait(30).context["done"] is True
     assert [use["run_id"] for use in after(widget, "pause", paused=True)["uses"]] == [run.id]
 
@@ -111,4 +121,4 @@ def test_a_python_action_shows_its_source_and_is_not_edited(ax):
     function = follow(widget := ax.dashboard(), "action", name="work")["function"]
     assert "return amount * 2" in function["source"]
     assert dict(function["settings"]) == {"environment": "TOKEN", "retry": '{"maxAttempts": 2}'}
-    assert "Python function" in send(widget, "save", **result(widget, "form"))["message"]
+    assert "Python function" in send(widget, "save", **draft_of(widget))["message"]

@@ -244,7 +244,7 @@ def test_a_filter_is_previewed_and_then_saved_as_a_subscription(ax):
     follow(widget, "subscription")
     preview = result(widget, "preview", on=["order.placed"], filter=large)
     assert [preview[key] for key in ("examined", "matches", "errors")] == [3, 1, 1]
-    assert column(preview, "ref") == ["order/lots", "order/900"]
+    assert column(preview, "ref") == ["order/lots", "order/900", "order/100"]
     assert "sees only `event`" in send(widget, "preview", on=[], filter="amount > 5")["message"]
     assert "exists already" in send(widget, "save", name="dispatch", form=RULE, revision=None)["message"]
     state = after(widget, "save", name="large", form=RULE | {"filter": large}, revision=None)
@@ -252,12 +252,13 @@ def test_a_filter_is_previewed_and_then_saved_as_a_subscription(ax):
     for amount in (200, 800):
         ax.emit("order.placed", {"amount": amount}, ref=f"order/{amount}")
     assert [run.subject for run in ax.runs()] == ["order/800"]
-    assert after(widget, "remove")["definition"] is None
+    assert after(widget, "remove", agreed=result(widget, "remove")["questions"])["definition"] is None
     assert "large" not in [each.name for each in ax.definitions()]
 
 
 @pytest.mark.parametrize(
-    ("place", "revision", "question"), [("a desk", 1, "defined in a desk"), (None, 0, "changed")]
+    ("place", "revision", "question"),
+    [("a desk", 1, "defined in a desk"), (None, 0, "while you were editing")],
 )
 def test_saving_over_another_places_or_a_newer_definition_asks_first(ax, place, revision, question):
     ax.define(graph("start end"))
@@ -265,9 +266,10 @@ def test_saving_over_another_places_or_a_newer_definition_asks_first(ax, place, 
     ax.subscribe("orders", on="placed", start="flow")
     origins.on_behalf_of.reset(token)
     follow(widget := ax.dashboard(), "subscription", name="orders")
-    assert question in result(widget, "save", name="orders", form=RULE, revision=revision)
+    asked = result(widget, "save", name="orders", form=RULE, revision=revision)["questions"]
+    assert question in asked[0]
     assert shown(widget)["form"]["on"] == ["placed"]
-    assert after(widget, "save", name="orders", form=RULE, revision=revision, replace=True)["form"] == RULE
+    assert after(widget, "save", name="orders", form=RULE, revision=revision, agreed=asked)["form"] == RULE
 
 
 def test_a_schedule_shows_its_firings_and_can_be_fired_and_paused(ax, clock):

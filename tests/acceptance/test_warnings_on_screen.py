@@ -62,8 +62,8 @@ def test_each_form_that_defines_gets_its_own_warnings(ax):
     assert warnings_of(widget, "save", name="issues", form=form | {"on": ["placed"]}, revision=1) == []
 
     follow(widget, "action")
-    draft = result(widget, "form") | {"name": "work"}
-    draft["form"]["texts"]["scriptTemplate"] = "true"
-    draft["form"]["others"] = '{"concurency": 2}'
-    [warning] = warnings_of(widget, "save", **draft)
-    assert "Did you mean 'concurrency'?" in warning
+    form = result(widget, "form")["form"]
+    form["texts"]["scriptTemplate"] = "echo {{who}}"
+    form["inputs"] = [{"name": "who", "type": "string", "required": True, "stored": ""}]
+    [warning] = warnings_of(widget, "save", name="work", form=form, revision=None)
+    assert "The input is {{inputs.who}}" in warning

@@ -6,6 +6,7 @@ import pytest
 
 from axiom_nb.graph import GraphDecider, require_valid, unwrap, validate
 from axiom_nb.graph.joins import decide
+from axiom_nb.graph.node_types.labels import with_labels
 from axiom_nb.model.errors import InvalidWorkflow, LimitExceeded
 from axiom_nb.model.limits import Limits
 from tests.graphs import (
@@ -438,3 +439,42 @@ def test_any_damage_gives_problems_and_never_an_exception(conformance):
 )
 def test_the_join_decision(needed, arrived, outstanding, decision):
     assert decide(needed, arrived, outstanding) == decision
+
+
+SCORE = {
+    "score": [{"name": "cve_id", "required": True}, {"name": "limit", "required": True, "defaultValue": 3}]
+}
+
+
+@pytest.mark.parametrize(
+    ("call", "codes"),
+    [
+        (act("a", "score", inputs={"CVE ID": "context.id"}), []),
+        (act("a", "score", inputs={"cve_id": 0, "other": 1}), []),
+        (act("a", "scroe"), ["UNKNOWN_ACTION"]),
+        (region("each", *chain(act("a", "scroe"))), ["UNKNOWN_ACTION"]),
+        (act("a", "score"), ["MISSING_REQUIRED_INPUT"]),
+        (act("a", "score", inputs={"cve_id": 1, "limt": 5}), ["MISSPELT_INPUT"]),
+        (
+            act("a", "score", inputs={"cve_id": " "}),
+            ["EMPTY_ACTION_INPUT_EXPRESSION", "MISSING_REQUIRED_INPUT"],
+        ),
+    ],
+)
+def test_an_action_node_is_checked_against_the_known_actions(call, codes):
+    assert [problem.code for problem in validate(around(call), actions=SCORE)] == codes
+
+
+def test_a_condition_with_a_bare_name_is_told_how_to_read_the_context():
+    problems = validate(with_edge(condition="risky"), actions={})
+    [problem] = [each for each in problems if each.code == "UNKNOWN_VARIABLE"]
+    assert (problem.severity, problem.edge_id) == ("warning", "start>end")
+    assert "context.risky" in problem.message
+
+
+def test_the_editors_wording_gives_labels_for_keys_and_leaves_quoted_text_alone():
+    message = "The node's retry.delay and isTimeout, not 'isTimeout', have a timeout."
+    assert (
+        with_labels(message)
+        == "The node's “Delay” and “Taken on a timeout”, not 'isTimeout', have a timeout."
+    )

@@ -11,7 +11,7 @@ from axiom_nb.actions.modes import MODES, runner_for
 from axiom_nb.actions.runner import GetSetting
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.data.plain import to_plain
-from axiom_nb.model.data.spelling import VERY_ALIKE, nearest
+from axiom_nb.model.data.spelling import SOMEWHAT_ALIKE, VERY_ALIKE, nearest
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text, unknown
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import DEFAULT_LIMITS
@@ -80,7 +80,10 @@ def toolset_document(document: JsonObject, file: Path | None) -> Entry:
     return entry("toolset", document.get("name"), {"tools": tool_names(document["tools"])}, file)
 
 
-def action_document(document: Json, file: Path | None) -> Entry:
+def action_document(
+    document: Json, file: Path | None, folder: Path | None = None, *, is_strict: bool = False
+) -> Entry:
+    """Relative paths begin at `folder`, or else beside the file. `is_strict` refuses unknown keys."""
     if not isinstance(document, dict):
         raise InvalidInput(f"An action type is a JSON object, not {type(document).__name__}.")
     if "tools" in document and "executionMode" not in document:
@@ -92,7 +95,7 @@ def action_document(document: Json, file: Path | None) -> Entry:
         return document.get(key)
 
     name, mode = get("name"), get("executionMode")
-    own = _mode_settings(mode, get, file.parent if file else Path())
+    own = _mode_settings(mode, get, folder or (file.parent if file else Path()))
     given = {
         key: get("timeoutSeconds" if key == "timeout" else _camel(key)) for key in Declaration.__annotations__
     }
@@ -102,7 +105,12 @@ def action_document(document: Json, file: Path | None) -> Entry:
         if given[key] and not isinstance(given[key], list):
             raise InvalidInput(f"{key} is a list of fields, each with a 'name', not {given[key]!r}.")
     for key in document.keys() - read - {""}:
-        if near := next((k for k in read if k.startswith(key)), None) or nearest(key, read, VERY_ALIKE):
+        alike = SOMEWHAT_ALIKE if is_strict else VERY_ALIKE
+        near = next((k for k in read if k.startswith(key)), None) or nearest(key, read, alike)
+        if is_strict:
+            advice = f"Did you mean {near!r}?" if near else "Take it out."
+            raise InvalidInput(f"An action of the mode {mode!r} has no setting {key!r}. {advice}")
+        if near:
             origins.warn([f"The action {name!r} has {key!r}, which means nothing. Did you mean {near!r}?"])
     return entry("action", name, declared(mode, cast(Declaration, given), own), file)
 

@@ -1,65 +1,80 @@
-"""An action type as a form, and back. What JavaScript could alter, such as long integers, travels as text."""
+"""Turns an action into a form, and back. Values travel as text, since JavaScript rounds long integers."""
 
 import json
+from contextlib import suppress
+from pathlib import Path
 
-import orjson
-
-from axiom_nb.client import action_types
 from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.limits import Limits
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.protocol.commands import Entry
+from axiom_nb.services.definitions import action_types
+from axiom_nb.services.editing.json_text import read_object
+from axiom_nb.services.read_models import ReadModel
+from axiom_nb.widgets.definitions.action_modes import boxes_of
 from axiom_nb.widgets.text import as_text
 
-# The stored key of each key of Axiom's JSON. These have a box of their own, and the others share one.
-_TEXTS = {
-    "description": "description",
-    "scriptTemplate": "script",
-    "url": "url",
-    "method": "method",
-    "promptTemplate": "prompt",
-    "model": "model",
-    "path": "path",
-    "python": "interpreter",
-}
+# For each key of an action's JSON that goes in the box "Other settings", its key in the stored content.
 _OTHERS = {
     key: key
     for key in (
-        "labels",
-        "environment",
-        "concurrency",
-        "headers",
-        "query",
-        "body",
-        "engine",
-        "price",
-        "kernel",
+        *("labels", "environment", "concurrency", "headers", "query", "body", "engine", "price"),
+        *("kernel", "preload", "executor", "resources", "ref", "secret"),
     )
 } | {
-    "preload": "preload",
-    "executor": "executor",
-    "resources": "resources",
     "allowedTools": "allowed_tools",
     "maxSteps": "max_steps",
     "maxBudgetUsd": "max_budget_usd",
     "baseUrl": "base_url",
+    "addLabels": "add_labels",
+    "removeLabels": "remove_labels",
 }
+_WITH_OWN_CONTROL = {"name", "executionMode", "description", "inputs", "outputs", "timeout", "timeoutSeconds"}
+# Stored keys that are absent when the form turns them off. Any other key that the form lacks is kept.
+_OPTIONAL = {"values", "fork", "report", "interpreter", *_OTHERS.values()}
 
 
-def form_of(content: JsonObject) -> JsonObject:
-    others = other_settings(content)
-    return {
-        "executionMode": content.get("mode", "script"),
-        "texts": {key: content.get(stored) or "" for key, stored in _TEXTS.items()}
-        | {"timeoutSeconds": as_text(_seconds(content.get("timeout_us")) or "")},
-        "inputs": [_row(field) for field in content.get("inputs") or ()],
-        "outputs": [_row(field) for field in content.get("outputs") or ()],
-        "notebook": _notebook_options(content),
-        "others": as_text(others, indent=2) if others else "",
-    }
+class FieldRow(ReadModel):
+    name: str
+    type: str
+    required: bool
+    # The field as it was stored, as JSON, with the settings that have no control in the form.
+    stored: str
+
+
+class NotebookSettings(ReadModel):
+    exact: bool
+    fork: bool
+    report: bool
+    title: str
+    # One address on each line.
+    to: str
+    code: bool
+
+
+class ActionForm(ReadModel):
+    mode: str
+    # The text boxes, by their keys in an action's JSON.
+    texts: dict[str, str]
+    inputs: list[FieldRow]
+    outputs: list[FieldRow]
+    notebook: NotebookSettings
+    others: str
+
+
+def form_of(content: JsonObject) -> ActionForm:
+    mode, others = content.get("mode", "script"), other_settings(content)
+    texts = {box.key: content.get(box.stored_key) or "" for box in boxes_of(mode)}
+    texts["description"] = content.get("description") or ""
+    texts["timeoutSeconds"] = as_text(_seconds(content.get("timeout_us")) or "")
+    inputs, outputs = ([_row(field) for field in content.get(key) or ()] for key in ("inputs", "outputs"))
+    others_text = as_text(others, indent=2) if others else ""
+    return ActionForm(mode, texts, inputs, outputs, _notebook_form(content), others_text)
 
 
 def other_settings(content: JsonObject) -> JsonObject:
-    """Those that are set, as Axiom's JSON has them."""
+    """The settings that have no control of their own and are set, as an action's JSON has them."""
     settings = {key: content.get(stored) for key, stored in _OTHERS.items()}
     if retry := content.get("retry"):
         grows = retry["multiplier"] > 1
@@ -83,76 +98,69 @@ def other_settings(content: JsonObject) -> JsonObject:
     return _set(settings) | ({} if content.get("body") is None else {"body": content["body"]})
 
 
-def entry_of(name: str, form: JsonObject, old: JsonObject) -> JsonObject:
-    """The catalog's entry. `old` is the content that was edited, and gives what the form does not hold."""
-    others = _object(form["others"])
-    document = others | {key: text for key, text in form["texts"].items() if text.strip()}
-    document |= {"name": name, "executionMode": form["executionMode"]}
-    document |= {key: [_field(row) for row in form[key]] for key in ("inputs", "outputs")}
-    if form["executionMode"] == "notebook":
-        document |= _notebook_settings(form["notebook"])
-    if timeout := form["texts"]["timeoutSeconds"].strip():
-        try:
-            document["timeoutSeconds"] = float(timeout)
-        except ValueError:  # It may be a duration, and is refused by name if not.
-            document["timeoutSeconds"] = timeout
-    entry = action_types.action_document(document, None)
-    # The stored `python` is the interpreter of whoever defined it, and is no setting.
-    kept = ["python"] if "gate" in others else ["python", "gate"]
-    entry["content"] |= {key: old[key] for key in kept if key in old}
+def entry_of(name: str, form: ActionForm, old: JsonObject, folder: Path, limits: Limits) -> Entry:
+    """`old` is the content that was edited. A relative path begins at `folder`."""
+    boxes = boxes_of(form.mode)
+    texts = {key: text for key, text in form.texts.items() if text.strip()}
+    blank = [box.label for box in boxes if box.is_required and box.key not in texts]
+    for label in ["Name"] * (not name) + blank:
+        raise InvalidInput(f"Fill in “{label}”.")
+
+    others = read_object("“Other settings”", form.others, limits, '{"retry": 3}')
+    for key in others.keys() & (_WITH_OWN_CONTROL | {box.key for box in boxes}):
+        raise InvalidInput(f"{key!r} has a box of its own in this form. Take it out of “Other settings”.")
+    # Text that was typed for another mode is not part of the action.
+    shown = ["description", "timeoutSeconds", *(box.key for box in boxes)]
+    document = others | {key: texts[key] for key in shown if key in texts}
+    document |= {"name": name, "executionMode": form.mode}
+    document |= {"inputs": list(map(_field, form.inputs)), "outputs": list(map(_field, form.outputs))}
+    if form.mode == "notebook":
+        document |= _notebook_json(form.notebook)
+    # Any other text may be a duration.
+    with suppress(KeyError, ValueError):
+        document["timeoutSeconds"] = float(document["timeoutSeconds"])
+
+    entry = action_types.action_document(document, None, folder, is_strict=True)
+    kept = old.keys() - entry["content"].keys() - _OPTIONAL
+    # The stored `python` is the interpreter of whoever defined the action, and is not a setting.
+    kept |= old.keys() & ({"python"} if "gate" in others else {"python", "gate"})
+    entry["content"] |= {key: old[key] for key in kept}
     return entry
 
 
-def _notebook_options(content: JsonObject) -> JsonObject:
+def _notebook_form(content: JsonObject) -> NotebookSettings:
     report = content.get("report") or {}
-    return {
-        "exact": content.get("values") == "exact",
-        "fork": content.get("fork", True),
-        "report": bool(report),
-        "title": report.get("title") or "",
-        "to": "\n".join(report.get("to", ())),
-        "code": report.get("code", False),
-    }
+    return NotebookSettings(
+        exact=content.get("values") == "exact",
+        fork=content.get("fork", True),
+        report=bool(report),
+        title=report.get("title") or "",
+        to="\n".join(report.get("to", ())),
+        code=report.get("code", False),
+    )
 
 
-def _notebook_settings(options: JsonObject) -> JsonObject:
+def _notebook_json(form: NotebookSettings) -> JsonObject:
     """Defaults are left out, so that they override none of the other settings."""
-    addresses = [line for line in options["to"].splitlines() if line.strip()]
-    report = {"title": options["title"] or None, "to": addresses, "code": options["code"]}
+    addresses = [line for line in form.to.splitlines() if line.strip()]
+    report = {"title": form.title or None, "to": addresses, "code": form.code}
     return _set(
         {
-            "values": "exact" if options["exact"] else None,
-            "fork": None if options["fork"] else False,
-            "report": report if options["report"] else None,
+            "values": "exact" if form.exact else None,
+            "fork": None if form.fork else False,
+            "report": report if form.report else None,
         }
     )
 
 
-def _row(field: JsonObject) -> JsonObject:
-    shown = {
-        "name": field["name"],
-        "type": field.get("type") or "any",
-        "required": bool(field.get("required")),
-    }
-    return shown | {"stored": json.dumps(field)}
+def _row(field: JsonObject) -> FieldRow:
+    return FieldRow(field["name"], field.get("type") or "any", bool(field.get("required")), json.dumps(field))
 
 
-def _field(row: JsonObject) -> JsonObject:
-    stored: JsonObject = json.loads(row["stored"] or '{"name": ""}')
-    before = _row(stored)
-    return stored | {key: row[key] for key in ("name", "type", "required") if row[key] != before[key]}
-
-
-def _object(text: str) -> JsonObject:
-    try:
-        value = orjson.loads(text.strip() or "{}")
-    except orjson.JSONDecodeError as error:
-        raise InvalidInput(
-            f"The other settings are not JSON: {error.msg}, at line {error.lineno}, column {error.colno}."
-        ) from None
-    if not isinstance(value, dict):
-        raise InvalidInput('The other settings are a JSON object, as in {"retry": 3}.')
-    return value
+def _field(row: FieldRow) -> JsonObject:
+    stored: JsonObject = json.loads(row.stored or '{"name": ""}')
+    before, keys = _row(stored), ("name", "type", "required")
+    return stored | {key: getattr(row, key) for key in keys if getattr(row, key) != getattr(before, key)}
 
 
 def _seconds(microseconds: int | None) -> Json:

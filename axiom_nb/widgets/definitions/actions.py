@@ -1,14 +1,45 @@
-"""The action types, and one of them as a form or as its source."""
+"""The list of action types, and the page of one, which has its form or its source."""
 
-from axiom_nb.client.entries import values_mode
+from collections.abc import Sequence
+from datetime import datetime
+
+import msgspec
+
 from axiom_nb.model.errors import Conflict
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.definitions.action_form import entry_of, form_of, other_settings
-from axiom_nb.widgets.definitions.page import DefinitionPage
+from axiom_nb.services.definitions.entries import values_mode
+from axiom_nb.services.editing.questions import Confirmation, Saved
+from axiom_nb.services.editing.removal import Removed
+from axiom_nb.services.read_models import ReadModel
+from axiom_nb.widgets.definitions.action_form import ActionForm, entry_of, form_of, other_settings
+from axiom_nb.widgets.definitions.action_modes import MODE_FORMS, ModeForm
+from axiom_nb.widgets.definitions.notebook_files import current_folder, notebooks_in
+from axiom_nb.widgets.definitions.page import DefinitionFacts, DefinitionPage
 from axiom_nb.widgets.definitions.staleness import ShowsStale
 from axiom_nb.widgets.runs.activity import quarantines
 from axiom_nb.widgets.text import VALUE_CHARS, clipped, entries, html_table
 from axiom_nb.widgets.view import PagedView
+
+
+class ActionRow(ReadModel):
+    name: str
+    paused: bool
+    mode: str
+    description: str | None
+    # The names of the fields, joined by commas.
+    inputs: str | None
+    outputs: str | None
+    defined_at: datetime
+    # The name of its notebook's file, if that differs from the stored copy.
+    stale: str | None
+
+
+class ActionsState(ReadModel):
+    rows: list[ActionRow]
+    offset: int
+    size: int
+    total: int
+    search: str
 
 
 class ActionsPage(PagedView, ShowsStale):
@@ -21,66 +52,104 @@ class ActionsPage(PagedView, ShowsStale):
         self._search = search.strip()
         self.turn(0)
 
-    def state(self) -> JsonObject:
+    def state(self) -> ActionsState:
         page = self.paged("actions", search=self._search)
         self.mark_stale("action", page["rows"])
-        return page | {"search": self._search}
+        return ActionsState.from_row(page | {"search": self._search})
 
-    def html(self, state: JsonObject) -> str:
+    def html(self, state: ActionsState) -> str:
         keys = ("name", "mode", "inputs", "outputs", "description")
-        rows = ([row[key] for key in keys] for row in state["rows"])
-        return html_table(f"Action types: {state['total']:,}", [*map(str.title, keys)], rows, state["total"])
+        rows = ([getattr(row, key) for key in keys] for row in state.rows)
+        return html_table(f"Action types: {state.total:,}", [*map(str.title, keys)], rows, state.total)
+
+
+class ActionUse(ReadModel):
+    n: int
+    run_id: str
+    title: str
+    status: str
+    error: str | None
+    started_at: datetime
+    ended_at: datetime | None
+
+
+class PythonAction(ReadModel):
+    source: str
+    settings: list[tuple[str, str]]
+
+
+class ActionState(ReadModel):
+    definition: DefinitionFacts | None
+    removed: Removed | None
+    stale: str | None
+    quarantine: list[str]
+    gated: bool
+    # Set for a Python function, which cannot be edited here.
+    function: PythonAction | None
+    uses: list[ActionUse]
+
+
+class ActionDraft(ReadModel):
+    name: str
+    revision: int | None
+    form: ActionForm
+    modes: list[ModeForm]
+    # Where a relative path begins.
+    folder: str
 
 
 class ActionPage(DefinitionPage, ShowsStale):
     kind, label, defines = "action", "Action type", "action"
-    commands = ("form", "save", "pause", "remove", "store_notebook")
+    commands = ("form", "notebooks", "save", "pause", "remove", "store_notebook")
 
-    def form(self) -> JsonObject:
-        """Not in the state, which a notebook may save: an environment or a header can hold a credential."""
-        definition = self._definition()
-        if definition is None:
-            return {"name": "", "revision": None, "form": form_of(values_mode(self.ax._values))}
-        return {
-            "name": self._name,
-            "revision": definition["revision"],
-            "form": form_of(self._content(definition)),
-        }
+    def form(self) -> ActionDraft:
+        """The form can hold a credential, so it is not part of the state, which a notebook may save."""
+        found, folder = self.find(self.name), current_folder()
+        form = form_of(self.definitions.content(found) if found else values_mode(self.services.values.mode))
+        if path := form.texts.get("path"):
+            form.texts["path"] = path.removeprefix(f"{folder.resolve()}/")
+        return ActionDraft(self.name or "", found.revision if found else None, form, MODE_FORMS, str(folder))
 
-    def save(self, name: str, form: JsonObject, revision: int | None, replace: bool = False) -> str | None:
-        definition = self._definition()
-        old = self._content(definition) if definition else {}
+    def notebooks(self) -> list[str]:
+        return notebooks_in(current_folder())
+
+    def save(
+        self, name: str, form: JsonObject, revision: int | None, agreed: Sequence[str] = ()
+    ) -> Saved | Confirmation:
+        old = self.definitions.content(found) if (found := self.find(self.name)) else {}
         if "code" in old:
             raise Conflict(f"{name!r} is a Python function. Change it where it is defined.")
-        return self._store(entry_of(name.strip(), form, old), revision, replace)
+        typed, limits = msgspec.convert(form, ActionForm), self.services.home.limits
+        return self.store(entry_of(name.strip(), typed, old, current_folder(), limits), revision, agreed)
 
-    def state(self) -> JsonObject:
-        definition = self._definition()
-        content = self._content(definition) if definition else {}
-        return {
-            "definition": definition,
-            "stale": definition and self.stale_files("action", [name := definition["name"]]).get(name),
-            "quarantine": quarantines(self.ax, "action", [self._name or ""]),
-            "gated": bool(content.get("gate")),
-            "function": _function(content) if "code" in content else None,
-            "uses": self.query("latest_uses", name=self._name) if definition else [],
-        }
+    def state(self) -> ActionState:
+        found = self.find(self.name)
+        content, names = (self.definitions.content(found), [found.name]) if found else ({}, [])
+        definition, removed = self.header(found)
+        return ActionState(
+            definition,
+            removed,
+            stale=self.stale_files("action", names).get(self.name or ""),
+            quarantine=quarantines(self.ax, "action", [self.name or ""]),
+            gated=bool(content.get("gate")),
+            function=_python_action(content) if "code" in content else None,
+            uses=[ActionUse.from_row(row) for name in names for row in self.query("latest_uses", name=name)],
+        )
 
-    def html(self, state: JsonObject) -> str:
-        rows = [[use["status"], use["title"], use["error"]] for use in state["uses"]]
-        return html_table(self._name or "A new action type", ["Status", "Run", "Error"], rows, len(rows))
+    def html(self, state: ActionState) -> str:
+        rows = [[use.status, use.title, use.error] for use in state.uses]
+        return html_table(self.name or "A new action type", ["Status", "Run", "Error"], rows, len(rows))
 
 
-def _function(content: JsonObject) -> JsonObject:
+def _python_action(content: JsonObject) -> PythonAction:
     source, settings = content["source"], other_settings(content)
-    if timeout := form_of(content)["texts"]["timeoutSeconds"]:
+    if timeout := form_of(content).texts["timeoutSeconds"]:
         settings["timeout"] = f"{timeout} s"
     if "values" in content:
         settings["values"] = content["values"]
     if "environment" in settings:
         settings["environment"] = ", ".join(settings["environment"])
     imported = source["module"] and f"from {source['module']} import {source['name']}"
-    return {
-        "source": clipped(imported or source["text"] or source["why_not"] or "", VALUE_CHARS),
-        "settings": entries(settings),
-    }
+    return PythonAction(
+        clipped(imported or source["text"] or source["why_not"] or "", VALUE_CHARS), entries(settings)
+    )

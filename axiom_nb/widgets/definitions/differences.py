@@ -4,9 +4,12 @@ import json
 from collections.abc import Iterator
 from difflib import unified_diff
 from itertools import islice
+from typing import Literal
 
 from axiom_nb.model.definitions import is_function
+from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.values import JsonObject
+from axiom_nb.services.read_models import ReadModel
 from axiom_nb.widgets.text import clipped
 
 CHANGES = 200
@@ -15,31 +18,47 @@ _LINES = 400
 _COMPARED_LINES = 5000
 
 
+class Change(ReadModel):
+    # A node, an edge, the source, or the workflow's own settings.
+    part: str
+    change: Literal["added", "changed", "removed"]
+    # Each begins with "+", "-" or " ", or is "@" where lines are left out.
+    lines: list[str]
+
+
+class Differences(ReadModel):
+    changes: list[Change]
+    total: int
+
+
 def source_of(workflow: JsonObject) -> str:
-    """A function's text as it was stored, after that of the setups that it needs."""
+    """A notebook's stored cells, or a function's stored text after that of the setups that it needs."""
+    if is_notebook(workflow):
+        cells = (workflow["notebook"] or {}).get("cells", ())
+        return "\n\n".join(f"# %% {cell['cell_type']}\n{cell['source']}" for cell in cells)
     source = workflow["source"]
     return "\n\n".join([*(setup["source"]["text"] for setup in source["setups"]), source["text"]])
 
 
-def differences(old: JsonObject, new: JsonObject) -> JsonObject:
+def differences(old: JsonObject, new: JsonObject) -> Differences:
     before, after = dict(_parts(old)), dict(_parts(new))
     changed = [part for part in after | before if before.get(part) != after.get(part)]
     changes = [
-        {
-            "part": clipped(part),
-            "change": "added" if part not in before else "changed" if part in after else "removed",
-            "lines": _lines(before.get(part, ""), after.get(part, "")),
-        }
+        Change(
+            clipped(part),
+            "added" if part not in before else "changed" if part in after else "removed",
+            _lines(before.get(part, ""), after.get(part, "")),
+        )
         for part in changed[:CHANGES]
     ]
-    return {"changes": changes, "total": len(changed)}
+    return Differences(changes, len(changed))
 
 
 def _parts(workflow: JsonObject) -> Iterator[tuple[str, str]]:
-    """A name and a text for each thing that has an identity, so that moving it in the file is no change."""
+    """A name and a text for each part. Parts are compared by name, so their order does not matter."""
     if is_function(workflow):
         yield "Source", source_of(workflow)
-        yield "Workflow", _text(workflow, "source", "code")
+        yield "Workflow", _text(workflow, "source", "code", "notebook")
     else:
         yield "Workflow", _text(workflow, "nodes", "edges")
         yield from _graph_parts(workflow, "")
@@ -64,7 +83,6 @@ def _text(whole: JsonObject, *left_out: str) -> str:
 
 
 def _lines(old: str, new: str) -> list[str]:
-    """Each begins with "+", "-", " ", or "@" where lines are passed over."""
     before, after = old.splitlines(), new.splitlines()
     if len(before) + len(after) > _COMPARED_LINES:
         lines = [*(f"-{line}" for line in before), *(f"+{line}" for line in after)]

@@ -1,44 +1,30 @@
-"""Says where a stored notebook differs from its file."""
+"""Tells a view which stored notebooks differ from their files. The other end is src/shared/stale.tsx."""
 
 import os
-from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 from axiom_nb.model.errors import require_choice
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.view import View
 
-_Kind = Literal["action", "schedule"]
+_Kind = Literal["action", "schedule", "workflow"]
 
 
 class ShowsStale(View):
-    """The other end is src/shared/stale.tsx."""
-
     def store_notebook(self, kind: _Kind, name: str) -> None:
-        require_choice("The kind", kind, ["action", "schedule"])
-        self.ax._refresh_notebooks([name], kind)
+        require_choice("The kind", kind, get_args(_Kind))
+        self.services.definitions.refresh_notebooks([name], kind)
 
     def stale_files(self, kind: _Kind, names: list[str]) -> dict[str, str]:
-        """By the names of those definitions that are stale, the names of their files."""
+        """For each of those definitions that is stale, the name of its notebook's file."""
         rows = self.query("stored_notebooks", kind=kind, names=names) if names else []
-        return {row["name"]: os.path.basename(row["path"]) for row in rows if self._differs(row)}
+        return {
+            row["name"]: os.path.basename(row["path"])
+            for row in rows
+            if self.services.definitions.is_stale(kind, row["name"], row["revision"])
+        }
 
     def mark_stale(self, kind: _Kind, rows: list[JsonObject]) -> None:
         stale = self.stale_files(kind, [row["name"] for row in rows])
         for row in rows:
             row["stale"] = stale.get(row["name"])
-
-    @cached_property
-    def _compared(self) -> dict[tuple[str, str], tuple[object, bool]]:
-        return {}
-
-    def _differs(self, row: JsonObject) -> bool:
-        """A notebook may be large, so it is read again only when it has been written."""
-        try:
-            status = os.stat(row["path"])
-        except OSError:
-            return False
-        key, version = (row["kind"], row["name"]), (row["revision"], status.st_ctime_ns, status.st_size)
-        if (known := self._compared.get(key)) is None or known[0] != version:
-            known = self._compared[key] = version, self.ax._stale_notebook(row) is not None
-        return known[1]

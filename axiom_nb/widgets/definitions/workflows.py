@@ -1,31 +1,57 @@
 """The list of workflows, and the page of one: its editor or its source, its triggers and its revisions."""
 
 import json
+from collections.abc import Sequence
+from datetime import datetime
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Literal
 
-from axiom_nb.graph import unwrap
-from axiom_nb.model.data.fields import Field, checked_answers
-from axiom_nb.model.definitions import is_function
-from axiom_nb.model.errors import InvalidAnswer, NotFound
+from axiom_nb.actions.notebook.files import notebook_of
+from axiom_nb.client import Axiom, services_of
+from axiom_nb.model.definitions import digest, is_function
+from axiom_nb.model.errors import Conflict, InvalidInput, NotFound
+from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.definitions.differences import differences, source_of
-from axiom_nb.widgets.definitions.drafts import DASHBOARD, defined_from, problems_of, read_inputs, read_json
+from axiom_nb.services.editing import graph_drafts
+from axiom_nb.services.editing.graph_drafts import DraftProblem
+from axiom_nb.services.editing.guide import EditorGuide, editor_guide, known_actions
+from axiom_nb.services.editing.json_text import read_object
+from axiom_nb.services.editing.questions import Confirmation, Saved
+from axiom_nb.services.editing.removal import Removed
+from axiom_nb.services.read_models import ReadModel, Window
+from axiom_nb.services.read_models.definitions import RevisionSummary
+from axiom_nb.widgets.definitions.differences import Differences, differences, source_of
+from axiom_nb.widgets.definitions.page import DefinitionFacts, DefinitionPage
+from axiom_nb.widgets.definitions.start_form import form_fields, inputs_from
 from axiom_nb.widgets.inbox import form_field
 from axiom_nb.widgets.text import VALUE_CHARS, clipped, html_table
-from axiom_nb.widgets.triggers import TRIGGERS, Scheduling
+from axiom_nb.widgets.triggers import Scheduling
 from axiom_nb.widgets.view import PagedView, rows_of
 
-if TYPE_CHECKING:
-    from axiom_nb.client import Axiom
-
 _REVISIONS = 100
-_NAMES = 1000
+_SUBSCRIPTIONS = 100
 _NODES_LISTED = 50
+Style = Literal["graph", "function", "notebook"]
 
 
-def action_names(ax: "Axiom") -> list[str]:
-    return [row["name"] for row in rows_of(ax, "action_names", size=_NAMES)]
+class WorkflowRow(ReadModel):
+    name: str
+    title: str
+    description: str | None
+    style: Style
+    revision: int
+    paused: bool
+    place: str | None
+    defined_at: datetime
+    # How many schedules and subscriptions start it.
+    triggers: int
+
+
+class WorkflowsState(ReadModel):
+    rows: list[WorkflowRow]
+    offset: int
+    size: int
+    total: int
 
 
 class WorkflowsPage(PagedView):
@@ -33,107 +59,180 @@ class WorkflowsPage(PagedView):
     commands = ("turn",)
     size = 15
 
-    def state(self) -> JsonObject:
-        page = self.page(self.query("count_workflows")[0]["total"])
-        return page | {"rows": self.query("workflow_page", size=self.size, skip=page["offset"])}
+    def state(self) -> WorkflowsState:
+        return WorkflowsState.from_row(self.paged("workflows"))
 
-    def html(self, state: JsonObject) -> str:
-        rows = ([row["title"], row["style"], row["revision"], row["place"]] for row in state["rows"])
+    def html(self, state: WorkflowsState) -> str:
+        rows = ([row.title, row.style, row.revision, row.place] for row in state.rows)
         columns = ["Workflow", "Style", "Revision", "Defined in"]
-        return html_table(f"Workflows: {state['total']:,}", columns, rows, state["total"])
+        return html_table(f"Workflows: {state.total:,}", columns, rows, state.total)
 
 
-class WorkflowPage(Scheduling):
-    """With no `workflow`, a new graph. Its text is asked for by `read`, so no push has to carry it."""
+class StartingSubscription(ReadModel):
+    name: str
+    enabled: bool
+    types: list[str]
+    filter: str | None
 
-    kind, label = "workflow", "Workflow"
-    commands = (*Scheduling.commands, "read", "check", "publish", "compare", "start", "pause", "remove")
 
-    def __init__(self, ax: "Axiom", workflow: str | None = None) -> None:
-        super().__init__(ax, workflow)
-        self.workflow = workflow and ax._ask("workflow_id", name=workflow)
+class WorkflowState(ReadModel):
+    home: str
+    # The workflow's id. It is None until a new workflow is published.
+    name: str | None
+    workflow: DefinitionFacts | None
+    removed: Removed | None
+    style: Style
+    # The name of its notebook's file, if that differs from the stored copy.
+    stale: str | None
+    # It changes whenever an action is defined or removed.
+    actions_version: str
+    revisions: list[RevisionSummary]
+    subscriptions: list[StartingSubscription]
+    schedules: JsonObject
 
-    def read(self, workflow: str, revision: int) -> JsonObject:
-        """The text, and the form that starts a run."""
-        if is_function(content := _content(self.ax, workflow, revision)):
-            source = content["source"]
-            note = source["why_not"] or (source["module"] and f"It is imported from {source['module']}.")
-            return {"revision": revision, "text": source_of(content), "note": note, "form": []}
-        text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
-        form = [form_field(field) for field in _inputs_of(content)]
-        return {"revision": revision, "text": text, "note": None, "form": form}
 
-    def check(self, text: str) -> list[JsonObject]:
-        return problems_of(text, self.ax._home.limits)
+class NotebookCell(ReadModel):
+    number: int
+    is_code: bool
+    source: str
 
-    def publish(self, text: str, base: int | None, replace: bool = False) -> JsonObject:
+
+class WorkflowContent(ReadModel):
+    """One revision of a workflow."""
+
+    revision: int
+    # The form that starts a run.
+    form: list[JsonObject]
+    # A graph's JSON or a function's source.
+    text: str = ""
+    # Where a function or a notebook is edited.
+    note: str = ""
+    # A notebook's path.
+    notebook: str | None = None
+    cells: list[NotebookCell] = []  # noqa: RUF012
+
+
+def guide_of(ax: Axiom) -> EditorGuide:
+    types = [row["type"] for row in rows_of(ax, "recent_event_types")]
+    return editor_guide(known_actions(services_of(ax).definitions), types)
+
+
+class WorkflowPage(DefinitionPage, Scheduling):
+    """With no `workflow` it is a new graph. The content may be large, so it is not in the state."""
+
+    kind, label, defines = "workflow", "Workflow", "workflow"
+    commands = (
+        *Scheduling.commands,
+        "read",
+        "guide",
+        "check",
+        "publish",
+        "compare",
+        "start",
+        "pause",
+        "remove",
+    )
+
+    def __init__(self, ax: Axiom, workflow: str | None = None) -> None:
+        super().__init__(ax, workflow and services_of(ax).definitions.workflow_id(workflow))
+        self.workflow = self.name
+
+    def place(self) -> JsonObject:
+        return {"workflow": self.name}
+
+    def read(self, workflow: str, revision: int) -> WorkflowContent:
+        content = self._content(workflow, revision)
+        form = [form_field(field) for field in form_fields(content)]
+        if is_notebook(content):
+            return _notebook_content(content, WorkflowContent(revision, form, notebook=content["path"]))
+        if is_function(content):
+            return WorkflowContent(revision, form, source_of(content), _function_note(content["source"]))
+        return WorkflowContent(revision, form, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+    def guide(self) -> EditorGuide:
+        return guide_of(self.ax)
+
+    def check(self, text: str) -> list[DraftProblem]:
+        return graph_drafts.problems_of(text, known_actions(self.definitions), self.services.home.limits)
+
+    def publish(self, text: str, base: int | None, agreed: Sequence[str] = ()) -> Saved | Confirmation:
         """`base` is the revision that the text was made from. A new id makes a new workflow."""
-        graph = unwrap(read_json("The workflow", text, self.ax._home.limits))
-        for old in () if replace else self.query("workflow_summary", id=str(graph.get("id"))):
-            if old["id"] != self.workflow:
-                return {"confirm": f"There is already a workflow with the id {old['id']!r}."}
-            if old["revision"] != base:
-                return {"confirm": f"Revision {old['revision']} was published while you were editing."}
-        outcome = defined_from(DASHBOARD, lambda: dict(self.ax.define(graph, replace=replace)))
-        self.workflow = outcome.get("name", self.workflow)
+        limits = self.services.home.limits
+        outcome = graph_drafts.publish(self.definitions, text, limits, agreed, edited=self.name, base=base)
+        if isinstance(outcome, Saved):
+            self.name = self.workflow = outcome.name
         return outcome
 
-    def compare(self, old: int, new: int) -> JsonObject:
-        return differences(*(_content(self.ax, self.workflow, revision) for revision in (old, new)))
+    def compare(self, old: int, new: int) -> Differences:
+        return differences(*(self._content(self.existing().name, revision) for revision in (old, new)))
 
-    def start(self, subject: str, answers: JsonObject, inputs: str) -> str:
-        """`answers` are the declared inputs as text, and `inputs` is any others as JSON."""
-        content = _content(self.ax, self.workflow, self._summary()["revision"])
-        form = [] if is_function(content) else _inputs_of(content)
-        try:
-            given = checked_answers({name: text for name, text in answers.items() if text != ""}, form, True)
-        except InvalidAnswer as error:
-            raise InvalidAnswer("The run was not started.", error.fields) from None
-        given |= read_inputs(inputs, self.ax._home.limits)
-        return self.ax.start(self.workflow, subject=subject.strip(), inputs=given).id
+    def start(self, revision: int, subject: str, answers: dict[str, str], others: str) -> str:
+        """`answers` has the text of the form's fields, and `others` has any other inputs as JSON."""
+        if (found := self.existing()).revision != revision:
+            raise Conflict(
+                f"Revision {found.revision} has just been published. Check the form, and start again."
+            )
+        if not subject.strip():
+            raise InvalidInput("Fill in “Subject”, which names what the run is about, such as order/17.")
+        inputs = inputs_from(answers, form_fields(self.definitions.content(found)))
+        inputs |= read_object("The input", others, self.services.home.limits)
+        return self.services.runs.start(found.name, subject=subject.strip(), inputs=inputs).id
 
-    def pause(self, paused: bool) -> None:
-        (self.ax.pause if paused else self.ax.resume)(self._summary()["id"], kind="workflow")
+    def state(self) -> WorkflowState:
+        found = self.find(self.name)
+        content = self.definitions.content(found) if found else {"nodes": []}
+        workflow, removed = self.header(found)
+        starting = self.query("workflow_subscriptions", id=self.name, size=_SUBSCRIPTIONS)
+        return WorkflowState(
+            home=str(self.ax.home),
+            name=self.name,
+            workflow=workflow,
+            removed=removed,
+            style="notebook" if is_notebook(content) else "function" if is_function(content) else "graph",
+            stale=self.stale_files("workflow", [found.name]).get(found.name)
+            if found and is_notebook(content)
+            else None,
+            actions_version=digest(
+                [[each.name, each.revision] for each in self.definitions.current("action")]
+            ),
+            revisions=self.definitions.revisions(found.name, Window(_REVISIONS)).items if found else [],
+            subscriptions=list(map(StartingSubscription.from_row, starting)),
+            schedules=self.schedules(),
+        )
 
-    def remove(self) -> None:
-        self.ax.remove(self._summary()["id"], kind="workflow")
-        self.workflow = None
-
-    def state(self) -> JsonObject:
-        return {
-            "home": str(self.ax.home),
-            "workflow": self.workflow and self._summary(),
-            "actions": action_names(self.ax),
-            "revisions": self.query("workflow_revisions", id=self.workflow, size=_REVISIONS),
-            "subscriptions": self.query("workflow_subscriptions", id=self.workflow, size=TRIGGERS),
-            "schedules": self.schedules(),
-        }
-
-    def html(self, state: JsonObject) -> str:
-        if not (workflow := state["workflow"]):
+    def html(self, state: WorkflowState) -> str:
+        if not (workflow := state.workflow):
             return ""
-        caption = f"{workflow['title']}, revision {workflow['revision']}"
-        if is_function(content := _content(self.ax, workflow["id"], workflow["revision"])):
+        caption = f"{workflow.title}, revision {workflow.revision}"
+        if is_function(content := self._content(workflow.name, workflow.revision)):
             source = escape(clipped(source_of(content), VALUE_CHARS))
             return f"{html_table(caption, [], [], 0)}<pre>{source}</pre>"
         nodes = content["nodes"]
         rows = ([node["id"], node["type"], node.get("name")] for node in nodes[:_NODES_LISTED])
         return html_table(caption, ["Node", "Type", "Name"], rows, len(nodes))
 
-    def _summary(self) -> JsonObject:
-        for row in self.query("workflow_summary", id=self.workflow):
-            return row
-        raise NotFound(f"There is no workflow {self.workflow!r}. It may have been removed.")
+    def _content(self, workflow: str, revision: int) -> JsonObject:
+        if stored := self.definitions.revision(workflow, revision):
+            return stored.content
+        raise NotFound(f"The workflow {workflow!r} has no revision {revision}.")
 
 
-def _content(ax: "Axiom", workflow: str | None, revision: int) -> JsonObject:
-    for row in rows_of(ax, "workflow_content", id=workflow, revision=revision):
-        content: JsonObject = json.loads(row["content"])
-        return content
-    raise NotFound(f"The workflow {workflow!r} has no revision {revision}.")
+def _function_note(source: JsonObject) -> str:
+    if source["module"]:
+        return f"This workflow is a Python function, which is imported from {source['module']}."
+    usual = "This workflow is a Python function. To change it, edit it and run its cell or script again."
+    return str(source["why_not"] or usual)
 
 
-def _inputs_of(graph: JsonObject) -> list[Field]:
-    [start] = [node for node in graph["nodes"] if node["type"] == "start"]
-    fields = (start.get("config") or {}).get("inputs") or ()
-    return list({field["name"]: field for field in fields if field.get("name")}.values())
+def _notebook_content(stored: JsonObject, content: WorkflowContent) -> WorkflowContent:
+    copy = "this stored copy of" if stored["notebook"] else "the newest content of"
+    content.note = f"Each run executes {copy} {stored['path']}."
+    try:
+        cells = notebook_of(stored)["cells"]
+    except InvalidInput as error:
+        cells, content.note = [], str(error)
+    content.cells = [
+        NotebookCell(number, cell["cell_type"] == "code", clipped(cell["source"], VALUE_CHARS))
+        for number, cell in enumerate(cells, 1)
+    ]
+    return content

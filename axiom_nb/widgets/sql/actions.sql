@@ -4,7 +4,8 @@ SELECT name, revision, paused, coalesce(content->>'mode', 'python') AS mode, def
        left(array_to_string(content->>'$.inputs[*].name', ', '), 300) AS inputs,
        left(array_to_string(content->>'$.outputs[*].name', ', '), 300) AS outputs
 FROM definitions JOIN revisions USING (kind, name, revision)
-WHERE kind = 'action' AND contains(lower(name), lower($search)) ORDER BY name;
+WHERE kind = 'action' AND NOT json_exists(content, 'of_workflow') AND contains(lower(name), lower($search))
+      ORDER BY name;
 
 -- name: latest_uses
 SELECT s.n, r.id AS run_id, left(r.title, 300) AS title, status, left(error->>'message', 300) AS error,

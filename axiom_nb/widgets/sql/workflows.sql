@@ -2,41 +2,27 @@
 SELECT kind, name, revision, paused, origin, file, defined_at, content
 FROM definitions JOIN revisions USING (kind, name, revision);
 
--- name: count_workflows
-SELECT count(*) AS total FROM definitions WHERE kind = 'workflow';
-
--- name: workflow_summaries
-SELECT name AS id, left(coalesce(content->>'name', name), 300) AS title, revision, paused, defined_at,
-       left(content->>'description', 300) AS description, left(coalesce(file, origin), 300) AS place,
-       if(json_exists(content, 'nodes'), 'graph', 'function') AS style
-FROM {current_definitions} WHERE kind = 'workflow';
-
--- name: workflow_page
+-- name: workflows
 WITH triggers AS (
-    SELECT workflow AS id FROM schedules
+    SELECT workflow AS name FROM schedules
     UNION ALL
     SELECT unnest((content->'start')::VARCHAR[]) FROM {current_definitions} WHERE kind = 'subscription'
 )
-SELECT w.*, (SELECT count(*) FROM triggers t WHERE t.id = w.id) AS triggers
-FROM {workflow_summaries} w ORDER BY lower(title), id LIMIT $size OFFSET $skip;
-
--- name: workflow_summary
-SELECT * FROM {workflow_summaries} WHERE id = $id;
-
--- name: workflow_revisions
-SELECT revision, created_at FROM revisions WHERE kind = 'workflow' AND name = $id
-ORDER BY revision DESC LIMIT $size;
-
--- name: workflow_content
-SELECT content FROM revisions WHERE kind = 'workflow' AND name = $id AND revision = $revision;
+SELECT name, left(coalesce(content->>'name', name), 300) AS title, revision, paused, defined_at,
+       left(content->>'description', 300) AS description, left(coalesce(file, origin), 300) AS place,
+       CASE WHEN json_exists(content, 'nodes') THEN 'graph'
+            WHEN (content->>'style') = 'notebook' THEN 'notebook' ELSE 'function' END AS style,
+       (SELECT count(*) FROM triggers t WHERE t.name = w.name) AS triggers
+FROM (FROM {current_definitions}) w WHERE kind = 'workflow' ORDER BY lower(title), name;
 
 -- name: workflow_subscriptions
 SELECT name, NOT paused AS enabled, (content->'on')::VARCHAR[] AS types, left(content->>'filter', 300) AS filter
 FROM {current_definitions}
 WHERE kind = 'subscription' AND list_contains((content->'start')::VARCHAR[], $id) ORDER BY name LIMIT $size;
 
--- name: action_names
-SELECT name FROM definitions WHERE kind = 'action' ORDER BY name LIMIT $size;
+-- name: recent_event_types
+SELECT left(type, 300) AS type FROM (SELECT n, type FROM axiom.events ORDER BY n DESC LIMIT 1000)
+WHERE type NOT LIKE 'axiom.%' GROUP BY type ORDER BY count(*) DESC, type LIMIT 50;
 
 -- name: schedules_of
 WITH own AS (

@@ -15,6 +15,7 @@ const FACTORY = "Workflow Editor";
 const FILE_TYPE = "axiom-nb-flow";
 const SUFFIX = ".flow.json";
 const NEW_FILE = "axiom-nb:new-workflow-file";
+const NOT_SAVED = "Nothing was published, because the file was not saved.";
 
 /** The other end is extensions/widgets/src/editor/FlowFile.tsx. */
 function fileTransport(server: Server, context: DocumentRegistry.Context): Transport {
@@ -22,7 +23,10 @@ function fileTransport(server: Server, context: DocumentRegistry.Context): Trans
   return {
     subscribe(listener) {
       const update = () => {
-        const state = { name: PathExt.basename(context.path, SUFFIX), text: model.toString() };
+        const state = {
+          name: PathExt.basename(context.path).replace(/(\.flow)?\.json$/, ""),
+          text: model.toString(),
+        };
         listener({ view: "flow-file", state, problem: "" });
       };
       update();
@@ -31,27 +35,44 @@ function fileTransport(server: Server, context: DocumentRegistry.Context): Trans
     },
     async request(command, args = {}) {
       if (command === "edit") {
-        if (args.text !== model.toString()) {
-          model.fromString(args.text as string);
-          model.dirty = true;
-        }
+        edit(model, args.text as string);
         return { refusal: null, result: null };
       }
-      try {
-        if (command === "publish" && model.dirty) await context.save();
-      } catch {
-        return { refusal: { message: "The file was not saved, so it was not published." }, result: null };
-      }
-      return server.command(command, context.path, args);
+      const message = command === "publish" && (await whyNotPublish(server, context, args.text as string));
+      return message ? { refusal: { message }, result: null } : server.command(command, context.path, args);
     },
   };
+}
+
+function edit(model: DocumentRegistry.IModel, text: string) {
+  if (text === model.toString()) return;
+  model.fromString(text);
+  model.dirty = true;
+}
+
+/** Saves the file. Text is published only if both the editor and the file on disk then hold it. */
+async function whyNotPublish(server: Server, context: DocumentRegistry.Context, text: string) {
+  const { model } = context;
+  // An empty file is shown as a new workflow.
+  if (!model.toString().trim()) edit(model, text);
+  try {
+    // If the file has changed on disk, JupyterLab asks what to do, and may reload it instead.
+    if (model.dirty) await context.save();
+    const file = await server.contents.get(context.path, { type: "file", format: "text", content: true });
+    if (file.content.replace(/\r\n?/g, "\n") === text.replace(/\r\n?/g, "\n")) return null;
+    if (model.dirty) return NOT_SAVED;
+    await context.revert();
+    return "Nothing was published, because the file had changed on disk. The editor now shows the new content.";
+  } catch {
+    return NOT_SAVED;
+  }
 }
 
 function editor(app: JupyterFrontEnd, context: DocumentRegistry.Context) {
   const [content, body] = [new Widget(), element("div", { className: "ax-lab-body" })];
   content.addClass("ax-lab");
   content.node.append(body);
-  // The editor keeps JupyterLab's shortcuts from its keys, and this one is wanted.
+  // JupyterLab's shortcuts are turned off inside the editor, so the one for saving is handled here.
   body.addEventListener("keydown", (event) => {
     if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
@@ -61,7 +82,7 @@ function editor(app: JupyterFrontEnd, context: DocumentRegistry.Context) {
   context.ready.then(async () => {
     const views = await server.views().catch(() => body.append(notice(UNREACHABLE)));
     if (views && !content.isDisposed)
-      content.disposed.connect(views.mount(body, fileTransport(server, context)));
+      content.disposed.connect(views.mount(body, fileTransport(server, context), context.path));
   });
   return content;
 }
@@ -98,7 +119,8 @@ export const flowFiles: JupyterFrontEndPlugin<void> = {
       icon,
     });
     app.docRegistry.addWidgetFactory(
-      new Factory({ name: FACTORY, fileTypes: [FILE_TYPE], defaultFor: [FILE_TYPE] }),
+      // Any other JSON file can be opened with "Open With".
+      new Factory({ name: FACTORY, fileTypes: [FILE_TYPE, "json"], defaultFor: [FILE_TYPE] }),
     );
     restorer?.restore(tracker, {
       command: "docmanager:open",

@@ -6,7 +6,7 @@ import type { Connection, Transport } from "../../widgets/src/shared/transport";
 
 interface Views {
   connect(post: (message: object) => void): Connection;
-  mount(element: HTMLElement, transport: Transport): () => void;
+  mount(element: HTMLElement, transport: Transport, scope?: string): () => void;
 }
 
 export const UNREACHABLE =

@@ -1,3 +1,4 @@
+import type { ActionsState } from "../generated/widgets/definitions/actions";
 import { Search } from "../shared/controls";
 import { NewButton } from "../shared/definition";
 import { counted } from "../shared/format";
@@ -5,21 +6,9 @@ import { Link } from "../shared/host";
 import { Empty, Header, Pager } from "../shared/parts";
 import { StaleTag } from "../shared/stale";
 import { Narrow, Table, When, Wide } from "../shared/Table";
-import type { Page, ViewProps } from "../shared/view";
+import type { ViewProps } from "../shared/view";
 
-interface Row {
-  name: string;
-  paused: boolean;
-  stale: string | null;
-  mode: string;
-  description: string | null;
-  /** The fields' names. */
-  inputs: string | null;
-  outputs: string | null;
-  defined_at: string;
-}
-
-export function ActionList({ state, send }: ViewProps<Page<Row> & { search: string }>) {
+export function ActionList({ state, send }: ViewProps<ActionsState>) {
   return (
     <section aria-label="Action types">
       <Header title="Action types" facts={counted(state.total, "action type")}>

@@ -1,35 +1,17 @@
 import { Block } from "../files/values";
-import { type Definition, DefinitionHeader } from "../shared/definition";
+import type { ActionState } from "../generated/widgets/definitions/actions";
+import { DefinitionHeader, RemovedPage } from "../shared/definition";
 import { elapsed } from "../shared/format";
 import { Link } from "../shared/host";
 import { Notices, Status, ValueList } from "../shared/parts";
 import { StaleNotice } from "../shared/stale";
 import { Table, When, Wide } from "../shared/Table";
-import type { Values, ViewProps } from "../shared/view";
+import type { ViewProps } from "../shared/view";
 import { ActionForm } from "./ActionForm";
 
-interface Use {
-  n: number;
-  run_id: string;
-  title: string;
-  status: string;
-  error: string | null;
-  started_at: string;
-  ended_at: string | null;
-}
-
-interface ActionState {
-  definition: Definition | null;
-  stale: string | null;
-  quarantine: string[];
-  gated: boolean;
-  /** Of a Python action, which cannot be edited here. */
-  function: { source: string; settings: Values } | null;
-  uses: Use[];
-}
-
 export function ActionPage({ state, send }: ViewProps<ActionState>) {
-  const { definition, uses } = state;
+  const { definition, uses, removed } = state;
+  if (removed) return <RemovedPage noun="action type" removed={removed} />;
   return (
     <section aria-label="Action type">
       <DefinitionHeader noun="action type" definition={definition} send={send} />
@@ -49,7 +31,7 @@ export function ActionPage({ state, send }: ViewProps<ActionState>) {
           </div>
         </div>
       ) : (
-        <ActionForm revision={definition?.revision ?? null} />
+        <ActionForm name={definition?.name} revision={definition?.revision ?? null} />
       )}
       {uses.length > 0 && (
         <div className="ax-ruled">

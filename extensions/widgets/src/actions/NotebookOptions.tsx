@@ -1,15 +1,42 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: that is how a secret is named
-import { Check, Setting, TextSetting } from "../shared/controls";
+import { useState } from "react";
+import { useAnswer } from "../editor/useAnswer";
+import type { NotebookSettings as Options } from "../generated/widgets/definitions/action_form";
+import { Check, Select, Setting, TextSetting } from "../shared/controls";
 
-/** From `_notebook_options` in axiom_nb/widgets/action_form.py. */
-export interface Options {
-  exact: boolean;
-  fork: boolean;
-  report: boolean;
-  title: string;
-  /** An address on each line. */
-  to: string;
-  code: boolean;
+export function NotebookPicker(props: {
+  label: string;
+  hint: string;
+  folder: string;
+  value: string;
+  set: (path: string) => void;
+}) {
+  // A notebook may have been made since the list was read, so the list is read again when it gets the focus.
+  const [visits, setVisits] = useState(0);
+  const paths = useAnswer<string[]>("notebooks", {}, 0, visits).result ?? [];
+  return (
+    <Setting name={props.label} hint={`A path from ${props.folder}. ${props.hint}`}>
+      {/* biome-ignore lint/a11y/noStaticElementInteractions: it only notices the focus of the controls inside */}
+      <div className="ax-row" onFocus={() => setVisits(visits + 1)}>
+        <input
+          className="ax-input"
+          data-code
+          aria-label={props.label}
+          spellCheck={false}
+          value={props.value}
+          onChange={(event) => props.set(event.currentTarget.value)}
+        />
+        <Select
+          key={props.value}
+          label="Choose a notebook"
+          none={paths.length ? "Choose…" : "No notebooks here"}
+          value=""
+          options={paths}
+          choose={props.set}
+        />
+      </div>
+    </Setting>
+  );
 }
 
 export function NotebookOptions({ options, set }: { options: Options; set: (options: Options) => void }) {
@@ -25,7 +52,9 @@ export function NotebookOptions({ options, set }: { options: Options; set: (opti
   return (
     <>
       <Setting name="Values">{check("exact", "Exact: arrays, dates and models keep their types")}</Setting>
-      <Setting name="Kernel">{check("fork", "Fork it from a warm parent, which is quicker")}</Setting>
+      <Setting name="Kernel">
+        {check("fork", "Start it as a copy of a kernel that is ready, which is quicker")}
+      </Setting>
       <Setting name="Report">
         {check("report", "Publish the executed notebook on the run's subject")}
         {options.report && check("code", "Show its code")}

@@ -1,9 +1,14 @@
-/** Edits the text of a workflow. Whoever holds the text answers the command `check`, and publishes or saves it. */
-import { type KeyboardEvent, type ReactNode, useMemo, useState } from "react";
-import { Button, Empty } from "../shared/parts";
+/** Edits the text of a workflow. The page around it answers the commands `guide` and `check`. */
+import { type KeyboardEvent, type ReactNode, useMemo, useRef, useState } from "react";
+import { DRAGGED_TYPE } from "../canvas/Canvas";
+import { isTerminal } from "../canvas/geometry";
+import type { DraftProblem } from "../generated/services/editing/graph_drafts";
+import type { EditorGuide, NodeForm } from "../generated/services/editing/guide";
+import { useKept } from "../shared/kept";
+import { Alert, Button, Empty } from "../shared/parts";
 import { withNodeAfter, withNodeAt } from "./adding";
-import { Canvas, DRAGGED_TYPE } from "./Canvas";
-import { arranged, boxesOf, edgeCaption, endsOf, isTerminal } from "./geometry";
+import { Drawing } from "./Drawing";
+import { arranged, boxesOf, linksOf } from "./geometry";
 import {
   edgesOf,
   type Item,
@@ -18,35 +23,49 @@ import {
 } from "./graph";
 import { GraphForm, ItemForm } from "./Inspector";
 import { asObject, at, isObject, parse, put, write } from "./json";
-import { NODE_TYPES } from "./nodeTypes";
 import { ProblemList } from "./ProblemList";
-import { byItem, keyOf, located, type Problem } from "./problems";
+import { byItem, keyOf, located } from "./problems";
 import type { Change } from "./Settings";
 import { useAnswer } from "./useAnswer";
-import { useHistory } from "./useHistory";
+import type { History } from "./useHistory";
 import "./editor.css";
 
 const MOST_DRAWN = 1000;
 
 interface Props {
-  text: string;
-  onChange: (text: string) => void;
-  /** The names of the home's actions. */
-  actions: string[];
+  history: History;
+  /** When this changes, the home's actions are read again and the text is checked against them. */
+  homeVersion: unknown;
+  /** Shown under the toolbar. */
+  notices: ReactNode;
   /** More for the toolbar. */
-  children?: ReactNode;
+  children: ReactNode;
 }
 
-export function Editor({ text, onChange, actions, children }: Props) {
-  const checked = useAnswer<Problem[]>("check", { text }, 200);
-  const history = useHistory(text, onChange);
-  const [asText, setAsText] = useState(false);
-  const [where, setWhere] = useState<{ regions: number[]; item: Item | null }>({ regions: [], item: null });
+interface Selection {
+  /** The open region's index, after those of the regions around it. */
+  regions: number[];
+  item: Item | null;
+}
+
+export function Editor(props: Props) {
+  const { result, refusal } = useAnswer<EditorGuide>("guide", {}, 0, props.homeVersion);
+  // The editor stays usable while its server cannot be reached.
+  const guide = useRef(result);
+  guide.current = result ?? guide.current;
+  return guide.current ? <GuidedEditor {...props} guide={guide.current} /> : <Alert message={refusal} />;
+}
+
+function GuidedEditor({ history, homeVersion, guide, notices, children }: Props & { guide: EditorGuide }) {
+  const { text } = history;
+  const checked = useAnswer<DraftProblem[]>("check", { text }, 200, homeVersion);
+  const [asText, setAsText] = useKept("editing as text", false);
+  const [where, setWhere] = useKept<Selection>("selection", { regions: [], item: null });
   const [arrangement, setArrangement] = useState(0);
 
   const document = useMemo(() => parsed(text), [text]);
   const workflow = at(document, workflowPath(document));
-  // Undo can take away the region that is open, or what is selected.
+  // Undo may have removed the open region or the selected item.
   const nodeAt = (depth: number) =>
     asObject(at(workflow, regionPath(where.regions.slice(0, depth + 1)).slice(0, -1)));
   const lost = where.regions.findIndex((_, depth) => nodeAt(depth).type !== "region");
@@ -64,8 +83,7 @@ export function Editor({ text, onChange, actions, children }: Props) {
   const shape = JSON.stringify([
     drawn,
     nodes.map((node) => [isTerminal(node), positionOf(node)]),
-    endsOf(graph),
-    edgesOf(graph).map((edge) => Boolean(edgeCaption(edge))),
+    linksOf(graph),
   ]);
   // biome-ignore lint/correctness/useExhaustiveDependencies: typing in a form moves nothing
   const boxes = useMemo(() => (drawn ? boxesOf(graph) : []), [shape]);
@@ -91,7 +109,7 @@ export function Editor({ text, onChange, actions, children }: Props) {
 
   function onKeyDown(event: KeyboardEvent) {
     const [key, command] = [event.key.toLowerCase(), event.ctrlKey || event.metaKey];
-    const onCanvas = (event.target as Element).closest(".ax-ed-canvas");
+    const onCanvas = (event.target as Element).closest(".ax-graph");
     if (command && (key === "y" || (key === "z" && event.shiftKey))) history.redo();
     else if (command && key === "z") history.undo();
     else if (onCanvas && (key === "delete" || key === "backspace")) remove();
@@ -101,7 +119,7 @@ export function Editor({ text, onChange, actions, children }: Props) {
     event.stopPropagation();
   }
 
-  const form = { graph, onChange: change, actions, choose };
+  const form = { graph, onChange: change, guide, choose };
   return (
     <section className="ax-ed" aria-label="Editor" onKeyDown={onKeyDown}>
       <div className="ax-row ax-ed-toolbar">
@@ -134,12 +152,17 @@ export function Editor({ text, onChange, actions, children }: Props) {
         </nav>
         {children}
       </div>
+      <div className="ax-ed-notices">{notices}</div>
       {drawn ? (
         <div className="ax-ed-body">
-          <Palette add={(type) => add(withNodeAfter(graph, boxes, type, chosen), "nodes")} />
-          <Canvas
-            key={regions.join()}
-            {...{ graph, boxes, chosen, choose, enter, arrangement }}
+          <Palette
+            kinds={guide.node_types}
+            add={(kind) => add(withNodeAfter(graph, boxes, kind, chosen), "nodes")}
+          />
+          <Drawing
+            key={`${regions}:${arrangement}`}
+            {...{ graph, boxes, chosen, choose, enter }}
+            kinds={guide.node_types}
             problems={here}
             move={(index, to) =>
               change(
@@ -150,9 +173,10 @@ export function Editor({ text, onChange, actions, children }: Props) {
               )
             }
             connect={(source, target) => add(withEdge(graph, nodes[source]?.id, nodes[target]?.id), "edges")}
-            drop={(type, point) =>
-              NODE_TYPES.has(type) && add(withNodeAt(graph, boxes, type, point), "nodes")
-            }
+            drop={(type, point) => {
+              const kind = guide.node_types.find(({ name }) => name === type);
+              if (kind) add(withNodeAt(graph, boxes, kind, point), "nodes");
+            }}
           />
           <aside className="ax-ed-inspector" aria-label="Settings">
             {chosen ? (
@@ -183,7 +207,7 @@ export function Editor({ text, onChange, actions, children }: Props) {
             spellCheck={false}
             value={text}
             onChange={(event) => {
-              // Text that has just become a workflow stays on show.
+              // The text stays on show when an edit makes it a valid workflow.
               setAsText(true);
               history.change(event.currentTarget.value, "text");
             }}
@@ -199,20 +223,20 @@ export function Editor({ text, onChange, actions, children }: Props) {
   );
 }
 
-function Palette({ add }: { add: (type: string) => void }) {
+function Palette({ kinds, add }: { kinds: NodeForm[]; add: (kind: NodeForm) => void }) {
   return (
-    <div className="ax-ed-palette" role="toolbar" aria-label="Add a node" aria-orientation="vertical">
-      {[...NODE_TYPES].map(([type, { label, purpose }]) => (
+    <div className="ax-ed-palette" role="toolbar" aria-label="Add a node">
+      {kinds.map((kind) => (
         <button
-          key={type}
+          key={kind.name}
           type="button"
-          data-type={type}
-          title={purpose}
+          data-type={kind.name}
+          title={kind.purpose}
           draggable
-          onDragStart={(event) => event.dataTransfer.setData(DRAGGED_TYPE, type)}
-          onClick={() => add(type)}
+          onDragStart={(event) => event.dataTransfer.setData(DRAGGED_TYPE, kind.name)}
+          onClick={() => add(kind)}
         >
-          {label}
+          {kind.label}
         </button>
       ))}
     </div>

@@ -1,36 +1,30 @@
 /** The editor on a file. The other end is extensions/lab/src/flowFiles.ts. */
-import { useState } from "react";
+import { type FocusEvent, useState } from "react";
 import type { ViewProps } from "../shared/view";
 import { Editor } from "./Editor";
 import { emptyWorkflow } from "./graph";
 import { write } from "./json";
-import { useAnswer } from "./useAnswer";
-import { PublishButton, useDefining } from "./useDefining";
+import { usePublishing } from "./publishing";
+import { useHistory } from "./useHistory";
 
 export function FlowFile({ state, send }: ViewProps<{ name: string; text: string }>) {
   const text = state.text.trim() ? state.text : write(emptyWorkflow(state.name));
-  const actions = useAnswer<string[]>("actions", {}).result ?? [];
-  const { define, busy, notice, dismiss } = useDefining("publish");
-  const [published, setPublished] = useState<{ text: string; revision: number }>();
+  const history = useHistory(text, (text) => send("edit", { text }));
+  const { notice, published, button } = usePublishing(history, {});
 
-  async function publish(replace: boolean) {
-    send("edit", { text });
-    const defined = await define({ text }, replace);
-    if (defined) setPublished({ text, revision: defined.revision });
-  }
-  function edit(text: string) {
-    dismiss();
-    send("edit", { text });
-  }
+  // Nothing tells a file's editor of a new action, so it asks whenever the user comes back to it.
+  const [visits, setVisits] = useState(0);
+  const countVisit = ({ currentTarget, relatedTarget }: FocusEvent) =>
+    currentTarget.contains(relatedTarget) || setVisits(visits + 1);
 
   return (
-    <div className="ax-ed-file">
-      {notice(() => publish(true))}
-      <Editor text={text} onChange={edit} actions={actions}>
+    // biome-ignore lint/a11y/noStaticElementInteractions: it only notices the focus of the controls inside
+    <div className="ax-ed-file" onFocus={countVisit}>
+      <Editor history={history} homeVersion={visits} notices={notice}>
         <span className="ax-muted" role="status">
           {published?.text === text && `Published as revision ${published.revision}`}
         </span>
-        <PublishButton disabled={busy} onClick={() => publish(false)} />
+        {button()}
       </Editor>
     </div>
   );

@@ -1,16 +1,17 @@
 /** The form for whatever is selected: a node, an edge, or else the workflow. */
+import type { EditorGuide } from "../generated/services/editing/guide";
+import { useKept } from "../shared/kept";
 import { Button } from "../shared/parts";
 import { edgesOf, type Item, idsOf, nodesOf, renamed, titleOf, withEdge } from "./graph";
-import { type Codec, Fold, Input, Labelled, LabelledInput, Select, uniqueName } from "./inputs";
+import { type Codec, Fold, Input, Labelled, LabelledInput, Select, type Typed, uniqueName } from "./inputs";
 import { asObject, asText, at, isObject, type JsonObject, parse, put } from "./json";
-import { EDGE_SETTINGS, NODE_TYPES, WORKFLOW_SETTINGS } from "./nodeTypes";
 import { keyOf, type Located } from "./problems";
-import { type Change, inside, type Names, Settings } from "./Settings";
+import { type Change, inside, type Known, Settings } from "./Settings";
 
 interface Props {
   graph: unknown;
   onChange: Change;
-  actions: string[];
+  guide: EditorGuide;
   choose: (item: Item | null) => void;
 }
 
@@ -23,18 +24,18 @@ const WHOLE_ITEM: Codec = {
   },
 };
 
-export function GraphForm({ graph, onChange, actions, choose, isRegion }: Props & { isRegion: boolean }) {
+export function GraphForm({ graph, onChange, guide, choose, isRegion }: Props & { isRegion: boolean }) {
   const options = nodesOf(graph).map((node, index) => [`${index}`, titleOf(node)] as const);
+  // A name that is the same as the id has not been chosen yet, so it changes with the id.
+  const change: Change = (next, topic) => {
+    const [old, id] = [asObject(graph), asObject(next).id];
+    onChange(id !== old.id && old.name === old.id ? put(next, ["name"], id) : next, topic);
+  };
   return (
     <div className="ax-ed-form">
       <strong>{isRegion ? "Inside a region" : "Workflow"}</strong>
       {!isRegion && (
-        <Settings
-          settings={WORKFLOW_SETTINGS}
-          value={graph}
-          onChange={onChange}
-          names={{ actions, splits: [] }}
-        />
+        <Settings settings={guide.workflow_settings} value={graph} onChange={change} known={{ names: {} }} />
       )}
       <Select
         label="Go to a node"
@@ -53,7 +54,7 @@ export function GraphForm({ graph, onChange, actions, choose, isRegion }: Props 
 export function ItemForm(
   props: Props & { item: Item; problems: Located[]; remove: () => void; enter: () => void },
 ) {
-  const { graph, item, onChange } = props;
+  const { graph, item, onChange, guide } = props;
   const [nodes, value] = [nodesOf(graph), asObject(at(graph, [item.list, item.index]))];
   const change: Change = (next, topic) =>
     onChange(
@@ -61,9 +62,15 @@ export function ItemForm(
       topic === undefined ? undefined : `${keyOf(item)}/${topic}`,
     );
   const splits = nodes.filter((node) => node.type === "split").map((node) => asText(node.id));
-  const part = { ...props, value, change, names: { actions: props.actions, splits } };
+  const known: Known = {
+    names: { actions: guide.actions.map(({ name }) => name), event_types: guide.event_types, splits },
+    action: guide.actions.find(({ name }) => name === at(value, ["config", "actionType"])),
+  };
+  const part = { ...props, value, change, known };
+  // Text that is not yet valid JSON is still there when the item is selected again.
+  const typing = useKept<Typed>(`JSON of ${item.list} ${asText(value.id)}`, null);
   const others = idsOf(item.list === "nodes" ? nodes : edgesOf(graph)).toSpliced(item.index, 1);
-  const type = NODE_TYPES.get(asText(value.type));
+  const type = guide.node_types.find(({ name }) => name === value.type);
   return (
     <div className="ax-ed-form">
       <div className="ax-row">
@@ -88,18 +95,19 @@ export function ItemForm(
         <LabelledInput
           label="Id"
           code
-          codec={uniqueName(others)}
+          codec={uniqueName((id) => others.includes(id))}
           value={value.id}
           onChange={(id) => onChange(renamed(graph, item, asText(id)), `${keyOf(item)}/id`)}
         />
       </div>
       {item.list === "nodes" ? <NodeSettings {...part} /> : <EdgeSettings {...part} />}
-      <Fold title="JSON">
+      <Fold title="JSON" open={Boolean(typing[0]?.fault)}>
         <Input
           label="JSON of the selection"
           code
           rows={12}
           codec={WHOLE_ITEM}
+          typing={typing}
           value={value}
           onChange={(next) => change(next, "")}
         />
@@ -108,20 +116,20 @@ export function ItemForm(
   );
 }
 
-type PartProps = Props & { value: JsonObject; change: Change; names: Names };
+type PartProps = Props & { value: JsonObject; change: Change; known: Known };
 
 const nodeOptions = (graph: unknown) =>
   nodesOf(graph).map((node) => [asText(node.id), titleOf(node)] as const);
 
-function NodeSettings({ graph, value, change, names, onChange, choose }: PartProps) {
+function NodeSettings({ graph, value, change, known, guide, onChange, choose }: PartProps) {
   const titles = new Map(nodeOptions(graph));
   const leaving = [...edgesOf(graph).entries()].filter(([, edge]) => edge.source === value.id);
   return (
     <>
       <Settings
-        settings={NODE_TYPES.get(asText(value.type))?.settings ?? []}
+        settings={guide.node_types.find(({ name }) => name === value.type)?.settings ?? []}
         value={value.config}
-        names={names}
+        known={known}
         onChange={inside(value, "config", change)}
       />
       <fieldset className="ax-ed-form" aria-label="Edges">
@@ -147,7 +155,7 @@ function NodeSettings({ graph, value, change, names, onChange, choose }: PartPro
   );
 }
 
-function EdgeSettings({ graph, value, change, names }: PartProps) {
+function EdgeSettings({ graph, value, change, known, guide }: PartProps) {
   const end = (key: string, label: string) => (
     <Labelled label={label}>
       <Select
@@ -164,7 +172,7 @@ function EdgeSettings({ graph, value, change, names }: PartProps) {
         {end("source", "From")}
         {end("target", "To")}
       </div>
-      <Settings settings={EDGE_SETTINGS} value={value} names={names} onChange={change} />
+      <Settings settings={guide.edge_settings} value={value} known={known} onChange={change} />
     </>
   );
 }

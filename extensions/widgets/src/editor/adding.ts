@@ -1,34 +1,26 @@
 /** Where a new node goes, and what it is connected to. */
-import { type Box, boundsOf, centre, endsOf, freePlace, NODE } from "./geometry";
-import {
-  edgesOf,
-  type Item,
-  nodesOf,
-  type Point,
-  placed,
-  positionOf,
-  withEdge,
-  withNode,
-  withNodeOnEdge,
-} from "./graph";
+import { type Box, boundsOf, centre, type Point } from "../canvas/geometry";
+import type { NodeForm } from "../generated/services/editing/guide";
+import { freePlace, linksOf, NODE } from "./geometry";
+import { edgesOf, type Item, nodesOf, placed, positionOf, withEdge, withNode, withNodeOnEdge } from "./graph";
 
 const STEP = NODE.height + 36;
 
-/** Dropped at a point, and connected to nothing. */
-export function withNodeAt(graph: unknown, boxes: Box[], type: string, point: Point) {
-  return withNode(placed(graph, boxes), type, freePlace(boxes, point))[0];
+/** Adds a node at a point, with no edges. */
+export function withNodeAt(graph: unknown, boxes: Box[], kind: NodeForm, point: Point) {
+  return withNode(placed(graph, boxes), kind, freePlace(boxes, point))[0];
 }
 
-/** On the chosen edge or after the chosen node. A graph that has no positions stays laid out by itself. */
-export function withNodeAfter(graph: unknown, boxes: Box[], type: string, chosen: Item | null) {
-  const [nodes, ends] = [nodesOf(graph), endsOf(graph)];
+/** Adds a node on the chosen edge or after the chosen node. A graph with no positions is given none. */
+export function withNodeAfter(graph: unknown, boxes: Box[], kind: NodeForm, chosen: Item | null) {
+  const [nodes, ends, type] = [nodesOf(graph), linksOf(graph), kind.name];
   const edge = type === "start" || type === "end" ? undefined : edgeToSplice(graph, type, chosen);
   const source =
     edge === undefined ? (chosen?.list === "nodes" ? chosen.index : undefined) : ends[edge]?.source;
   const [from, to] = [boxes[source ?? -1], boxes[ends[edge ?? -1]?.target ?? -1]];
 
   const [roomy, place] = nodes.some(positionOf) ? makeRoom(boxes, from, to) : [null, null];
-  const [added, id] = withNode(roomy ? placed(graph, roomy) : graph, type, place);
+  const [added, id] = withNode(roomy ? placed(graph, roomy) : graph, kind, place);
   if (edge !== undefined) return withNodeOnEdge(added, edge, id);
   const before = nodes[source ?? -1];
   return before && before.type !== "end" && type !== "start" ? withEdge(added, before.id, id) : added;

@@ -1,4 +1,6 @@
-/** Reading and changing one graph: the workflow's own, or a region's. It may be any JSON at all. */
+/** Reads and changes one graph: the workflow's own, or a region's. A draft may hold any JSON at all. */
+import type { Point } from "../canvas/geometry";
+import type { NodeForm } from "../generated/services/editing/guide";
 import {
   asList,
   asNumber,
@@ -11,12 +13,6 @@ import {
   put,
   unused,
 } from "./json";
-import { emptyGraph, NODE_TYPES } from "./nodeTypes";
-
-export interface Point {
-  x: number;
-  y: number;
-}
 
 /** A node or an edge, by its index: ids can be missing or repeated, and are edited. */
 export interface Item {
@@ -41,6 +37,14 @@ export function positionOf(node: JsonObject): Point | null {
   return Number.isFinite(x) && Number.isFinite(y) ? { x, y } : null;
 }
 
+const emptyGraph = (start: JsonObject) => ({
+  nodes: [
+    { id: "start", type: "start", name: "Start", config: start },
+    { id: "end", type: "end", name: "End" },
+  ],
+  edges: [{ id: "edge", source: "start", target: "end" }],
+});
+
 export const emptyWorkflow = (id: string) => ({ id, name: id, ...emptyGraph({ inputs: [] }) });
 
 /** Stores where each node is drawn. One that has not moved stays as it was written. */
@@ -56,15 +60,19 @@ export function placed(graph: unknown, places: Point[]) {
   return put(graph, ["nodes"], nodes);
 }
 
-export function withNode(graph: unknown, type: string, position: Point | null): [graph: unknown, id: string] {
+export function withNode(
+  graph: unknown,
+  kind: NodeForm,
+  position: Point | null,
+): [graph: unknown, id: string] {
   const nodes = nodesOf(graph);
-  const { label, config } = NODE_TYPES.get(type) ?? { label: type };
+  const { name: type, label } = kind;
   const id = unused(label.toLowerCase(), idsOf(nodes));
   const node = {
     id,
     type,
     name: label + id.slice(label.length).replace("-", " "),
-    config,
+    config: kind.has_graph ? emptyGraph({}) : kind.initial,
     position: position ?? undefined,
   };
   return [put(graph, ["nodes", nodes.length], type === "join" ? closingASplit(node, nodes) : node), id];
@@ -79,7 +87,7 @@ function closingASplit(join: JsonObject, nodes: JsonObject[]) {
 export function withEdge(graph: unknown, source: unknown, target: unknown) {
   const edges = edgesOf(graph);
   const siblings = edges.filter((edge) => edge.source === source);
-  // After its siblings, so that two edges never tie.
+  // The new edge is tried after the node's other edges, so that no two have the same priority.
   const priority = siblings.length
     ? Math.max(...siblings.map((edge) => asNumber(edge.priority) || 0)) + 1
     : undefined;
@@ -92,7 +100,7 @@ export function withNodeOnEdge(graph: unknown, edge: number, id: string) {
   return withEdge(put(graph, ["edges", edge, "target"], id), id, target);
 }
 
-/** A node takes its edges with it, unless another node has the same id. */
+/** Removing a node also removes its edges, unless another node has the same id. */
 export function without(graph: unknown, { list, index }: Item) {
   const id = at(graph, [list, index, "id"]);
   const rest = put(graph, [list, index], undefined);
@@ -101,7 +109,7 @@ export function without(graph: unknown, { list, index }: Item) {
   return put(rest, ["edges"], asList(at(graph, ["edges"])).filter(apart));
 }
 
-/** Edges and joins follow a node to its new id. */
+/** Changes an item's id. Edges and joins that name a node get its new id too. */
 export function renamed(graph: unknown, { list, index }: Item, id: string) {
   const old = at(graph, [list, index, "id"]);
   const result = put(graph, [list, index, "id"], id);

@@ -1,5 +1,5 @@
 /** Controls whose text stands for a value. */
-import { type ChangeEvent, type ReactNode, useState } from "react";
+import { type ChangeEvent, type ReactNode, useRef, useState } from "react";
 import { randomId } from "../shared/format";
 import { asText, parse } from "./json";
 import "./inputs.css";
@@ -8,6 +8,8 @@ import "./inputs.css";
 export interface Codec {
   show: (value: unknown) => string;
   read: (text: string) => unknown;
+  /** Whether text that is refused puts back the value from before the typing began. */
+  isAllOrNothing?: boolean;
 }
 
 const orAbsent = (read: Codec["read"]) => (text: string) => (text.trim() ? read(text) : undefined);
@@ -19,7 +21,7 @@ function readNumber(text: string) {
 
 export const CODECS = {
   text: { show: asText, read: (text) => text || undefined },
-  // For a place that must not vanish while it is empty, such as an element of a list.
+  // For a value that must not be removed while it is empty, such as an element of a list.
   kept: { show: asText, read: (text) => text },
   number: { show: asText, read: orAbsent(readNumber) },
   word: { show: asText, read: orAbsent((text) => (/^[1-9]\d{0,8}$/.test(text) ? Number(text) : text)) },
@@ -30,15 +32,19 @@ export const CODECS = {
   },
 } satisfies Record<string, Codec>;
 
-/** A name that others refer to: it is never blank, and never one of `taken`. */
-export const uniqueName = (taken: unknown[]): Codec => ({
+/** For a name that other things refer to. It cannot be blank, and `isTaken` must be false for it. */
+export const uniqueName = (isTaken: (name: string) => boolean): Codec => ({
+  isAllOrNothing: true,
   show: asText,
   read(text) {
     if (!text.trim()) throw new Error("This cannot be blank.");
-    if (taken.includes(text)) throw new Error("Another one has that name.");
+    if (isTaken(text)) throw new Error(`“${text}” is taken.`);
     return text;
   },
 });
+
+/** What was typed, and the value that the document held afterwards. */
+export type Typed = { text: string; held: string; fault?: string } | null;
 
 interface Props {
   label: string;
@@ -49,12 +55,18 @@ interface Props {
   code?: boolean;
   rows?: number;
   suggestions?: string[];
+  /** Where to keep what was typed, if it must last longer than the control. */
+  typing?: readonly [Typed, (typed: Typed) => void, ...unknown[]];
 }
 
-export function Input({ label, value, onChange, codec = CODECS.text, hint, code, rows, suggestions }: Props) {
+export function Input(props: Props) {
+  const { label, value, onChange, hint, code, rows, suggestions } = props;
+  const codec: Codec = props.codec ?? CODECS.text;
   const [list] = useState(randomId);
   // What was typed stays on show while the document holds what came of it, as "1." does for 1.
-  const [typed, setTyped] = useState<{ text: string; held: string; fault?: string } | null>(null);
+  const ownTyping = useState<Typed>(null);
+  const [typed, setTyped] = props.typing ?? ownTyping;
+  const before = useRef(value);
   const held = codec.show(value);
   // A single line would drop its line breaks.
   const [lines] = useState(rows ?? (held.includes("\n") ? 3 : 0));
@@ -65,7 +77,11 @@ export function Input({ label, value, onChange, codec = CODECS.text, hint, code,
     try {
       read = codec.read(text);
     } catch (error) {
-      return setTyped({ text, held, fault: (error as Error).message });
+      const fault = (error as Error).message;
+      if (!codec.isAllOrNothing) return setTyped({ text, held, fault });
+      const old = codec.show(before.current);
+      setTyped({ text, held: old, fault: `${fault} It stays “${old}”.` });
+      return onChange(before.current);
     }
     setTyped({ text, held: codec.show(read) });
     onChange(read);
@@ -80,6 +96,9 @@ export function Input({ label, value, onChange, codec = CODECS.text, hint, code,
     spellCheck: false,
     value: current?.text ?? held,
     onChange: type,
+    onFocus() {
+      before.current = value;
+    },
   };
   return (
     <div className="ax-grow">
@@ -144,7 +163,7 @@ export const LabelledInput = (props: Props) => (
   </Labelled>
 );
 
-/** A section that is drawn only while it is open. */
+/** A section whose content is drawn only while it is open. */
 export function Fold(props: { title: string; note?: string; open?: boolean; children: ReactNode }) {
   const [open, setOpen] = useState(props.open ?? false);
   return (

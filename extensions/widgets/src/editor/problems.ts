@@ -1,26 +1,17 @@
 /** What the engine's validation found, and where that is in the document. */
+import type { DraftProblem } from "../generated/services/editing/graph_drafts";
 import { edgesOf, type Item, nodesOf } from "./graph";
 import { asText, at } from "./json";
-
-export type Severity = "error" | "warning";
-
-export interface Problem {
-  code: string;
-  severity: Severity;
-  message: string;
-  node_id: string | null;
-  edge_id: string | null;
-}
 
 export interface Place {
   regions: number[];
   item: Item;
 }
 
-export type Located = Problem & { place: Place | null };
+export type Located = DraftProblem & { place: Place | null };
 
 /** Inside a region the engine's ids read `<region>/<id>`, and an id may itself hold a slash. */
-export function located(workflow: unknown, problems: Problem[]): Located[] {
+export function located(workflow: unknown, problems: DraftProblem[]): Located[] {
   const places = { nodes: new Map<string, Place>(), edges: new Map<string, Place>() };
   const visit = (graph: unknown, regions: number[], prefix: string) => {
     for (const [index, edge] of edgesOf(graph).entries()) {

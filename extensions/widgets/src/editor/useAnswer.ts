@@ -2,8 +2,13 @@ import { useEffect, useState } from "react";
 import { useRequest } from "../shared/host";
 import type { Reply } from "../shared/view";
 
-/** The reply to a command that only reads. It is sent again `restMs` after its arguments last changed. */
-export function useAnswer<Result>(command: string, args: Record<string, unknown> | null, restMs = 0) {
+/** The reply to a command that only reads. It is sent again `restMs` after `args` or `version` last changed. */
+export function useAnswer<Result>(
+  command: string,
+  args: Record<string, unknown> | null,
+  restMs = 0,
+  version?: unknown,
+) {
   const request = useRequest();
   const [reply, setReply] = useState<Reply | null>(null);
   // biome-ignore lint/correctness/useExhaustiveDependencies: equal arguments are the same question
@@ -18,6 +23,6 @@ export function useAnswer<Result>(command: string, args: Record<string, unknown>
       wanted = false;
       clearTimeout(timer);
     };
-  }, [command, JSON.stringify(args)]);
+  }, [command, JSON.stringify(args), version]);
   return { result: (reply?.result ?? null) as Result | null, refusal: reply?.refusal?.message };
 }

@@ -39,11 +39,3 @@ export function useDefining(command: string) {
 
   return { define, busy, notice, dismiss: () => setTrouble(null) };
 }
-
-export function PublishButton(props: { onClick: () => void; disabled: boolean }) {
-  return (
-    <button type="button" className="ax-button" data-tone="primary" {...props}>
-      Publish
-    </button>
-  );
-}

@@ -2,7 +2,9 @@ import { useRef } from "react";
 
 const DEPTH = 200;
 
-/** Undo and redo for a text that somebody else holds. Changes in a row with one `topic` are one step. */
+export type History = ReturnType<typeof useHistory>;
+
+/** Undo and redo for a text that the caller holds. Consecutive changes with the same `topic` are one step. */
 export function useHistory(text: string, onChange: (text: string) => void) {
   const history = useRef({ past: [] as string[], future: [] as string[], topic: "" }).current;
 
@@ -23,6 +25,7 @@ export function useHistory(text: string, onChange: (text: string) => void) {
   }
 
   return {
+    text,
     change,
     undo: () => travel(history.past, history.future),
     redo: () => travel(history.future, history.past),

@@ -1,49 +1,40 @@
-import { useRef, useState } from "react";
-import { Check, Chip, Select, Setting, TextSetting, useSettled } from "../shared/controls";
-import { type Definition, DefinitionForm, DefinitionHeader } from "../shared/definition";
+import { Select as LabelledSelect } from "../editor/inputs";
+import { useAnswer } from "../editor/useAnswer";
+import type {
+  FilterPreview as Preview,
+  SubscriptionForm as Rule,
+  SubscriptionState,
+} from "../generated/widgets/definitions/subscription";
+import { Check, Chip, Select, Setting, TextSetting } from "../shared/controls";
+import { DefinitionForm, DefinitionHeader, RemovedPage } from "../shared/definition";
 import { counted } from "../shared/format";
-import { useRequest } from "../shared/host";
-import { Alert, Empty, Status } from "../shared/parts";
-import { Narrow, Table, When, Wide } from "../shared/Table";
-import type { Reply, ViewProps } from "../shared/view";
-
-interface Rule {
-  on: string[];
-  filter: string;
-  start: string[];
-  dispatch: boolean;
-  if_active: string;
-}
+import { useKept } from "../shared/kept";
+import { Alert, Empty, Notices, Status } from "../shared/parts";
+import { Narrow, Table, When } from "../shared/Table";
+import type { ViewProps } from "../shared/view";
+import "./subscription.css";
 
 interface Draft {
   name: string;
-  /** The one that is being edited. */
+  /** The revision that is being edited. */
   revision: number | null;
   /** The event types as they were typed. */
   types: string;
   form: Rule;
 }
 
-interface Preview {
-  examined: number;
-  matches: number;
-  errors: number;
-  rows: { type: string; ref: string; received_at: string; payload: string; error: string }[];
-}
+const IF_ACTIVE = [
+  ["skip", "Start nothing"],
+  ["queue", "Start another when it has ended"],
+  ["latest", "Start one when it has ended, for the newest event only"],
+  ["replace", "Cancel it, and start another"],
+] as const;
 
-const IF_ACTIVE: Record<string, string> = {
-  skip: "While the subject has an active run of the workflow, the event starts nothing.",
-  queue: "The event waits its turn, and starts a run when the active one has ended.",
-  latest: "As with queue, but only the newest event waits.",
-  replace: "The active run is cancelled, and the event starts a new one.",
-};
-
-export function Subscription({
-  state,
-  send,
-}: ViewProps<{ definition: Definition | null; form: Rule; workflows: string[] }>) {
-  const { definition } = state;
-  const [edited, setEdited] = useState<Draft | null>(null);
+export function Subscription({ state, send }: ViewProps<SubscriptionState>) {
+  const { definition, removed } = state;
+  const what = definition ? `subscription ${definition.name}` : `a new subscription to ${state.form.start}`;
+  const [edited, setEdited, forget] = useKept<Draft | null>(`edits of ${what}`, null);
+  if (removed) return <RemovedPage noun="subscription" removed={removed} />;
   const draft = edited ?? {
     name: definition?.name ?? "",
     revision: definition?.revision ?? null,
@@ -53,17 +44,20 @@ export function Subscription({
   const { name, revision, form } = draft;
   const edit = (changes: Partial<Rule>, more?: Partial<Draft>) =>
     setEdited({ ...draft, ...more, form: { ...form, ...changes } });
+  const recent = state.event_types.length
+    ? ` Recent types: ${state.event_types.slice(0, 6).join(", ")}.`
+    : "";
   const setTypes = (types: string) =>
     edit({ on: types.split(",").flatMap((type) => type.trim() || []) }, { types });
   return (
     <section aria-label="Subscription">
       <DefinitionHeader noun="subscription" definition={definition} send={send} />
-      <DefinitionForm draft={edited && { name, revision, form }} done={() => setEdited(null)}>
+      <DefinitionForm draft={{ name, revision, form }} isEdited={edited !== null} forget={forget}>
         {!definition && <TextSetting name="Name" value={name} set={(name) => edit({}, { name })} />}
         <TextSetting
           name="Event types"
           code
-          hint="With commas between them. Leave it empty for every type."
+          hint={`With commas between them. Leave it empty for every type.${recent}`}
           value={draft.types}
           set={setTypes}
         />
@@ -99,16 +93,19 @@ export function Subscription({
           </div>
         </Setting>
         {form.start.length > 0 && (
-          <Setting name="If active" hint={IF_ACTIVE[form.if_active]}>
-            <Select
-              label="If active"
+          <Setting
+            name="If a run is active"
+            hint="That is, an active run of the same workflow on the event's subject."
+          >
+            <LabelledSelect
+              label="If a run is active"
               value={form.if_active}
-              options={Object.keys(IF_ACTIVE)}
-              choose={(if_active) => edit({ if_active })}
+              options={[...IF_ACTIVE]}
+              onChange={(if_active) => edit({ if_active })}
             />
           </Setting>
         )}
-        <Setting name="Dispatch">
+        <Setting name="Waiting runs">
           <Check on={form.dispatch} set={(dispatch) => edit({ dispatch })}>
             Wake runs that wait for the event
           </Check>
@@ -120,15 +117,7 @@ export function Subscription({
 }
 
 function FilterPreview({ on, filter }: Pick<Rule, "on" | "filter">) {
-  const request = useRequest();
-  const [reply, setReply] = useState<Reply | null>(null);
-  const newest = useRef("");
-  useSettled(JSON.stringify([on, filter]), async (asked) => {
-    newest.current = asked;
-    const answer = await request("preview", { on, filter });
-    if (newest.current === asked) setReply(answer);
-  });
-  const preview = reply?.result as Preview | null | undefined;
+  const { result: preview, refusal } = useAnswer<Preview>("preview", { on, filter }, 200);
   return (
     <section className="ax-ruled" aria-label="Preview">
       <div className="ax-row ax-padded">
@@ -139,23 +128,29 @@ function FilterPreview({ on, filter }: Pick<Rule, "on" | "filter">) {
           {preview && preview.errors > 0 && ` The filter fails on ${preview.errors.toLocaleString()}.`}
         </span>
       </div>
-      <Alert message={reply?.refusal?.message} />
+      <Alert message={refusal} />
+      <Notices sentences={preview?.misspellings ?? []} />
       {preview?.examined === 0 && (
         <Empty title="No events to try it on">Check the types, or emit such an event first.</Empty>
       )}
       {preview && preview.rows.length > 0 && (
-        <Table columns={["Result", "Event", "Ref", "Payload", "Received"]}>
+        <Table columns={["Result", "Event", "Ref", "Why", "Received"]}>
           {preview.rows.map((row, index) => (
             // biome-ignore lint/suspicious/noArrayIndexKey: each preview replaces all rows
             <tr key={index}>
               <td>
-                <Status status={row.error ? "filter-error" : "match"} />
+                <Status status={row.outcome} />
               </td>
               <Narrow>{row.type}</Narrow>
               <Narrow>{row.ref}</Narrow>
-              <Wide note={row.error}>
-                <code title={row.payload}>{row.payload}</code>
-              </Wide>
+              <td className="ax-wide ax-why">
+                {row.reasons.map((reason) => (
+                  <div key={reason}>{reason}</div>
+                ))}
+                <div className="ax-clip ax-muted" title={row.payload}>
+                  <code>{row.payload}</code>
+                </div>
+              </td>
               <When iso={row.received_at} />
             </tr>
           ))}

@@ -1,30 +1,25 @@
+/** What the pages of workflows, actions and subscriptions share. The other end is widgets/definitions/page.py. */
 import { type ReactNode, useContext, useState } from "react";
-import { Confirmed } from "./controls";
-import { Navigation, useRequest } from "./host";
-import { Alert, Button, Form, Header, Submit, Time } from "./parts";
+import type { Confirmation, Saved } from "../generated/services/editing/questions";
+import type { Removed } from "../generated/services/editing/removal";
+import type { DefinitionFacts } from "../generated/widgets/definitions/page";
+import { Navigation } from "./host";
+import { Alert, Button, Empty, Form, Header, Submit, Time } from "./parts";
+import { Question, useQuestioned } from "./questions";
 import { useCommand } from "./useCommand";
 import type { Send } from "./view";
 
-/** The other end is `DefinitionPage` in axiom_nb/widgets/definition.py. */
-export interface Definition {
-  name: string;
-  revision: number;
-  paused: boolean;
-  /** The notebook or file that it came from. */
-  place: string | null;
-  defined_at: string;
-}
-
 export function DefinitionHeader(props: {
   noun: string;
-  definition: Definition | null;
+  definition: DefinitionFacts | null;
   send: Send;
   children?: ReactNode;
 }) {
   const { noun, definition } = props;
   const { run, busy, refusal } = useCommand(props.send);
+  const removal = useQuestioned<Removed>("remove");
   if (!definition) return <Header title={`New ${noun}`} />;
-  const { name, paused, revision, place, defined_at } = definition;
+  const { title, paused, revision, place, defined_at } = definition;
   const facts = (
     <>
       <span>
@@ -36,66 +31,108 @@ export function DefinitionHeader(props: {
   );
   return (
     <>
-      <Header title={name} status={paused ? "paused" : undefined} facts={facts}>
+      <Header title={title} status={paused ? "paused" : undefined} facts={facts}>
         {props.children}
         <Button disabled={busy} onClick={() => run("pause", { paused: !paused })}>
           {paused ? "Resume" : "Pause"}
         </Button>
-        <Confirmed label="Remove…" confirm={`Remove this ${noun}`} busy={busy} act={() => run("remove")} />
+        <Button onClick={() => removal.send({})}>Remove…</Button>
       </Header>
       <Alert message={refusal?.message} />
+      {removal.notice((answered) => removal.send({}, answered))}
     </>
   );
 }
 
-/** Sends `save` with the `draft`, and asks before that replaces what was defined elsewhere. */
+/** Takes the place of a page whose definition has been removed. */
+export function RemovedPage({ noun, removed }: { noun: string; removed: Removed }) {
+  return (
+    <section aria-label={`Removed ${noun}`} role="status">
+      <Header title={removed.title} status="removed" />
+      <Empty title={`This ${noun} has been removed`}>
+        {removed.notes.map((note) => (
+          <div key={note}>{note}</div>
+        ))}
+      </Empty>
+    </section>
+  );
+}
+
+/** Sends `save`, and shows its question, refusal or outcome. */
 export function DefinitionForm(props: {
-  /** Null while there is nothing to save. */
-  draft: Record<string, unknown> | null;
-  /** After saving or discarding. */
-  done: () => void;
+  /** The arguments of `save`. */
+  draft: object;
+  isEdited: boolean;
+  /** Whether saving can change something even though nothing was edited. */
+  isAlwaysSavable?: boolean;
+  /** Runs before saving. It resolves to a reason not to save, or to null. */
+  prepare?: () => Promise<string | null | undefined>;
+  /** Drops the edits, once they are saved or discarded. */
+  forget: () => void;
   children: ReactNode;
 }) {
-  const request = useRequest();
-  const [busy, setBusy] = useState(false);
-  const [outcome, setOutcome] = useState<{ refusal?: string; question?: string }>({});
-  const finish = () => {
-    setOutcome({});
-    props.done();
-  };
-  const save = async (replace: boolean) => {
-    if (busy || !props.draft) return;
-    setBusy(true);
-    const { refusal, result } = await request("save", { ...props.draft, replace });
-    setBusy(false);
-    if (refusal || result) setOutcome({ refusal: refusal?.message, question: result as string });
-    else finish();
-  };
+  const { draft, isEdited } = props;
+  const command = useQuestioned<Saved>("save", JSON.stringify(draft));
+  const [saved, setSaved] = useState<Saved | null>(null);
+  const [isDiscarding, setDiscarding] = useState(false);
+  const canSave = isEdited || props.isAlwaysSavable;
+
+  async function save(answered?: Confirmation) {
+    if (!canSave) return;
+    setSaved(null);
+    const reason = await props.prepare?.();
+    if (reason) return command.fail(reason);
+    const outcome = await command.send(draft, answered);
+    setSaved(outcome);
+    if (outcome) props.forget();
+  }
+  function discard() {
+    setDiscarding(false);
+    setSaved(null);
+    command.fail(undefined);
+    props.forget();
+  }
+
+  const outcome = saved?.is_changed
+    ? `Saved as revision ${saved.revision}.`
+    : saved && "Nothing had changed.";
   return (
-    <Form className="ax-stack ax-padded" onSubmit={() => save(false)}>
-      {props.children}
-      <Alert message={outcome.refusal} />
-      {outcome.question && (
-        <div className="ax-notice ax-row" data-status="waiting" role="alert">
-          <span className="ax-grow">{outcome.question}</span>
-          <Button tone="danger" disabled={busy} onClick={() => save(true)}>
-            Replace it
-          </Button>
-        </div>
-      )}
+    <Form className="ax-stack ax-padded" onSubmit={() => save()}>
+      {/* Whatever was typed while a save is on its way would be dropped with the saved edits. */}
+      <fieldset className="ax-stack ax-fields" disabled={command.busy}>
+        {props.children}
+      </fieldset>
       <div className="ax-setting">
         <span />
-        <div className="ax-row">
-          <Submit busy={busy || !props.draft}>Save</Submit>
-          {props.draft && <Button onClick={finish}>Discard changes</Button>}
+        <div className="ax-wrap">
+          <Submit busy={command.busy || !canSave}>Save</Submit>
+          {isEdited && <Button onClick={() => setDiscarding(true)}>Discard…</Button>}
+          <span className="ax-muted" role="status">
+            {isEdited ? "Unsaved changes" : outcome}
+          </span>
         </div>
       </div>
+      {isDiscarding && isEdited ? (
+        <Question button="Discard them" agree={discard} cancel={() => setDiscarding(false)}>
+          Discard your unsaved changes?
+        </Question>
+      ) : (
+        command.notice(save)
+      )}
     </Form>
   );
 }
 
 /** Opens the page of a definition that does not exist yet. */
-export function NewButton({ page, children }: { page: string; children: ReactNode }) {
+export function NewButton({
+  page,
+  args = {},
+  children,
+}: {
+  page: string;
+  args?: object;
+  children: ReactNode;
+}) {
   const open = useContext(Navigation);
-  return open && <Button onClick={() => open(page, {})}>{children}</Button>;
+  return open && <Button onClick={() => open(page, args)}>{children}</Button>;
 }

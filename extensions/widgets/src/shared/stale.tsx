@@ -5,7 +5,7 @@ import type { Send } from "./view";
 import { WarningSign, WarningTag } from "./warnings";
 
 interface Props {
-  kind: "action" | "schedule";
+  kind: "action" | "schedule" | "workflow";
   name: string;
   /** The name of its notebook's file, if that differs from the stored copy. */
   file: string | null | undefined;

@@ -1,15 +1,10 @@
 import { useState } from "react";
 import { Select } from "../editor/inputs";
 import { useAnswer } from "../editor/useAnswer";
+import type { Differences } from "../generated/widgets/definitions/differences";
+import type { WorkflowState } from "../generated/widgets/definitions/workflows";
 import { moment } from "../shared/format";
 import { Alert, Button, Empty } from "../shared/parts";
-import type { WorkflowState } from "./state";
-
-interface Differences {
-  /** Each line begins with "+", "-" or " ", or is "@" where lines are passed over. */
-  changes: { part: string; change: string; lines: string[] }[];
-  total: number;
-}
 
 interface Props {
   revisions: WorkflowState["revisions"];
@@ -21,7 +16,9 @@ export function Revisions({ revisions, restore }: Props) {
   const [old, to] = [chosen.old ?? revisions[1]?.revision, chosen.new ?? revisions[0]?.revision];
   const { result, refusal } = useAnswer<Differences>("compare", old ? { old, new: to } : null);
   if (!old)
-    return <Empty title="There is one revision">Publishing a change makes another to compare it with.</Empty>;
+    return (
+      <Empty title="There is only one revision">Each change makes another, which you can compare here.</Empty>
+    );
 
   const options = revisions.map(
     (each) => [`${each.revision}`, `${each.revision}: ${moment(each.created_at)}`] as const,

@@ -5,7 +5,6 @@ import { useAnswer } from "../editor/useAnswer";
 import { useDefining } from "../editor/useDefining";
 import { Check } from "../shared/controls";
 import { Button, Form, Submit } from "../shared/parts";
-import { InputsField } from "./StartForm";
 import type { Schedule } from "./state";
 
 const ZONES = ["UTC", ...Intl.supportedValuesOf("timeZone")];
@@ -51,7 +50,13 @@ export function ScheduleForm({ old, suggestedName, ofNotebook, close }: Props) {
         {!ofNotebook && (
           <LabelledInput label="Subject" hint={`schedule/${form.name}`} {...bound("subject")} />
         )}
-        <InputsField label={ofNotebook ? "Parameters" : "Inputs"} {...bound("inputs")} />
+        <LabelledInput
+          hint='JSON, such as {"limit": 10}'
+          code
+          rows={2}
+          label={ofNotebook ? "Parameters" : "Inputs"}
+          {...bound("inputs")}
+        />
         <Labelled label="Firings missed while nothing ran">
           <Select label="Firings missed while nothing ran" options={[...CATCH_UPS]} {...bound("catch_up")} />
         </Labelled>

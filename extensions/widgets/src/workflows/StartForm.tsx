@@ -1,30 +1,39 @@
-import { useContext, useState } from "react";
-import { LabelledInput } from "../editor/inputs";
+import { useContext, useRef, useState } from "react";
+import { Fold, LabelledInput } from "../editor/inputs";
 import { asText } from "../editor/json";
+import type { WorkflowContent } from "../generated/widgets/definitions/workflows";
 import { FormField } from "../inbox/FormField";
+import type { Field } from "../inbox/state";
 import { Navigation, useRequest } from "../shared/host";
+import { useKept } from "../shared/kept";
 import { Alert, Button, Form, Submit } from "../shared/parts";
 import type { Refusal } from "../shared/view";
-import type { Content } from "./state";
 
-export function StartForm(props: { content: Content; hasDraft: boolean; close: () => void }) {
-  const { form, revision } = props.content;
+const NOTHING_TYPED = { subject: "", others: "", answers: [] as [name: string, text: string][] };
+
+export function StartForm(props: { content: WorkflowContent; hasDraft: boolean; close: () => void }) {
+  const { revision } = props.content;
+  const form = props.content.form as unknown as Field[];
   const [request, open] = [useRequest(), useContext(Navigation)];
-  const [subject, setSubject] = useState("");
-  const [inputs, setInputs] = useState("");
-  const [typed, setTyped] = useState(new Map<string, string>());
+  const [typed, setTyped, forget] = useKept("start form", NOTHING_TYPED);
   const [busy, setBusy] = useState(false);
+  const isSending = useRef(false);
   const [refusal, setRefusal] = useState<Refusal | null>(null);
-  const answers = new Map(form.map(({ name, initial }) => [name, typed.get(name) ?? initial]));
+  const answers = new Map(
+    form.map(({ name, initial }) => [name, new Map(typed.answers).get(name) ?? initial]),
+  );
   const faults = new Map(Object.entries(refusal?.fields ?? {}));
 
   async function start() {
-    if (busy) return;
+    if (isSending.current) return;
+    isSending.current = true;
     setBusy(true);
-    const reply = await request("start", { subject, inputs, answers: Object.fromEntries(answers) });
+    const reply = await request("start", { ...typed, revision, answers: Object.fromEntries(answers) });
+    isSending.current = false;
     setBusy(false);
     setRefusal(reply.refusal);
     if (reply.refusal) return;
+    forget();
     props.close();
     open?.("run", { run_id: reply.result });
   }
@@ -34,8 +43,8 @@ export function StartForm(props: { content: Content; hasDraft: boolean; close: (
       <LabelledInput
         label="Subject"
         hint="What the run is about, such as order/17"
-        value={subject}
-        onChange={(text) => setSubject(asText(text))}
+        value={typed.subject}
+        onChange={(text) => setTyped({ ...typed, subject: asText(text) })}
       />
       {form.map((field) => (
         <FormField
@@ -43,30 +52,29 @@ export function StartForm(props: { content: Content; hasDraft: boolean; close: (
           field={field}
           value={answers.get(field.name) ?? ""}
           fault={faults.get(field.name)}
-          onChange={(text) => setTyped(new Map(typed).set(field.name, text))}
+          onChange={(text) =>
+            setTyped({ ...typed, answers: [...new Map(typed.answers).set(field.name, text)] })
+          }
         />
       ))}
-      {form.length === 0 && <InputsField value={inputs} onChange={setInputs} label="Inputs" />}
+      <Fold title={form.length ? "Other inputs" : "Inputs"} open={typed.others !== ""}>
+        <LabelledInput
+          label="Names and values, as JSON"
+          hint='{"limit": 10}'
+          code
+          rows={2}
+          value={typed.others}
+          onChange={(text) => setTyped({ ...typed, others: asText(text) })}
+        />
+      </Fold>
       <Alert message={refusal?.message} />
-      <div className="ax-row">
+      <div className="ax-wrap">
         <Submit busy={busy}>Start</Submit>
-        <Button onClick={props.close}>Cancel</Button>
+        <Button onClick={props.close}>Close</Button>
         {props.hasDraft && (
           <span className="ax-muted">This starts revision {revision}, without your unpublished changes.</span>
         )}
       </div>
     </Form>
-  );
-}
-
-export function InputsField(props: { label: string; value: string; onChange: (text: string) => void }) {
-  return (
-    <LabelledInput
-      {...props}
-      hint='JSON, such as {"limit": 10}'
-      code
-      rows={2}
-      onChange={(text) => props.onChange(asText(text))}
-    />
   );
 }

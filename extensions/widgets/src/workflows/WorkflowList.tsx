@@ -1,20 +1,22 @@
+import type { WorkflowsState } from "../generated/widgets/definitions/workflows";
 import { NewButton } from "../shared/definition";
 import { counted } from "../shared/format";
 import { Link } from "../shared/host";
 import { Empty, Header, Pager, Status } from "../shared/parts";
 import { Table, When, Wide } from "../shared/Table";
-import type { Page, ViewProps } from "../shared/view";
-import type { Summary } from "./state";
+import type { ViewProps } from "../shared/view";
 
-export function WorkflowList({ state, send }: ViewProps<Page<Summary & { triggers: number }>>) {
+export function WorkflowList({ state, send }: ViewProps<WorkflowsState>) {
   const rows = state.rows.map((workflow) => (
-    <tr key={workflow.id}>
+    <tr key={workflow.name}>
       <Wide note={workflow.description}>
-        <Link to="workflow" args={{ workflow: workflow.id }} title={workflow.id}>
+        <Link to="workflow" args={{ workflow: workflow.name }} title={workflow.name}>
           {workflow.title}
         </Link>
       </Wide>
-      <td>{workflow.paused && <Status status="paused" />}</td>
+      <td>
+        <Status status={workflow.paused ? "paused" : "active"} />
+      </td>
       <td>{workflow.style}</td>
       <td>{workflow.revision}</td>
       <td>{workflow.triggers || ""}</td>
@@ -28,10 +30,11 @@ export function WorkflowList({ state, send }: ViewProps<Page<Summary & { trigger
         <NewButton page="workflow">New workflow</NewButton>
       </Header>
       {rows.length > 0 ? (
-        <Table columns={["Workflow", "", "Style", "Revision", "Triggers", "Published"]}>{rows}</Table>
+        <Table columns={["Workflow", "State", "Style", "Revision", "Triggers", "Published"]}>{rows}</Table>
       ) : (
         <Empty title="No workflows yet">
-          Draw one with <b>New workflow</b>, or write a function under <code>@ax.workflow</code>.
+          Draw one with <b>New workflow</b>, press <b>Schedule</b> in a notebook's toolbar, or write a
+          function under <code>@ax.workflow</code>.
         </Empty>
       )}
     </section>

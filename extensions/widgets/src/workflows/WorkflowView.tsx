@@ -1,132 +1,103 @@
-import { useEffect, useState } from "react";
-import { Editor } from "../editor/Editor";
-import { emptyWorkflow } from "../editor/graph";
-import { write } from "../editor/json";
+import { useState } from "react";
 import { useAnswer } from "../editor/useAnswer";
-import { PublishButton, useDefining } from "../editor/useDefining";
-import { DefinitionHeader } from "../shared/definition";
+import type { WorkflowContent, WorkflowState } from "../generated/widgets/definitions/workflows";
+import { DefinitionHeader, NewButton, RemovedPage } from "../shared/definition";
 import { Link, useRequest } from "../shared/host";
+import { Scope, useKept } from "../shared/kept";
 import { Alert, Button, Tabs } from "../shared/parts";
+import { StaleNotice } from "../shared/stale";
 import type { ViewProps } from "../shared/view";
 import { Revisions } from "./Revisions";
 import { Schedules } from "./Schedules";
+import { Source } from "./Source";
 import { StartForm } from "./StartForm";
-import type { Content, WorkflowState } from "./state";
-import { useDraft } from "./useDraft";
+import type { Scheduling } from "./state";
+import { useEditing } from "./useEditing";
+import "./workflows.css";
 
-const BLANK = write(emptyWorkflow("untitled"));
+const CONTENT_LABELS = { graph: "Editor", function: "Source", notebook: "Notebook" };
 
 export function WorkflowView({ state, send }: ViewProps<WorkflowState>) {
-  const { workflow, schedules, subscriptions } = state;
+  const { workflow, style, subscriptions, removed } = state;
+  const schedules = state.schedules as unknown as Scheduling;
   const request = useRequest();
-  const [chosen, setTab] = useState("content");
-  const tab = workflow ? chosen : "content";
-  const [starting, setStarting] = useState(false);
-  const publishing = useDefining("publish");
-  const [draft, setDraft] = useDraft(state.home, workflow?.id);
+  const scope = `workflow ${state.name ?? ""} in ${state.home}`;
+  const [chosenTab, setTab] = useKept(`tab of ${scope}`, "content");
+  const tab = workflow ? chosenTab : "content";
+  const [isStarting, setStarting] = useKept(`starting ${scope}`, false);
+  const [refusal, setRefusal] = useState<string>();
 
-  const read = useAnswer<Content>("read", workflow && { revision: workflow.revision, workflow: workflow.id });
-  // What was just published stays on show until the home's copy of it has been read.
-  const [sent, setSent] = useState<Pick<Content, "text" | "revision"> | null>(null);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: it is the arrival that matters
-  useEffect(() => setSent(null), [read.result]);
-  const published = sent ?? read.result ?? (workflow ? null : { text: BLANK, revision: null });
-  const text = draft?.text ?? published?.text;
+  const read = useAnswer<WorkflowContent>(
+    "read",
+    workflow && { workflow: workflow.name, revision: workflow.revision },
+  );
+  const { editor, hasDraft, replace } = useEditing(state, read.result);
 
-  function edit(next: string) {
-    publishing.dismiss();
-    setDraft(
-      next === published?.text
-        ? null
-        : { text: next, base: draft ? draft.base : (published?.revision ?? null) },
-    );
-  }
-  async function publish(replace: boolean) {
-    const defined = await publishing.define({ text, base: draft?.base ?? null }, replace);
-    if (!defined || text === undefined) return;
-    setSent({ text, revision: defined.revision });
-    setDraft((now) => (now && now.text !== text ? { ...now, base: defined.revision } : null));
-  }
   async function restore(revision: number) {
-    const { result } = await request("read", { workflow: workflow?.id, revision });
-    if (result) edit((result as Content).text);
+    const reply = await request("read", { workflow: state.name, revision });
+    setRefusal(reply.refusal?.message);
+    if (reply.refusal) return;
+    const question = `Put revision ${revision} in the place of your unpublished changes?`;
+    replace((reply.result as WorkflowContent).text, question, `Open revision ${revision}`);
     setTab("content");
   }
 
-  const isFunction = workflow?.style === "function";
+  // A draft stays in the editor even if its workflow is removed, and can be published again.
+  if (removed && !hasDraft) return <RemovedPage noun="workflow" removed={removed} />;
   const tabs = [
-    { kind: "content", label: isFunction ? "Source" : "Editor" },
+    { kind: "content", label: CONTENT_LABELS[style] },
     { kind: "triggers", label: "Triggers", badge: schedules.rows.length + subscriptions.length },
     { kind: "revisions", label: "Revisions" },
   ];
   return (
-    <section aria-label="Workflow">
-      <DefinitionHeader
-        noun="workflow"
-        definition={workflow && { ...workflow, name: workflow.title }}
-        send={send}
-      >
-        <Button onClick={() => setStarting(!starting)}>Start a run…</Button>
-      </DefinitionHeader>
-      <Alert message={read.refusal} />
-      {starting && read.result && (
-        <StartForm content={read.result} hasDraft={Boolean(draft)} close={() => setStarting(false)} />
-      )}
-      <Tabs
-        label="Parts of the workflow"
-        tabs={workflow ? tabs : tabs.slice(0, 1)}
-        current={tab}
-        choose={setTab}
-      />
-      {/* Hidden, not removed, so that undo and what was typed outlast a look at another tab. */}
-      <div hidden={tab !== "content"}>
-        {publishing.notice(() => publish(true))}
-        {isFunction ? (
-          <Source content={read.result} />
+    <Scope name={scope}>
+      <section className="ax-wf" aria-label="Workflow">
+        {removed ? (
+          <RemovedPage noun="workflow" removed={removed} />
         ) : (
-          text !== undefined && (
-            <Editor text={text} onChange={edit} actions={state.actions}>
-              {draft && <span className="ax-muted">Unpublished changes</span>}
-              {draft && published && <Button onClick={() => edit(published.text)}>Discard</Button>}
-              <PublishButton
-                disabled={publishing.busy || (!draft && workflow !== null)}
-                onClick={() => publish(false)}
-              />
-            </Editor>
-          )
+          <DefinitionHeader noun="workflow" definition={workflow} send={send}>
+            <Button onClick={() => setStarting(!isStarting)}>Start a run…</Button>
+          </DefinitionHeader>
         )}
-      </div>
-      <div hidden={tab !== "triggers"}>
-        {workflow && <Schedules {...schedules} send={send} suggestedName={workflow.id} />}
-        <Subscriptions rows={subscriptions} />
-      </div>
-      {tab === "revisions" && <Revisions revisions={state.revisions} restore={isFunction ? null : restore} />}
-    </section>
-  );
-}
-
-function Source({ content }: { content: Content | null }) {
-  return (
-    <>
-      {content?.note && (
-        <div className="ax-notice" data-status="">
-          {content.note}
+        <Alert message={refusal ?? read.refusal} />
+        {workflow && <StaleNotice kind="workflow" name={workflow.name} file={state.stale} send={send} />}
+        {isStarting && workflow && read.result && (
+          <StartForm content={read.result} hasDraft={hasDraft} close={() => setStarting(false)} />
+        )}
+        <div className="ax-wf-parts">
+          <Tabs
+            label="Parts of the workflow"
+            tabs={workflow ? tabs : tabs.slice(0, 1)}
+            current={tab}
+            choose={setTab}
+          />
+          {/* These are hidden, not removed, so that what was typed survives a look at another tab. */}
+          <div className="ax-wf-content" hidden={tab !== "content"}>
+            {style === "graph" ? editor : read.result && <Source content={read.result} />}
+          </div>
+          <div hidden={tab !== "triggers"}>
+            {workflow && <Schedules {...schedules} send={send} suggestedName={workflow.name} />}
+            {workflow && <Subscriptions workflow={workflow.name} rows={subscriptions} />}
+          </div>
+          {tab === "revisions" && (
+            <Revisions revisions={state.revisions} restore={style === "graph" ? restore : null} />
+          )}
         </div>
-      )}
-      <pre className="ax-wf-source">{content?.text}</pre>
-    </>
+      </section>
+    </Scope>
   );
 }
 
-function Subscriptions({ rows }: { rows: WorkflowState["subscriptions"] }) {
+function Subscriptions({ workflow, rows }: { workflow: string; rows: WorkflowState["subscriptions"] }) {
   return (
     <section className="ax-wf-part" aria-label="Subscriptions">
-      <strong>Events</strong>
-      {rows.length === 0 && (
-        <span className="ax-muted">
-          No event starts it. Add a subscription under Events, or with <code>ax.subscribe</code>.
-        </span>
-      )}
+      <div className="ax-row">
+        <strong className="ax-grow">Events</strong>
+        <NewButton page="subscription" args={{ start: workflow }}>
+          Add a subscription
+        </NewButton>
+      </div>
+      {rows.length === 0 && <span className="ax-muted">No event starts this workflow.</span>}
       {rows.map(({ name, enabled, types, filter }) => (
         <div key={name} className="ax-facts">
           <span>

@@ -1,24 +1,3 @@
-import type { Field } from "../inbox/state";
-
-export interface Summary {
-  id: string;
-  title: string;
-  description: string | null;
-  style: "graph" | "function";
-  revision: number;
-  paused: boolean;
-  place: string | null;
-  defined_at: string;
-}
-
-/** One revision: a graph's JSON or a function's source, and the form that starts it. */
-export interface Content {
-  revision: number;
-  text: string;
-  note: string | null;
-  form: Field[];
-}
-
 export interface Schedule {
   name: string;
   cron: string;
@@ -44,14 +23,4 @@ export interface Scheduling {
   rows: Schedule[];
   /** Whether any process would fire them. */
   executing: boolean;
-}
-
-export interface WorkflowState {
-  home: string;
-  /** Null until a new one is published. */
-  workflow: Summary | null;
-  actions: string[];
-  revisions: { revision: number; created_at: string }[];
-  subscriptions: { name: string; enabled: boolean; types: string[]; filter: string | null }[];
-  schedules: Scheduling;
 }

@@ -1,0 +1,112 @@
+"""Removes a definition after telling the user what depends on it."""
+
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
+
+from axiom_nb.graph.document import read_graphs
+from axiom_nb.graph.problems import listed
+from axiom_nb.model.definitions import Definition, Kind, is_function
+from axiom_nb.model.values import JsonObject
+from axiom_nb.services.definitions.catalog import Definitions
+from axiom_nb.services.editing.questions import Confirmation, unanswered
+from axiom_nb.services.read_models import ReadModel
+
+# What becomes of a dependent definition.
+_Effect = Literal["paused", "removed", "fails to start", "blocked", "lacks a tool"]
+_SENTENCES: dict[_Effect, str] = {
+    "paused": "Starting it is the only job of {them}, which {tense} paused.",
+    "removed": "It comes with {them}, which {tense} removed too.",
+    "fails to start": "It is still named by {them}, which can no longer start it.",
+    "blocked": "It is used by {them}, whose new runs will be blocked at that step.",
+    "lacks a tool": "It is a tool of {them}, which can no longer call it.",
+}
+
+
+class Removed(ReadModel):
+    title: str
+    # What became of the things that depended on it.
+    notes: list[str]
+
+
+class _Dependent(NamedTuple):
+    effect: _Effect
+    kind: Kind
+    name: str
+
+
+def remove(
+    definitions: Definitions, kind: Kind, name: str, agreed: Collection[str]
+) -> Removed | Confirmation:
+    target = definitions.named(kind, name)
+    title, dependents = target.alias or target.name, list(_dependents(definitions, target))
+    questions = [f"Remove the {kind} {title!r}, at revision {target.revision}? {_WHAT_STAYS[kind]}"]
+    questions += _described(dependents, "will be") or ["Nothing else depends on it."]
+    if unanswered(questions, agreed):
+        return Confirmation(questions, f"Remove this {kind}")
+    for each in dependents:
+        if each.effect == "paused":
+            definitions.set_paused(each.name, each.kind, True)
+        elif each.effect == "removed":
+            definitions.remove(each.name, each.kind)
+    definitions.remove(target.name, kind)
+    return Removed(title, [_WHAT_STAYS[kind], *_described(dependents, "is now")])
+
+
+_WHAT_STAYS: dict[Kind, str] = {
+    "workflow": "Its past runs stay in the history, and its active runs go on.",
+    "action": "Runs that have already begun can still use it.",
+    "subscription": "The runs that it started go on, and new events no longer reach it.",
+}
+
+
+def _dependents(definitions: Definitions, target: Definition) -> Iterator[_Dependent]:
+    for other in definitions.current():
+        if target.kind == "workflow" and other.kind in ("schedule", "subscription"):
+            effect = _effect_on_trigger(definitions.content(other), target.name)
+        elif target.kind == "action" and other.kind in ("workflow", "action", "toolset"):
+            effect = _effect_on_user(other.kind, definitions.content(other), target.name)
+        else:
+            continue
+        if effect:
+            yield _Dependent(effect, other.kind, other.name)
+
+
+def _effect_on_trigger(trigger: JsonObject, workflow: str) -> _Effect | None:
+    started = trigger.get("start") or [trigger.get("workflow")]
+    if workflow not in started:
+        return None
+    if len(started) > 1 or trigger.get("dispatch"):
+        return "fails to start"
+    return "removed" if trigger.get("of_workflow") else "paused"
+
+
+def _effect_on_user(kind: Kind, content: JsonObject, action: str) -> _Effect | None:
+    if kind == "workflow":
+        return "blocked" if _calls(content, action) else None
+    return "lacks a tool" if action in (content.get("allowed_tools") or content.get("tools") or ()) else None
+
+
+def _calls(workflow: JsonObject, action: str) -> bool:
+    if not is_function(workflow):
+        nodes = (node for graph in read_graphs(workflow) for node in graph.nodes)
+        return any(node.type == "action" and node.config.get("actionType") == action for node in nodes)
+    # Code calls an action through a variable, or else by its name in quotes.
+    source = workflow.get("source") or {}
+    if ["action", action] in (source.get("references") or {}).values():
+        return True
+    cells = (workflow.get("notebook") or {}).get("cells", ())
+    texts = [source.get("text") or "", *(cell["source"] for cell in cells)]
+    return any(f"{quote}{action}{quote}" in text for text in texts for quote in "'\"")
+
+
+def _described(dependents: list[_Dependent], tense: str) -> list[str]:
+    names: dict[tuple[_Effect, Kind], list[str]] = {}
+    for effect, kind, name in dependents:
+        names.setdefault((effect, kind), []).append(name)
+    return [
+        _SENTENCES[effect].format(
+            them=f"the {kind}{'s' * (len(some) > 1)} {listed(some)}",
+            tense=tense.replace("is", "are") if len(some) > 1 else tense,
+        )
+        for (effect, kind), some in names.items()
+    ]
