@@ -33,11 +33,11 @@ def _check_condition_names(edge: Edge, report: Report) -> None:
 
 def _check_action_call(node: Node, actions: KnownActions, report: Report) -> None:
     """These are warnings, because the action may be defined or changed before a run needs it."""
-    if node.type != "action" or blank(name := node.config.get("actionType")):
+    if node.type != "action" or blank(node.config.get("actionType")):
         return
-    if name not in actions:
+    if (name := node.config["actionType"]) not in actions:
         message = f"There is no action {name!r}, so a run would be blocked here."
-        report.warn("UNKNOWN_ACTION", message + _suggestion(str(name), list(actions)))
+        report.warn("UNKNOWN_ACTION", message + _suggestion(name, list(actions)))
         return
 
     given, declared = node.config.get("inputs") or {}, [field["name"] for field in actions[name]]
