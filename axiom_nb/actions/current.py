@@ -17,6 +17,8 @@ from axiom_nb.model.stopping import StopFlag
 from axiom_nb.protocol.work import HOME_VARIABLE, JOB_VARIABLE, Job
 from axiom_nb.secrets.storage import reveal
 
+STEP_FOLDER_VARIABLE = "AXIOM_STEP_FOLDER"
+
 
 class CurrentStep:
     """The attempt that an action is making."""
@@ -57,7 +59,13 @@ class CurrentStep:
 
     @property
     def folder(self) -> Path:
-        """An empty folder of this attempt alone. It goes when the attempt ends, so return a `File`."""
+        """An empty folder of this attempt alone. It goes when the attempt ends, so return a `File`.
+
+        In a notebook that has checkpoints, it lasts as long as they do.
+        """
+        if not self._tracker and (lasting := os.environ.get(STEP_FOLDER_VARIABLE)):
+            (folder := Path(lasting)).mkdir(parents=True, exist_ok=True)
+            return folder
         if self._tracker:
             self._tracker.keep_folder()
         (folder := live.folder_of(self._home, self._job["id"])).mkdir(parents=True, exist_ok=True)

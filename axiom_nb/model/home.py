@@ -55,6 +55,16 @@ class Home:
         return self.folder / "files"
 
     @property
+    def checkpoints(self) -> Path:
+        """A folder for each run that has saved a notebook's variables."""
+        return self.folder / "checkpoints"
+
+    @property
+    def chunks(self) -> Path:
+        """The bytes of those variables, named by their content."""
+        return self.folder / "chunks"
+
+    @property
     def workers(self) -> Path:
         return self.folder / "workers"
 

@@ -29,7 +29,7 @@ FORK_SAFE = {
         "IPython.core.pylabtools",
         *(f"PIL.{kind}ImagePlugin" for kind in ("Bmp", "Gif", "Jpeg", "Ppm", "Png")),
     ],
-    "axiom_nb": ["pydantic_core"],
+    "axiom_nb": ["pydantic_core", "axiom_nb.actions.notebook.checkpoints.state.requests"],
     "axiom_nb pandas": ["pyarrow.parquet", "axiom_nb.values.frames"],
 }
 # Importing one of these affects no other library, though using it may.

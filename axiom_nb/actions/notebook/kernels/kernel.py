@@ -23,7 +23,7 @@ _POLL_S = 0.005
 
 class Kernel:
     def __init__(self, request: Request) -> None:
-        self._request, self._scratch = request, Scratch(Path(request["scratch"]))
+        self._request, self.scratch = request, Scratch(Path(request["scratch"]))
         self.language: str = request["kernel_spec"]["language"]
         self.manager: Any = None
         self.failure: Failure | None = None
@@ -38,18 +38,18 @@ class Kernel:
     def start(self) -> None:
         """Returns before the kernel is ready, so that the driver can work meanwhile."""
         request, folder = self._request, os.path.dirname(self._request["path"])
-        self._scratch.outputs.touch()
-        self._scratch.console.touch()
+        self.scratch.outputs.touch()
+        self.scratch.console.touch()
         if request["parent"]:
             with suppress(OSError):
                 (forked := self._manager(ForkedKernelManager)).fork(
-                    request["parent"], self._scratch, folder, request["environment"]
+                    request["parent"], self.scratch, folder, request["environment"]
                 )
                 self.manager, self._pid = forked, forked.pid
         if not self.manager:
             self._start_cold(folder)
         if self._pid:
-            self._scratch.kernel_pid.write_text(str(self._pid))
+            self.scratch.kernel_pid.write_text(str(self._pid))
 
     def connect(self, client: Any) -> None:
         """Gives nbclient's `client` its connection, and imports what is to be preloaded."""
@@ -111,7 +111,7 @@ class Kernel:
     def died(self, place: str, error: RuntimeError) -> None:
         """Both nbclient and jupyter_client raise this for a kernel that is gone, or never answered."""
         message = f"The kernel died {self.where(place)} ({error}). It crashed, exited or ran out of memory."
-        with self._scratch.console.open("rb") as console:
+        with self.scratch.console.open("rb") as console:
             tail = console_tail(console.fileno())
         if "No module named ipykernel_launcher" in tail:
             message, tail = no_ipykernel(self._request["kernel_spec"]["argv"][0]), ""
@@ -122,14 +122,14 @@ class Kernel:
 
     def _manager(self, kind: type[AsyncKernelManager]) -> Any:
         name = self._request["kernel_name"]
-        options = manager_options(self._scratch, is_native=name == NATIVE)
+        options = manager_options(self.scratch, is_native=name == NATIVE)
         return kind(kernel_name=name, **options)
 
     def _start_cold(self, folder: str) -> None:
         self.manager = self._manager(AsyncKernelManager)
         self.manager._kernel_spec = KernelSpec(**self._request["kernel_spec"])
         try:
-            with self._scratch.console.open("ab") as console:
+            with self.scratch.console.open("ab") as console:
                 NotebookClient(cast(Any, {}), km=self.manager).start_new_kernel(
                     cwd=folder, env=self._request["environment"], stdout=console, stderr=console
                 )

@@ -19,7 +19,7 @@ NATIVE = "python3"
 _IPYKERNEL = ["-m", "ipykernel_launcher", "-f", "{connection_file}"]
 _OUR_PYTHON = ("python", "python3", f"python3.{sys.version_info.minor}")
 # Holds the `axiom_nb` of an environment that does not have the package.
-_STANDALONE = Path(__file__).with_name("standalone")
+STANDALONE = Path(__file__).with_name("standalone")
 CLOUDPICKLE_VARIABLE = "AXIOM_CLOUDPICKLE"
 
 
@@ -59,12 +59,17 @@ def launch_of(content: JsonObject, notebook: JsonObject, home: Home) -> Launch:
         of_spec = {k: Template(v).safe_substitute({**inherited, **given}) for k, v in spec["env"].items()}
         merged = {**inherited, **of_spec, **given}
         if spec["language"].lower() == "python" and spec["argv"][:1] != [sys.executable]:
-            merged["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_STANDALONE), merged.get("PYTHONPATH")]))
-            merged[CLOUDPICKLE_VARIABLE] = _folder_of("cloudpickle")
+            merged |= standalone_environment(merged)
         return merged
 
     public = {name: value for name, value in own.items() if not REFERENCE.search(templates[name])}
     return Launch(name, spec | {"env": {}}, environment(own), environment(public), warnings)
+
+
+def standalone_environment(variables: Mapping[str, str]) -> dict[str, str]:
+    """The variables that let a Python without this package import `axiom_nb`."""
+    path = os.pathsep.join(filter(None, [str(STANDALONE), variables.get("PYTHONPATH")]))
+    return {"PYTHONPATH": path, CLOUDPICKLE_VARIABLE: _folder_of("cloudpickle")}
 
 
 def kernel_spec(name: str, python: str, variables: Mapping[str, str]) -> JsonObject:

@@ -11,6 +11,7 @@ from typing import Any
 import xxhash
 from jupyter_core.utils import ensure_event_loop
 
+from axiom_nb.actions.notebook.checkpoints.chunks import aes
 from axiom_nb.actions.notebook.kernels.standalone._axiom_stand_ins import Unpickler
 from axiom_nb.actions.notebook.parameters.inputs import checked
 from axiom_nb.actions.notebook.protocol import Scratch
@@ -76,4 +77,5 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
     "to_jsonable": _to_jsonable,
     "decrypt": _decrypt,
     "checked": checked,
+    "aes": aes,
 }

@@ -17,6 +17,8 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 _ONLY_PLAIN = 1
+# These libraries have no compiled code, so an environment that lacks one can load our copy.
+_PLAIN_PYTHON = ("cloudpickle", "lark")
 
 
 class Unpickler(pickle.Unpickler):
@@ -123,8 +125,7 @@ _missing: dict[str, object] = {}
 
 
 def _import(name: str, *arguments: Any, **keywords: Any) -> Any:
-    if name == "cloudpickle" and not importlib.util.find_spec(name):
-        # Stored objects name it. It is plain Python, so ours will do.
+    if name in _PLAIN_PYTHON and name not in sys.modules and not importlib.util.find_spec(name):
         spec = PathFinder.find_spec(name, [os.environ["AXIOM_CLOUDPICKLE"]])
         assert spec and spec.loader
         sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -152,6 +153,6 @@ class _OurModules:
 def install() -> list[str]:
     """Gives the names of the libraries that are stood in for."""
     _missing.update({name: each for name, each in _STAND_INS.items() if not importlib.util.find_spec(name)})
-    if _missing or not importlib.util.find_spec("cloudpickle"):
+    if _missing or not all(map(importlib.util.find_spec, _PLAIN_PYTHON)):
         sys.meta_path.insert(0, _OurModules)
     return list(_missing)

@@ -14,7 +14,7 @@ _NAMES = {
     "output": "actions.output",
     "File": "values",
     "current_step": "actions.current",
-    "context": "actions.current",
+    "context": "actions.notebook.workflows.context",
 }
 
 if sys.hexversion < 0x030B0000:
@@ -26,8 +26,8 @@ def _attribute(name: str) -> Any:
     if not name.startswith("_") and hasattr(module, name):
         return getattr(module, name)
     raise AttributeError(
-        f"{sys.executable} does not have Axiom NB, so axiom_nb has no {name!r} here. It has output, File and "
-        "current_step. For the rest, install the package in that environment."
+        f"{sys.executable} does not have Axiom NB, so axiom_nb has no {name!r} here. It has output, File, "
+        "current_step and context. For the rest, install the package in that environment."
     )
 
 

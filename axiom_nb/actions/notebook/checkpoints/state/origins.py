@@ -1,0 +1,50 @@
+"""Tells apart what cells define, what the project's own modules define, and what libraries do."""
+
+import functools
+import os
+import sys
+import sysconfig
+from types import FunctionType, MethodType, ModuleType
+
+_INSTALLED = tuple({os.path.realpath(sysconfig.get_path(kind)) + os.sep for kind in ("stdlib", "platstdlib")})
+_OURS = ("axiom_nb", "_axiom", "__main__", "__mp_main__")
+SCALARS = (str, bytes, int, float, complex, bool, type(None))
+
+
+def is_ours(module: str) -> bool:
+    return module.startswith(_OURS)
+
+
+@functools.cache
+def is_project_file(file: str) -> bool:
+    path = os.path.realpath(file)
+    return not path.startswith(_INSTALLED) and not {"site-packages", "dist-packages"} & set(
+        path.split(os.sep)
+    )
+
+
+def is_project_module(name: str) -> bool:
+    module = sys.modules.get(name)
+    file = vars(module).get("__file__") if issubclass(type(module), ModuleType) else None
+    return isinstance(file, str) and file.endswith(".py") and not is_ours(name) and is_project_file(file)
+
+
+def module_of(value: object) -> str:
+    """The name of a module, or of the one that defines a function, a class or an instance's class."""
+    if isinstance(value, ModuleType):
+        return value.__name__
+    if isinstance(value, MethodType):
+        return module_of(value.__func__)
+    if isinstance(value, functools.partial):
+        return module_of(value.func)
+    if isinstance(value, FunctionType):  # `functools.wraps` changes a function's `__module__`.
+        return str(value.__globals__.get("__name__"))
+    return str((value if isinstance(value, type) else type(value)).__module__)
+
+
+def is_from_cell(value: object) -> bool:
+    return module_of(value) == "__main__"
+
+
+def is_from_author(value: object) -> bool:
+    return is_from_cell(value) or is_project_module(module_of(value))
