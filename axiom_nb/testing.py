@@ -16,7 +16,7 @@ __all__ = ["ManualClock"]
 _T = TypeVar("_T")
 
 # Work takes no time on this clock, unless it takes this many real seconds: then time moves on without it.
-_THREAD_PATIENCE_S, _PROCESS_PATIENCE_S = 2, 20
+_THREAD_TIMEOUT_S, _PROCESS_TIMEOUT_S = 2, 20
 _LOOK_AGAIN_S = 0.001
 
 
@@ -65,14 +65,12 @@ class ManualClock(Clock):
             time.sleep(_LOOK_AGAIN_S)
 
     def _worth_waiting_for(self, core: Core) -> bool:
-        attempts = core.attempts
-        work = dict.fromkeys(core.functions.turns_under_way(), _PROCESS_PATIENCE_S)
-        for attempt, lane in attempts.under_way():
-            work[attempt.n] = (
-                _PROCESS_PATIENCE_S if attempts.in_own_process(attempt, lane) else _THREAD_PATIENCE_S
-            )
+        attempts = core.parts.attempts
+        work = dict.fromkeys(core.parts.activations.under_way().values(), _PROCESS_TIMEOUT_S)
+        for attempt in attempts.under_way():
+            work[attempt.n] = _PROCESS_TIMEOUT_S if attempts.has_own_process(attempt) else _THREAD_TIMEOUT_S
         if not work and core.in_progress():  # A worker is on its way.
-            work[core.n] = _PROCESS_PATIENCE_S
+            work[core.batch.n] = _PROCESS_TIMEOUT_S
         now = time.monotonic()
         deadlines = [self._give_up_at.setdefault((id(core), n), now + wait) for n, wait in work.items()]
         return any(now < deadline for deadline in deadlines)

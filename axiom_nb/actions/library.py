@@ -5,10 +5,12 @@ import sys
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, cast
 
+from axiom_nb.model.definitions import Kind
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.link import Link, Marks
+from axiom_nb.protocol.queries import GetDefinition, GetRevision
 from axiom_nb.replay.runtime import NotProvided
 from axiom_nb.stored_code import differences, is_current, restore
 from axiom_nb.stored_code.restoring import Resolve
@@ -66,13 +68,13 @@ class Library:
         if (found := self._contents.get(key := (kind, name, revision))) is None:
             if len(self._contents) >= _CACHED_CONTENTS:
                 self.forget_contents()
-            found = self._contents[key] = self._link.ask("revision", kind=kind, name=name, revision=revision)
+            found = self._contents[key] = self._link.call(GetRevision(cast(Kind, kind), name, revision))
         return found
 
     def current(self, kind: str, name: str) -> JsonObject | None:
         """The content of the newest revision, unless it has been removed."""
-        found = self._link.ask("defined", kind=kind, name=name)
-        return found["content"] if found else None
+        found = self._link.call(GetDefinition(cast(Kind, kind), name))
+        return found.content if found else None
 
     def forget_contents(self) -> None:
         """A revision is completed in place once the names that it uses have been defined."""

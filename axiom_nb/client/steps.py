@@ -53,7 +53,7 @@ class StepRecord:
     @cached_property
     def report(self) -> File | None:
         """The HTML file, if the step made a report."""
-        made = self._row.spec.get("report") if self.kind == "action" else None
+        made = self._row.spec.report if self.kind == "action" else None
         return cast(File, self._services.values.decode(made["file"])) if made else None
 
     @cached_property

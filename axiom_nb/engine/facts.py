@@ -2,25 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
+from typing import Any
 
 from axiom_nb.model.values import Json
 
 
 class Facts:
-    """Rows are held by reference until the commit, so one that changes many times is written once."""
+    """Rows are held by reference until the commit, so a row that changes many times is written once."""
 
     def __init__(self) -> None:
-        self._tables: defaultdict[str, dict[Hashable, object]] = defaultdict(dict)
+        # The rows of each table by key. A part may keep its table's dict and write to it directly.
+        self.tables: defaultdict[str, dict[Hashable, Any]] = defaultdict(dict)
 
     def put(self, table: str, key: Hashable, row: object) -> None:
-        self._tables[table][key] = row
+        self.tables[table][key] = row
 
     def delete(self, table: str, key: Hashable, /, **key_columns: Json) -> None:
-        self._tables[table][key] = {**key_columns, "gone": True}
+        self.tables[table][key] = {**key_columns, "gone": True}
 
     def take(self) -> dict[str, list[object]]:
-        tables, self._tables = self._tables, defaultdict(dict)
-        return {table: list(rows.values()) for table, rows in tables.items()}
-
-    def rows(self, table: str) -> list[object]:
-        return list(self._tables[table].values()) if table in self._tables else []
+        taken = {table: list(rows.values()) for table, rows in self.tables.items() if rows}
+        for table in taken:
+            self.tables[table].clear()
+        return taken

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import cast
 
+from axiom_nb.graph.interpreter import Interpreter
 from axiom_nb.graph.nodes import Start
 from axiom_nb.graph.plan import Plan
 from axiom_nb.graph.tree import ROOT, Path, Tree
-from axiom_nb.graph.turn import Turn
 from axiom_nb.model.deciding import RunControl
 from axiom_nb.model.errors import Conflict
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
@@ -28,18 +28,18 @@ class GraphDecider:
         return self._start.inputs(given)
 
     def begin(self, run: RunControl) -> None:
-        turn = Turn(self._plan, run)
-        turn.play(turn.tree.plant(self._start.id))
+        interpreter = Interpreter(self._plan, run)
+        interpreter.advance(interpreter.tree.plant(self._start.id))
 
     def step_ended(self, run: RunControl, step: Step) -> None:
-        turn = Turn(self._plan, run)
+        interpreter = Interpreter(self._plan, run)
         # Its path or group is gone if it was withdrawn just after the step ended.
         if isinstance(step.place, str):
-            if group := turn.tree.find_group(step.place):
-                turn.time_out(group)
-        elif path := _path_of(turn.tree, step):
-            turn.hear(path, step)
-        turn.play()
+            if group := interpreter.tree.find_group(step.place):
+                interpreter.time_out(group)
+        elif path := _path_of(interpreter.tree, step):
+            interpreter.step_ended(path, step)
+        interpreter.advance()
 
     def run_ending(self, run: RunControl) -> None:
         if run.memory:
@@ -48,14 +48,14 @@ class GraphDecider:
                 tree.abandon(path)
 
     def retry(self, run: RunControl, unfinished: list[Step]) -> None:
-        turn = Turn(self._plan, run)
-        paths = turn.tree.unsettled() or [turn.tree.plant(step.name) for step in unfinished]
+        interpreter = Interpreter(self._plan, run)
+        paths = interpreter.tree.unsettled() or [interpreter.tree.plant(step.name) for step in unfinished]
         if not paths:
             raise Conflict("The run kept no note of where it failed. Start another, or fork it at a step.")
         steps = {step.place[0]: step for step in unfinished if isinstance(step.place, list)}
         for path in paths:
-            turn.revive(path, steps.get(path.id))
-        turn.play(*paths)
+            interpreter.resume(path, steps.get(path.id))
+        interpreter.advance(*paths)
 
     def context_for(self, run: RunControl, step: Step) -> Mapping[str, Json]:
         if step.place[0] == ROOT:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import ClassVar, cast
+
+from msgspec.structs import replace
 
 from axiom_nb.expressions import as_key, as_text, compile_expression, compile_template
 from axiom_nb.graph.document import Edge, Node, blank
@@ -16,7 +17,7 @@ from axiom_nb.model.errors import AxiomError, ExpressionError, InvalidInput
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.people.asking import gate_settings, node_settings
 from axiom_nb.model.people.conflicts import resolved
-from axiom_nb.model.steps import ActionSpec, Scope, StepKind, StepSpec, TaskSpec, WaitSpec
+from axiom_nb.model.specs import ActionSpec, PublishSpec, Scope, StepSpec, TaskSpec, TimerSpec, WaitSpec
 from axiom_nb.model.times import duration_us
 from axiom_nb.model.values import Json, JsonObject
 
@@ -164,7 +165,6 @@ class Region(Runnable):
 class Work(Runnable):
     """A node that opens one step and goes on when that ends."""
 
-    kind: ClassVar[StepKind]
     # Whether it waits for a person, an event or time.
     parks = False
 
@@ -191,28 +191,25 @@ class _WithFields(Work):
 
 
 class Action(_WithFields):
-    kind = "action"
-
     @cached_property
     def _spec(self) -> ActionSpec:
-        spec: ActionSpec = {"action": self.config["actionType"], "outputs": self._outputs}
-        if self.timeout_us:
-            spec["timeout_us"] = self.timeout_us
-        if retry := self.config.get("retry") or self._defaults.get("retry"):
-            spec["retry"] = read_retry(retry)
-        if gate := gate_settings(self.config.get("gate")):
-            spec["gate"] = gate
-        return spec
+        retry = self.config.get("retry") or self._defaults.get("retry")
+        return ActionSpec(
+            self.config["actionType"],
+            outputs=self._outputs,
+            timeout_us=self.timeout_us or None,
+            retry=read_retry(retry) if retry else None,
+            gate=gate_settings(self.config.get("gate")),
+        )
 
     def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
         spec = self._spec
-        if "gate" in spec:
-            spec = {**spec, "gate": with_people(spec["gate"], variables, self._limits)}
+        if spec.gate:
+            spec = replace(spec, gate=with_people(spec.gate, variables, self._limits))
         return spec, self._inputs(variables)
 
 
 class Task(_WithFields):
-    kind = "task"
     parks = True
 
     @cached_property
@@ -228,14 +225,14 @@ class Task(_WithFields):
         title = ""
         with suppress(ExpressionError):
             title = as_text(self._formula(self.config.get("title"), "title")(variables))
-        spec = {
-            "title": self.title if blank(title) else title,
-            "form": self._outputs,
-            "description": self.config.get("description"),
-            "body": self._body(variables),
-        }
-        spec |= with_people(self._settings, variables, self._limits)
-        return cast(TaskSpec, spec), self._inputs(variables)
+        spec = TaskSpec(
+            title=self.title if blank(title) else title,
+            form=self._outputs,
+            description=self.config.get("description"),
+            body=self._body(variables),
+            **with_people(self._settings, variables, self._limits),
+        )
+        return spec, self._inputs(variables)
 
     def writes(self, output: Json, variables: JsonObject) -> JsonObject:
         values = output if "mapping" in self._settings else renamed(output, self._outputs)
@@ -243,19 +240,16 @@ class Task(_WithFields):
 
 
 class Timer(Work):
-    kind = "timer"
-
     def __init__(self, node: Node, limits: Limits, defaults: JsonObject) -> None:
         super().__init__(node, limits, defaults)
         self._duration_us = duration_us(self.config.get("duration") or 0)
         self.parks = self._duration_us > 0
 
     def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
-        return {"duration_us": self._duration_us}, None
+        return TimerSpec(self._duration_us), None
 
 
 class Receive(Work):
-    kind = "wait"
     parks = True
 
     @property
@@ -267,14 +261,16 @@ class Receive(Work):
         if blank(self.config.get("eventType")):
             raise InvalidInput("The node has no eventType, so no event could ever wake it.")
         scope: Scope = self.config.get("scope") or ("any" if self.config.get("correlationKey") else "hybrid")
-        spec: WaitSpec = {"event_type": self.config["eventType"], "scope": scope}
-        if self.timeout_us:
-            spec["timeout_us"] = self.timeout_us
-        if match := self.config.get("match"):
-            spec["match"] = match
+        lookback_us = None
         if (lookback := self.config.get("lookback") or "run-start") != "run-start":
-            spec["lookback_us"] = 0 if lookback == "none" else duration_us(lookback)
-        return spec
+            lookback_us = 0 if lookback == "none" else duration_us(lookback)
+        return WaitSpec(
+            self.config["eventType"],
+            scope,
+            match=self.config.get("match") or None,
+            lookback_us=lookback_us,
+            timeout_us=self.timeout_us or None,
+        )
 
     @cached_property
     def _mappings(self) -> list[tuple[str, Formula]]:
@@ -291,8 +287,7 @@ class Receive(Work):
         if not (keys := self.config.get("correlationKey")):
             return self._spec, None
         key = as_key(self._formula(keys["subscriptionKey"], "subscriptionKey")(variables))
-        spec: WaitSpec = {**self._spec, "event_key": keys["eventKey"], "key": key}
-        return spec, None
+        return replace(self._spec, event_key=keys["eventKey"], key=key), None
 
     def writes(self, output: Json, variables: JsonObject) -> JsonObject:
         if not self.config.get("outputs"):
@@ -302,8 +297,6 @@ class Receive(Work):
 
 
 class Publish(Work):
-    kind = "publish"
-
     @cached_property
     def _payload(self) -> Formula:
         return self._input_map("payload")
@@ -311,18 +304,4 @@ class Publish(Work):
     def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
         text = self.config.get("ref")
         event_ref = ref if blank(text) else as_key(self._formula(text, "ref")(variables))
-        return {"event_type": self.config["eventType"], "ref": event_ref}, self._payload(variables)
-
-
-RUNNABLES: dict[str, type[Runnable]] = {
-    "start": Start,
-    "end": Runnable,
-    "action": Action,
-    "human-task": Task,
-    "wait": Timer,
-    "receive-event": Receive,
-    "publish": Publish,
-    "split": Runnable,
-    "join": Join,
-    "region": Region,
-}
+        return PublishSpec(self.config["eventType"], event_ref), self._payload(variables)

@@ -3,7 +3,8 @@
 from axiom_nb.graph.nodes import Region
 from axiom_nb.graph.tree import Group, Path, Tree
 from axiom_nb.model.deciding import RunControl
-from axiom_nb.model.steps import Failure, GroupSpec, TimerSpec
+from axiom_nb.model.specs import GroupSpec, TimerSpec
+from axiom_nb.model.steps import Failure
 from axiom_nb.model.values import Json, checked_size
 
 
@@ -21,13 +22,11 @@ class RegionVisit:
         """A timeout that does not interrupt is a timer beside the region's step, which has to outlive it."""
         region, group, run = self.region, self._group, self._run
         title, timeout_us = region.title + self._owner.label, region.timeout_us
-        spec: GroupSpec = {"timeout_us": timeout_us} if timeout_us and region.interrupting else {}
-        group.step = run.open("group", region.id, title, spec, {"elements": len(self._elements)}, group.id).n
+        spec = GroupSpec(timeout_us if timeout_us and region.interrupting else None)
+        group.step = run.open(region.id, title, spec, {"elements": len(self._elements)}, group.id).n
         if timeout_us and with_timer:
-            timer: TimerSpec = {"duration_us": timeout_us}
-            group.timer = run.open(
-                "timer", f"{region.id}:timeout", f"{title} (timeout)", timer, None, group.id
-            ).n
+            timer = TimerSpec(timeout_us)
+            group.timer = run.open(f"{region.id}:timeout", f"{title} (timeout)", timer, None, group.id).n
         self._owner.status = "waiting"
 
     def next_iteration(self, start: str) -> Path | None:

@@ -1,39 +1,44 @@
-"""What a process talks to: the engine inside it, or the one in another process."""
+"""What a process sends its messages to: the host inside it, or the host in another process."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
+
+from msgspec import field
 
 from axiom_nb.model.errors import HomeLost
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.values import Json
+from axiom_nb.protocol.messages import Envelope, ToWorker
 
+# Takes a reply as plain JSON, or an `AxiomError`. It must not block.
+Respond = Callable[[Json], None]
+# Queues a message for the engine.
+Submit = Callable[[Envelope, Respond], None]
 # Takes the messages for one worker. It must not block.
-Mailbox = Callable[[list[Json]], None]
-# Told that an endpoint is of no more use. With an error, neither is the home.
+Mailbox = Callable[[list[ToWorker]], None]
+# Is called when an endpoint can no longer be used. With an error, the home cannot be used either.
 Lost = Callable[["Endpoint", HomeLost | None], None]
 
 
-@dataclass(slots=True, eq=False)
-class Request:
-    name: str
-    args: JsonObject
-    # Called with the reply or an `AxiomError`. It must not block.
-    respond: Callable[[Json], None]
-    # With a receipt, a request that is sent again after a takeover applies once.
-    receipt: str | None = None
-    resent: bool = False
+class Request(Envelope, kw_only=True):
+    """A message whose sender is waiting for the reply."""
+
+    respond: Respond
     abandoned: StopFlag = field(default_factory=StopFlag)
+
+
+# For each class of `HostRequest`, the function that is called with the message and its request.
+Handlers = dict[type, Callable[[Any, Request], None]]
 
 
 class Endpoint(Protocol):
     def send(self, request: Request, mailbox: Mailbox) -> None:
-        """`mailbox` is the sender's, for the worker that a `join` request names."""
+        """`mailbox` is the sender's. A `Join` makes it the mailbox of that worker."""
 
     def abandon(self, request: Request) -> None:
-        """Its reply is no longer wanted. A command may still apply."""
+        """The reply is no longer wanted. A command may still be applied."""
 
     def check(self) -> None:
-        """Raises if the engine has stopped answering."""
+        """Raises if the host has stopped answering."""
 
     def close(self) -> None: ...

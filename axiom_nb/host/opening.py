@@ -1,24 +1,25 @@
 """What the host does as it opens a home, and what it tells each process that opens it."""
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from axiom_nb.engine.cron import changed_since_format_1
 from axiom_nb.host import moving
-from axiom_nb.host.between import between_commits
-from axiom_nb.host.reading import aside
-from axiom_nb.host.writer.loop import Writer
+from axiom_nb.host.between import maintain
+from axiom_nb.host.endpoint import Handlers
+from axiom_nb.host.reading import on_own_thread
+from axiom_nb.host.writer.loop import Maintenance, Writer
 from axiom_nb.model.errors import HomeError
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
+from axiom_nb.protocol.host_requests import GetOpeningWarnings, OfferInterpreter
 from axiom_nb.store import Store
 from axiom_nb.store.edits import Edit
 
 
 def prepare(home: Home, store: Store) -> None:
-    """Before the core is loaded, and all in one transaction."""
+    """Brings the stored paths up to date in one transaction, before the core is loaded."""
     if home.in_memory:
         return
     with store.edit() as edit:
@@ -40,19 +41,21 @@ def _changed_schedules(edit: Edit) -> list[str]:
 
 
 class Arrivals:
+    """Answers the requests that a process makes as it opens the home."""
+
     def __init__(self, home: Home, writer: Writer, closing: StopFlag) -> None:
         self._home, self._writer, self._closing = home, writer, closing
-        self.services: dict[str, Callable[..., None]] = {
-            "notices": lambda request, executes: aside(request, lambda: self._notices(executes)),
-            "interpreter": lambda request, python: aside(request, lambda: self._interpreter(python)),
+        self.handlers: Handlers = {
+            GetOpeningWarnings: on_own_thread(self._warnings),
+            OfferInterpreter: on_own_thread(self._replace_interpreters),
         }
 
-    def _notices(self, executes: bool) -> list[str]:
-        """They are kept until a process that executes has had them. Any other may be a server's panel."""
+    def _warnings(self, message: GetOpeningWarnings, stop: StopFlag) -> list[str]:
+        """They are kept until a process that executes has seen them, since any other may have no user."""
         notices: list[str] = []
         with suppress(HomeError), self._writer.store.edit() as edit:  # A home on a full disk still opens.
             notices += [*(edit.get("notices") or ()), *moving.outside_warnings(edit)]
-            if executes and not self._home.in_memory:
+            if message.executes and not self._home.in_memory:
                 notices += self._left_behind(edit)
                 edit.set("notices", None)
                 edit.set("folder", str(self._home.folder))
@@ -67,15 +70,14 @@ class Arrivals:
             "Their paths follow a home only when it is a project's .axiom folder."
         ]
 
-    def _interpreter(self, python: str) -> None:
-        """A process that executes offers its own in place of any that is gone."""
+    def _replace_interpreters(self, message: OfferInterpreter, stop: StopFlag) -> None:
+        def replace(maintenance: Maintenance) -> None:
+            with maintenance.store.edit() as edit:
+                moving.replace_interpreters(edit, gone, message.python)
+            maintenance.has_rewritten_rows = True
+
         with suppress(HomeError):
             with self._writer.store.edit() as edit:
                 gone = {path for path in edit.read("interpreters") if not os.path.exists(path)}
-            if gone and os.path.exists(python):
-                between_commits(self._writer, self._closing, lambda _: self._replace(gone, python))
-
-    def _replace(self, gone: set[str], python: str) -> None:
-        with self._writer.store.edit() as edit:
-            moving.replace_interpreters(edit, gone, python)
-        self._writer.reload()
+            if gone and os.path.exists(message.python):
+                maintain(self._writer, self._closing, replace)

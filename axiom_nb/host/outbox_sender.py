@@ -1,17 +1,17 @@
 """Sends the outbox's work items over HTTP, once they are committed and off the writer's thread."""
 
 import threading
-from collections.abc import Callable
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from axiom_nb.engine.core import Command
-from axiom_nb.host.writer.watchers import Respond
+from axiom_nb.host.endpoint import Submit
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.model.home import Home
-from axiom_nb.model.runs import Task
-from axiom_nb.model.values import Json
-from axiom_nb.protocol.casehub import Item, WorkService, create_event
+from axiom_nb.protocol.casehub import WorkService, create_event
+from axiom_nb.protocol.from_workers import ItemPosted
+from axiom_nb.protocol.link import ignore
+from axiom_nb.protocol.messages import Envelope, ToWorker
+from axiom_nb.protocol.to_workers import PostItem
 from axiom_nb.secrets.storage import reveal
 
 if TYPE_CHECKING:
@@ -19,55 +19,53 @@ if TYPE_CHECKING:
 
 _TIMEOUT_S = 10
 
-_Submit = Callable[[Command, Respond], None]
-_Post = tuple[WorkService, Item, Task]
-
 
 class OutboxSender:
     """It keeps no state: the outbox says what to send, how many at once, and when to try again."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._posts: SimpleQueue[_Post | None] = SimpleQueue()
+        self._posts: SimpleQueue[PostItem | None] = SimpleQueue()
         self._client: httpx.Client | None = None
         self._making_client = threading.Lock()
 
-    def take(self, messages: list[Json]) -> None:
-        for kind, *post in messages:
-            if kind == "post":
-                self._posts.put(tuple(post))
+    def take(self, messages: list[ToWorker]) -> None:
+        for message in messages:
+            if isinstance(message, PostItem):
+                self._posts.put(message)
 
-    def start(self, submit: _Submit) -> None:
+    def start(self, submit: Submit) -> None:
         def run() -> None:
             while post := self._posts.get():
                 try:
                     threading.Thread(
                         target=self._deliver, args=[submit, post], name="axiom-post", daemon=True
                     ).start()
-                except RuntimeError:  # No thread is to be had.
+                except RuntimeError:  # No more threads can be started.
                     self._deliver(submit, post)
             if self._client:
                 self._client.close()
 
-        threading.Thread(target=run, name="axiom-courier", daemon=True).start()
+        threading.Thread(target=run, name="axiom-outbox", daemon=True).start()
 
     def close(self) -> None:
         self._posts.put(None)
 
-    def _deliver(self, submit: _Submit, post: _Post) -> None:
+    def _deliver(self, submit: Submit, post: PostItem) -> None:
         try:
-            error = self._post(*post)
+            error = self._post(post)
         except Exception as fault:
             error = str(fault) if isinstance(fault, AxiomError) else f"{type(fault).__name__}: {fault}"
-        submit(Command("posted", {"ref": post[1].caller_ref, "error": error}), lambda _: None)
+        submit(Envelope(ItemPosted(post.item.caller_ref, error)), ignore)
 
-    def _post(self, service: WorkService, item: Item, task: Task) -> str | None:
-        """Returns why it was not acknowledged."""
+    def _post(self, post: PostItem) -> str | None:
+        """Returns None if the service acknowledged the item, and otherwise why it did not."""
         import httpx
         from cloudevents.core.bindings.http import to_structured_event
         from cloudevents.core.v1.event import CloudEvent
 
-        message = to_structured_event(CloudEvent(*create_event(item, task, service.tenant)))
+        service = post.service
+        message = to_structured_event(CloudEvent(*create_event(post.item, post.task, service.tenant)))
         headers = message.headers | self._authorization(service)
         with self._making_client:
             client = self._client = self._client or httpx.Client(timeout=_TIMEOUT_S)

@@ -1,13 +1,13 @@
-"""Each worker's file in the home. Its lock says that the worker lives; its content, what a crash cut off."""
+"""Each worker's file in the home. Its lock shows that the worker is alive, and it lists the running jobs."""
 
 import mmap
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from queue import SimpleQueue
 
 from axiom_nb.model.home import Home
 from axiom_nb.platform.locks import try_lock
+from axiom_nb.protocol.from_workers import Leave
 
 # The first slot is set by an orderly exit. Each of the others holds the id of a job that has begun, or 0.
 _SLOTS, _SLOT_BYTES = 8192, 8
@@ -47,10 +47,10 @@ class Presence:
     def begun(self) -> list[int]:
         return [job for job in self._slots[1:] if job]
 
-    def close(self, heard: bool) -> None:
-        """Unless the engine has `heard` that the worker left, the file stays to tell the next host."""
+    def close(self, acknowledged: bool) -> None:
+        """Unless the engine has acknowledged that the worker left, the file stays to tell the next host."""
         self._slots[0] = 1
-        if heard:
+        if acknowledged:
             self._path.unlink(missing_ok=True)
         # An action that outlives its worker still marks its slot.
         slots, self._slots = self._slots, memoryview(bytearray(self._slots)).cast("q")
@@ -59,27 +59,20 @@ class Presence:
         self._lock.release()
 
 
-@dataclass
-class Departure:
-    # None when there is no knowing.
-    begun: list[int] | None
-    crashed: bool
-
-
 def present(home: Home) -> set[str]:
     """The workers that have a file, alive or not."""
     return {name for name in os.listdir(home.workers) if name[0] != "."} if home.workers.is_dir() else set()
 
 
-def departure(home: Home, worker: str) -> Departure | None:
-    """None while the worker lives."""
+def departure(home: Home, worker: str) -> Leave | None:
+    """The command that reports how the worker ended, or None while it is alive."""
     try:
         if (lock := try_lock(home.workers / worker, create=False)) is None:
             return None
         lock.release()
         orderly, *jobs = memoryview((home.workers / worker).read_bytes()).cast("q")
     except (FileNotFoundError, ValueError, TypeError):
-        return Departure(None, crashed=True)
-    except OSError:  # This process may be out of descriptors. It is asked again.
+        return Leave(worker, None, crashed=True)
+    except OSError:  # This process may be out of file descriptors. The monitor asks again.
         return None
-    return Departure([job for job in jobs if job], crashed=not orderly)
+    return Leave(worker, [job for job in jobs if job], crashed=not orderly)

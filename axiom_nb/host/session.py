@@ -1,4 +1,4 @@
-"""One process's link to a home, which outlasts any host."""
+"""One process's connection to a home. When the host ends, it attaches to the next or becomes the host."""
 
 import logging
 import secrets
@@ -7,49 +7,43 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
-
-import orjson
+from typing import TYPE_CHECKING, Generic
 
 from axiom_nb.host import machines
 from axiom_nb.host.attaching import address, attachment
 from axiom_nb.host.endpoint import Endpoint, Mailbox, Request
-from axiom_nb.model.errors import AxiomError, HomeError, HomeLost, UnstorableValue
+from axiom_nb.model.errors import AxiomError, HomeError, HomeLost
 from axiom_nb.model.home import Home
-from axiom_nb.model.rows import as_plain
-from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.values import Json
 from axiom_nb.platform import forks, interrupts
 from axiom_nb.platform.locks import try_lock
 from axiom_nb.platform.pins import Pin
-from axiom_nb.protocol.messages import Command, Message
-from axiom_nb.protocol.old_names import NAMES
+from axiom_nb.protocol.host_requests import MessagesMissed, ReadNamed
+from axiom_nb.protocol.link import Acknowledge, ignore
+from axiom_nb.protocol.messages import Command, Message, R, ToWorker, WorkerCommand
+from axiom_nb.protocol.to_workers import Rejoin
 
 if TYPE_CHECKING:
     from axiom_nb.host.clock import Clock
 
 _RETRY_S, _CHECK_S = 0.02, 1.0
 # A host may have a long journal to fold, or a migration to run, before it listens.
-_OPENING_PATIENCE_S = 600
-
-
-R = TypeVar("R")
+_OPENING_TIMEOUT_S = 600
 
 
 class Reply(Generic[R]):
     """The answer to one request. Leaving its `with` block abandons the request, as Ctrl-C does."""
 
-    def __init__(self, session: "Session", name: str, args: JsonObject) -> None:
-        self._session = session
+    def __init__(self, session: "Session", message: Message[R]) -> None:
+        self._session, self._message = session, message
         self._arrived = threading.Lock()
         self._arrived.acquire()
-        self.request = Request(name, args, self._respond)
-
-    message: Message[R]
+        self.request = Request(message, respond=self._respond)
 
     def result(self) -> R:
         """Waits for the reply."""
         self.arrives(None)
-        return self.message.read_reply(self.value)
+        return self._message.read_reply(self.value)
 
     def __enter__(self) -> "Reply[R]":
         return self
@@ -83,7 +77,7 @@ class Reply(Generic[R]):
 
 class Session:
     def __init__(self, home: Home, clock: "Clock | None", may_host: Callable[[], bool] | None = None) -> None:
-        """With `may_host`, it takes over only when that says so, and otherwise waits for another to."""
+        """With `may_host`, it becomes the host only when that returns True, and otherwise waits for one."""
         self.home, self._clock, self._may_host = home, clock, may_host
         # The database that this session first found. Its jobs and handles mean nothing to another.
         self._pin: Pin | None = None
@@ -102,7 +96,7 @@ class Session:
         self._pending: dict[Request, bool] = {}
         self._lock, self._connecting = threading.RLock(), threading.RLock()
         self._closed = self._forked = False
-        self._trouble: Exception | None = None
+        self._connection_error: Exception | None = None
         self.loss: HomeLost | None = None
 
     @property
@@ -118,59 +112,44 @@ class Session:
         is_lost = getattr(self._endpoint, "is_lost", bool)
         return bool(self.loss or (self._pin and not self._pin.status()) or is_lost())
 
-    @overload
-    def call(self, name: Message[R], /) -> R: ...
-    @overload
-    def call(self, name: str, /, **args: Json) -> Json: ...
-    def call(self, name: Any, /, **args: Json) -> Json:
-        """Carries out a command once, whichever host does it. It is on disk when this returns."""
-        if isinstance(name, Message):
-            return name.read_reply(self._wait(self.begin(name)))
-        return self._wait(self.begin(name, args, receipt=True))
-
-    def ask(self, name: str, /, **args: Json) -> Json:
-        """For a request that does no harm if it is repeated."""
-        return self._wait(self.begin(name, args))
+    def call(self, message: Message[R], /) -> R:
+        """Waits for the reply. A command is applied once, whichever host does it, and is then on disk."""
+        with self.begin(message) as reply:
+            return reply.result()
 
     def read(self, query: str, /, **params: Json) -> list[Json]:
         """The rows of one of the store's named queries."""
-        rows: list[Json] = self.ask("read", query=query, params=params)
-        return rows
+        return self.call(ReadNamed(query, params))
 
-    def begin(self, name: Message[R] | str, args: Any = None, receipt: bool = False) -> Reply[R]:
-        if isinstance(name, Message):
-            args = as_plain(name.checked_copy())
-            if "capabilities" in args:
-                args["offer"] = args.pop("capabilities")
-            typed: Reply[R] = self.begin(NAMES[type(name)], args, isinstance(name, Command))
-            typed.message = name
-            return typed
+    def begin(self, message: Message[R]) -> Reply[R]:
+        """Sends the message without waiting. It is sent again to each new host until it is answered."""
         if self._forked:
             with self._connecting:
                 if self._forked:
                     self._connect()
                     self._forked = False
-        # What reaches the engine is its own copy, and can be stored, whether hosted or attached.
-        reply: Reply[R] = Reply(self, name, _copied(args))
+        reply = Reply(self, message.checked_copy())
         with self._lock:
             if self.loss:
                 raise HomeLost(str(self.loss))
             if self._closed:
                 raise HomeError(f"The home {self.home.folder} has been closed. Open it again.")
-            if receipt and not self.hosting:
+            if isinstance(message, Command) and not self.hosting:
                 reply.request.receipt = secrets.token_hex(16)
             self._pending[reply.request] = True
             if self._endpoint:
                 self._endpoint.send(reply.request, self._deliver)
         return reply
 
-    def post(self, name: str, args: JsonObject, respond: Callable[[Json], None]) -> None:
-        """For a worker. It may be lost with the host; the worker is then told to `rejoin`."""
-        if self.hosting and (endpoint := self._endpoint):  # No lock: the writer's own thread posts too.
-            return endpoint.send(Request(name, args, respond), self._deliver)
+    def post(self, message: WorkerCommand | MessagesMissed, respond: Acknowledge = ignore) -> None:
+        """For a worker. The message may be lost with the host, and the worker is then sent `Rejoin`."""
+        request = Request(message, respond=respond)
+        # The host takes no lock, since the writer's own thread posts too.
+        if self.hosting and (endpoint := self._endpoint):
+            return endpoint.send(request, self._deliver)
         with self._lock:
             if self._endpoint:
-                self._endpoint.send(Request(name, args, respond), self._deliver)
+                self._endpoint.send(request, self._deliver)
         return None
 
     def close(self) -> None:
@@ -193,18 +172,13 @@ class Session:
         self._reset()
         self._forked, self._may_host = True, lambda: False
 
-    def _wait(self, reply: Reply[Any]) -> Json:
-        with reply:
-            reply.arrives(None)
-            return reply.value
-
-    def _deliver(self, messages: list[Json]) -> None:
+    def _deliver(self, messages: list[ToWorker]) -> None:
         try:
             if mailbox := self.mailbox:
                 mailbox(messages)
-        except Exception:  # They are committed, so the worker joins again, and is given what it lacks.
+        except Exception:  # The messages are committed, so the worker must join again to get them.
             logging.getLogger("axiom_nb").exception("A worker could not take its messages.")
-            self.post("missed", {}, lambda _: None)
+            self.post(MessagesMissed())
 
     def _abandon(self, request: Request) -> bool:
         if was_pending := self._pending.pop(request, False):
@@ -217,17 +191,17 @@ class Session:
         with self._lock:
             if self._endpoint:
                 self._endpoint.check()
-            elif self._trouble:
-                raise HomeError(str(self._trouble))
+            elif self._connection_error:
+                raise HomeError(str(self._connection_error))
 
     def _connect(self) -> None:
         started = time.monotonic()
         while not self._closed and not self._try_to_connect():
             interrupts.allow()
             waited, host = time.monotonic() - started, address.look_up(self.home)
-            if host and waited > attachment.PATIENCE_S and not self._may_host:
+            if host and waited > attachment.TIMEOUT_S and not self._may_host:
                 raise attachment.silent(host)
-            if waited > (attachment.PATIENCE_S if self._may_host else _OPENING_PATIENCE_S):
+            if waited > (attachment.TIMEOUT_S if self._may_host else _OPENING_TIMEOUT_S):
                 raise HomeError(f"No process that hosts {self.home.folder} has answered for {waited:.0f} s.")
             time.sleep(_RETRY_S * (5 if self._may_host else 1))
 
@@ -239,7 +213,7 @@ class Session:
                 return False
             with self._lock:
                 if not (closed := self._closed):
-                    self._endpoint, self._trouble = endpoint, None
+                    self._endpoint, self._connection_error = endpoint, None
                     if not (self._pin or self.home.in_memory):
                         with suppress(OSError):  # The host is about to say that it has lost the home.
                             self._pin = Pin(self.home.database)
@@ -248,7 +222,7 @@ class Session:
                         endpoint.send(request, self._deliver)
             if closed:
                 endpoint.close()
-        self._deliver([("rejoin",)])
+        self._deliver([Rejoin()])
         return True
 
     def _host(self) -> Endpoint | None:
@@ -287,17 +261,9 @@ class Session:
             except HomeLost as error:
                 loss = error
             except Exception as error:
-                self._trouble = error
+                self._connection_error = error
                 time.sleep(_CHECK_S)
         if loss:
             self.loss = loss
             self.close()
             self.on_loss()
-
-
-def _copied(args: JsonObject) -> JsonObject:
-    try:
-        copied: JsonObject = orjson.loads(orjson.dumps(args))
-    except orjson.JSONEncodeError as error:
-        raise UnstorableValue(f"An argument cannot be stored: {error}.") from None
-    return copied

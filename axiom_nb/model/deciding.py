@@ -1,11 +1,12 @@
-"""The contract between the step layer and a decider, which says what a run does next."""
+"""The contract between the engine and a decider, which says what a run does next."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from axiom_nb.model.limits import Limits
-from axiom_nb.model.steps import Failure, Step, StepKind, StepSpec
+from axiom_nb.model.specs import StepSpec
+from axiom_nb.model.steps import Failure, Step
 from axiom_nb.model.values import Json, JsonObject
 
 BranchStatus = Literal["running", "waiting", "blocked", "arrived", "completed", "cancelled", "failed"]
@@ -13,7 +14,7 @@ BranchStatus = Literal["running", "waiting", "blocked", "arrived", "completed", 
 
 @dataclass
 class Branch:
-    """A row of the `branches` view. `id` is the decider's own, unique within the run."""
+    """A row of the `branches` view. The decider chooses `id`, which is unique within the run."""
 
     run: int
     id: str
@@ -25,14 +26,14 @@ class Branch:
 
 
 class RunControl(Protocol):
-    """One run, as its decider sees and moves it. Values handed over or read must never be mutated."""
+    """How a decider reads and changes one run. It must never mutate a value that it reads or passes in."""
 
     @property
     def n(self) -> int: ...
 
     @property
     def ref(self) -> str:
-        """The subject's ref."""
+        """The ref of the run's subject."""
 
     @property
     def limits(self) -> Limits: ...
@@ -42,32 +43,30 @@ class RunControl(Protocol):
 
     @property
     def memory(self) -> Mapping[str, Json]:
-        """The decider's durable notes. They outlive a failure, for `retry`, and no other ending."""
+        """The decider's durable notes. They are deleted when the run ends, unless it fails."""
 
     @property
     def open_steps(self) -> Mapping[int, Step]: ...
 
-    def open(
-        self, kind: StepKind, name: str, title: str, spec: StepSpec, input: Json = None, place: Json = None
-    ) -> Step:
-        """Opens a step. Its ending comes to `step_ended` after this call has returned, never inside it."""
+    def open(self, name: str, title: str, spec: StepSpec, input: Json = None, place: Json = None) -> Step:
+        """Opens a step. `step_ended` is called for it later, and never during this call."""
 
     def mark(
         self, name: str, title: str, output: Json = None, error: Failure | None = None, place: Json = None
     ) -> None:
-        """Records a step that is over at once: completed, or failed with `error`. No call follows."""
+        """Records a step that has already completed, or failed with `error`. `step_ended` is not called."""
 
     def close(self, step: Step, output: Json = None, error: Failure | None = None) -> None:
-        """Ends an open `group` step: completed, or failed with `error`. No call follows."""
+        """Completes an open group step, or fails it with `error`. `step_ended` is not called."""
 
     def cancel(self, step: Step) -> None:
-        """Withdraws a step. No call follows, even if it has just ended and the decider has yet to hear."""
+        """Cancels a step. `step_ended` is not called, even if the step has just ended by itself."""
 
     def merge(self, values: JsonObject) -> None:
-        """Writes keys into the context, or raises `LimitExceeded` and writes none."""
+        """Writes keys into the context, or raises `LimitExceeded` and writes none of them."""
 
     def remember(self, key: str, value: Json) -> None:
-        """Writes one note; only that note is stored again. None forgets it."""
+        """Stores one note in `memory`. A value of None deletes the note."""
 
     def report(self, branch: Branch) -> None:
         """Writes a row of the `branches` view."""
@@ -79,21 +78,21 @@ class RunControl(Protocol):
 
 
 class Decider(Protocol):
-    """Holds no state of any run. An `AxiomError` that escapes a call fails the run with its message."""
+    """Serves all the runs of one revision. An exception in a call fails that run with its message."""
 
     def inputs(self, given: JsonObject) -> JsonObject:
-        """What to merge into a new run's context, which is `given`. Raises `InvalidInput` to refuse it."""
+        """The values to add to a new run's context, which is `given`. Raises `InvalidInput` to refuse it."""
 
     def begin(self, run: RunControl) -> None: ...
 
     def step_ended(self, run: RunControl, step: Step) -> None:
-        """The step has completed, failed (its retries are spent) or timed out."""
+        """The step has completed, timed out, or failed with no retries left."""
 
     def run_ending(self, run: RunControl) -> None:
-        """The run is ending, for whatever reason; its open steps are cancelled after this call."""
+        """The run is ending, for whatever reason. Its open steps are cancelled after this call."""
 
     def retry(self, run: RunControl, unfinished: list[Step]) -> None:
-        """Goes on with a failed run. `unfinished` holds the steps that its failure cancelled."""
+        """Resumes a failed run. `unfinished` holds the steps that the failure cancelled."""
 
     def context_for(self, run: RunControl, step: Step) -> Mapping[str, Json]:
         """What `context` means in the `match` expressions of an open wait."""

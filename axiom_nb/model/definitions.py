@@ -47,7 +47,8 @@ class ScheduleState:
     name: str
     next_run_at: int | None = None
     last_due_at: int = 0
-    # Ranges of instants, both ends included, that are still to fire, one at a time.
+    # Ranges of instants, both ends included, that are still to fire, one at a time. A range with a third
+    # item fires even the instants that have succeeded, and is never merged with another.
     backlog: list[list[int]] = field(default_factory=list)
 
 

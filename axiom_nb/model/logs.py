@@ -6,14 +6,12 @@ _GAP = "\n[... {:,} bytes left out ...]\n"
 class Log:
     """Keeps the head and the tail of what is written, within `limit` bytes."""
 
-    __slots__ = ("_kept", "_limit", "streams", "written")
+    __slots__ = ("_kept", "_limit", "written")
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._kept = bytearray()
         self.written = 0
-        # How many streams had been diverted when the action began.
-        self.streams = 0
 
     def write(self, text: str) -> int:
         data = str.encode(text, errors="backslashreplace")

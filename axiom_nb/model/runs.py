@@ -155,7 +155,7 @@ class Run:
     tasks: dict[int, Task] = field(default_factory=dict)
     memory: dict[str, Json] = field(default_factory=dict)
     consumed_events: set[int] = field(default_factory=set)
-    # The rest is rebuilt, never stored. Both are keyed by step number, or the run's own for its function.
+    # The rest is never stored. These two hold step numbers, and the run's own number for its function.
     busy: set[int] = field(default_factory=set)
     blocks: dict[int, str] = field(default_factory=dict)
     # For each list of past events, the number up to which this run has consumed them all.

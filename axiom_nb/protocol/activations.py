@@ -1,48 +1,46 @@
-"""How the engine and a function workflow's body take turns.
+"""The messages between the engine and the function of a workflow.
 
-The engine sends a `Turn` with the steps that have ended. The worker runs the body until it must wait again,
-and answers with a `Decision`.
+The engine sends an `Activation` with the results of the steps that have ended. The worker runs the function
+until it must wait again, and answers with a `Decision`.
 """
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, TypedDict
 
-from axiom_nb.model.steps import Failure, Step, StepKind
+from msgspec import Struct
+
+from axiom_nb.model.rows import Unchecked
+from axiom_nb.model.specs import ActionSpec, StepSpec, read_spec
+from axiom_nb.model.steps import Failure, Step, StepStatus
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.protocol.messages import ToWorker
 from axiom_nb.protocol.work import Isolation
 
 
-class StepResult(TypedDict):
+class StepResult(Struct, omit_defaults=True, gc=False):
     n: int
     name: str
-    status: str
-    output: Json
-    error: Failure | None
+    status: StepStatus
     ended_at: int
-    # The file of the report that it made.
-    report: NotRequired[Json]
+    output: Json = None
+    error: Unchecked[Failure | None] = None
+    # The file of the report that the step made.
+    report: JsonObject | None = None
 
 
-def ending(step: Step) -> StepResult:
+def result_of(step: Step) -> StepResult:
     assert step.ended_at is not None
-    found: StepResult = {
-        "n": step.n,
-        "name": step.name,
-        "status": step.status,
-        "output": step.output,
-        "error": step.error,
-        "ended_at": step.ended_at,
-    }
-    if step.kind == "action" and "report" in step.spec:
-        found["report"] = step.spec["report"]["file"]
-    return found
+    result = StepResult(step.n, step.name, step.status, step.ended_at, step.output, step.error)
+    if isinstance(step.spec, ActionSpec) and step.spec.report:
+        result.report = step.spec.report["file"]
+    return result
 
 
 class Opening(TypedDict):
-    """What a body knows before its first step."""
+    """What the function knows before its first step."""
 
     run_id: str
     context: JsonObject
-    # Fixes `now`, `random` and `uuid`. A fork has those of the run that it came from.
+    # These two fix `ctx.now`, `ctx.random` and `ctx.uuid`. A fork has those of the run that it came from.
     seed: str
     started_at: int
     # As in `RunStart`.
@@ -51,66 +49,108 @@ class Opening(TypedDict):
 
 
 class Rewind(TypedDict):
-    """What retries and forks did to a history."""
+    """How retries and forks have changed a run's history. It is stored with the run."""
 
-    # Steps to open again, as if they had never been.
+    # The steps to open again, as if they had never happened.
     dropped: list[int]
-    # Ranges of step numbers that are reused if the code reaches them, and no drift if it does not.
+    # Ranges of step numbers that are reused if the code reaches them. It is not drift if it does not.
     spare: list[list[int]]
 
 
-class Activation(TypedDict):
+class Activation(ToWorker, omit_defaults=True, gc=False):
     run: int
     workflow: str
     revision: int
     # The version that the run began with.
     version: str
-    # This turn's place in history, and the last one's. With no last one, the body runs from the top.
+    # The place of this activation in the run's history.
     position: int
+    # The position of the previous activation. If the worker has not kept that one, it replays the function.
     after: int | None
-    endings: list[StepResult]
-    rewind: Rewind | None
-    # Given while there is no history to read.
-    opening: NotRequired[Opening]
-    isolation: NotRequired[Isolation | None]
+    results: list[StepResult]
+    rewind: Rewind | None = None
+    isolation: Isolation | None = None
+    # Given as long as the run has no history for the worker to read.
+    opening: Opening | None = None
 
 
-class StepCommand(TypedDict, total=False):
-    do: Literal["open", "mark", "cancel"]
+class _Tagged(Struct, tag=True, omit_defaults=True, gc=False):
+    pass
+
+
+class OpenStep(_Tagged):
     name: str
-    kind: StepKind
     title: str
-    spec: Json
-    input: Json
+    kind: str
+    spec: Unchecked[StepSpec]
+    input: Json = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.spec, StepSpec):  # It came from another process, as JSON.
+            self.spec = read_spec(self.kind, self.spec)
+
+
+class MarkStep(_Tagged):
+    """Records a value that the function computed, so that a replay gets the same one."""
+
+    name: str
     output: Json
 
 
-class RunWarning(TypedDict):
+class CancelStep(_Tagged):
+    name: str
+
+
+StepCommand = OpenStep | MarkStep | CancelStep
+
+
+class RunEnded(_Tagged):
+    status: Literal["completed", "failed", "cancelled"]
+    reason: str | None = None
+    # The step whose failure ended the run. A retry opens it again.
+    failed_step: int | None = None
+
+
+class RunBlocked(_Tagged):
+    """The code no longer fits the run's history ("drift"), or something that it needs is missing."""
+
+    why: Literal["drift", "missing"]
+    reason: str
+
+
+class Declined(_Tagged):
+    """The worker did not run the function, so the engine sends the activation again."""
+
+    # Why this worker should not be given this revision again.
+    unfit: str | None = None
+    # An isolated process lacks something that only a user's own process has.
+    needs_user: bool = False
+
+
+class Crashed(_Tagged):
+    """The forked process that ran the function died."""
+
+
+ActivationOutcome = RunEnded | RunBlocked | Declined | Crashed
+
+
+class RunWarning(Struct, gc=False):
     message: str
     # A run keeps one warning on each topic.
-    topic: Json
+    topic: str
     # The step that it is about: its name, and its number unless this decision opens it.
-    step: str | None
-    n: int | None
+    step: str | None = None
+    n: int | None = None
 
 
-class Decision(TypedDict, total=False):
+class Decision(Struct, omit_defaults=True, gc=False):
     run: int
+    # Of the activation that it answers.
     position: int
-    moves: list[StepCommand]
-    context: JsonObject
-    version: str
-    warnings: list[RunWarning]
-    # With none of these, the body is waiting for its steps.
-    end: Literal["completed", "failed", "cancelled"]
-    blocked: Literal["drift", "missing"]
-    declined: bool
-    # With `declined`: why the worker should not be given this revision again.
-    unfit: str
-    # With `declined`, from a solo: it needs something that only a user's process has.
-    needs_user: bool
-    # The fork that took the turn died.
-    crashed: bool
-    reason: str
-    # The step whose failure ended the run, which a retry opens again.
-    culprit: int
+    commands: list[StepCommand]
+    # None if the function is waiting for its steps.
+    outcome: ActivationOutcome | None = None
+    # These are set if the function changed them.
+    context: JsonObject | None = None
+    version: str | None = None
+    warnings: list[RunWarning] = []

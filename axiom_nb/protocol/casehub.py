@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Literal, NotRequired, TypedDict
 
 import orjson
+from msgspec.structs import asdict
 
 from axiom_nb.model.data.markers import json_form
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.runs import Task
+from axiom_nb.model.specs import TaskSpec
 from axiom_nb.model.times import SECOND_US, instant_us, to_datetime, to_iso
 from axiom_nb.model.values import Json, JsonObject
 
@@ -29,7 +31,10 @@ VERDICTS = {
 }
 
 _HOUR_US = 3600 * SECOND_US
-_ROUTING = ("scope", "template_id", "payload_type", "resolution_type", "scores", "experiences")
+_ROUTING = {
+    *("scope", "template_id", "payload_type", "resolution_type", "scores", "experiences"),
+    *("claim_timeout_us", "reversible", "parameters"),
+}
 _CALLER_REF = re.compile(r"case:([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/(?:pi:.+|gate:([0-9]+))")
 _ACTORS = ("actorId", "actor", "assigneeId")
 _TEXTS = ("callerRef", *_ACTORS, "outcome", "detail", "rationale")
@@ -82,11 +87,9 @@ class Result(TypedDict):
     mapped: NotRequired[JsonObject]
 
 
-def routing_of(spec: JsonObject) -> JsonObject:
-    """What only the work service needs of a task's or a gate's spec."""
-    return {
-        key: spec[key] for key in (*_ROUTING, "claim_timeout_us", "reversible", "parameters") if key in spec
-    }
+def routing_of(spec: TaskSpec) -> JsonObject:
+    """The settings of a task or a gate that only the work service needs."""
+    return {key: value for key, value in asdict(spec).items() if key in _ROUTING and value is not None}
 
 
 def caller_ref(run_id: str, task: Task, n: int) -> str:

@@ -13,6 +13,7 @@ from axiom_nb.model.people.tokens import StoredToken, TokenRole
 from axiom_nb.model.runs import RunStart
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.casehub import Result
+from axiom_nb.protocol.host_requests import PrunedCounts
 from axiom_nb.protocol.messages import Command
 
 # Events.
@@ -150,6 +151,14 @@ class Backfill(Command[None]):
     start: int
     end: int
     depth: int = 0
+    # Also fires the instants that have already succeeded.
+    force: bool = False
+
+
+class CancelQueuedFirings(Command[None]):
+    """Empties a schedule's backlog. A firing that has begun goes on."""
+
+    name: str
 
 
 # Tasks and gates.
@@ -238,6 +247,15 @@ class AddComment(Command[None]):
     ref: str
     author: str
     text: str
+
+
+# Upkeep.
+
+
+class RecordPruning(Command[None]):
+    """The host has removed old history. Committing this also tells every view to look again."""
+
+    counts: PrunedCounts
 
 
 # Tokens of the HTTP API.

@@ -1,5 +1,6 @@
 """What the engine is told by workers, and by the host about them."""
 
+from axiom_nb.model.rows import Unchecked
 from axiom_nb.protocol.activations import Decision
 from axiom_nb.protocol.messages import WorkerCommand
 from axiom_nb.protocol.work import Capabilities, Delays, Outcome
@@ -33,8 +34,9 @@ class ExpectWorkers(WorkerCommand):
 class ReportJobs(WorkerCommand):
     worker: str
     began: list[int]
-    # Each has the job's id, the microseconds that it took, and its outcome.
-    outcomes: list[tuple[int, int, Outcome]]
+    # Each has the job's id, the microseconds that it took, and its outcome. Refusing one outcome that a
+    # plugin got wrong would lose the others, so outcomes are not checked.
+    outcomes: list[tuple[int, int, Unchecked[Outcome]]]
 
 
 class ReportDecisions(WorkerCommand):

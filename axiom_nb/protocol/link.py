@@ -3,24 +3,33 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.errors import AxiomError
+from axiom_nb.model.values import Json
+from axiom_nb.protocol.messages import Message, R, WorkerCommand
+
+# Is called with None once a command has been committed, or with the error that refused it.
+Acknowledge = Callable[[AxiomError | None], None]
+
+
+def ignore(reply: object) -> None:
+    """For a message whose reply does not matter."""
 
 
 class Link(Protocol):
-    """The way to the engine."""
+    """A worker's connection to the engine."""
 
-    def post(self, name: str, args: JsonObject, respond: Callable[[Json], None]) -> None:
-        """Never blocks. If it is refused or lost, the worker is told to `rejoin`."""
+    def post(self, message: WorkerCommand, respond: Acknowledge = ignore) -> None:
+        """Never blocks. If the message is refused or lost, the worker is sent `Rejoin`."""
 
-    def ask(self, name: str, /, **args: Json) -> Json: ...
+    def call(self, message: Message[R], /) -> R: ...
 
     def read(self, query: str, /, **params: Json) -> list[Json]: ...
 
 
 class Marks(Protocol):
-    """What is running, kept where it outlives this process.
+    """Records what is running, in a place that survives a crash of this process.
 
-    A mark is a job's id, or a run's number for its body. A second, negative one says that it is loading.
+    A mark is a job's id, or a run's number for its function. The same number negated says that it is loading.
     """
 
     def mark(self, job: int, durably: bool) -> int: ...
@@ -29,14 +38,10 @@ class Marks(Protocol):
 
 
 class NoMarks:
-    """For where no crash is recovered from."""
+    """For a process whose crash nothing recovers from."""
 
     def mark(self, job: int, durably: bool) -> int:
         return 0
 
     def unmark(self, slot: int) -> None:
         """Nothing was marked."""
-
-
-def ignore(reply: Json) -> None:
-    """For a post whose reply does not matter."""

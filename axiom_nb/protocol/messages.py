@@ -1,4 +1,4 @@
-"""The base classes of all that a process can send to a home. Each is a struct, typed with its reply."""
+"""The base classes of all messages. One that is sent to a home is typed with its reply."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, Self, TypeVar, get_args
@@ -7,7 +7,6 @@ import msgspec
 import orjson
 
 from axiom_nb.model.errors import InvalidInput, UnstorableValue
-from axiom_nb.model.rows import as_plain
 from axiom_nb.model.values import Json, JsonObject
 
 R = TypeVar("R")
@@ -41,9 +40,11 @@ class Message(msgspec.Struct, Generic[R], tag=True):
     def checked_copy(self) -> Self:
         """A copy that shares nothing with the caller's values, and holds only what can be stored."""
         try:
-            return _convert(as_plain(self), type(self))
+            return msgspec.json.decode(orjson.dumps(self, default=msgspec.structs.asdict), type=type(self))
         except orjson.JSONEncodeError as error:
             raise UnstorableValue(f"An argument cannot be stored: {error}.") from None
+        except msgspec.ValidationError as error:
+            raise _wrong_type(type(self), error) from None
 
 
 class Command(Message[R]):
@@ -62,18 +63,29 @@ class HostRequest(Message[R]):
     """Is answered by the host without going through the engine's queue. It is safe to repeat."""
 
 
+class ToWorker(msgspec.Struct, tag=True):
+    """A message from the engine to a worker. It has no reply."""
+
+
+class Envelope(msgspec.Struct, eq=False):
+    """A message on its way to the engine."""
+
+    message: Message[Any]
+    # The id of a command that may be sent again after a change of host. The engine applies it only once.
+    receipt: str | None = None
+    resent: bool = False
+
+
 def decode(plain: JsonObject) -> Message[Any]:
     """The message that another process sent."""
     if (kind := _BY_NAME.get(plain["type"])) is None:
         raise InvalidInput(f"The host knows no message {plain['type']!r}. Restart it on this version.")
-    return _convert(plain, kind)
-
-
-_M = TypeVar("_M", bound=Message[Any])
-
-
-def _convert(plain: JsonObject, kind: type[_M]) -> _M:
     try:
-        return msgspec.convert(plain, kind)
+        message: Message[Any] = msgspec.convert(plain, kind)
     except msgspec.ValidationError as error:
-        raise InvalidInput(f"An argument of {kind.__name__} has the wrong type: {error}.") from None
+        raise _wrong_type(kind, error) from None
+    return message
+
+
+def _wrong_type(kind: type, error: msgspec.ValidationError) -> InvalidInput:
+    return InvalidInput(f"An argument of {kind.__name__} has the wrong type: {error}.")

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import msgspec
+
+from axiom_nb.model.rows import as_plain
 from axiom_nb.protocol import commands as c
 from axiom_nb.protocol import from_workers as w
 from axiom_nb.protocol import host_requests as h
@@ -27,4 +30,9 @@ OLD: dict[str, Any] = {
     "backup": h.BackUp, "inventory": h.TakeInventory, "prune": h.Prune, "delete_runs": h.DeleteRuns,
     "offer": w.UpdateCapabilities, "leave": w.Leave, "warn": w.WarnRun,
 }  # fmt: skip
-NAMES = {kind: name for name, kind in OLD.items()}
+
+
+def call_by_name(session: Any, name: str, args: dict[str, Any]) -> Any:
+    with session.begin(msgspec.convert(args, OLD[name])) as reply:
+        reply.arrives(None)
+        return as_plain(reply.value) if isinstance(reply.value, msgspec.Struct) else reply.value

@@ -88,6 +88,8 @@ class Scheduling(Struct):
     now: int
     # Whether a schedule that fell due would fire.
     executing: bool
+    # Whether only notebooks' kernels execute, so that schedules stop when the notebooks close.
+    only_in_kernels: bool
 
 
 class GetScheduling(Query[Scheduling]):

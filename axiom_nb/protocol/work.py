@@ -1,7 +1,8 @@
-"""What the engine hands to a worker, and what comes back."""
+"""The jobs that the engine gives to workers, their outcomes, and what workers say about themselves."""
 
 from typing import Literal, NotRequired, TypedDict
 
+from axiom_nb.model.specs import NewReport
 from axiom_nb.model.steps import Failure
 from axiom_nb.model.values import Json, JsonObject
 
@@ -68,14 +69,6 @@ class Usage(TypedDict):
     cost_usd: float | None
 
 
-class NewReport(TypedDict):
-    title: str
-    # The marker of the stored HTML file.
-    file: JsonObject
-    # How many it is to be sent to.
-    addresses: int
-
-
 class Outcome(TypedDict, total=False):
     """How a job ended: with `error`, with `crashed`, or else with `output`."""
 
@@ -106,8 +99,8 @@ class Outcome(TypedDict, total=False):
     usage: list[Usage]
 
 
-class SlowTurn(TypedDict):
-    """A body that has kept its thread without waiting for a step."""
+class SlowActivation(TypedDict):
+    """A workflow's function that has kept its thread for long without waiting for a step."""
 
     run: int
     position: int
@@ -118,12 +111,12 @@ class SlowTurn(TypedDict):
 
 
 class Delays(TypedDict, total=False):
-    """What a worker holds that is not getting on."""
+    """The work that a worker holds and that is making no progress."""
 
     # The ids of the jobs that have not begun, by what they wait for.
     jobs: dict[str, list[int]]
-    turns: list[SlowTurn]
-    # The name and revision of each workflow whose turns it holds back, and what they wait for.
+    activations: list[SlowActivation]
+    # The name and revision of each workflow whose activations it holds back, and what they wait for.
     workflows: list[tuple[str, int, str]]
 
 

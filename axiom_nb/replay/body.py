@@ -1,6 +1,6 @@
-"""One pass of a workflow's function, parked on a greenlet between turns.
+"""One pass of a workflow's function, parked on a greenlet between activations.
 
-The body hears of endings only while it waits for a step, one at a time and in the order history has them.
+The body gets the results of steps only while it waits, one at a time and in the order of the history.
 So all that it can see at any point follows from that order, and is the same live and replayed.
 """
 
@@ -13,13 +13,29 @@ from dataclasses import is_dataclass
 from typing import Any, NoReturn, TypeVar
 
 from greenlet import GreenletExit, getcurrent, greenlet
+from msgspec.structs import replace
 
 from axiom_nb.model.errors import Conflict, HomeError, InvalidInput, StepFailed, require_text
 from axiom_nb.model.failures import raised
+from axiom_nb.model.specs import ActionSpec, StepSpec, read_spec
 from axiom_nb.model.steps import Step as StepRow
-from axiom_nb.model.steps import StepKind, call_of
+from axiom_nb.model.steps import call_of
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.protocol.activations import Activation, Decision, Opening, RunWarning, StepCommand, StepResult
+from axiom_nb.protocol.activations import (
+    Activation,
+    ActivationOutcome,
+    CancelStep,
+    Decision,
+    Declined,
+    MarkStep,
+    Opening,
+    OpenStep,
+    RunBlocked,
+    RunEnded,
+    RunWarning,
+    StepCommand,
+    StepResult,
+)
 from axiom_nb.replay.handles import Step
 from axiom_nb.replay.history import History
 from axiom_nb.replay.runtime import NotProvided, WorkflowRuntime
@@ -32,42 +48,39 @@ running_body: ContextVar["Body | None"] = ContextVar("running_body", default=Non
 # A body that catches its dismissal this often is left where it is.
 _DISMISSALS = 100
 _NAMES_SHOWN = 10
-# The parts of a spec that say what a task, a timer, a wait or an event is for.
-_REQUEST = ("title", "duration_us", "event_type", "ref", "key", "match", "payload")
 
 
 class Body:
     def __init__(
         self,
         main: Callable[["Body"], object],
-        turn: Activation,
+        activation: Activation,
         opening: Opening,
         history: History,
         around: WorkflowRuntime,
     ) -> None:
-        self.run, self.workflow, self.version = turn["run"], turn["workflow"], turn["version"]
+        self.run, self.workflow, self.version = activation.run, activation.workflow, activation.version
         self.opening, self.history, self.around = opening, history, around
         self.payload = opening["context"]
         self.now = opening["started_at"]
         self.steps: dict[str, Step[Any]] = {}
-        # The position of the last turn that it took, or None once it will take no more.
+        # The position of the last activation that it took, or None once it will take no more.
         self.position: int | None = None
         self._main = main
-        self._endings = deque(history.endings)
-        # Endings of steps that this pass has yet to reach, as after a retry.
+        self._results = deque(history.results)
+        # The results of steps that this pass has yet to reach, as after a retry.
         self._early: dict[str, StepResult] = {}
-        self._ended = {ending["name"] for ending in history.endings}
+        self._ended = {result.name for result in history.results}
         self._repeats: dict[str, int] = {}
         self._order = self._dismissals = 0
-        self._decision: Decision = {}
+        self._decision = Decision(self.run, 0, [])
         self._greenlet = greenlet(self._run)
 
-    def take_turn(self, turn: Activation, endings: Iterable[StepResult]) -> Decision:
-        self._decision = {"run": turn["run"], "position": turn["position"], "moves": []}
-        self.position = turn["position"]
-        for ending in endings:
-            self._endings.append(ending)
-            self._ended.add(ending["name"])
+    def activate(self, position: int, results: Iterable[StepResult]) -> Decision:
+        self.position, self._decision = position, Decision(self.run, position, [])
+        for result in results:
+            self._results.append(result)
+            self._ended.add(result.name)
         self._greenlet.switch()
         decision = self._decision
         if self.position is None:
@@ -76,7 +89,7 @@ class Body:
 
     def dismiss(self) -> None:
         """Unwinds the body. Whatever its `finally` and `except` blocks try to do is not recorded."""
-        self.position, self._decision = None, {}
+        self.position, self._decision = None, Decision(self.run, 0, [])
         if self._greenlet:
             self._greenlet.throw(GreenletExit)
         if not self._greenlet:
@@ -112,26 +125,24 @@ class Body:
 
     def open(
         self,
-        kind: StepKind,
+        kind: str,
         name: str,
         describe: Callable[[], tuple[str, Json, Json]],
         read: Callable[[Json], _T],
     ) -> Step[_T]:
         """`describe` gives the title, spec and input."""
         if (recorded := self.history.reach(name, kind)) is None:
-            title, spec, input = describe()
-            earlier = self.history.dropped.get(name)
+            title, stored_spec, input = describe()
+            spec, earlier = read_spec(kind, stored_spec), self.history.dropped.get(name)
             if earlier and earlier.kind == kind == "action" and self._repeats_step(earlier, spec, input):
                 # As they were stored, so that the engine sees them to be the same and keeps the step's key.
                 arguments, input = call_of(earlier)
-                spec |= {"arguments": arguments} if arguments else {}
-            self._move(
-                {"do": "open", "name": name, "kind": kind, "title": title, "spec": spec, "input": input}
-            )
+                spec = replace(spec, arguments=arguments) if arguments else spec
+            self._add_command(OpenStep(name, title, kind, spec, input))
         else:
             self._compare(recorded, describe)
             if early := self._early.pop(name, None):
-                self._endings.appendleft(early)
+                self._results.appendleft(early)
         step = self.steps[name] = Step(self, name, "running" if kind == "action" else "waiting", read)
         return step
 
@@ -142,7 +153,7 @@ class Body:
         else:
             self._require_no_drift()
             output = compute()
-            self._move({"do": "mark", "name": name, "output": output})
+            self._add_command(MarkStep(name, output))
         step = self.steps[name] = Step(self, name, "running", self.around.decode)
         step._end("completed", output, None)
         return output
@@ -150,8 +161,8 @@ class Body:
     def wait_for(self, step: Step[Any]) -> None:
         self.require_turn()
         while not step._order:
-            if self._endings:
-                self._hear(self._endings.popleft())
+            if self._results:
+                self._hear(self._results.popleft())
             else:
                 self._greenlet.parent.switch()
 
@@ -159,13 +170,13 @@ class Body:
         self.require_turn()
         for step in steps:
             if not step.done and step.name not in self._ended:
-                self._move({"do": "cancel", "name": step.name})
-        # It may finish first. Only its ending says which, so the body waits for that.
+                self._add_command(CancelStep(step.name))
+        # It may finish first. Only its result says which, so the body waits for that.
         for step in steps:
             self.wait_for(step)
 
     def replace_payload(self, payload: JsonObject) -> None:
-        self.payload = self._decision["context"] = payload
+        self.payload = self._decision.context = payload
 
     def merge(self, values: JsonObject) -> None:
         if values:
@@ -173,26 +184,25 @@ class Body:
 
     def warn(self, message: str, topic: str | None = None, step: StepRow | None = None) -> None:
         name, n = (step.name, step.n) if step else (None, None)
-        warning = RunWarning(message=message, topic=topic or message, step=name, n=n)
-        self._decision.setdefault("warnings", []).append(warning)
+        self._decision.warnings.append(RunWarning(message, topic or message, name, n))
 
     def raise_version(self, version: str) -> None:
-        self.version = self._decision["version"] = version
+        self.version = self._decision.version = version
 
     def next_order(self) -> int:
         self._order += 1
         return self._order
 
-    def end(self, ending: Decision, cause: BaseException | None = None) -> NoReturn:
+    def end(self, outcome: RunEnded, cause: BaseException | None = None) -> NoReturn:
         self.require_turn()
         self._require_no_drift()
-        if ending["end"] == "failed" and (culprit := self._culprit(cause or sys.exception())):
-            ending["culprit"] = culprit
-        self._stop(ending)
+        if outcome.status == "failed":
+            outcome.failed_step = self._failed_step(cause or sys.exception()) or None
+        self._stop(outcome)
 
     def block(self, why: Any, reason: str) -> NoReturn:
-        """Nothing that this turn did is recorded."""
-        self._stop({"moves": [], "blocked": why, "reason": reason})
+        """Nothing that this activation did is recorded."""
+        self._stop(RunBlocked(why, reason), keep_commands=False)
 
     def _run(self) -> None:
         running_body.set(self)
@@ -207,17 +217,18 @@ class Body:
                 )
         except GreenletExit:
             if self.position is not None:
-                self.end({"end": "failed", "reason": "The workflow raised GreenletExit."})
+                self.end(RunEnded("failed", "The workflow raised GreenletExit."))
         except BaseException as error:
             self._fail(error)
         else:
             # Unlike `end`, this has nothing to unwind.
             self._require_no_drift()
-            self._decision["end"], self.position = "completed", None
+            self._decision.outcome, self.position = RunEnded("completed"), None
 
     def _compare(self, recorded: StepRow, describe: Callable[[], tuple[str, Json, Json]]) -> None:
         with suppress(InvalidInput):  # It could be stored then, so it has changed.
-            if self._repeats_step(recorded, *describe()[1:]):
+            _, spec, input = describe()
+            if self._repeats_step(recorded, read_spec(recorded.kind, spec), input):
                 return
         self.warn(
             f"The step {recorded.name!r} was recorded with other inputs than the workflow now gives it, and "
@@ -226,37 +237,37 @@ class Body:
             step=recorded,
         )
 
-    def _repeats_step(self, recorded: StepRow, spec: Json, input: Json) -> bool:
-        if recorded.kind == "action":
-            first = [recorded.spec["action"], *call_of(recorded)]
-            return self.around.is_same(first, [spec["action"], spec.get("arguments", []), input])
-        same_request = all(recorded.spec.get(key) == spec.get(key) for key in _REQUEST)
-        return same_request and self.around.is_same(recorded.input, input)
+    def _repeats_step(self, recorded: StepRow, spec: StepSpec, input: Json) -> bool:
+        if isinstance(spec, ActionSpec):
+            first = [recorded.spec.action, *call_of(recorded)]
+            return self.around.is_same(first, [spec.action, spec.arguments or [], input])
+        return recorded.spec.request() == spec.request() and self.around.is_same(recorded.input, input)
 
     def _fail(self, error: BaseException) -> NoReturn:
         self.require_turn()
         if isinstance(error, HomeError):  # No fault of the run's: it is replayed once the home is back.
-            self._stop({"moves": [], "declined": True})
+            self._stop(Declined(), keep_commands=False)
         if isinstance(error, NotProvided) and self.history.passed_over():
             self.block("missing", f"{error} The run goes on once it is.")
         failure = raised(error)
         reason = f"{failure['type']}: {failure['message']}\n\n{failure.get('traceback', '')}".rstrip()
         self._require_no_drift(f" It raised {failure['type']}: {failure['message']}")
-        self.end({"end": "failed", "reason": reason}, error)
+        self.end(RunEnded("failed", reason), error)
 
-    def _stop(self, stderr_tail: Decision) -> NoReturn:
-        self._decision.update(stderr_tail)
-        self.position = None
+    def _stop(self, outcome: ActivationOutcome, keep_commands: bool = True) -> NoReturn:
+        self._decision.outcome, self.position = outcome, None
+        if not keep_commands:
+            self._decision.commands.clear()
         self._greenlet.parent.switch()
         raise GreenletExit
 
-    def _move(self, move: StepCommand) -> None:
+    def _add_command(self, command: StepCommand) -> None:
         self._require_no_drift()
-        moves, limits = self._decision["moves"], self.around.limits
-        if len(moves) >= limits.moves:
-            what = f"The workflow made {len(moves) + 1:,} moves without waiting for any step"
-            self._stop({"moves": [], "end": "failed", "reason": str(limits.exceeded("moves", what))})
-        moves.append(move)
+        commands, limits = self._decision.commands, self.around.limits
+        if len(commands) >= limits.moves:
+            what = f"The workflow made {len(commands) + 1:,} moves without waiting for any step"
+            self._stop(RunEnded("failed", str(limits.exceeded("moves", what))), keep_commands=False)
+        commands.append(command)
 
     def _require_no_drift(self, detail: str = "") -> None:
         if names := self.history.passed_over():
@@ -268,17 +279,17 @@ class Body:
                 "define the workflow again. Or cancel the run.",
             )
 
-    def _hear(self, ending: StepResult) -> None:
-        if (step := self.steps.get(ending["name"])) is None:
-            self._early[ending["name"]] = ending
+    def _hear(self, result: StepResult) -> None:
+        if (step := self.steps.get(result.name)) is None:
+            self._early[result.name] = result
         elif not step._order:
-            step._n = ending["n"]
-            if ending["ended_at"] > self.now:
-                self.now = ending["ended_at"]
-            step._report = ending.get("report")
-            step._end(ending["status"], ending["output"], ending["error"])
+            step._n = result.n
+            if result.ended_at > self.now:
+                self.now = result.ended_at
+            step._report = result.report
+            step._end(result.status, result.output, result.error)
 
-    def _culprit(self, error: BaseException | None) -> int | None:
+    def _failed_step(self, error: BaseException | None) -> int | None:
         seen = set()
         while error and id(error) not in seen:
             if isinstance(error, StepFailed) and error.step in self.steps:

@@ -13,6 +13,7 @@ from axiom_nb.model.logs import clipped
 from axiom_nb.model.runs import ENDED
 from axiom_nb.model.times import Duration, to_datetime
 from axiom_nb.model.values import JsonObject
+from axiom_nb.protocol.activations import RunEnded
 from axiom_nb.replay.asking import AskOptions
 from axiom_nb.replay.body import Body
 from axiom_nb.replay.handles import Match, Step
@@ -146,10 +147,10 @@ class Context:
         self.get_step(name).cancel()
 
     def fail(self, reason: object = "The workflow failed itself.") -> NoReturn:
-        self._body.end({"end": "failed", "reason": clipped(str(reason), _REASON_BYTES)})
+        self._body.end(RunEnded("failed", clipped(str(reason), _REASON_BYTES)))
 
     def cancel(self, reason: object = "The workflow cancelled itself.") -> NoReturn:
-        self._body.end({"end": "cancelled", "reason": clipped(str(reason), _REASON_BYTES)})
+        self._body.end(RunEnded("cancelled", clipped(str(reason), _REASON_BYTES)))
 
     def migrate_version(self, change_id: str, version: str) -> bool:
         """Whether this run takes a change to the code: false if it had passed this point without it."""

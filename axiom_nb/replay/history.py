@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from operator import attrgetter
 
 from axiom_nb.model.steps import Step, sends_report
-from axiom_nb.protocol.activations import Rewind, StepResult, ending
+from axiom_nb.protocol.activations import Rewind, StepResult, result_of
 
 
 class History:
     def __init__(self, steps: Iterable[Step] = (), position: int = 0, rewind: Rewind | None = None) -> None:
-        """What happened after `position` is left out: a later turn brings it."""
+        """What happened after `position` is left out: a later activation brings it."""
         dropped = set(rewind["dropped"] if rewind else ())
         spans = rewind["spare"] if rewind else []
         newest = {step.name: step for step in sorted(steps, key=attrgetter("n")) if step.n < position}
@@ -24,7 +24,9 @@ class History:
         ended = [
             s for s in self._unreached.values() if s.kind != "marker" and (s.ended_n or position) < position
         ]
-        self.endings: list[StepResult] = [ending(step) for step in sorted(ended, key=attrgetter("ended_n"))]
+        self.results: list[StepResult] = [
+            result_of(step) for step in sorted(ended, key=attrgetter("ended_n"))
+        ]
 
     def reach(self, name: str, kind: str) -> Step | None:
         if (step := self._unreached.get(name)) is None:

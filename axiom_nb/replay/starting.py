@@ -9,7 +9,7 @@ from axiom_nb.model.data.markers import as_mapping
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_options, require_text
 from axiom_nb.model.people.asking import Gate, gate_settings
 from axiom_nb.model.retry import Retry, retry_policy
-from axiom_nb.model.steps import Scope
+from axiom_nb.model.specs import Scope
 from axiom_nb.model.times import SECOND_US, Duration, duration_us, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.replay.asking import AskOptions, ask

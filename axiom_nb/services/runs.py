@@ -141,7 +141,7 @@ class Runs:
 
     def _refresh_notebooks(self, run: RunStart) -> None:
         rows = (step.row for step in self.steps(run))
-        self._definitions.refresh_notebooks({row.spec["action"] for row in rows if row.kind == "action"})
+        self._definitions.refresh_notebooks({row.spec.action for row in rows if row.kind == "action"})
 
     # Waiting.
 
@@ -262,7 +262,7 @@ class Runs:
         so_far = live.read(self._home, running) if running else {}
         notebook = so_far.get("notebook", notebook)
         return StoredStep(
-            steps.Step(**row),
+            steps.read_step(row),
             log=so_far.get("log", log) or "",
             notebook=self._home.folder / notebook if notebook else None,
             cell=so_far.get("cell"),

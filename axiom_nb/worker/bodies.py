@@ -10,7 +10,8 @@ from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from greenlet import GreenletExit
-from msgspec import Struct
+from msgspec import Struct, convert
+from msgspec.structs import replace
 
 from axiom_nb.actions.library import Library, collect_module_warnings
 from axiom_nb.model.errors import AxiomError, HomeError
@@ -18,7 +19,16 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.limits import MIB
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.protocol.activations import Activation, Decision, RunWarning
+from axiom_nb.protocol.activations import (
+    Activation,
+    ActivationOutcome,
+    Crashed,
+    Decision,
+    Declined,
+    RunBlocked,
+    RunEnded,
+    RunWarning,
+)
 from axiom_nb.protocol.link import Link, Marks, NoMarks
 from axiom_nb.replay.body import Body
 from axiom_nb.replay.history import History
@@ -41,7 +51,7 @@ class Running(Struct, eq=False):
 
     run: int
     # None while a body is being dismissed.
-    turn: Activation | None
+    activation: Activation | None
     is_loading: bool = False
 
 
@@ -63,10 +73,10 @@ class Bodies:
         self._parked: OrderedDict[int, tuple[Body, int]] = OrderedDict()
         self.running: Running | None = None
         # Another thread may empty these two, when a body has kept this one for too long.
-        self._turns: deque[Activation] = deque()
+        self._activations: deque[Activation] = deque()
         self._decisions: deque[Decision] = deque()
         self._batch_bytes = 0
-        # A turn to take, the number of a run to forget, or None to stop.
+        # An activation to take, the number of a run to forget, or None to stop.
         self.queue: SimpleQueue[Activation | int | None] = SimpleQueue()
         self.is_working = False
         self.thread = threading.Thread(target=self._run, name="axiom-workflow", daemon=True)
@@ -78,16 +88,16 @@ class Bodies:
     def take_decisions(self) -> list[Decision]:
         return list(_emptying(self._decisions))
 
-    def take_turns(self) -> list[Activation]:
+    def take_activations(self) -> list[Activation]:
         """Those that it has yet to begin."""
-        items: list[Activation | int | None] = list(_emptying(self._turns))
+        items: list[Activation | int | None] = list(_emptying(self._activations))
         with suppress(Empty):
             while True:
                 items.append(self.queue.get_nowait())
         for item in items:
-            if not isinstance(item, dict):
+            if not isinstance(item, Activation):
                 self.queue.put(item)
-        return [item for item in items if isinstance(item, dict)]
+        return [item for item in items if isinstance(item, Activation)]
 
     def _run(self) -> None:
         # An interruption may come just after the body that it was meant for. Nothing else is lost by it,
@@ -104,7 +114,7 @@ class Bodies:
         with suppress(Empty):
             while len(batch) < _BATCH:
                 batch.append(self.queue.get_nowait())
-        self._add([turn for turn in batch if isinstance(turn, dict)])
+        self._add([activation for activation in batch if isinstance(activation, Activation)])
         if None in batch:
             return False
         for run in batch:
@@ -116,27 +126,33 @@ class Bodies:
         self.is_working = False
         return True
 
-    def _add(self, turns: list[Activation]) -> None:
-        self._turns.extend({turn["run"]: turn for turn in turns}.values())  # A newer turn voids an older one.
+    def _add(self, activations: list[Activation]) -> None:
+        self._activations.extend(
+            {activation.run: activation for activation in activations}.values()
+        )  # A newer activation voids an older one.
 
-    def _take_all(self, turns: list[Activation]) -> list[Decision]:
-        self._add(turns)
+    def _take_all(self, activations: list[Activation]) -> list[Decision]:
+        self._add(activations)
         pasts: dict[int, Past] = {}
         self._batch_bytes = 0
-        for turn in _emptying(self._turns):
+        for activation in _emptying(self._activations):
             try:
-                is_parked = self._is_parked(turn)
-                if not is_parked and "opening" not in turn and turn["run"] not in pasts:
-                    pasts = read_pasts(self._link, [turn, *filter(self._needs_past, self._turns.copy())])
-                self._decisions.append(self._take(turn, is_parked, pasts.pop(turn["run"], None)))
-                if self._batch_bytes > _BATCH_BYTES and self._turns:
+                is_parked = self._is_parked(activation)
+                if not is_parked and activation.opening is None and activation.run not in pasts:
+                    pasts = read_pasts(
+                        self._link, [activation, *filter(self._needs_past, self._activations.copy())]
+                    )
+                self._decisions.append(self._take(activation, is_parked, pasts.pop(activation.run, None)))
+                if self._batch_bytes > _BATCH_BYTES and self._activations:
                     self._pause_for_writer()
             except HomeError:
                 time.sleep(_PAUSE_AFTER_FAILURE_S)
-                self._decisions += [_bare(t, {"declined": True}) for t in (turn, *_emptying(self._turns))]
+                self._decisions += [
+                    _without_commands(t, Declined()) for t in (activation, *_emptying(self._activations))
+                ]
             except Exception as error:
                 reason = f"The workflow's function could not be run: {error!r}"
-                self._decisions.append(_bare(turn, {"end": "failed", "reason": reason}))
+                self._decisions.append(_without_commands(activation, RunEnded("failed", reason)))
         return self.take_decisions()
 
     def _pause_for_writer(self) -> None:
@@ -145,76 +161,90 @@ class Bodies:
         self._make_room()
         self._await_commit()
 
-    def _needs_past(self, turn: Activation) -> bool:
-        return "opening" not in turn and not self._is_parked(turn)
+    def _needs_past(self, activation: Activation) -> bool:
+        return activation.opening is None and not self._is_parked(activation)
 
-    def _is_parked(self, turn: Activation) -> bool:
-        parked = self._parked.get(turn["run"])
-        return parked is not None and parked[0].position == turn["after"] and turn.get("isolation") != "fork"
+    def _is_parked(self, activation: Activation) -> bool:
+        parked = self._parked.get(activation.run)
+        return (
+            parked is not None and parked[0].position == activation.after and activation.isolation != "fork"
+        )
 
-    def _take(self, turn: Activation, is_parked: bool, past: Past | None) -> Decision:
+    def _take(self, activation: Activation, is_parked: bool, past: Past | None) -> Decision:
         if not is_parked:
-            self._forget(turn["run"])
-        self.running, slot = Running(turn["run"], turn), self._marks.mark(turn["run"], durably=False)
+            self._forget(activation.run)
+        self.running, slot = (
+            Running(activation.run, activation),
+            self._marks.mark(activation.run, durably=False),
+        )
         try:
             if is_parked:
-                body, size = self._parked.pop(turn["run"])
+                body, size = self._parked.pop(activation.run)
                 self.parked_bytes -= size
-                return self._park(body, turn, body.take_turn(turn, turn["endings"]), size)
-            return self._take_from_top(turn, past or Past(turn["opening"], _NO_HISTORY, 0))
+                return self._park(
+                    body, activation, body.activate(activation.position, activation.results), size
+                )
+            if past is None:
+                assert activation.opening is not None, "The run has no stored history."
+                past = Past(activation.opening, _NO_HISTORY, 0)
+            return self._take_from_top(activation, past)
         finally:
             self._marks.unmark(slot)
             self.running = None
 
-    def _take_from_top(self, turn: Activation, past: Past) -> Decision:
-        library, isolation = self._library, turn.get("isolation")
-        content = library.content("workflow", turn["workflow"], turn["revision"])
+    def _take_from_top(self, activation: Activation, past: Past) -> Decision:
+        library, isolation = self._library, activation.isolation
+        content = library.content("workflow", activation.workflow, activation.revision)
         if not library.can_run(content):
-            return _bare(turn, {"declined": True, "unfit": library.why_unfit(content)})
+            return _without_commands(activation, Declined(library.why_unfit(content)))
         if isolation == "fork":
-            return self._take_in_fork(turn, past)
+            return self._take_in_fork(activation, past)
         warnings = collect_module_warnings()
         try:
             if not library.has_loaded(content):
-                self.running = Running(turn["run"], turn, is_loading=True)
-                library.load(content, self._marks, turn["run"])
-                self.running = Running(turn["run"], turn)
+                self.running = Running(activation.run, activation, is_loading=True)
+                library.load(content, self._marks, activation.run)
+                self.running = Running(activation.run, activation)
             function = library.function(content)
         except HomeError:
             raise
         except AxiomError as error:
-            blocked: Decision = {"blocked": "missing", "reason": str(error)}
-            return _bare(turn, _NEEDS_USER if isolation else blocked)
+            return _without_commands(
+                activation, _NEEDS_USER if isolation else RunBlocked("missing", str(error))
+            )
         runtime = LocalRuntime(self._home, self._link, library, content, past.opening)
-        body = Body(partial(runtime.call, function), turn, past.opening, past.history, runtime)
-        decision = body.take_turn(turn, ())
+        body = Body(partial(runtime.call, function), activation, past.opening, past.history, runtime)
+        decision = body.activate(activation.position, ())
         for message in warnings:
             _warn(decision, message)
         self._batch_bytes += past.size_bytes
-        held = stored_bytes([past.opening["context"], past.history.endings], self._home)
-        # The turn's endings are in the history too.
-        return self._park(body, turn | {"endings": []}, decision, BODY_BYTES + past.size_bytes + held)
+        held = stored_bytes([past.opening["context"], past.history.results], self._home)
+        # The activation's results are in the history too.
+        return self._park(
+            body, replace(activation, results=[]), decision, BODY_BYTES + past.size_bytes + held
+        )
 
-    def _take_in_fork(self, turn: Activation, past: Past) -> Decision:
+    def _take_in_fork(self, activation: Activation, past: Past) -> Decision:
         from axiom_nb.executors.process import fork_warning, in_fork
 
-        def take() -> Decision:
+        def take() -> object:
             self._marks = NoMarks()
-            return self._take_from_top(turn | {"isolation": None}, past)
+            return self._take_from_top(replace(activation, isolation=None), past)
 
-        decision = in_fork(take, StopFlag()) or _bare(turn, {"crashed": True})
-        _warn(decision, fork_warning(turn["workflow"]))
+        plain = in_fork(take, StopFlag())
+        decision = convert(plain, Decision) if plain else _without_commands(activation, Crashed())
+        _warn(decision, fork_warning(activation.workflow))
         return decision
 
-    def _park(self, body: Body, turn: Activation, decision: Decision, size: int) -> Decision:
-        if turn.get("isolation") and self._library.take_missed_component():
+    def _park(self, body: Body, activation: Activation, decision: Decision, size: int) -> Decision:
+        if activation.isolation and self._library.take_missed_component():
             body.dismiss()
-            return _bare(turn, _NEEDS_USER)
-        added = len(text := as_journalled((turn, decision)))
+            return _without_commands(activation, _NEEDS_USER)
+        added = len(text := as_journalled((activation, decision)))
         self._batch_bytes += added
         if body.position is not None:
-            size += stored_bytes(turn["endings"], self._home) if b'"digest"' in text else 0
-            self._parked[turn["run"]] = body, size + added
+            size += stored_bytes(activation.results, self._home) if b'"digest"' in text else 0
+            self._parked[activation.run] = body, size + added
             self.parked_bytes += size + added
         return decision
 
@@ -234,7 +264,7 @@ class Bodies:
                 self.running = None
 
 
-_NEEDS_USER: Decision = {"declined": True, "needs_user": True}
+_NEEDS_USER = Declined(needs_user=True)
 
 
 def _emptying(items: deque[_T]) -> Iterator[_T]:
@@ -246,10 +276,9 @@ def _emptying(items: deque[_T]) -> Iterator[_T]:
         yield item
 
 
-def _bare(turn: Activation, why: Decision) -> Decision:
-    return why | {"run": turn["run"], "position": turn["position"], "moves": []}
+def _without_commands(activation: Activation, outcome: ActivationOutcome) -> Decision:
+    return Decision(activation.run, activation.position, [], outcome)
 
 
 def _warn(decision: Decision, message: str) -> None:
-    warning: RunWarning = {"message": message, "topic": message, "step": None, "n": None}
-    decision.setdefault("warnings", []).append(warning)
+    decision.warnings.append(RunWarning(message, topic=message))

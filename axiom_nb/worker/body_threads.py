@@ -5,8 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from axiom_nb.protocol.activations import Activation, Decision
-from axiom_nb.protocol.work import Delays, SlowTurn
+from axiom_nb.protocol.activations import Activation, Decision, Declined
+from axiom_nb.protocol.work import Delays, SlowActivation
 from axiom_nb.worker.bodies import BODY_BYTES, MOST_PARKED, Bodies, Running
 from axiom_nb.worker.stalls import Stall
 
@@ -25,12 +25,12 @@ class BodyThreads:
         self._start, self._decided = start, decided
         self._lock = threading.Lock()
         self._of_workflow: dict[str, Bodies] = {}
-        # Those that take new work; and those that stalled, which take only turns of their parked bodies.
+        # Those that take new work; and those that stalled, which serve only their parked bodies.
         self._serving: list[Bodies] = []
         self._aside: list[Bodies] = []
         self._stalls: dict[Bodies, Stall] = {}
         self._last_seen: dict[Bodies, tuple[Running, float]] = {}
-        # The turns that have no thread, by run, and for each revision why.
+        # The activations that have no thread, by run, and for each revision why.
         self._held: dict[int, Activation] = {}
         self._full: dict[_Revision, str] = {}
 
@@ -46,12 +46,12 @@ class BodyThreads:
     def needs_watching(self) -> bool:
         return self.busy or bool(self._stalls)
 
-    def take(self, turn: Activation) -> None:
+    def take(self, activation: Activation) -> None:
         with self._lock:
-            if not (self._aside or self._full) and (bodies := self._of_workflow.get(turn["workflow"])):
-                bodies.queue.put(turn)
+            if not (self._aside or self._full) and (bodies := self._of_workflow.get(activation.workflow)):
+                bodies.queue.put(activation)
             else:
-                self._route(turn)
+                self._route(activation)
 
     def forget(self, workflow: str, run: int) -> None:
         with self._lock:
@@ -63,10 +63,10 @@ class BodyThreads:
                     bodies.queue.put(run)
 
     def interrupt(self, run: int, position: int) -> None:
-        """No run waits for that turn any longer."""
+        """No run waits for that activation any longer."""
         with self._lock:
             for bodies, stall in self._stalls.items():
-                if bodies.running is stall.running and _turn_of(stall.running) == (run, position):
+                if bodies.running is stall.running and _activation_of(stall.running) == (run, position):
                     stall.interrupt()
 
     def watch(self) -> Delays:
@@ -81,12 +81,12 @@ class BodyThreads:
                     self._look_at(bodies, now)
             self._full = self._full_revisions()
             held, self._held = self._held, {}
-            for turn in held.values():
-                self._route(turn)
+            for activation in held.values():
+                self._route(activation)
             self._share_room()
-            holding = {(turn["workflow"], turn["revision"]) for turn in self._held.values()}
+            holding = {(activation.workflow, activation.revision) for activation in self._held.values()}
             return {
-                "turns": [_described(stall, now) for stall in self._stalls.values()],
+                "activations": [_described(stall, now) for stall in self._stalls.values()],
                 "workflows": [(*key, why) for key, why in self._full.items() if key in holding],
             }
 
@@ -95,21 +95,20 @@ class BodyThreads:
             for bodies in (*self._serving, *self._aside):
                 bodies.queue.put(None)
 
-    def _route(self, turn: Activation) -> None:
-        run = turn["run"]
-        for bodies in self._aside if turn["after"] else ():
+    def _route(self, activation: Activation) -> None:
+        run = activation.run
+        for bodies in self._aside if activation.after else ():
             if bodies.holds(run) and self._is_free(bodies):
-                return bodies.queue.put(turn)
+                return bodies.queue.put(activation)
         if len(self._stalls) >= _STALLED_IN_ALL:
             why = f"{len(self._stalls)} functions of workflows are stuck in the process."
-            refusal: Decision = {"run": run, "position": turn["position"], "moves": []}
-            return self._decided([refusal | {"declined": True, "unfit": why}])
-        if not self._full or (turn["workflow"], turn["revision"]) not in self._full:
+            return self._decided([Decision(run, activation.position, [], Declined(why))])
+        if not self._full or (activation.workflow, activation.revision) not in self._full:
             try:
-                return self._thread_of(turn["workflow"]).queue.put(turn)
+                return self._thread_of(activation.workflow).queue.put(activation)
             except RuntimeError as error:
-                self._full[turn["workflow"], turn["revision"]] = f"a free thread: {error}"
-        self._held[run] = turn
+                self._full[activation.workflow, activation.revision] = f"a free thread: {error}"
+        self._held[run] = activation
         return None
 
     def _is_free(self, bodies: Bodies) -> bool:
@@ -129,7 +128,7 @@ class BodyThreads:
         if running is None:
             return
         since = seen[1] if seen and seen[0] is running else now
-        revision = running.turn and (running.turn["workflow"], running.turn["revision"])
+        revision = running.activation and (running.activation.workflow, running.activation.revision)
         has_stalled = any(stall.revision == revision for stall in self._stalls.values())
         if now - since <= (0 if has_stalled else _STALL_S):
             self._last_seen[bodies] = running, since
@@ -139,7 +138,7 @@ class BodyThreads:
             self._serving.remove(bodies)
             self._aside.append(bodies)
             self._of_workflow = {name: b for name, b in self._of_workflow.items() if b is not bodies}
-        self._held = {turn["run"]: turn for turn in bodies.take_turns()} | self._held
+        self._held = {activation.run: activation for activation in bodies.take_activations()} | self._held
 
     def _release_returned(self) -> None:
         """Ends the threads that were set aside, once they keep no parked body or are too many."""
@@ -181,12 +180,12 @@ class BodyThreads:
                 bodies.queue.put(0)  # No run has that number, but the thread then makes room.
 
 
-def _turn_of(running: Running) -> tuple[int, int]:
-    return running.run, running.turn["position"] if running.turn else 0
+def _activation_of(running: Running) -> tuple[int, int]:
+    return running.run, running.activation.position if running.activation else 0
 
 
-def _described(stall: Stall, now: float) -> SlowTurn:
-    run, position = _turn_of(stall.running)
+def _described(stall: Stall, now: float) -> SlowActivation:
+    run, position = _activation_of(stall.running)
     return {
         "run": run,
         "position": position,

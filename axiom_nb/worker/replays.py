@@ -1,4 +1,4 @@
-"""Reads what function runs have recorded, as many at a time as fit in memory."""
+"""Reads the histories of runs whose functions must be replayed, as many at a time as fit in memory."""
 
 from collections import defaultdict
 from itertools import accumulate
@@ -10,7 +10,7 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.limits import MIB
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.runs import RunStart
-from axiom_nb.model.steps import Step
+from axiom_nb.model.steps import Step, read_step
 from axiom_nb.model.values import Json
 from axiom_nb.protocol.activations import Activation, Opening
 from axiom_nb.protocol.link import Link
@@ -21,14 +21,16 @@ _READ_BYTES = 16 * MIB
 
 
 class Past(NamedTuple):
+    """All that is needed to replay one run."""
+
     opening: Opening
     history: History
     size_bytes: int
 
 
-def read_pasts(link: Link, turns: list[Activation]) -> dict[int, Past]:
-    """By run: that of the first turn, and of as many of the next as fit."""
-    runs, sizes = [turn["run"] for turn in turns], {}
+def read_pasts(link: Link, activations: list[Activation]) -> dict[int, Past]:
+    """By run number: the past of the first activation's run, and of as many of the next as fit."""
+    runs, sizes = [activation.run for activation in activations], {}
     if len(runs) > 1:
         sizes = dict(link.read("history_sizes", runs=runs))
         totals = accumulate(sizes.get(run, 0) for run in runs)
@@ -39,21 +41,21 @@ def read_pasts(link: Link, turns: list[Activation]) -> dict[int, Past]:
     shared = {row["n"]: row["output"] for kind, row, *_ in rows if kind == "output"}
     for kind, row, *event in rows:
         if kind == "step":
-            steps[row["run"]].append(step := Step(**row))
+            steps[row["run"]].append(step := read_step(row))
             if step.event in shared and step.status == "completed":
                 step.output = shared[step.event]
         elif kind == "run":
             start = RunStart(**row)
             openings[start.n] = _opening(start, Event(**event[0]) if start.event else None)
     return {
-        n: Past(openings[n], History(steps[n], turn["position"], turn["rewind"]), sizes[n])
-        for turn in turns
-        if (n := turn["run"]) in openings
+        n: Past(openings[n], History(steps[n], activation.position, activation.rewind), sizes[n])
+        for activation in activations
+        if (n := activation.run) in openings
     }
 
 
 def stored_bytes(value: Json, home: Home) -> int:
-    """Of the tables, arrays and objects in it, which a body that is given it may come to hold."""
+    """The size of the tables, arrays and objects in the value, which a function may load and keep."""
     if b'"digest"' not in as_journalled(value):
         return 0
     found = stored_in(value, home)

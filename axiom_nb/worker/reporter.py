@@ -5,14 +5,15 @@ from collections.abc import Callable
 from functools import partial
 from itertools import accumulate
 
+from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.limits import MIB
-from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.protocol.from_workers import ReportJobs
 from axiom_nb.protocol.link import Link
 from axiom_nb.protocol.work import Outcome
 
-# The outcomes in one report; and those that wait for one, past which no further job begins.
+# The most bytes of outcomes in one report, and the most that may wait for a report before jobs are held back.
 _REPORT_BYTES, _KEPT_BYTES = 16 * MIB, 64 * MIB
-# Smaller ones are bounded by their number.
+# Smaller outcomes are limited only by their count.
 _LARGE_BYTES = 4096
 
 
@@ -22,10 +23,10 @@ class Reporter:
     def __init__(self, worker: str, link: Link, committed: Callable[[int], None]) -> None:
         self._worker, self._link, self._committed = worker, link, committed
         self._lock = threading.RLock()
-        # Added to without the lock: threads that met at it would go on taking turns, for every job.
+        # These two are appended to without the lock, since threads would contend for it on every job.
         self._began: list[int] = []
         self._outcomes: list[tuple[int, int, Outcome]] = []
-        self._sent: JsonObject | None = None
+        self._sent: ReportJobs | None = None
         # The size of each large outcome, by job.
         self.large: dict[int, int] = {}
 
@@ -61,22 +62,22 @@ class Reporter:
                     self._send()
 
     def _send(self) -> None:
-        # Cleared first, so what is added meanwhile is either seen here or sent by whoever added it.
+        # This is cleared first, so what is added meanwhile is either seen here or sent by whoever added it.
         self._sent = None
         if self.busy:
-            outcomes = self._outcomes.copy()  # First, so that none goes before its job's beginning.
+            outcomes = self._outcomes.copy()  # Before `_began`, so that no outcome precedes its start.
             if self.large:
                 totals = accumulate(self.large.get(job, 0) for job, _, _ in outcomes)
                 del outcomes[max(sum(total <= _REPORT_BYTES for total in totals), 1) :]
-            self._sent = report = {"worker": self._worker, "began": self._began.copy(), "outcomes": outcomes}
-            self._link.post("report", report, partial(self._answered, report))
+            self._sent = report = ReportJobs(self._worker, self._began.copy(), outcomes)
+            self._link.post(report, partial(self._answered, report))
 
-    def _answered(self, report: JsonObject, refusal: Json) -> None:
+    def _answered(self, report: ReportJobs, refusal: AxiomError | None) -> None:
         with self._lock:
             if report is self._sent and refusal is None:
-                for job, _, _ in report["outcomes"]:
+                for job, _, _ in report.outcomes:
                     if self.large:
                         self.large.pop(job, None)
                     self._committed(job)
-                del self._began[: len(report["began"])], self._outcomes[: len(report["outcomes"])]
+                del self._began[: len(report.began)], self._outcomes[: len(report.outcomes)]
                 self._send()

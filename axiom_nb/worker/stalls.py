@@ -28,8 +28,8 @@ class Stall:
     @property
     def revision(self) -> tuple[str, int] | None:
         """None once no run waits for it."""
-        turn = self.running.turn
-        return (turn["workflow"], turn["revision"]) if turn and not self.is_interrupted else None
+        activation = self.running.activation
+        return (activation.workflow, activation.revision) if activation and not self.is_interrupted else None
 
     def is_computing(self) -> bool:
         return self._used_s() - self._cpu_s > _COMPUTING * (time.monotonic() - self._cpu_at)

@@ -25,7 +25,8 @@ from axiom_nb.model.data.names import matched_names, misspelt
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.activations import Opening
-from axiom_nb.protocol.link import Link, ignore
+from axiom_nb.protocol.from_workers import WarnRun
+from axiom_nb.protocol.link import Link
 from axiom_nb.replay.body import Body, running_body
 from axiom_nb.replay.context import Context
 from axiom_nb.replay.threads import watch_threads
@@ -149,7 +150,7 @@ class LocalRuntime:
             return False
 
     def warn_from_thread(self, run: int, message: str) -> None:
-        self._link.post("warn", {"run": run, "message": message}, ignore)
+        self._link.post(WarnRun(run, message))
 
     def component(self, kind: object) -> Any:
         return self._library.component(kind)

@@ -18,7 +18,7 @@ import pytest
 
 import axiom_nb
 from axiom_nb import StepCancelled, StepFailed, StepTimeout
-from axiom_nb.host.writer.gc_tuning import collector_paused
+from axiom_nb.host.writer.gc_tuning import CollectorPaused
 from tests.acceptance.graph_runs import emit, left_open, restart, rows, statuses, visited
 from tests.jobs import eventually
 
@@ -709,7 +709,7 @@ def test_what_a_run_held_is_freed_when_it_ends_without_the_garbage_collector(ax)
     ax.action(name="table")(lambda: pd.DataFrame({"a": [1]}))
     held = []
     ax.workflow(name="flow")(lambda ctx: held.append(weakref.ref(ctx.execute("table"))))
-    with collector_paused():
+    with CollectorPaused():
         assert ax.start("flow", subject="case").wait().status == "completed"
         ax.settle()
         assert held[0]() is None

@@ -105,13 +105,14 @@ def test_a_run_that_is_killed_and_replayed_at_every_step_gets_the_uninterrupted_
     expected = play(tmp_path / "calm", programs)
 
     from axiom_nb.host.writer.loop import Writer
+    from axiom_nb.protocol.from_workers import ReportDecisions
     from axiom_nb.worker.bodies import Bodies
 
     commit, reloads = Writer._commit, []
 
     def commit_and_die(writer, commands, *args, **keywords):
         """All that the engine and its worker hold in memory is thrown away after each step's commit."""
-        before, decided = writer.store.last, any(command.name == "decide" for command in commands)
+        before, decided = writer.store.last, any(type(each.message) is ReportDecisions for each in commands)
         commit(writer, commands, *args, **keywords)
         if decided and writer.store.last != before:
             reloads.append(writer.store.fold())

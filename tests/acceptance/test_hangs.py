@@ -86,7 +86,7 @@ def test_a_step_says_that_it_waits_for_a_runner(ax):
 
 
 def test_a_body_that_never_waits_is_shown_at_its_line_and_ends_when_its_run_is_cancelled(ax, monkeypatch):
-    monkeypatch.setattr("axiom_nb.engine.delays._WARN_AFTER_S", 1)
+    monkeypatch.setattr("axiom_nb.engine.commands.delays._WARN_AFTER_S", 1)
     unwound = threading.Event()
     quick = ax.action(name="quick")(lambda: 1)
 

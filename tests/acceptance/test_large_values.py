@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import axiom_nb
+from axiom_nb.protocol.host_requests import WaitForRoom
 from axiom_nb.store import Store
 from axiom_nb.worker import bodies, replays
 from tests.acceptance.graph_runs import restart, rows
@@ -55,13 +56,13 @@ def test_one_event_is_stored_once_for_many_waits_and_every_reader_finds_it(ax, h
 
 
 def test_graphs_copy_a_large_event_over_several_commits_and_a_restart_loses_none(ax, commits, monkeypatch):
-    monkeypatch.setattr("axiom_nb.engine.waits._COPIED_BYTES", 3 * len(TEXT))
+    monkeypatch.setattr("axiom_nb.engine.steps.waits._COPIED_BYTES", 3 * len(TEXT))
     ax.define(graph(*chain(receive("prices", timeout="P1D")), on_timeout("prices", "end")))
     ax.subscribe("flow", on="begin", start="flow")
     start_all(ax)
     writer = ax._session._endpoint._writer
     ax.emit("prices", {"csv": TEXT})
-    writer.probe(lambda core: writer.reload() or True)
+    writer.maintain(lambda maintenance: setattr(maintenance, "has_rewritten_rows", True))
     ax.emit("prices", {"csv": "a later one"})
     assert completed_with(ax, f"length(context->>'$.event.payload.csv') = {len(TEXT)}") == RUNS
     assert max(commits) < 8 * len(TEXT)
@@ -121,7 +122,7 @@ def test_large_results_and_decisions_are_committed_a_few_at_a_time(ax, commits, 
 
 
 def test_jobs_with_large_inputs_are_handed_out_a_few_at_a_time_and_slow_the_producer(home, monkeypatch):
-    monkeypatch.setattr("axiom_nb.engine.lanes._WINDOW_BYTES", 3 * len(TEXT))
+    monkeypatch.setattr("axiom_nb.engine.dispatch.job_queue._WINDOW_BYTES", 3 * len(TEXT))
     home.mkdir()
     (home / "settings.toml").write_text("[limits]\nbacklog_bytes = 1_000_000")
     with axiom_nb.open(home) as ax:
@@ -136,7 +137,7 @@ def hand_out_large_inputs(ax):
     for n in range(20):
         ax.start("flow", subject=str(n), inputs={"csv": TEXT})
     assert rows(ax, "select count(*) from attempts") == [(3,)]
-    with ax._session.begin("room", {}) as room:
+    with ax._session.begin(WaitForRoom()) as room:
         assert not room.arrives(0.1)
         release.set()
         assert room.arrives(60)

@@ -4,11 +4,12 @@ import random
 
 import pytest
 
-from axiom_nb.engine import match_keys
-from axiom_nb.engine.waits import Waits
+from axiom_nb.engine.steps import match_keys
+from axiom_nb.engine.steps.waits import WaitHandler
 from axiom_nb.expressions import compile_expression
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.limits import DEFAULT_LIMITS
+from axiom_nb.model.specs import WaitSpec
 from tests.acceptance.graph_runs import emit, restart, returning, rows, start
 from tests.graphs import act, chain, graph, join, receive, split
 
@@ -41,7 +42,7 @@ def test_no_event_that_matches_is_passed_over():
                 holds = compile_expression(text).holds({"context": context, "event": view})
             except AxiomError:
                 holds = text == MATCHES[0]  # It must be tried, so that the ledger says why it failed.
-        if key := match_keys.wait_key(spec, context, DEFAULT_LIMITS):
+        if key := match_keys.wait_key(WaitSpec("e", "any", **spec), context, DEFAULT_LIMITS):
             is_tried = match_keys.event_key(key[0], view, DEFAULT_LIMITS) in (key[1], match_keys.EVERY_KEY)
             assert is_tried or not holds, (spec, context, payload)
             narrowed, matched = narrowed + (not is_tried), matched + holds
@@ -51,8 +52,8 @@ def test_no_event_that_matches_is_passed_over():
 @pytest.fixture
 def tried(monkeypatch):
     """Has an entry for each time that a wait was tested on an event."""
-    entries, matches = [], Waits._matches
-    monkeypatch.setattr(Waits, "_matches", lambda *args: entries.append(None) or matches(*args))
+    entries, matches = [], WaitHandler._matches
+    monkeypatch.setattr(WaitHandler, "_matches", lambda *args: entries.append(None) or matches(*args))
     return entries
 
 

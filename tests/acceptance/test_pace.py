@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import axiom_nb
+from axiom_nb.protocol.host_requests import WaitForRoom
 from tests.graphs import act, chain, graph
 from tests.jobs import eventually
 
@@ -33,7 +34,8 @@ def test_a_producer_waits_while_the_backlog_is_past_its_limit_and_loses_nothing(
         try:
             eventually(
                 lambda: (
-                    any(request.name == "room" for request in list(ax._session._pending)) and len(ax.runs())
+                    any(type(request.message) is WaitForRoom for request in list(ax._session._pending))
+                    and len(ax.runs())
                 )
             )
             assert (len(ax.runs()), producing.done()) == (100, False)

@@ -347,15 +347,15 @@ def test_a_kill_in_the_middle_of_pruning_leaves_a_whole_home(ax, clock):
     ax.close()
     script = """
 import os, signal, sys, axiom_nb
-from axiom_nb.host import pruning
+from axiom_nb.host.upkeep import pruning
 pruning._BATCH_RUNS = 10
-removal, calls = pruning.Pruning._removal, []
+removal, calls = pruning._delete, []
 def dying(*arguments):
     if calls:
         os.kill(os.getpid(), signal.SIGKILL)
     calls.append(1)
     return removal(*arguments)
-pruning.Pruning._removal = dying
+pruning._delete = dying
 axiom_nb.open(sys.argv[1], clock=axiom_nb.testing.ManualClock("2027-01-01")).prune("P1D")
 """
     assert subprocess.run([sys.executable, "-c", script, ax.home]).returncode == -signal.SIGKILL

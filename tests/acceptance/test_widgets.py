@@ -12,6 +12,7 @@ import pytest
 import axiom_nb
 from axiom_nb.host.writer.watchers import CHANGED
 from axiom_nb.model.errors import NotFound
+from axiom_nb.protocol.host_requests import WaitForChange
 from axiom_nb.widgets import InboxView, RunGraph, RunList, SubjectTimeline, live
 from axiom_nb.widgets.feed import Feed
 from axiom_nb.widgets.inbox import InboxPage
@@ -327,7 +328,7 @@ def test_opening_and_closing_the_inbox_200_times_leaves_nothing_behind(ax):
             "views": sum(type(each) in (InboxView, InboxPage, Feed) for each in gc.get_objects()),
             "threads": set(threading.enumerate()) - threads,
             "listeners": (len(ax._changes._callbacks), len(ax._closers)),
-            "requests": sum(request.name == "change" for request in list(ax._session._pending)),
+            "requests": sum(type(request.message) is WaitForChange for request in list(ax._session._pending)),
             "listened to in the host": ax._session._endpoint._writer.watchers.wanted(CHANGED),
         }
 

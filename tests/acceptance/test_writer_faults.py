@@ -7,11 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import axiom_nb
-from axiom_nb.engine.functions import Functions
-from axiom_nb.engine.routing import Routing
-from axiom_nb.engine.schedules import Schedules
-from axiom_nb.engine.steps import Steps
+from axiom_nb.engine.events.routing import Routing
+from axiom_nb.engine.runs.steps import Steps
+from axiom_nb.engine.schedules.schedules import Schedules
+from axiom_nb.engine.steps.timers import TimerHandler
+from axiom_nb.engine.workflows.functions import FunctionDecider
 from axiom_nb.host.clock import Clock
+from axiom_nb.protocol.activations import Activation
 from axiom_nb.store import Store
 from axiom_nb.worker.worker import Worker
 from tests.crash.peer import eventually
@@ -28,13 +30,12 @@ def poison(monkeypatch, owner, name, is_poison, times=10**6):
             raise ZeroDivisionError("poison")
         return result
 
-    vars(method).update(vars(real))
     monkeypatch.setattr(owner, name, method)
 
 
 @pytest.fixture
 def poisoned_emit(monkeypatch):
-    poison(monkeypatch, Routing, "emit", lambda events, **_: events[0]["type"] == "bad")
+    poison(monkeypatch, Routing, "emit", lambda command: command.events[0]["type"] == "bad")
 
 
 def types(ax):
@@ -76,7 +77,7 @@ def test_an_unexpected_error_refuses_its_command_and_no_other_in_the_batch(poiso
 def test_a_timer_that_keeps_failing_fails_its_run_and_the_others_fire(ax, clock, monkeypatch, times, status):
     define_nap(ax)
     runs = [ax.start("nap", subject=subject) for subject in ("a", "bad", "c")]
-    poison(monkeypatch, Steps, "timer_fired", lambda run, step: run.start.subject == "bad", times)
+    poison(monkeypatch, TimerHandler, "timer_fired", lambda run, step: run.start.subject == "bad", times)
     ax.settle(60)
     clock.jump(60)
     assert [run.wait(60).status for run in runs] == ["completed", status, "completed"]
@@ -102,7 +103,7 @@ def test_a_run_that_cannot_be_recovered_fails_and_the_home_opens(ax, home, clock
     ax._stop_executing()
     ids = [ax.start("nap", subject=subject).id for subject in ("a", "bad", "c")]
     ax.close()
-    poison(monkeypatch, Functions, "recover", lambda run: run.start.subject == "bad")
+    poison(monkeypatch, FunctionDecider, "recover", lambda run: run.start.subject == "bad")
     with axiom_nb.open(home, clock=clock) as ax:
         clock.advance(60)
         assert [ax.run(id).wait(60).status for id in ids] == ["completed", "failed", "completed"]
@@ -122,11 +123,12 @@ def test_a_schedule_that_keeps_failing_is_paused_and_the_others_fire(ax, clock, 
     assert [each.name for each in ax.definitions() if each.paused] == ["bad"]
 
 
-def test_calls_go_on_while_something_that_is_due_fails_for_no_run(ax, monkeypatch):
+def test_calls_go_on_while_something_that_is_due_fails_for_no_run(home, monkeypatch):
     poison(monkeypatch, Schedules, "fire_due", lambda: True)
-    ax.emit("a")
-    ax.emit("b")
-    assert types(ax) == ["a", "b"]
+    with axiom_nb.open(home) as ax:
+        ax.emit("a")
+        ax.emit("b")
+        assert types(ax) == ["a", "b"]
 
 
 @pytest.mark.parametrize("error", [axiom_nb.HomeError, RuntimeError])
@@ -156,7 +158,7 @@ def test_a_commit_whose_fate_cannot_be_learnt_is_not_said_to_have_been_refused(a
 
 def test_a_worker_that_fails_to_take_a_committed_job_is_given_it_again(home, monkeypatch):
     def receive(worker, messages, real=Worker.receive):
-        if failures and any(kind == "turn" for kind, *_ in messages):
+        if failures and any(isinstance(message, Activation) for message in messages):
             raise failures.pop()
         real(worker, messages)
 

@@ -51,7 +51,7 @@ def live(folder):
             time.sleep(0.2)
             for writer in [getattr(ax._session._endpoint, "_writer", None) for ax in handles[-1:]]:
                 if writer:
-                    writer.probe(lambda core: core.reader.checkpoint() or True)
+                    writer.maintain(lambda maintenance: maintenance.store.checkpoint())
 
     def copy():
         with suppress(OSError):  # Files come and go meanwhile.

@@ -9,6 +9,7 @@ import pytest
 import axiom_nb
 from axiom_nb.graph.problems import Problem
 from axiom_nb.host import Session
+from axiom_nb.protocol.host_requests import GetTime
 
 ARGUMENTS = {
     "problems": [Problem("NO_START", "error", "It has no start.", "a")],
@@ -37,20 +38,20 @@ def attached(ax):
 
 
 def test_every_error_keeps_its_class_its_text_and_its_attributes(ax, attached):
-    for package in ("model", "engine", "graph", "code", "server", "store"):
+    for package in ("model", "engine", "graph", "replay", "host", "store"):
         for module in pkgutil.walk_packages(import_module(f"axiom_nb.{package}").__path__):
             import_module(f"axiom_nb.{package}.{module.name}")
     kinds = [kind for kind in error_classes() if kind.__module__.startswith("axiom_nb.")]
     assert {"AlreadyVoted", "TaskFaulted", "StepTimeout"} < {kind.__name__ for kind in kinds}
     for sent in map(example, kinds):
-        ax._session._endpoint._services["fail"] = lambda request, sent=sent: request.respond(sent)
+        ax._session._endpoint._handlers[GetTime] = lambda _, request, sent=sent: request.respond(sent)
         with pytest.raises(axiom_nb.AxiomError) as caught:
-            attached.ask("fail")
+            attached.call(GetTime())
         got = caught.value
         assert (type(got), str(got), got.args, vars(got)) == (type(sent), str(sent), sent.args, vars(sent))
 
 
 def test_an_error_that_quotes_broken_unicode_still_arrives(ax, attached):
-    ax._session._endpoint._services["fail"] = lambda request: request.respond(axiom_nb.NotFound("\udcff"))
+    ax._session._endpoint._handlers[GetTime] = lambda _, request: request.respond(axiom_nb.NotFound("\udcff"))
     with pytest.raises(axiom_nb.NotFound, match="udcff"):
-        attached.ask("fail")
+        attached.call(GetTime())

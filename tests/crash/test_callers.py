@@ -13,6 +13,7 @@ import pytest
 
 import axiom_nb
 from axiom_nb.host.attaching import attachment
+from axiom_nb.protocol.host_requests import Ping
 from tests.crash import work
 from tests.crash.peer import Raised, eventually
 
@@ -69,7 +70,7 @@ def test_ctrl_c_while_opening_leaves_the_home_free(home, tmp_path, monkeypatch, 
         raise KeyboardInterrupt
 
     monkeypatch.setenv("AXIOM_TEST_FOLDER", str(tmp_path))
-    monkeypatch.setattr("axiom_nb.host.session._OPENING_PATIENCE_S", 1)
+    monkeypatch.setattr("axiom_nb.host.session._OPENING_TIMEOUT_S", 1)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(f"axiom_nb.{where}", interrupt)
         axiom_nb.open(home)
@@ -136,10 +137,10 @@ def test_a_forked_child_with_no_host_gets_an_error_each_time(home, monkeypatch):
     session = Session(Home(home), None)
     session.close()
     session.after_fork()
-    monkeypatch.setattr(attachment, "PATIENCE_S", 0.1)
+    monkeypatch.setattr(attachment, "TIMEOUT_S", 0.1)
     for _ in range(2):
         with pytest.raises(axiom_nb.HomeError, match="No process that hosts"):
-            session.ask("ping")
+            session.call(Ping())
 
 
 def test_a_host_in_a_long_python_loop_serves_the_others(peer, home, tmp_path):
@@ -163,8 +164,8 @@ def test_a_silent_host_is_named_in_an_error(peer, home, tmp_path, monkeypatch, h
             host.begin(f"import ctypes; ctypes.PyDLL(None).system(b'{STUCK.format(tmp_path)}')")
             eventually((tmp_path / "stuck").exists)
         with monkeypatch.context() as patch:
-            patch.setattr(attachment, "PATIENCE_S", 0.2)
-            patch.setattr(attachment, "_GREETING_PATIENCE_S", 0.2)
+            patch.setattr(attachment, "TIMEOUT_S", 0.2)
+            patch.setattr(attachment, "_GREETING_TIMEOUT_S", 0.2)
             patch.setattr("axiom_nb.host.session._CHECK_S", 0.1)
             with pytest.raises(axiom_nb.HomeError, match=f"process {host.pid} .* suspended, or stuck"):
                 ax.emit("unanswered")

@@ -34,7 +34,7 @@ def address(host):
 
 def test_a_host_killed_between_delegating_and_sending_creates_one_item(peer, service):
     host = hosting(peer, service)
-    host(f"from axiom_nb.host.outbox_sender import Courier; Courier._post = {DIE}")
+    host(f"from axiom_nb.host.outbox_sender import OutboxSender; OutboxSender._post = {DIE}")
     with pytest.raises(Raised, match="has ended"):
         host("ax.start('flow', subject='case'); time.sleep(90)")
     assert (host.exit(), service.requests) == (-signal.SIGKILL, [])

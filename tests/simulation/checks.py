@@ -7,6 +7,7 @@ import orjson
 
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.stopping import StopFlag
+from axiom_nb.protocol.commands import AnswerTask, Emit, ForkRun, RejectTask, StartRun
 from tests.simulation import feature_checks
 from tests.simulation.host import DISK_ERROR
 
@@ -40,13 +41,13 @@ def nothing_acknowledged_is_lost_or_doubled(world, rows):
     for command, reply in world.answered:
         if isinstance(reply, AxiomError):
             continue
-        if command.name == "emit":
-            events.update(event["id"] for event in command.args["events"])
+        if isinstance(command, Emit):
+            events.update(event["id"] for event in command.events)
             accepted += reply["accepted"]
-        elif command.name in ("start", "fork"):
+        elif isinstance(command, StartRun | ForkRun):
             starts.append(reply["id"])
-        elif command.name in ("answer", "reject") and command.args["id"] not in voted_on:
-            answers.append(command.args["id"])
+        elif isinstance(command, AnswerTask | RejectTask) and command.id not in voted_on:
+            answers.append(command.id)
     stored = (
         "select id from events where source = 'story'",
         "select id from axiom.run_starts where forked_from notnull or coalesce(event_id, schedule) is null",

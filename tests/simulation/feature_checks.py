@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from axiom_nb.model.errors import AxiomError
+from axiom_nb.protocol.commands import AnswerTask, ForkRun, RejectTask
 
 MINUTE_US, HOUR_US = 60_000_000, 3_600_000_000
 
@@ -22,9 +23,9 @@ def settings(world, kind):
     return {row["name"]: row for row in newest(world, "revisions", "kind", "name") if row["kind"] == kind}
 
 
-def acknowledged(world, *names):
-    calls = ((call, reply) for call, reply in world.answered if call.name in names)
-    return [(call.args, reply) for call, reply in calls if not isinstance(reply, AxiomError)]
+def acknowledged(world, *kinds):
+    calls = ((call, reply) for call, reply in world.answered if isinstance(call, kinds))
+    return [(call, reply) for call, reply in calls if not isinstance(reply, AxiomError)]
 
 
 def extent(world):
@@ -37,7 +38,7 @@ def extent(world):
         "gates": sum(task["gate"] is not None for task in tasks),
         "votes": sum(len(task["votes"]) for task in tasks),
         "attempts under a rate": sum(bool(actions[job["name"]]["content"]["rate"]) for _, job in world.begun),
-        "forks": len(acknowledged(world, "fork")),
+        "forks": len(acknowledged(world, ForkRun)),
     }
 
 
@@ -93,9 +94,9 @@ def no_output_gets_out_without_an_approval(world, rows):
 
 def a_quorum_is_decided_by_one_vote_from_each_person(world, rows):
     cast = defaultdict(list)
-    for name, vote in [("answer", "approve"), ("reject", "reject")]:
-        for args, _ in acknowledged(world, name):
-            cast[args["id"]].append((args["who"]["name"], vote))
+    for kind, vote in [(AnswerTask, "approve"), (RejectTask, "reject")]:
+        for command, _ in acknowledged(world, kind):
+            cast[command.id].append((command.who.name, vote))
     for task in (task for task in newest(world, "tasks") if task["quorum"]):
         votes, required, of = cast[task["id"]], task["quorum"]["required"], task["quorum"]["of"]
         count = Counter(vote for _, vote in votes)
@@ -134,9 +135,9 @@ def a_fork_reuses_the_results_before_its_step_and_no_others(world, rows):
         done = (step for step in steps[run] if step["kind"] == "action" and step["status"] == "completed")
         return {step["output"]["job"] for step in done if step["ended_n"] < before}
 
-    for args, reply in acknowledged(world, "fork"):
-        old, new = numbers[args["id"]], numbers[reply["id"]]
-        at = max(step["n"] for step in steps[old] if step["name"] == args["step"] and step["n"] < new)
+    for command, reply in acknowledged(world, ForkRun):
+        old, new = numbers[command.id], numbers[reply["id"]]
+        at = max(step["n"] for step in steps[old] if step["name"] == command.step and step["n"] < new)
         if results(old) & results(new) != results(old, before=at):
             return False
     return True

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 from axiom_nb.host.clock import Clock
 from axiom_nb.host.worker_monitor import WorkerMonitor
-from axiom_nb.host.writer.loop import WorkerTransport, Writer
+from axiom_nb.host.writer.loop import Writer
 from axiom_nb.model.errors import HomeError
 from axiom_nb.model.rows import as_plain
 from axiom_nb.store import Store
@@ -61,10 +61,18 @@ class SteppedWriter(Writer):
 
     def evict(self):
         if self._is_loaded:
-            self._shed()
+            self._evict()
 
 
-class SteppedStaffing(WorkerMonitor):
+class SteppedMonitor(WorkerMonitor):
+    def __init__(self, world):
+        super().__init__(world.home)
+        self._world = world
+
+    def deliver(self, worker, messages):
+        self._world.announce()
+        super().deliver(worker, messages)
+
     def watch_once(self, grace_is_over):
         """The commands that it submits, each with what hears its reply."""
         calls = []
@@ -74,11 +82,11 @@ class SteppedStaffing(WorkerMonitor):
         self.watch(lambda *call: calls.append(call))
         return sorted(calls, key=lambda call: repr(call[0]))
 
-    def roll_call(self, known):
-        commands = super().roll_call(known)
-        # The real watch starts once, so it removes the files of the first roll call's dead alone.
+    def check_workers(self, known):
+        commands = super().check_workers(known)
+        # The real watch starts once, so it removes the files only of those that were dead at the first check.
         if isinstance(self._wake, SimpleNamespace):
-            self._departed = set()
+            self._dead = set()
         return commands
 
 
@@ -86,14 +94,8 @@ class Host:
     """Making one takes the home over."""
 
     def __init__(self, world):
-        def deliver(worker, messages):
-            world.announce()
-            self.staffing.deliver(worker, messages)
-
-        self.staffing = SteppedStaffing(world.home)
-        self.writer = SteppedWriter(
-            world.home, WorldClock(world), WorkerTransport(deliver, self.staffing.roll_call)
-        )
+        self.monitor = SteppedMonitor(world)
+        self.writer = SteppedWriter(world.home, WorldClock(world), self.monitor)
 
     @property
     def core(self):
@@ -101,4 +103,4 @@ class Host:
 
     @property
     def is_quiet(self):
-        return self.writer._is_loaded and self.writer.is_quiet(self.core)
+        return self.writer._is_loaded and self.writer.is_idle(self.core)

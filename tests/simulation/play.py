@@ -3,6 +3,7 @@
 import random
 from contextlib import closing
 
+from axiom_nb.protocol.commands import Define, SetPaused
 from tests.simulation.checks import check
 from tests.simulation.story import LONG, SHORT, Story
 from tests.simulation.world import World
@@ -20,7 +21,7 @@ def simulate(first, seeds=1):
     chance, is_stormy = random.Random(f"world {first}"), first // seeds % stormy_one_in == 0
     functions = {name: code for story in stories.values() for name, code in story.functions.items()}
     with closing(World(chance, functions, on_disk=first // seeds % ON_DISK_ONE_IN == 3)) as world:
-        carry_out(world, "define", [story.definitions() for story in stories.values()], is_stormy)
+        carry_out(world, [Define(story.entries) for story in stories.values()], is_stormy)
         story_of_run, heard = {}, 0
         for _ in range(size.rounds):
             for story in stories.values():
@@ -41,16 +42,16 @@ def simulate(first, seeds=1):
         return world
 
 
-def carry_out(world, command, arguments, is_stormy):
+def carry_out(world, commands, is_stormy):
     """Each call is repeated for as long as the disk fails under it."""
-    while arguments:
+    while commands:
         since = len(world.answered)
-        for args in arguments:
-            world.call(command, **args)
+        for command in commands:
+            world.send(command)
         while world.unanswered:
             world.step(crash=is_stormy)
         failed = [call for call, reply in world.answered[since:] if isinstance(reply, Exception)]
-        arguments = [call.args for call in failed if call.name == command]
+        commands = [call for call in failed if type(call) is type(command)]
         assert len(world.answered) < 10_000, f"{command} is always refused"
 
 
@@ -58,10 +59,10 @@ def come_to_rest(world, stories, is_stormy):
     """The schedules are paused, and time passes for as long as a rate holds work back."""
     settle(world, crashes=5 if is_stormy else 0)
     world.schedules_end_at = world.now
-    pauses = [{"name": story.schedule["name"], "kind": "schedule", "paused": True} for story in stories]
-    carry_out(world, "pause", pauses, is_stormy=False)
+    pauses = [SetPaused(story.schedule["name"], "schedule", paused=True) for story in stories]
+    carry_out(world, pauses, is_stormy=False)
     for _ in range(1000):
-        if not settle(world) or (room_at := world.host.core.rates.next_due()) is None:
+        if not settle(world) or (room_at := world.host.core.parts.rates.next_due()) is None:
             return
         world.now = room_at
         world.step(crash=False)

@@ -9,6 +9,17 @@ from typing import NamedTuple
 
 from axiom_nb.client import entries
 from axiom_nb.model.limits import DEFAULT_LIMITS
+from axiom_nb.protocol.commands import (
+    AnswerTask,
+    CancelRun,
+    Define,
+    Emit,
+    ForkRun,
+    RejectTask,
+    RetryRun,
+    StartRun,
+    Who,
+)
 from tests.acceptance.test_functions_property import interpret, program
 from tests.acceptance.test_parallel_property import Builder
 from tests.graphs import act, graph, task
@@ -55,9 +66,6 @@ class Story:
             self._add_workflow(f"{self.prefix}flow{n}")
         self._add_schedule()
 
-    def definitions(self, entries=None):
-        return {"entries": entries or self.entries, "origin": None, "replace": False}
-
     def hear(self, table, row):
         if table == "run_starts":
             self.runs[row["n"]] = row["id"]
@@ -68,37 +76,34 @@ class Story:
 
     def disturb(self, world):
         chance = self.chance
-        world.call("emit", events=[self._event() for _ in range(chance.randint(1, 6))])
+        world.send(Emit([self._event() for _ in range(chance.randint(1, 6))]))
         if chance.random() < 0.3:
-            unset = {"inputs": {}, "title": None, "labels": [], "event": None, "key": None}
-            world.call(
-                "start", workflow=self._any("flow", self.size.workflows), subject=self._subject(), **unset
-            )
+            world.send(StartRun(self._any("flow", self.size.workflows), self._subject()))
         for asked in self._some(self.tasks, 5):
             self._answer(world, asked)
         for id in self._some(self.runs, 1):
             if chance.random() < 0.3:
-                world.call("cancel", id=id, reason=None)
+                world.send(CancelRun(id))
             else:
-                world.call("retry", id=id, upgrade=False)
+                world.send(RetryRun(id))
         for id, step in self._some(self.steps, 1, among=40):
             if chance.random() < 0.7:
-                world.call("cancel", id=id, reason=None)
-            world.call("fork", id=id, step=step, upgrade=False)
+                world.send(CancelRun(id))
+            world.send(ForkRun(id, step))
 
     def _answer(self, world, asked):
         chance = self.chance
         if asked["gate"] and chance.random() < 0.2:
             action = next(entry for entry in self.entries if entry["name"] == asked["gate"]["action"])
             edited = action | {"content": action["content"] | {"description": str(chance.random())}}
-            world.call("define", **self.definitions([edited]))
+            world.send(Define([edited]))
         for _ in range(2 if asked["quorum"] else 1):
-            who = {"name": chance.choice(VOTERS), "named": True, "groups": None}
+            who = Who(chance.choice(VOTERS), groups=None, named=True)
             if chance.random() < 0.2:
-                world.call("reject", id=asked["id"], reason="No.", who=who)
+                world.send(RejectTask(asked["id"], "No.", who))
             else:
                 answers = {} if asked["gate"] or asked["quorum"] else {"n": 1, "again": chance.random() < 0.3}
-                world.call("answer", id=asked["id"], answers=answers, outcome=None, who=who)
+                world.send(AnswerTask(asked["id"], answers, None, who))
 
     def _add_action(self, name):
         choice = self.chance.choice

@@ -1,20 +1,19 @@
 """A short pass of the simulation, and the planted bugs that it must find."""
 
-from collections import deque
-
 import pytest
 
-from axiom_nb.engine import reruns
-from axiom_nb.engine.actions import _ActionWork
-from axiom_nb.engine.answers import Answers
-from axiom_nb.engine.event_log import EventLog
-from axiom_nb.engine.functions import Functions
-from axiom_nb.engine.gates import Gates
-from axiom_nb.engine.rates import Rates
-from axiom_nb.engine.run_cache import RunCache
-from axiom_nb.engine.schedules import Schedules
+from axiom_nb.engine.dispatch.rates import Rates
+from axiom_nb.engine.events.log import EventLog
+from axiom_nb.engine.people.answers import Answers
+from axiom_nb.engine.runs.cache import RunCache
+from axiom_nb.engine.schedules.schedules import Schedules
+from axiom_nb.engine.steps.actions import _ActionWork
+from axiom_nb.engine.steps.gates import Gates
+from axiom_nb.engine.workflows import forks
+from axiom_nb.engine.workflows.functions import FunctionDecider
 from axiom_nb.host.worker_monitor import WorkerMonitor
 from axiom_nb.host.writer.storage import Storage
+from axiom_nb.protocol.from_workers import Leave
 from tests.simulation.feature_checks import extent
 from tests.simulation.play import simulate
 
@@ -41,24 +40,19 @@ def forgets_active_runs(cache, recover=RunCache.recover):
     return runs
 
 
-def forgets_the_dead(staffing, known, roll_call=WorkerMonitor.roll_call):
-    return [command for command in roll_call(staffing, known) if command.name != "leave"]
+def forgets_the_dead(monitor, known, check_workers=WorkerMonitor.check_workers):
+    return [command for command in check_workers(monitor, known) if not isinstance(command, Leave)]
 
 
 def keeps_an_approval_for_a_new_revision(gates, run, step, holds=Gates.holds):
     if step.gating:
-        step.gating = step.gating | {"digest": gates.core.catalog.get("action", step.spec["action"]).digest}
+        step.gating = step.gating | {"digest": gates._actions.by_name[step.spec.action].digest}
     return holds(gates, run, step)
 
 
 def lets_people_vote_again(answers, run, task, quorum, answer, vote=Answers._vote):
     task.votes = [each for each in task.votes if each["by"] != answer.by]
     vote(answers, run, task, quorum, answer)
-
-
-def forgets_attempts_in_a_crash(rates, action, rate, began=Rates._began):
-    rates._recent.setdefault(action, (rates.core.catalog.get(*action).revision, deque()))
-    return began(rates, action, rate)
 
 
 def gives_the_same_key(work, attempt, content, job=_ActionWork.job):
@@ -70,19 +64,19 @@ BUGS = {
     "events": [(EventLog, "read_ahead", lambda log, ids: None, "nothing_acknowledged_is_lost_or_doubled")],
     "recovery": [
         (RunCache, "recover", forgets_active_runs, "no_subject_has_two_active_runs"),
-        (Functions, "recover", lambda functions, run: None, "no_run_is_stranded"),
+        (FunctionDecider, "recover", lambda functions, run: None, "no_run_is_stranded"),
     ],
     "writer": [
-        (Storage, "_holds", lambda storage, n, error: False, "nothing_acknowledged_is_lost_or_doubled")
+        (Storage, "_is_stored", lambda storage, n, error: False, "nothing_acknowledged_is_lost_or_doubled")
     ],
-    "takeover": [(WorkerMonitor, "roll_call", forgets_the_dead, "never came to rest")],
+    "takeover": [(WorkerMonitor, "check_workers", forgets_the_dead, "never came to rest")],
     "features": [
         (Schedules, "_record_missed", lambda *_: None, "each_instant_of_a_schedule"),
         (Gates, "holds", keeps_an_approval_for_a_new_revision, "no_action_runs_without_an_approval"),
         (Gates, "withholds", lambda *_: False, "no_output_gets_out_without_an_approval"),
         (Answers, "_vote", lets_people_vote_again, "a_quorum_is_decided"),
-        (Rates, "_began", forgets_attempts_in_a_crash, "than_a_rate_allows"),
-        (reruns, "_ended_before", lambda step, n: step.ended_n is not None, "a_fork_reuses"),
+        (Rates, "_stored_times", lambda *_: [], "than_a_rate_allows"),
+        (forks, "_ended_before", lambda step, n: step.ended_n is not None, "a_fork_reuses"),
         (_ActionWork, "job", gives_the_same_key, "share_an_idempotency_key"),
     ],
 }

@@ -1,9 +1,15 @@
 """A worker with real function bodies and a real presence file, whose jobs end as the seed decides."""
 
+import orjson
+
 from axiom_nb.actions.library import Library
-from axiom_nb.engine.core import Command
 from axiom_nb.host.presence import Presence
-from axiom_nb.model.rows import as_plain
+from axiom_nb.model.rows import as_journalled
+from axiom_nb.protocol.activations import Activation
+from axiom_nb.protocol.from_workers import Join, ReportDecisions, ReportJobs
+from axiom_nb.protocol.link import ignore
+from axiom_nb.protocol.messages import Envelope
+from axiom_nb.protocol.to_workers import Rejoin, Retire, RunJob, StartRunner, decode_for_worker
 from axiom_nb.worker.bodies import Bodies
 from tests.simulation.story import PLACE
 
@@ -19,11 +25,11 @@ class Worker:
         self._presence = Presence(world.home, id)
         # By job: those that wait, those that run, and the reports that are yet to be committed.
         self._queued, self._running, self._began, self._outcomes = {}, {}, [], {}
-        self._turns = []
+        self._activations = []
         self._library = library = Library(world, resolve=None)
         library.live.update(world.functions)
         self._bodies = Bodies(world.home, world, library, decided=None)
-        # Its thread is not needed, since turns are taken on this one.
+        # Its thread is not needed, since activations are taken on this one.
         self._bodies.queue.put(None)
         self._bodies.thread.join()
         # The host knows a connection by this very object.
@@ -41,37 +47,38 @@ class Worker:
             if self._world.chance.random() < 0.25:
                 return []
             self.has_joined = True
-            self._world.host.staffing.joined(self.id, self.mailbox)
+            self._world.host.monitor.joined(self.id, self.mailbox)
             functions = list(self._world.functions) if self.role == "process" else []
-            offer = {"functions": functions, "place": PLACE, "role": self.role}
-            calls.append(self._call("join", offer=offer, holding=self.holding))
+            capabilities = {"functions": functions, "place": PLACE, "role": self.role}
+            calls.append((Envelope(Join(self.id, capabilities, self.holding)), ignore))
         if self._began or self._outcomes:
             calls.append(self._report())
-        if turns := self._turns:
-            self._turns = []
-            calls.append(self._call("decide", decisions=self._bodies._take_all(turns)))
+        if activations := self._activations:
+            self._activations = []
+            calls.append((Envelope(ReportDecisions(self.id, self._bodies._take_all(activations))), ignore))
         return calls
 
     def end(self, orderly):
         for run in list(self._bodies._parked):
             self._bodies._forget(run)
         if orderly:
-            self._presence.close(heard=False)
+            self._presence.close(acknowledged=False)
         else:
             self._presence._lock.release()
 
     def _receive(self, messages):
-        for kind, *content in as_plain(messages):
-            if kind == "job":
-                self._queued[content[0]["id"]] = content[0]
-            elif kind == "turn":
-                self._turns.append(content[0])
-            elif kind == "rejoin":
-                self.has_joined = False
-            elif kind == "start_runner":
-                self._world.start_worker(*content[:2])
-            elif kind == "retire":
-                self.is_retiring = True
+        for message in decode_for_worker(orjson.loads(as_journalled(messages))):
+            match message:
+                case RunJob(job=job):
+                    self._queued[job["id"]] = job
+                case Activation():
+                    self._activations.append(message)
+                case Rejoin():
+                    self.has_joined = False
+                case StartRunner():
+                    self._world.start_worker(message.id, message.role)
+                case Retire():
+                    self.is_retiring = True
 
     def _work(self):
         world, chance = self._world, self._world.chance
@@ -94,7 +101,4 @@ class Worker:
                     self._presence.unmark(self._outcomes.pop(id)[2])
 
         began, outcomes = list(self._began), [(id, *ended[:2]) for id, ended in self._outcomes.items()]
-        return self._call("report", hear, began=began, outcomes=outcomes)
-
-    def _call(self, name, hear=lambda reply: None, **args):
-        return Command(name, {"worker": self.id, **args}), hear
+        return Envelope(ReportJobs(self.id, began, outcomes)), hear

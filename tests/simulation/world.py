@@ -9,12 +9,14 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 from unittest import mock
 
-from axiom_nb.engine.core import Command
+import orjson
+
 from axiom_nb.host.writer import loop as writer
 from axiom_nb.host.writer import storage
 from axiom_nb.model.errors import HomeError
 from axiom_nb.model.home import Home
-from axiom_nb.model.rows import as_plain
+from axiom_nb.model.rows import as_journalled
+from axiom_nb.protocol.messages import Envelope, decode
 from axiom_nb.store import connecting
 from tests.simulation.host import DISK_ERROR, FaultyStore, Host, Killed
 from tests.simulation.worker import Worker
@@ -42,7 +44,7 @@ class World:
         for owner, name, value in [
             (storage, "Store", self._open_store),
             # The seed decides when the journal is folded.
-            (storage, "Folder", mock.Mock()),
+            (storage, "Projector", mock.Mock()),
             (writer, "Random", lambda: chance),
             (logging.getLogger("axiom_nb"), "handlers", [self.log]),
         ]:
@@ -60,10 +62,10 @@ class World:
         at_rest = all(worker.has_joined and not worker.holding for worker in self.workers.values())
         return at_rest and not self.unanswered and self.host is not None and self.host.is_quiet
 
-    def call(self, name, /, **args):
+    def send(self, command):
         self._sent += 1
         receipt = f"call-{self._sent}"
-        self.unanswered[receipt] = Command(name, args, receipt)
+        self.unanswered[receipt] = Envelope(command, receipt)
 
     def step(self, crash):
         """One pass of the writer over some of what is pending, after a takeover if the last host has died."""
@@ -75,8 +77,8 @@ class World:
                 self.host = Host(self)
         self._fault = chance.choice(KILLS if crash else [*DISK_ERRORS, *[None] * 8])
         try:
-            for command, hear in self._pending():
-                copy = Command(command.name, as_plain(command.args), command.receipt, command.resent)
+            for sent, hear in self._pending():
+                copy = Envelope(decode(orjson.loads(as_journalled(sent.message))), sent.receipt, sent.resent)
                 self.host.writer.submit(copy, partial(self._reply, hear))
             self.host.writer.run_once()
             if self._fault in KILLS:
@@ -115,8 +117,8 @@ class World:
         self.store.fold()
         return self.store.read(query, **params)
 
-    def ask(self, _, kind, name, revision):
-        return self.host.core.catalog.revision(kind, name, revision)
+    def call(self, query):
+        return self.host.core.handle(query)
 
     def _open_store(self, path):
         if path or not self.store:
@@ -131,7 +133,7 @@ class World:
                 self.faults["workers killed"] += not orderly
                 self.workers.pop(worker.id).end(orderly)
                 if self.host:
-                    self.host.staffing.disconnected(worker.mailbox)
+                    self.host.monitor.disconnected(worker.mailbox)
                 if worker.role == "process":
                     self.start_worker(f"process-{int(worker.id.split('-')[1]) + 1}", "process")
 
@@ -141,10 +143,10 @@ class World:
         calls = [call for call in self.unanswered.values() if call.resent or chance.random() < 0.75]
         senders = [[(call, partial(self._answer, call))] for call in calls]
         senders += [worker.step() for worker in self.workers.values()]
-        senders.append(self.host.staffing.watch_once(grace_is_over=chance.random() < 0.3))
-        turns = [sender for sender in senders for _ in sender]
-        chance.shuffle(turns)
-        return [sender.pop(0) for sender in turns]
+        senders.append(self.host.monitor.watch_once(grace_is_over=chance.random() < 0.3))
+        order = [sender for sender in senders for _ in sender]
+        chance.shuffle(order)
+        return [sender.pop(0) for sender in order]
 
     def _reply(self, hear, reply):
         self.announce()
@@ -154,7 +156,7 @@ class World:
         # A host cannot say whether the one before it carried a call out, so that is asked again.
         if not (call.resent and isinstance(reply, HomeError) and DISK_ERROR in str(reply)):
             del self.unanswered[call.receipt]
-            self.answered.append((call, reply))
+            self.answered.append((call.message, reply))
 
     def _lose_host(self):
         self.host.writer.storage.close()

@@ -4,6 +4,7 @@ from operator import attrgetter
 from typing import Any
 
 from axiom_nb.client.methods import Methods
+from axiom_nb.protocol.old_names import call_by_name
 from axiom_nb.services import origins
 from axiom_nb.services.definitions.schedules import ScheduleSettings
 
@@ -32,11 +33,11 @@ class OldNames(Methods):
 
     def _ask(self, name: str, /, **args: Any) -> Any:
         self._services.connection.before_request()
-        return self._session.ask(name, **args)
+        return call_by_name(self._session, name, args)
 
     def _call(self, name: str, /, **args: Any) -> Any:
         self._services.connection.before_request()
-        return self._session.call(name, **args)
+        return call_by_name(self._session, name, args)
 
     def _define(self, found: Any, replace: bool) -> Any:
         return self._store(found, origins.origin(), replace)

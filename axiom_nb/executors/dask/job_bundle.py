@@ -11,6 +11,7 @@ from axiom_nb.actions.notebook.files import read_notebook
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.link import Link
+from axiom_nb.protocol.queries import GetDefinition
 from axiom_nb.protocol.work import Job
 
 
@@ -49,9 +50,9 @@ def _sources(source: Any, called: JsonObject, link: Link) -> Iterator[JsonObject
     for setup in source["setups"]:
         yield from _sources(setup["source"], called, link)
     for kind, name in source["references"].values():
-        found = kind == "action" and name not in called and link.ask("defined", kind=kind, name=name)
-        if found and found["content"].get("gate"):
+        found = link.call(GetDefinition(kind, name)) if kind == "action" and name not in called else None
+        if found and found.content.get("gate"):
             called[name] = None
-        elif found and "code" in found["content"]:
-            called[name] = found["content"]["source"]
+        elif found and "code" in found.content:
+            called[name] = found.content["source"]
             yield from _sources(called[name], called, link)

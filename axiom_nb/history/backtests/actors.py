@@ -5,15 +5,16 @@ from axiom_nb.history.backtests.script import NO_STUB, Script, cut_short, unreco
 from axiom_nb.history.backtests.user_code import WORKER
 from axiom_nb.model.steps import Step
 from axiom_nb.model.values import Json
+from axiom_nb.protocol.from_workers import ReportJobs
 from axiom_nb.protocol.work import Job, Outcome
 
 
 class Actors:
     def __init__(self, script: Script) -> None:
-        self._script, self._sim, self._core = script, script.sim, script.sim.core
+        self._script, self._sim, self._parts = script, script.sim, script.sim.core.parts
 
     def take(self, job: Job) -> None:
-        script, run = self._script, self._core.cache.require(job["run_id"])
+        script, run = self._script, self._parts.cache.require(job["run_id"])
         if not (step := self._step_of(job)):
             return None
         if (stub := script.stub_for(step)) is not NO_STUB:
@@ -51,19 +52,19 @@ class Actors:
 
     def _step_of(self, job: Job) -> Step | None:
         """None once the job's outcome no longer counts."""
-        if (attempt := self._core.attempts.running(job["id"])) and attempt.run and attempt.step_n:
-            return self._core.cache[attempt.run].steps[attempt.step_n]
+        if (attempt := self._parts.attempts.running(job["id"])) and attempt.run and attempt.step_n:
+            return self._parts.cache[attempt.run].steps[attempt.step_n]
         return None
 
     def _began(self, id: int) -> None:
-        self._sim.command("report", worker=WORKER, began=[id], outcomes=[])
+        self._sim.command(ReportJobs(WORKER, began=[id], outcomes=[]))
 
     def _report(self, id: int, outcome: Outcome, took_us: int = 0) -> None:
-        self._sim.command("report", worker=WORKER, began=[], outcomes=[(id, took_us, outcome)])
+        self._sim.command(ReportJobs(WORKER, began=[], outcomes=[(id, took_us, outcome)]))
 
     def _block(self, job: Job, reason: str) -> None:
         if step := self._step_of(job):
-            self._core.attempts.withdraw(("action", job["name"]), step.n, "cancelled")
+            self._parts.attempts.withdraw(("action", job["name"]), step.n, "cancelled")
             self._script.block(step, reason)
 
 

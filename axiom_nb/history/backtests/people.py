@@ -9,6 +9,7 @@ from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.steps import Step
 from axiom_nb.model.times import instant_us
 from axiom_nb.model.values import Json
+from axiom_nb.protocol.commands import AnswerTask, RejectTask, Who
 from axiom_nb.protocol.work import Job
 from axiom_nb.services.tasks import run_mapping
 
@@ -30,12 +31,12 @@ class People:
     def ask(self, task: Task) -> None:
         if task.ended_at is not None:
             return None
-        script, run = self._script, self._core.cache[task.run]
+        script, run = self._script, self._core.parts.cache[task.run]
         step = run.steps[task.step]
         self._asked[step.n] += 1
         if (stub := script.stub_for(step)) is not NO_STUB:
             return self._answer_by_stub(run, step, task, {} if task.gate else stub)
-        if task.gate and step.spec["action"] in script.live:
+        if task.gate and step.spec.action in script.live:
             return self._block(task, f"{step.name!r} has a gate, and a backtest asks nobody. Give it a stub.")
         recording = script.recordings.of(run, step)
         alike = [real for real in recording.tasks if _when(real) == _when(task)] if recording else []
@@ -66,25 +67,23 @@ class People:
     def _answer(self, task: Task, answer: _Answer) -> None:
         if not self._is_waiting(task):
             return
-        command, args = (
-            self._sim.command,
-            {"id": task.id, "who": {"name": answer.by, "named": False, "groups": None}},
-        )
-        given = {"answers": {} if answer.values is None else answer.values, "outcome": answer.outcome}
+        who = Who(answer.by, groups=None, named=False)
+        command = AnswerTask(task.id, {} if answer.values is None else answer.values, answer.outcome, who)
         try:
             if answer.rejects:
-                command("reject", **args, reason=answer.reason)
-            elif mapping := command("answer", **args, **given):
-                command("answer", **args, **given, mapped=run_mapping(mapping, self._core.limits))
+                self._sim.command(RejectTask(task.id, answer.reason, who))
+            elif mapping := self._sim.command(command):
+                command.mapped = run_mapping(mapping, self._core.batch.limits)
+                self._sim.command(command)
         except AxiomError as refusal:
             self._block(task, f"The answer of {answer.by} does not fit {task.title!r}. {refusal}")
 
     def _block(self, task: Task, reason: str) -> None:
         if self._is_waiting(task):
-            self._script.block(self._core.cache[task.run].steps[task.step], reason)
+            self._script.block(self._core.parts.cache[task.run].steps[task.step], reason)
 
     def _is_waiting(self, task: Task) -> bool:
-        return task.ended_at is None and task.step not in self._core.cache[task.run].blocks
+        return task.ended_at is None and task.step not in self._core.parts.cache[task.run].blocks
 
 
 def _when(task: Task) -> str | None:

@@ -3,7 +3,6 @@
 import threading
 
 from axiom_nb.client import Axiom
-from axiom_nb.engine.core import Command
 from axiom_nb.history.backtests.simulation import Simulation
 from axiom_nb.host import Session
 from axiom_nb.host.endpoint import Mailbox, Request
@@ -11,38 +10,26 @@ from axiom_nb.host.reading import Reading
 from axiom_nb.host.writer.loop import as_reply
 from axiom_nb.model.errors import Conflict
 from axiom_nb.model.home import Home
-
-# The core's commands that change nothing.
-_QUESTIONS = {
-    "peek_state",
-    "peek_context",
-    "workflow_id",
-    "revision",
-    "definitions",
-    "defined",
-    "subject",
-    "task",
-    "waiting_for",
-}
+from axiom_nb.protocol.host_requests import WaitForChange
+from axiom_nb.protocol.messages import Query
 
 
 class _Endpoint:
     def __init__(self, sim: Simulation, home: Home) -> None:
         self._store, self._core, self._lock = sim.store, sim.core, threading.Lock()
-        self._services = Reading(home, lambda: self._store, lambda: self._core.now).services
+        self._handlers = Reading(home, lambda: self._store, lambda: self._core.now).handlers
 
     def send(self, request: Request, mailbox: Mailbox) -> None:
-        if service := self._services.get(request.name):
-            service(request, **request.args)
-        elif request.name in _QUESTIONS:
+        message = request.message
+        if handler := self._handlers.get(type(message)):
+            handler(message, request)
+        elif isinstance(message, Query):
             with self._lock:
-                result = self._core.apply(
-                    [Command(request.name, request.args)], self._core.now, fire_due=False
-                )
+                result = self._core.apply([request], self._core.now, fire_due=False)
             request.respond(as_reply(result.replies[0]))
-        elif request.name != "change":
+        elif not isinstance(message, WaitForChange):
             request.respond(Conflict("A backtest is over, so nothing in it moves or can be changed."))
-        elif request.args["after"] != self._store.last:
+        elif message.after != self._store.last:
             request.respond(self._store.last)
 
     def abandon(self, request: Request) -> None:

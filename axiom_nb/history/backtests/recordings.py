@@ -6,7 +6,7 @@ from functools import cached_property
 
 from axiom_nb.model.attempts import Attempt
 from axiom_nb.model.runs import Run, RunStart, Task
-from axiom_nb.model.steps import Step
+from axiom_nb.model.steps import Step, action_of, read_step
 from axiom_nb.services.connection import Connection
 
 
@@ -81,7 +81,7 @@ class Recordings:
         for subject, start, row, attempts, tasks in self._connection.read(
             "recordings", name=name, refs=self._refs
         ):
-            step = Step(**row)
+            step = read_step(row)
             visits = self._visits[subject, step.name].setdefault(step.run, _Visits(*start))
             visits.recordings.append(
                 Recording(
@@ -91,4 +91,4 @@ class Recordings:
 
 
 def _work(step: Step) -> tuple[str, str | None]:
-    return step.kind, step.spec.get("action")
+    return step.kind, action_of(step)

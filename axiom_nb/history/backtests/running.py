@@ -20,6 +20,8 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.runs import Subject
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
+from axiom_nb.protocol.commands import Define, Emit, SetWorkService
+from axiom_nb.protocol.from_workers import Join
 from axiom_nb.services import Services
 
 
@@ -36,17 +38,16 @@ def simulate(services: Services, plan: Plan, scratch: Home, stop: StopFlag) -> S
         script = Script(sim, code, recordings, plan.stubs, plan.live, borrow, horizon=sim.core.now)
         sim.observer = StandIns(script)
         functions = [e["content"]["code"] for e in plan.entries if "code" in e["content"]]
-        offer = {"functions": functions, "place": here(), "role": "process"}
-        sim.command("join", worker=WORKER, offer=offer, holding=[])
-        sim.command("define", entries=plan.entries, origin=None, replace=True)
-        sim.command("set_work_service", url="backtest:", tenant="backtest", secret=None)
-        sim.core.routing.read_ahead([events])
+        sim.command(Join(WORKER, {"functions": functions, "place": here(), "role": "process"}, holding=[]))
+        sim.command(Define(plan.entries, replace=True))
+        sim.command(SetWorkService(url="backtest:", tenant="backtest", secret=None))
+        sim.core.parts.routing.read_ahead(events)
         introduce = _introducer(services, sim, refs)
         for event in events:
             sim.run_until(time_of(event))
             introduce(event)
             borrow(event["payload"])
-            sim.command("emit", events=[event])
+            sim.command(Emit([event]))
         sim.run_until(sim.core.now if plan.until is None else plan.until)
         while plan.until is None and script.horizon > sim.core.now:
             sim.run_until(script.horizon)
@@ -66,8 +67,8 @@ def _introducer(services: Services, sim: Simulation, refs: list[str]) -> Callabl
     def introduce(event: NewEvent) -> None:
         if (ref := event.get("ref")) in subjects and (event["source"], event.get("id")) not in strays:
             row = subjects.pop(ref)
-            if not sim.core.subjects.find(row["ref"]):
-                sim.core.subjects.save(Subject(**row | {"n": sim.core.next_n()}))
+            if not sim.core.parts.subjects.find(row["ref"]):
+                sim.core.parts.subjects.save(Subject(**row | {"n": sim.core.batch.next_n()}))
 
     return introduce
 

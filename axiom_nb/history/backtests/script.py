@@ -8,7 +8,7 @@ from axiom_nb.history.backtests.recordings import Recordings
 from axiom_nb.history.backtests.simulation import Simulation
 from axiom_nb.history.backtests.user_code import UserCode
 from axiom_nb.model.runs import Run
-from axiom_nb.model.steps import Step
+from axiom_nb.model.steps import Step, action_of
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import Json
 
@@ -28,7 +28,7 @@ class Script:
     horizon: int
 
     def stub_for(self, step: Step) -> object:
-        names = (step.name, step.name.split("#")[0], step.spec.get("action"))
+        names = (step.name, step.name.split("#")[0], action_of(step))
         return next((self.stubs[name] for name in names if name in self.stubs), NO_STUB)
 
     def later(self, delay_us: int, function: Callable[..., object], *args: Any) -> None:
@@ -37,14 +37,14 @@ class Script:
 
     def block(self, step: Step, reason: str) -> None:
         """Its timeout is off, since nobody knows whether the result would have come in time."""
-        core = self.sim.core
-        core.timers.clear(step)
-        core.actions.set_status(core.cache[step.run], step, "blocked", reason)
+        parts = self.sim.core.parts
+        parts.timers.clear(step)
+        parts.steps.set_status(parts.cache[step.run], step, "blocked", reason)
         self.sim.conclude()
 
 
 def unrecorded(run: Run, step: Step, what: str) -> str:
-    name = step.spec.get("action", step.name.split("#")[0])
+    name = action_of(step) or step.name.split("#")[0]
     return f"The home has no {what} {step.name!r} for {run.start.subject!r}. Give stubs={{{name!r}: ...}}"
 
 

@@ -7,14 +7,17 @@ from axiom_nb.history.backtests.people import People
 from axiom_nb.history.backtests.script import Script
 from axiom_nb.history.backtests.user_code import WORKER
 from axiom_nb.model.steps import Step
-from axiom_nb.model.values import Json
 from axiom_nb.protocol.activations import Activation
+from axiom_nb.protocol.commands import Define
+from axiom_nb.protocol.from_workers import ItemPosted, ReportDecisions
+from axiom_nb.protocol.messages import ToWorker
+from axiom_nb.protocol.to_workers import ForgetRun, PostItem, RunJob, StopJob
 from axiom_nb.services.definitions import entries
 
 
 class StandIns:
     def __init__(self, script: Script) -> None:
-        self._script, self._sim, self._core = script, script.sim, script.sim.core
+        self._script, self._sim, self._parts = script, script.sim, script.sim.core.parts
         self._actors, self._people = Actors(script), People(script)
         self._tasks_seen: set[int] = set()
 
@@ -25,24 +28,25 @@ class StandIns:
             self._tasks_seen.add(row.n)
             self._sim.after(0, self._people.ask, row)
         elif table == "run_starts":
-            self._script.code.runs.setdefault(row.subject, []).append(self._core.cache[row.n])
+            self._script.code.runs.setdefault(row.subject, []).append(self._parts.cache[row.n])
 
-    def receive(self, kind: str, *content: Json) -> None:
-        if kind == "turn":
-            self._take_turn(content[0])
-        elif kind == "forget":
-            self._script.code.forget(content[1])
-        elif kind == "job":
-            self._actors.take(content[0])
-        elif kind == "stop":
-            self._actors.stop(content[0])
-        elif kind == "post":
-            self._sim.command("posted", ref=content[1].caller_ref, error=None)
+    def receive(self, message: ToWorker) -> None:
+        match message:
+            case Activation():
+                self._activate(message)
+            case ForgetRun():
+                self._script.code.forget(message.run)
+            case RunJob():
+                self._actors.take(message.job)
+            case StopJob():
+                self._actors.stop(message.id)
+            case PostItem():
+                self._sim.command(ItemPosted(message.item.caller_ref, error=None))
 
     def _action_written(self, step: Step) -> None:
         script = self._script
-        if not self._core.catalog.get("action", step.spec["action"]):
-            self._sim.after(0, self._make_up_action, step.spec["action"])
+        if step.spec.action not in self._parts.catalog.actions.by_name:
+            self._sim.after(0, self._make_up_action, step.spec.action)
         if (
             step.due_at is not None
             and step.status == "waiting"
@@ -53,11 +57,11 @@ class StandIns:
 
     def _make_up_action(self, name: str) -> None:
         """One that the home lacks can still have a stub."""
-        if not self._core.catalog.get("action", name):
+        if name not in self._parts.catalog.actions.by_name:
             entry = entries.entry("action", name, entries.action_settings({}))
-            self._sim.command("define", entries=[entry], origin=None, replace=True)
+            self._sim.command(Define([entry], replace=True))
 
-    def _take_turn(self, turn: Activation) -> None:
-        if opening := turn.get("opening"):
-            opening["seed"] = self._script.recordings.seed(self._core.cache[turn["run"]].start)
-        self._sim.command("decide", worker=WORKER, decisions=self._script.code.take_turn(turn))
+    def _activate(self, activation: Activation) -> None:
+        if opening := activation.opening:
+            opening["seed"] = self._script.recordings.seed(self._parts.cache[activation.run].start)
+        self._sim.command(ReportDecisions(WORKER, self._script.code.activate(activation)))

@@ -4,7 +4,6 @@ The workers' own classes do it. The simulation waits for each piece, so none tak
 """
 
 import sys
-from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, cast
 
@@ -17,6 +16,9 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.runs import Run
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.activations import Activation, Decision
+from axiom_nb.protocol.from_workers import ReportJobs
+from axiom_nb.protocol.link import Acknowledge, ignore
+from axiom_nb.protocol.messages import Message, R, WorkerCommand
 from axiom_nb.protocol.work import Job, Outcome
 from axiom_nb.worker.bodies import Bodies
 from axiom_nb.worker.jobs import Jobs
@@ -49,8 +51,8 @@ class UserCode:
         # The runs of each subject, oldest first.
         self.runs: dict[str, list[Run]] = {}
 
-    def take_turn(self, turn: Activation) -> list[Decision]:
-        self._bodies.queue.put(turn)
+    def activate(self, activation: Activation) -> list[Decision]:
+        self._bodies.queue.put(activation)
         return cast(list[Decision], self._result())
 
     def forget(self, run: int) -> None:
@@ -66,11 +68,9 @@ class UserCode:
             stub = stub()
         if isinstance(stub, BaseException):
             return {"error": raised(stub)}
-        catalog = self._sim.core.catalog
-        modes = (
-            catalog.content(d) for d in catalog.current() if d.kind == "workflow" or d.name == job["name"]
-        )
-        exact = any(content.get("values") == "exact" for content in modes)
+        catalog = self._sim.core.parts.catalog
+        involved = (d for d in catalog.current() if d.kind == "workflow" or d.name == job["name"])
+        exact = any(catalog[d.kind].newest[d.name].stored.get("values") == "exact" for d in involved)
         if callable(stub):
             function = self._stubs.get(id(stub)) or self._stubs.setdefault(id(stub), PythonAction(stub))
             return function.run(job, self._home, self._sim.stop, exact=exact)
@@ -79,21 +79,21 @@ class UserCode:
     def close(self) -> None:
         self._bodies.queue.put(None)
 
-    def post(self, name: str, args: JsonObject, respond: Callable[[Json], None]) -> None:
+    def post(self, message: WorkerCommand, respond: Acknowledge = ignore) -> None:
         respond(None)
-        for _, _, outcome in args.get("outcomes", ()):
+        for _, _, outcome in message.outcomes if isinstance(message, ReportJobs) else ():
             self._done.put(outcome)
 
-    def ask(self, name: str, /, **args: Json) -> Json:
-        catalog = self._sim.core.catalog
-        return catalog.defined(**args) if name == "defined" else catalog.revision(**args)
+    def call(self, message: Message[R], /) -> R:
+        """Workers' classes ask only for definitions."""
+        return self._sim.core.handle(message)
 
     def read(self, query: str, /, **params: Json) -> list[Json]:
         if query == "previous_run":  # From memory, since storing the facts first would take far longer.
             ended = (run for run in reversed(self.runs[params["subject"]]) if not run.active)
             return [_summary(run) for run in ended if params["status"] in (None, run.state.status)][:1]
         self._sim.fold()
-        return self._sim.read(query, **params)
+        return self._sim.store.read(query, **params)
 
     def mark(self, job: int, durably: bool) -> int:
         return 0

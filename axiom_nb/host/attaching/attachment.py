@@ -11,15 +11,18 @@ from axiom_nb.host.attaching.replies import unpacked
 from axiom_nb.host.endpoint import Lost, Mailbox, Request
 from axiom_nb.model.errors import HomeError, HomeLost
 from axiom_nb.model.home import Home
+from axiom_nb.protocol.host_requests import Ping
+from axiom_nb.protocol.link import ignore
+from axiom_nb.protocol.to_workers import decode_for_worker
 
-# A host that says nothing for this long, although asked, is suspended or stuck.
-PATIENCE_S = 20
-_GREETING_PATIENCE_S = 2
+# A host that does not answer a ping for this long is suspended or stuck.
+TIMEOUT_S = 20
+_GREETING_TIMEOUT_S = 2
 
 
 def silent(host: Address) -> HomeError:
     return HomeError(
-        f"The home's host, {host}, has not answered for {PATIENCE_S} s: it is suspended, or stuck in a call "
+        f"The home's host, {host}, has not answered for {TIMEOUT_S} s: it is suspended, or stuck in a call "
         "that holds Python up. Resume it, or end it and another process takes over. What it was already "
         "sent may still be carried out."
     )
@@ -34,10 +37,10 @@ class Attachment:
         self._numbers: dict[Request, int] = {}
         self._count = 0
         self._pinged_at: float | None = None
-        self._channel = Channel(socket.create_connection((LOOPBACK, address.port), _GREETING_PATIENCE_S))
+        self._channel = Channel(socket.create_connection((LOOPBACK, address.port), _GREETING_TIMEOUT_S))
         try:
             self._channel.greet(address.token)
-            if self._channel.greeting(_GREETING_PATIENCE_S) != address.countersign.encode():
+            if self._channel.greeting(_GREETING_TIMEOUT_S) != address.countersign.encode():
                 raise ConnectionRefusedError
             if address.protocol != PROTOCOL:
                 raise HomeError(
@@ -52,9 +55,7 @@ class Attachment:
     def send(self, request: Request, mailbox: Mailbox) -> None:
         self._count += 1
         self._requests[self._count], self._numbers[request] = request, self._count
-        self._channel.send(
-            "request", self._count, request.name, request.args, request.receipt, request.resent
-        )
+        self._channel.send("request", self._count, request.message, request.receipt, request.resent)
 
     def abandon(self, request: Request) -> None:
         if number := self._numbers.pop(request, None):
@@ -64,8 +65,8 @@ class Attachment:
     def check(self) -> None:
         if (pinged_at := self._pinged_at) is None:
             self._pinged_at = time.monotonic()
-            self.send(Request("ping", {}, lambda _: None), self._mailbox)
-        elif time.monotonic() - pinged_at > PATIENCE_S:
+            self.send(Request(Ping(), respond=ignore), self._mailbox)
+        elif time.monotonic() - pinged_at > TIMEOUT_S:
             raise silent(self._address)
 
     def close(self) -> None:
@@ -77,7 +78,7 @@ class Attachment:
             for kind, *content in messages:
                 self._pinged_at = None
                 if kind == "mail":
-                    self._mailbox(content[0])
+                    self._mailbox(decode_for_worker(content[0]))
                 elif kind == "lost":
                     # A process that came by the home's new path has lost only the host.
                     error = HomeLost(content[1]) if content[0] == self._folder else None

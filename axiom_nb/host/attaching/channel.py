@@ -11,6 +11,7 @@ from queue import SimpleQueue
 
 import orjson
 
+from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.values import Json
 from axiom_nb.platform import forks
 
@@ -46,7 +47,7 @@ class Channel:
         try:
             with suppress(OSError):
                 for line in self._lines:
-                    if line.endswith(b"\n"):  # Otherwise the peer died in mid-sentence.
+                    if line.endswith(b"\n"):  # Otherwise the peer died halfway through the line.
                         yield from self._parsed(line)
         finally:
             self.hang_up()
@@ -78,7 +79,7 @@ class Channel:
 
     def _send(self, batch: list[Json]) -> None:
         line = [(_WITH_BYTES, len(m[-1]), *m[:-1]) if type(m[-1]) is bytes else m for m in batch]
-        self._socket.sendall(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+        self._socket.sendall(as_journalled(line) + b"\n")
         for message in batch:
             if type(message[-1]) is bytes:
                 self._socket.sendall(message[-1])

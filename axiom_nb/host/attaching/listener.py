@@ -12,11 +12,13 @@ from axiom_nb.host.attaching import address
 from axiom_nb.host.attaching.channel import Channel
 from axiom_nb.host.attaching.replies import packed
 from axiom_nb.host.endpoint import Endpoint, Mailbox, Request
+from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
-from axiom_nb.model.values import Json
+from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.platform import forks
+from axiom_nb.protocol.messages import decode
 
-_GREETING_PATIENCE_S, _DISMISSAL_S = 30, 1
+_GREETING_TIMEOUT_S, _DISMISSAL_S = 30, 1
 
 
 class Listener:
@@ -31,9 +33,7 @@ class Listener:
         self._thread = threading.Thread(target=self._accept, name="axiom-listener", daemon=True)
         self._thread.start()
 
-    @property
-    def guests(self) -> int:
-        """How many processes are attached."""
+    def count_attached(self) -> int:
         return len(self._channels)
 
     def renew_address(self) -> address.Address | None:
@@ -75,14 +75,14 @@ class Listener:
                     threading.Thread(
                         target=self._admit, args=[channel], name="axiom-peer", daemon=True
                     ).start()
-                except RuntimeError:  # No thread is to be had. The caller tries again.
+                except RuntimeError:  # No more threads can be started. The caller tries again.
                     self._channels.discard(channel)
                     channel.close()
 
     def _admit(self, channel: Channel) -> None:
         with closing(channel), suppress(OSError):
             try:
-                if hmac.compare_digest(channel.greeting(_GREETING_PATIENCE_S), self._address.token.encode()):
+                if hmac.compare_digest(channel.greeting(_GREETING_TIMEOUT_S), self._address.token.encode()):
                     channel.greet(self._address.countersign)
                     self._serve(channel)
             finally:
@@ -96,12 +96,18 @@ class Listener:
             if requests.pop(id, None) and not self._closing:  # When closing, the next host gets it again.
                 channel.send("reply", id, *packed(reply))
 
+        def receive(id: int, plain: JsonObject, receipt: str | None, resent: bool) -> None:
+            try:
+                message = decode(plain)
+            except InvalidInput as refusal:
+                return channel.send("reply", id, *packed(refusal))
+            requests[id] = request = Request(message, receipt, resent, respond=partial(respond, id))
+            return self._host.send(request, mailbox)
+
         try:
             for kind, id, *content in channel.messages():
                 if kind == "request":
-                    name, args, receipt, resent = content
-                    request = requests[id] = Request(name, args, partial(respond, id), receipt, resent)
-                    self._host.send(request, mailbox)
+                    receive(id, *content)
                 elif abandoned := requests.pop(id, None):
                     self._host.abandon(abandoned)
         finally:

@@ -6,9 +6,9 @@ from pathlib import Path
 from secrets import token_hex
 
 from axiom_nb.engine.core import Core
-from axiom_nb.host.between import between_commits
+from axiom_nb.host.between import ask_core
 from axiom_nb.host.clock import Clock
-from axiom_nb.host.writer.loop import Writer
+from axiom_nb.host.writer.loop import Maintenance, Writer
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
@@ -20,7 +20,7 @@ _log = logging.getLogger("axiom_nb")
 
 _EVERY_S = 3600
 _DAY_US = 86_400 * SECOND_US
-_DOOMED = ".removed-"
+_TO_REMOVE = ".removed-"
 
 
 class Sweeper:
@@ -29,16 +29,16 @@ class Sweeper:
         self._due_at = 0
         self._is_due = False
         self._wake, self._closing = threading.Event(), StopFlag()
-        writer.probe(self._look_at_the_time)
+        writer.probe(self._check_if_due)
         threading.Thread(target=self._run, name="axiom-sweeper", daemon=True).start()
 
     def close(self) -> None:
         self._closing.set()
         self._wake.set()
 
-    def _look_at_the_time(self, core: Core) -> bool:
-        """After every commit. A process that only reads and writes removes nothing."""
-        if core.now >= self._due_at and core.registry.executing:
+    def _check_if_due(self, core: Core) -> bool:
+        """A probe that stays for good. Nothing is removed unless some process executes."""
+        if core.now >= self._due_at and core.parts.workers.executing:
             self._due_at, self._is_due = core.now + _EVERY_S * SECOND_US, True
             self._wake.set()
         return False
@@ -52,46 +52,45 @@ class Sweeper:
                 if self._is_due and not self._closing.is_set():
                     self._is_due = False
                     self._sweep_attempts()
-                    self._condemn()
-                for folder in self._home.workspaces.glob(f"{_DOOMED}*"):
+                    self._find_idle_workspaces()
+                for folder in self._home.workspaces.glob(f"{_TO_REMOVE}*"):
                     folders.remove(folder)
             except (AxiomError, OSError) as error:
                 if not self._closing.is_set():
                     _log.warning("Axiom NB could not remove idle folders: %s", error)
 
     def _sweep_attempts(self) -> None:
-        """Listed first, so that an attempt which begins meanwhile is not taken for a dead one."""
+        """The folders are listed first, so that an attempt which begins meanwhile keeps its own."""
         if found := [folder for folder in self._home.attempts.glob("*") if folder.name.isdecimal()]:
-            live = between_commits(self._writer, self._closing, _attempts_under_way)
+            live = ask_core(self._writer, self._closing, _attempts_under_way)
             for folder in found:
                 if int(folder.name) not in live:
                     folders.remove(folder)
 
-    def _condemn(self) -> None:
+    def _find_idle_workspaces(self) -> None:
         days = read_settings(self._home)["workspaces"].get("idle_days")
         if days and self._home.workspaces.is_dir():
             since = self._clock._now_us() - round(days * _DAY_US)
             if idle := [f for f in self._home.workspaces.iterdir() if not self._changed(f, since)]:
-                self._writer.probe(lambda core: self._set_aside(core, idle, since))
+                self._writer.maintain(lambda maintenance: self._mark_for_removal(maintenance, idle, since))
 
     def _changed(self, folder: Path, since: int) -> bool:
         # A date far ahead is a wrong one, and would keep the folder for ever.
         latest = self._clock._now_us() + _DAY_US
         return any(since < status.st_mtime_ns // 1000 < latest for _, status in folders.contents(folder))
 
-    def _set_aside(self, core: Core, idle: list[Path], since: int) -> bool:
-        """On the writer's thread, so that no run can start between the check and the move."""
-        core.reader.fold()
-        in_use = set(core.reader.read("subjects_in_use", since=since))
+    def _mark_for_removal(self, maintenance: Maintenance, idle: list[Path], since: int) -> None:
+        """The engine is paused, so that no run can start between the check and the renaming."""
+        maintenance.store.fold()
+        in_use = set(maintenance.store.read("subjects_in_use", since=since))
         for folder in idle:
             try:
                 if folder.name not in in_use and not folder.name.startswith("."):
-                    folder.rename(folder.with_name(_DOOMED + token_hex(8)))
+                    folder.rename(folder.with_name(_TO_REMOVE + token_hex(8)))
             except OSError as error:
                 _log.warning("Axiom NB could not remove an idle workspace: %s", error)
         self._wake.set()
-        return True
 
 
 def _attempts_under_way(core: Core) -> set[int]:
-    return {attempt.n for attempt, _ in core.attempts.under_way()}
+    return {attempt.n for attempt in core.parts.attempts.under_way()}

@@ -1,31 +1,31 @@
-"""Keeps the memory of the core and of DuckDB bounded, between commits."""
+"""Keeps the memory of the core and of DuckDB within bounds. It acts between commits."""
 
 from axiom_nb.engine.core import Core
 from axiom_nb.model.limits import MIB
 from axiom_nb.store import Store
 
-# Past either of these, the core forgets what it can read back.
-_SHED_BYTES, _SHED_RUNS = 64 * MIB, 50_000
-# A fold takes about eight times its bytes, and large rows come faster than the background can fold them.
+# After this many bytes of commits, or with this many runs in memory, the core forgets what it can read back.
+_EVICT_BYTES, _EVICT_RUNS = 64 * MIB, 50_000
+# A fold takes about eight times its bytes in memory, and large rows outpace the background folds.
 _FOLD_BYTES, _LARGE_ROW_BYTES = 24 * MIB, 4096
-# The indexes of this many active runs leave no room under 1 GB for compacting the file.
+# With this many active runs, their indexes leave no room under 1 GB for compacting the file.
 _COMPACT_BELOW_RUNS = 250_000
 
 
 class Footprint:
     def __init__(self) -> None:
-        # What has been committed since the core last shed: its size, and the things that it numbered.
+        # What has been committed since the last eviction.
         self._bytes = self._rows = 0
 
     def committed(self, size: int, rows: int) -> None:
         self._bytes += size
         self._rows += rows
 
-    def should_shed(self, core: Core) -> bool:
-        return self._bytes > _SHED_BYTES or core.cache.loaded_since_shed > _SHED_RUNS
+    def should_evict(self, core: Core) -> bool:
+        return self._bytes > _EVICT_BYTES or core.parts.cache.evictable > _EVICT_RUNS
 
     def evict(self, core: Core, store: Store) -> None:
-        compacts = not self._has_large_rows() and core.cache.count_active() < _COMPACT_BELOW_RUNS
+        compacts = not self._has_large_rows() and core.parts.cache.count_active() < _COMPACT_BELOW_RUNS
         self._bytes = self._rows = 0
         store.allow_compaction(compacts)
         store.fold()
@@ -33,7 +33,7 @@ class Footprint:
         store.drop_cache()
 
     def fold_large_rows(self, store: Store) -> None:
-        """Compacting reads whole groups of rows into memory, however large they are."""
+        """Compaction is turned off, since it reads whole groups of rows into memory, however large."""
         if store.unfolded_bytes > _FOLD_BYTES and self._has_large_rows():
             store.allow_compaction(False)
             store.fold()

@@ -16,7 +16,7 @@ class Projector:
         self._store = store
         self._written = threading.Event()
         self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="axiom-folder", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="axiom-projector", daemon=True)
         self._thread.start()
 
     def written(self) -> None:

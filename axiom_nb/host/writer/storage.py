@@ -25,19 +25,19 @@ class Storage:
         self._pin = self._path and Pin(self._path)
 
     def append(self, n: int, facts: Mapping[str, object]) -> int:
-        """Returns their size. DuckDB can fail after it has committed, so a failure is looked into."""
+        """Returns the size of the facts. After an error, this checks whether DuckDB had committed."""
         try:
             size = self.store.append(n, facts)
         except HomeLost:
             raise
         except Exception as error:
-            if self._holds(n, error):
+            if self._is_stored(n, error):
                 return 0
             if isinstance(error, HomeError):
                 self._has_failed = True
                 raise NotStored(str(error)) from error
             raise
-        self._folder.written()
+        self._projector.written()
         return size
 
     def check(self, thoroughly: bool = False) -> None:
@@ -63,7 +63,7 @@ class Storage:
             if self._pin:
                 self._pin.close()
 
-    def _holds(self, n: int, error: Exception) -> bool:
+    def _is_stored(self, n: int, error: Exception) -> bool:
         with suppress(HomeError):
             if self.store.last_stored() < n:
                 return False
@@ -83,12 +83,12 @@ class Storage:
 
     def _open(self) -> None:
         self.store = Store(self._path)
-        self._folder, self._is_open = Projector(self.store), True
+        self._projector, self._is_open = Projector(self.store), True
         self._has_failed = False
 
     def _close(self) -> None:
         self._is_open = False
         try:
-            self._folder.close()
+            self._projector.close()
         finally:
             self.store.close()

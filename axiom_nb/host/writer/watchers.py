@@ -1,13 +1,12 @@
-"""Callers who wait for something to become true of a home."""
+"""The callers who are waiting for a commit, or for a run to end."""
 
 import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 
+from axiom_nb.host.endpoint import Respond
 from axiom_nb.model.values import Json
 
-Respond = Callable[[Json], None]
-
-# Any commit. The other thing to wait for is a run's id, which stands for its ending or becoming blocked.
+# Stands for any commit. A run's id stands for that run ending or becoming blocked.
 CHANGED = 0
 
 

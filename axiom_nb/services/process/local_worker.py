@@ -35,7 +35,7 @@ class LocalWorker:
         self.announce_capabilities()
 
     def announce_capabilities(self) -> None:
-        self._session.call(UpdateCapabilities(self.worker.id, self.worker.offer()))
+        self._session.call(UpdateCapabilities(self.worker.id, self.worker.capabilities()))
 
     def end(self) -> None:
         acknowledged = False

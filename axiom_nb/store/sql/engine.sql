@@ -29,7 +29,7 @@ SELECT json_array(n, subject, workflow, status = 'waiting')
 FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE ended_at IS NULL;
 
 -- name: open_waits
--- One that has its event is only waiting for its turn to end.
+-- A wait that already has its event is left out. Its timer ends it in a later commit.
 SELECT json_array(
     s.n, s.run, r.subject, json_exists(spec, 'match_key') AND contains(spec->>'match', 'context'),
     spec->>'event_type', spec->>'scope', spec->>'event_key', spec->>'key', spec->'match_key'
@@ -153,7 +153,7 @@ SELECT to_json(coalesce(max(n), 0)) FROM axiom.events WHERE received_at < $insta
 
 -- name: events_of_type
 SELECT to_json(e) FROM axiom.events e
-WHERE type = $type AND n > $after AND n <= $until AND dispatched AND (NOT known OR NOT $strays_only)
+WHERE type = $type AND n > $after AND n <= $until AND dispatched AND (NOT known OR NOT $unknown_only)
 ORDER BY n;
 
 -- name: events_of_refs

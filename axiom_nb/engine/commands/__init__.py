@@ -1,0 +1,1 @@
+"""The handlers of the commands and queries that concern several of the packages below."""

@@ -1,0 +1,1 @@
+"""Chooses workers, and gives them jobs and activations."""

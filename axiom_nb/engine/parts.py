@@ -1,0 +1,180 @@
+"""Builds the parts of the engine, lowest first. Each is given only the parts that it uses."""
+
+from collections.abc import Callable
+
+from axiom_nb.engine.batch import Batch
+from axiom_nb.engine.catalog import Catalog
+from axiom_nb.engine.commands.definitions import DefinitionCommands
+from axiom_nb.engine.commands.delays import Delays
+from axiom_nb.engine.commands.runs import RunCommands
+from axiom_nb.engine.commands.workers import WorkerCommands
+from axiom_nb.engine.dispatch.activations import Activations
+from axiom_nb.engine.dispatch.attempts import Attempts
+from axiom_nb.engine.dispatch.quarantine import Quarantine
+from axiom_nb.engine.dispatch.rates import Rates
+from axiom_nb.engine.dispatch.runners import Runners
+from axiom_nb.engine.dispatch.workers import Workers
+from axiom_nb.engine.events.cursors import Cursors
+from axiom_nb.engine.events.ledger import Ledger
+from axiom_nb.engine.events.log import EventLog
+from axiom_nb.engine.events.routing import Routing
+from axiom_nb.engine.events.starts import Starts
+from axiom_nb.engine.events.subscriptions import Subscriptions
+from axiom_nb.engine.events.system_events import SystemEvents
+from axiom_nb.engine.people.answers import Answers
+from axiom_nb.engine.people.commands import TaskCommands
+from axiom_nb.engine.people.outbox import Outbox
+from axiom_nb.engine.people.records import TaskRecords
+from axiom_nb.engine.people.tasks import Tasks
+from axiom_nb.engine.people.tokens import Tokens
+from axiom_nb.engine.people.work_results import WorkResults
+from axiom_nb.engine.runs.cache import RunCache
+from axiom_nb.engine.runs.changes import RunChanges
+from axiom_nb.engine.runs.outside_paths import OutsidePaths
+from axiom_nb.engine.runs.runs import Runs
+from axiom_nb.engine.runs.steps import Steps
+from axiom_nb.engine.runs.subjects import Subjects
+from axiom_nb.engine.runs.timers import Timers
+from axiom_nb.engine.runs.warnings import Warnings
+from axiom_nb.engine.schedules.firings import Firings
+from axiom_nb.engine.schedules.schedules import Schedules
+from axiom_nb.engine.schedules.sources import Sources
+from axiom_nb.engine.steps.actions import ActionHandler
+from axiom_nb.engine.steps.gates import Gates
+from axiom_nb.engine.steps.groups import GroupHandler
+from axiom_nb.engine.steps.publish import PublishHandler
+from axiom_nb.engine.steps.reports import Reports
+from axiom_nb.engine.steps.tasks import TaskHandler
+from axiom_nb.engine.steps.timers import TimerHandler
+from axiom_nb.engine.steps.waits import WaitHandler
+from axiom_nb.engine.workflows.forks import Forks
+from axiom_nb.engine.workflows.functions import FunctionDecider
+from axiom_nb.engine.workflows.retries import Retries
+from axiom_nb.model.specs import ActionSpec, GroupSpec, PublishSpec, TaskSpec, TimerSpec, WaitSpec
+
+
+class Parts:
+    def __init__(self, batch: Batch) -> None:
+        self.catalog = catalog = Catalog(batch)
+
+        # runs/
+        self.cache = cache = RunCache(batch)
+        changes = RunChanges(batch)
+        self.timers = timers = Timers(batch, cache)
+        self.steps = steps = Steps(batch, changes, timers)
+        self.subjects = subjects = Subjects(batch, cache)
+        self.runs = runs = Runs(batch, catalog.workflows, cache, changes, steps, subjects)
+        self.warnings = warnings = Warnings(batch, cache, changes)
+        outside_paths = OutsidePaths(batch, warnings)
+
+        # dispatch/
+        runners = Runners(batch)
+        quarantine = Quarantine(batch, catalog, runners)
+        self.workers = workers = Workers(batch, runners, quarantine)
+        self.rates = rates = Rates(batch, catalog.actions)
+        self.attempts = attempts = Attempts(batch, catalog, workers, quarantine, rates)
+        self.activations = activations = Activations(
+            batch, catalog.workflows, workers, quarantine, changes, outside_paths
+        )
+
+        # events/
+        log, ledger = EventLog(batch, cache), Ledger(batch)
+        subscriptions = Subscriptions(catalog.subscriptions)
+        starts = Starts(batch, catalog.workflows, cache, runs, log, ledger)
+        self.routing = routing = Routing(batch, cache, subjects, log, ledger, subscriptions, starts)
+        system_events = SystemEvents(subscriptions, routing, runs, workers)
+        self.cursors = cursors = Cursors(batch, routing)
+
+        # people/
+        self.task_records = records = TaskRecords(batch, cache)
+        self.outbox = outbox = Outbox(batch, records, changes, workers)
+        self.tasks = tasks = Tasks(batch, records, outbox, steps, timers, system_events)
+        answers = Answers(batch, records, tasks, runs, steps, changes)
+        self.task_commands = TaskCommands(records, tasks, answers)
+        self.work_results = WorkResults(batch, cache, log, ledger, records, outbox, answers)
+        self.tokens = Tokens(batch)
+
+        # steps/
+        task_handler = TaskHandler(batch, tasks, answers)
+        gates = Gates(catalog.actions, steps, tasks)
+        reports = Reports(batch, runs, steps, timers, changes)
+        action_handler = ActionHandler(
+            batch, catalog.actions, steps, timers, attempts, quarantine, answers, gates, task_handler,
+            reports, warnings, outside_paths,
+        )  # fmt: skip
+        wait_handler = WaitHandler(batch, cache, changes, runs, steps, routing, log, ledger)
+        steps.register(ActionSpec, action_handler)
+        steps.register(TaskSpec, task_handler)
+        steps.register(WaitSpec, wait_handler)
+        steps.register(TimerSpec, TimerHandler(steps, changes))
+        steps.register(GroupSpec, GroupHandler(steps))
+        steps.register(PublishSpec, PublishHandler(batch, steps, routing))
+
+        # workflows/
+        self.functions = functions = FunctionDecider(
+            batch, catalog.workflows, cache, changes, runs, steps, activations, workers, quarantine, warnings
+        )
+        self.retries = retries = Retries(
+            batch, cache, changes, runs, steps, functions, reports, attempts, workers
+        )
+        self.forks = Forks(batch, catalog.workflows, cache, changes, runs, steps, log, warnings)
+
+        # schedules/
+        self.firings = firings = Firings(batch, catalog, attempts, system_events, warnings, outside_paths)
+        self.sources = sources = Sources(batch, catalog.sources, firings, cursors, workers)
+        self.schedules = schedules = Schedules(batch, catalog, firings, sources, runs, cache, workers)
+
+        # commands/
+        self.definition_commands = DefinitionCommands(batch, catalog, workers, quarantine, sources)
+        self.run_commands = RunCommands(batch, catalog.workflows, cache, runs, log, ledger)
+        self.worker_commands = WorkerCommands(batch, workers, attempts, activations, quarantine, functions)
+        self.delays = Delays(batch, cache, workers, attempts, activations, functions, warnings)
+
+        # The core calls the functions of each list in order. A part with timers is in the first two lists.
+        self.next_due: list[Callable[[], int | None]] = [
+            timers.next_due,
+            rates.next_due,
+            firings.next_due,
+            schedules.next_due,
+            sources.next_due,
+            outbox.next_due,
+        ]
+        self.fire_due: list[Callable[[], None]] = [
+            steps.fire_due,
+            rates.fire_due,
+            firings.fire_due,
+            schedules.fire_due,
+        ]
+        # After the commands of a batch.
+        self.hand_out: list[Callable[[], None]] = [
+            schedules.fire_backlogs,
+            sources.poll_due,
+            batch.run_deferred,
+            attempts.assign,
+            activations.assign,
+            outbox.assign,
+            runs.update_statuses,
+        ]
+        self.before_commit: list[Callable[[], None]] = [wait_handler.end_batch, changes.write_contexts]
+        self.in_progress: list[Callable[[], object]] = [
+            activations.backlog,
+            attempts.in_progress,
+            workers.are_expected,
+            outbox.in_progress,
+        ]
+        self.evict: list[Callable[[], None]] = [
+            cache.evict,
+            runs.evict,
+            subjects.evict,
+            log.evict,
+            firings.evict,
+            retries.evict,
+        ]
+
+    def recover(self) -> None:
+        """Queues again the work that was in progress when the last commit was made."""
+        for run in self.cache.recover():
+            self.steps.recover(run)
+            self.functions.recover(run)
+            self.outbox.recover(run)
+        self.firings.recover()

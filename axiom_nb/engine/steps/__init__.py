@@ -1,0 +1,1 @@
+"""One handler for each kind of step, and what those handlers need."""

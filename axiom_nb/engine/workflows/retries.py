@@ -1,0 +1,82 @@
+"""Resumes a failed or blocked run, and moves a run to the newest revision of its workflow."""
+
+from axiom_nb.engine.batch import Batch
+from axiom_nb.engine.dispatch.attempts import Attempts
+from axiom_nb.engine.dispatch.workers import Workers
+from axiom_nb.engine.runs.cache import RunCache
+from axiom_nb.engine.runs.changes import RunChanges
+from axiom_nb.engine.runs.retry_notes import prepare_retry
+from axiom_nb.engine.runs.runs import Runs
+from axiom_nb.engine.runs.steps import Steps
+from axiom_nb.engine.steps.reports import Reports
+from axiom_nb.engine.workflows.functions import FunctionDecider
+from axiom_nb.model import remedies
+from axiom_nb.model.errors import Conflict
+from axiom_nb.model.runs import Run
+from axiom_nb.model.steps import Step, sends_report
+from axiom_nb.protocol.commands import RetryRun, UpgradeRun
+
+
+class Retries:
+    def __init__(
+        self,
+        batch: Batch,
+        cache: RunCache,
+        changes: RunChanges,
+        runs: Runs,
+        steps: Steps,
+        functions: FunctionDecider,
+        reports: Reports,
+        attempts: Attempts,
+        workers: Workers,
+    ) -> None:
+        self._batch, self._cache, self._changes, self._runs, self._steps = batch, cache, changes, runs, steps
+        self._functions, self._reports, self._attempts, self._workers = functions, reports, attempts, workers
+        # The steps of each retried run that must first send its reports, until the reader can see them.
+        self._histories: dict[int, list[Step]] = {}
+        reports.resent.connect(self._resume)
+
+    def retry(self, command: RetryRun) -> None:
+        self._batch.require_short_chain(f"Retrying the run {command.id}", command.depth)
+        run = self._cache.require(command.id)
+        if run.state.status == "blocked":
+            return self._retry_blocked(run, command.upgrade)
+        if run.state.status != "failed":
+            raise Conflict(
+                f"The run {command.id} is {run.state.status}, and only a failed run can be retried."
+            )
+        self._runs.require_no_active_run(run.start.subject, run.start.workflow)
+        if command.upgrade:
+            self._runs.require_upgradable(run, [])
+            self._runs.move_to_newest(run)
+        run.state.status, run.state.failure_reason, run.state.ended_at = "running", None, None
+        run.state.depth = command.depth
+        self._changes.save(run)
+        self._cache.activate(run)
+        self._histories[run.start.n] = self._steps.history(run)
+        return None if self._reports.send_again(run) else self._resume(run)
+
+    def upgrade(self, command: UpgradeRun) -> None:
+        run = self._cache.require(command.id)
+        if not run.active:
+            raise Conflict(f"The run {command.id} has {run.state.status}. {remedies.RETRY_FAILED_ON_NEWEST}")
+        self._runs.require_upgradable(run, list(run.steps.values()))
+        self._runs.move_to_newest(run)
+        self._functions.recover(run)
+
+    def evict(self) -> None:
+        self._histories.clear()
+
+    def _resume(self, run: Run) -> None:
+        """Has the decider go on from where the run failed."""
+        history = self._histories.pop(run.start.n, None) or self._steps.history(run)
+        unfinished = prepare_retry(self._changes, run, [step for step in history if not sends_report(step)])
+        self._runs.decide(run, self._runs.decider_of(run).retry, unfinished)
+
+    def _retry_blocked(self, run: Run, upgrade: bool) -> None:
+        """What the run lacked, such as a stored file, may be back."""
+        if upgrade:
+            self.upgrade(UpgradeRun(run.start.id))
+        self._functions.recover(run)
+        self._attempts.retry_blocked()
+        self._workers.reconsider()
