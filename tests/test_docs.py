@@ -18,8 +18,12 @@ from tests.examples import examples, run_examples, sessions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-# These need a mail server or an installed package, so the tests of their features run them.
-RUN_ELSEWHERE = [ROOT / "docs/how-to/mail-a-notebook-every-morning.md", ROOT / "docs/extending.md"]
+# These need a mail server, an installed package or pytest, so the tests of their features run them.
+RUN_ELSEWHERE = [
+    ROOT / "docs/how-to/mail-a-notebook-every-morning.md",
+    ROOT / "docs/extending.md",
+    ROOT / "docs/how-to/test-a-workflow.md",
+]
 WITH_EXAMPLES = [page for page in PAGES if examples(page.read_text()) and page not in RUN_ELSEWHERE]
 
 

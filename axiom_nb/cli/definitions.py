@@ -9,7 +9,7 @@ import typer
 
 import axiom_nb
 from axiom_nb.cli.app import HomeOption, JsonOption, app, existing, opened
-from axiom_nb.cli.printing import print_json, print_rows, say
+from axiom_nb.cli.printing import note, print_json, print_rows, say
 from axiom_nb.model.definitions import KINDS, Kind
 
 Name = Annotated[str, typer.Argument(help="The definition's name.")]
@@ -18,14 +18,21 @@ KindOption = Annotated[str | None, typer.Option("--kind", help=f"Only this kind:
 
 @app.command()
 def apply(
-    paths: Annotated[list[Path], typer.Argument(help="JSON files, and folders of them.")],
+    paths: Annotated[
+        list[Path], typer.Argument(help="JSON files, folders of them, Python files and notebooks.")
+    ],
     replace: Annotated[bool, typer.Option("--replace", help="Replace what was defined elsewhere.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Remove what has left the files.")] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Define what the files hold: all of it, or none."""
-    with opened(home) as ax:
-        print_rows(ax.apply(*paths, replace=replace), as_json, "The files define nothing.")
+    """Define what the files hold: all of it, or none. Python files and notebooks are run."""
+    with existing(home) if dry_run else opened(home) as ax:
+        applied = ax.apply(*paths, replace=replace, dry_run=dry_run, prune=prune)
+    print_rows(applied, as_json, "The files define nothing.")
+    if dry_run:
+        note("Nothing was changed, since this is a dry run.")
 
 
 @app.command()

@@ -4,6 +4,7 @@ import atexit
 import os
 import threading
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,12 +20,17 @@ from axiom_nb.platform import interrupts
 from axiom_nb.protocol.work import JOB_VARIABLE
 from axiom_nb.services import homes, origins
 from axiom_nb.services.definitions import entries
+from axiom_nb.stored_code.restoring import home_being_restored
 
 if TYPE_CHECKING:
     from axiom_nb.host.clock import Clock
 
 _handles: dict[Path, Axiom] = {}
 _lock = threading.RLock()
+
+Redirection = Callable[[], Axiom | None]
+# If this gives a home, `open` returns that whatever it is asked for. The pytest plugin and `apply` set it.
+_redirection: Redirection | None = None
 
 
 def open(
@@ -43,8 +49,14 @@ def open(
     """
     if values is not None:
         entries.values_mode(values)
+    if _redirection and (substitute := _redirection()):
+        substitute._services.values.mode = values or substitute._services.values.mode
+        return substitute
     if home is None and on_dask_worker():
         raise Conflict("An action on a Dask worker cannot open the home. Return what the run should act on.")
+    # A module that is imported to run one of its functions belongs to the home that runs the function.
+    if home is None and (restoring := home_being_restored()) in _handles:
+        home = restoring
     with _lock, interrupts.deferred():
         _close_stale()
         known, in_job = None, JOB_VARIABLE in os.environ
@@ -65,6 +77,13 @@ def open(
     if not (in_job or services.home.in_memory or (known and not executes)):
         origins.warn(filter(None, [disk_warning(ax.home), *services.upkeep.opening_warnings(executes)]))
     return ax
+
+
+def redirect(redirection: Redirection | None) -> Redirection | None:
+    """Returns the redirection that this one replaces."""
+    global _redirection
+    earlier, _redirection = _redirection, redirection
+    return earlier
 
 
 def _close_stale() -> None:

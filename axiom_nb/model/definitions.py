@@ -9,6 +9,7 @@ import orjson
 from axiom_nb.model.values import Json, JsonObject
 
 Kind = Literal["workflow", "action", "toolset", "subscription", "schedule", "source"]
+DefinitionKey = tuple[Kind, str]
 FiringOutcome = Literal["started", "completed", "failed", "skipped", "missed"]
 
 KINDS: tuple[Kind, ...] = ("workflow", "action", "toolset", "subscription", "schedule", "source")

@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 
 from msgspec import Struct, field
 
-from axiom_nb.model.definitions import Kind
+from axiom_nb.model.definitions import DefinitionKey, Kind
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.people.tokens import StoredToken, TokenRole
 from axiom_nb.model.runs import RunStart
@@ -118,14 +118,19 @@ class NewRevisions(Struct):
     # One for each entry.
     revisions: list[int]
     warnings: list[str]
+    # Those that the command named, and the subscriptions of workflows that no longer have `on=`.
+    removed: list[DefinitionKey] = field(default_factory=list)
 
 
 class Define(Command[NewRevisions]):
-    """Stores all of the entries, or none."""
+    """Stores all of the entries and makes all of the removals, or does nothing."""
 
     entries: list[Entry]
     origin: str | None = None
     replace: bool = False
+    remove: list[DefinitionKey] = field(default_factory=list)
+    # Makes the checks and gives the reply, but changes nothing.
+    dry_run: bool = False
 
 
 class SetPaused(Command[None]):

@@ -37,16 +37,16 @@ class _Once:
 
 
 _runs: dict[object, _Once] = {}
-_restoring = ContextVar("restoring", default=False)
+_restoring: ContextVar["_Restoration | None"] = ContextVar("restoring", default=None)
 
 
 def restore(source: StoredSource, resolve: Resolve) -> Callable[..., Any]:
     """Each call makes a new module that is never freed, so keep the function that it returns."""
     if not source["available"]:
         raise AxiomError(source["why_not"])
-    token = _restoring.set(True)
+    token = _restoring.set(restoration := _Restoration(source, resolve))
     try:
-        return _Restoration(source, resolve).rebuild(source, {})[0]
+        return restoration.rebuild(source, {})[0]
     except AxiomError:
         raise
     except ImportError as error:
@@ -64,7 +64,12 @@ def restore(source: StoredSource, resolve: Resolve) -> Callable[..., Any]:
 
 
 def is_restoring() -> bool:
-    return _restoring.get()
+    return _restoring.get() is not None
+
+
+def home_being_restored() -> Path | None:
+    """The folder of the home whose function the caller is rebuilding, if it is."""
+    return restoration._home if (restoration := _restoring.get()) else None
 
 
 def restore_in_child(name: str, source: StoredSource, resolve: Resolve) -> None:

@@ -26,9 +26,20 @@ class DefinitionMethods(Methods):
             entries.graph(*read_document(workflow, limits), limits), replace
         )
 
-    def apply(self, *paths: str | os.PathLike[str], replace: bool = False) -> Table[Applied]:
-        """Defines all that these JSON files or folders hold, or nothing if any of it is wrong."""
-        return Table(self._services.definition_files.apply(paths, replace))
+    def apply(
+        self,
+        *paths: str | os.PathLike[str],
+        replace: bool = False,
+        dry_run: bool = False,
+        prune: bool = False,
+    ) -> Table[Applied]:
+        """Defines all that these files hold, or nothing if any of it is wrong.
+
+        A folder stands for its JSON files. A Python file or a notebook is run, in a dry run too.
+        `prune` also removes what came from these places and is no longer there.
+        """
+        files = self._services.definition_files
+        return Table(files.apply(paths, replace=replace, dry_run=dry_run, prune=prune))
 
     def subscribe(
         self,

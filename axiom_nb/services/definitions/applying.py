@@ -1,4 +1,4 @@
-"""Defines everything that a set of JSON files holds, or nothing if any of it is wrong."""
+"""Defines everything that a set of files holds, or nothing if any of it is wrong."""
 
 import os
 import re
@@ -11,12 +11,13 @@ from axiom_nb.model.definitions import Definition
 from axiom_nb.model.errors import InvalidInput, require_path, unknown
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.protocol.commands import Entry
+from axiom_nb.protocol.commands import Define, Entry
 from axiom_nb.services import origins
 from axiom_nb.services.definitions import action_types, entries
 from axiom_nb.services.definitions.catalog import Defined, Definitions
 from axiom_nb.services.definitions.documents import read_document
 from axiom_nb.services.definitions.schedules import Schedules, ScheduleSettings
+from axiom_nb.services.definitions.scripts import entries_of_script, is_script
 from axiom_nb.services.definitions.sources import Sources
 
 _FAULTS_SHOWN = 20
@@ -24,7 +25,7 @@ _OTHER_NAMES = {"workflow_definition_name": "workflow", "workflow_definition_id"
 
 
 class Applied(Defined):
-    change: Literal["created", "updated", "unchanged"]
+    change: Literal["created", "updated", "unchanged", "removed"]
     file: str
 
 
@@ -32,34 +33,52 @@ class DefinitionFiles:
     def __init__(self, home: Home, definitions: Definitions, schedules: Schedules, sources: Sources) -> None:
         self._home, self._definitions, self._schedules, self._sources = home, definitions, schedules, sources
 
-    def apply(self, paths: Iterable[object], replace: bool) -> list[Applied]:
+    def apply(self, paths: Iterable[object], *, replace: bool, dry_run: bool, prune: bool) -> list[Applied]:
         places = [require_path(path).resolve() for path in paths]
+        files = list(dict.fromkeys(file for place in places for file in _files(place)))
+        found = self._read(files, dry_run)
         known = {(each.kind, each.name): each for each in self._definitions.current()}
-        found, faults = list[Entry](), list[str]()
-        for file in dict.fromkeys(file for place in places for file in _files(place)):
-            try:
-                found += self._entries_of(file)
-            except InvalidInput as error:
-                faults.append(str(error) if str(error).startswith(str(file)) else f"{file}: {error}")
-        if faults := faults or [*_repeats(found), *_unknown_workflows(found, known.values())]:
-            more = [f"And {len(faults) - _FAULTS_SHOWN:,} more."] if faults[_FAULTS_SHOWN:] else []
-            raise InvalidInput("\n".join(["Nothing was applied.", *faults[:_FAULTS_SHOWN], *more]))
-        ours = {key: each for key, each in known.items() if _came_from(each, places)}
+        ours = {key: file for key, each in known.items() if (file := _applied_from(each, files))}
         for each in found:
             # A definition may have moved from one of these files to another.
             each["replace"] = ours.pop((each["kind"], each["name"]), None) is not None
-        defined = self._definitions.store(found, None, replace)
-        origins.warn(
-            f"The {each.kind} {each.name!r} is no longer in {each.file}, but stays until you remove it."
-            for each in ours.values()
-            if any(Path(each.file or "").is_relative_to(place) for place in places)
-        )
-        return [
-            Applied(**new, change=_change(known.get((new.kind, new.name)), new), file=each["file"])
-            for new, each in zip(defined, found, strict=True)
-        ]
+        left = [key for key, file in ours.items() if any(map(file.is_relative_to, places))]
+        remove = left if prune else []
+        staying = [each for key, each in known.items() if key not in remove]
+        _refuse([*_repeats(found), *_unknown_workflows(found, staying)])
 
-    def _entries_of(self, path: Path) -> list[Entry]:
+        reply = self._definitions.commit(Define(found, None, bool(replace), remove, bool(dry_run)))
+        origins.warn(
+            f"The {kind} {name!r} is no longer in {ours[kind, name]}, but stays until you remove or prune it."
+            for kind, name in left
+            if (kind, name) not in reply.removed
+        )
+        applied = [
+            _applied(each, revision, known.get((each["kind"], each["name"])))
+            for each, revision in zip(found, reply.revisions, strict=True)
+        ]
+        return applied + [_removed(known[key]) for key in reply.removed if key in known]
+
+    def _read(self, files: list[Path], dry_run: bool) -> list[Entry]:
+        found, faults = list[Entry](), list[str]()
+        scripts = list(filter(is_script, files))
+        for file in files:
+            try:
+                found += self._of_script(file, scripts, dry_run) if file in scripts else self._of_json(file)
+            except InvalidInput as error:
+                faults.append(str(error) if str(error).startswith(str(file)) else f"{file}: {error}")
+        _refuse(faults)
+        return found
+
+    def _of_script(self, file: Path, scripts: list[Path], dry_run: bool) -> list[Entry]:
+        found = entries_of_script(file, [other for other in scripts if other != file], self._home, dry_run)
+        # To the script's scratch home every source is new, but one that this home has keeps its cursor.
+        for each in found:
+            if each["kind"] == "source" and not self._sources.starts_afresh(each):
+                each.pop("cursor", None)
+        return found
+
+    def _of_json(self, path: Path) -> list[Entry]:
         content, _ = read_document(path, self._home.limits)
         return [self._entry(each, path) for each in (content if isinstance(content, list) else [content])]
 
@@ -138,12 +157,27 @@ def _unknown_workflows(found: list[Entry], defined: Iterable[Definition]) -> Ite
             yield f"{each['file']}: {unknown('workflow', name, names, 'Apply its file too.')}"
 
 
-def _came_from(definition: Definition, places: list[Path]) -> bool:
-    """Whether the definition was applied from one of these places, or from a file that is gone."""
-    if definition.origin or not definition.file:
-        return False
-    return not (file := Path(definition.file)).exists() or any(map(file.is_relative_to, places))
+def _refuse(faults: list[str]) -> None:
+    if faults:
+        more = [f"And {len(faults) - _FAULTS_SHOWN:,} more."] if faults[_FAULTS_SHOWN:] else []
+        raise InvalidInput("\n".join(["Nothing was applied.", *faults[:_FAULTS_SHOWN], *more]))
 
 
-def _change(old: Definition | None, new: Defined) -> str:
-    return "created" if old is None else "unchanged" if old.revision == new.revision else "updated"
+def _applied_from(definition: Definition, files: list[Path]) -> Path | None:
+    """The file that the definition came from, if that is one of these or is gone."""
+    if definition.origin:  # A script may have been run by hand.
+        return Path(definition.origin) if Path(definition.origin) in files else None
+    file = Path(definition.file) if definition.file else None
+    return file if file and (file in files or not file.exists()) else None
+
+
+def _applied(new: Entry, revision: int, old: Definition | None) -> Applied:
+    is_switched = old is not None and new.get("enabled") == old.paused
+    is_same = old is not None and old.revision == revision and not is_switched
+    change = "created" if old is None else "unchanged" if is_same else "updated"
+    return Applied(kind=new["kind"], name=new["name"], revision=revision, change=change, file=new["file"])
+
+
+def _removed(old: Definition) -> Applied:
+    file = old.file or old.origin
+    return Applied(kind=old.kind, name=old.name, revision=old.revision, change="removed", file=file)

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
+import msgspec
+
 from axiom_nb.actions.library import Library
 from axiom_nb.actions.notebook import differs_from_file, read_notebook
 from axiom_nb.model.data.records import Record
@@ -12,7 +14,7 @@ from axiom_nb.model.definitions import KINDS, Definition, Kind, is_function
 from axiom_nb.model.errors import DefinitionConflict, InvalidInput, require_choice, require_text, unknown
 from axiom_nb.model.times import to_datetime
 from axiom_nb.model.values import JsonObject
-from axiom_nb.protocol.commands import Define, Entry, RemoveDefinition, SetPaused
+from axiom_nb.protocol.commands import Define, Entry, NewRevisions, RemoveDefinition, SetPaused
 from axiom_nb.protocol.queries import GetDefinition, GetWorkflowId, ListDefinitions, NewestRevision
 from axiom_nb.services import origins
 from axiom_nb.services.connection import Connection
@@ -57,25 +59,29 @@ class Definitions:
 
     def store(self, new: list[Entry], origin: str | None, replace: bool) -> list[Defined]:
         """Stores all the definitions or none."""
-        for each in new:
+        reply = self.commit(Define(new, origin, bool(replace)))
+        return [
+            Defined(kind=each["kind"], name=each["name"], revision=revision)
+            for each, revision in zip(new, reply.revisions, strict=True)
+        ]
+
+    def commit(self, command: Define) -> NewRevisions:
+        for each in (new := command.entries):
             if each["kind"] == "action":
                 action_types.check_budget(each["content"], self._home)
                 check_addresses(each["content"], self._home)
         # `Connection.send` would first store this process's functions, which is done by this very method.
         send = self._connection.session.call
         try:
-            reply = send(Define(new, origin, bool(replace)))
+            reply = send(command)
         except DefinitionConflict as conflict:
             # A notebook that has been renamed or deleted no longer owns its definitions.
             is_owned = any(place[0] != "/" or os.path.exists(place) for place in conflict.places)
             if is_owned or len({each["name"] for each in new}) > 1:
                 raise
-            reply = send(Define(new, origin, replace=True))
+            reply = send(msgspec.structs.replace(command, replace=True))
         origins.warn([*reply.warnings, *misspelt_event_types(new, self._connection)])
-        return [
-            Defined(kind=each["kind"], name=each["name"], revision=revision)
-            for each, revision in zip(new, reply.revisions, strict=True)
-        ]
+        return reply
 
     def set_paused(self, name: object, kind: Kind | None, paused: bool) -> None:
         self._connection.send(SetPaused(_checked_name(name, kind), kind, paused))

@@ -59,10 +59,14 @@ class Sources:
         source = entries.entry("source", type if name is None else name, content, file, enabled=enabled)
         for secret in {content["secret"], content["webhook_secret"]} - {None, *secrets.names(self._home)}:
             origins.warn([f"The source {source['name']!r} fails until ax.secrets.set({secret!r}, ...)."])
-        old = self._definitions.newest("source", source["name"])
-        if old is None or _needs_new_cursor(old.content, content):
+        if self.starts_afresh(source):
             source["cursor"] = self._first_cursor(source["name"], content)
         return source
+
+    def starts_afresh(self, source: Entry) -> bool:
+        """Whether storing the entry should give the source a new cursor."""
+        old = self._definitions.newest("source", source["name"])
+        return old is None or _needs_new_cursor(old.content, source["content"])
 
     def statuses(self) -> list[SourceStatus]:
         query = f"SELECT {', '.join(SourceStatus.__annotations__)} FROM sources ORDER BY name"
