@@ -12,6 +12,8 @@ class MailServer:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.messages = []
+        # For each message, whom it was delivered to.
+        self.envelopes = []
         # Addresses that it has no mailbox for.
         self.unknown = set()
         self._controller = None
@@ -35,5 +37,6 @@ class MailServer:
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
+        self.envelopes.append(envelope.rcpt_tos)
         self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
         return "250 OK"

@@ -23,6 +23,8 @@ RUN_ELSEWHERE = [
     ROOT / "docs/how-to/mail-a-notebook-every-morning.md",
     ROOT / "docs/extending.md",
     ROOT / "docs/how-to/test-a-workflow.md",
+    ROOT / "docs/how-to/get-told-of-failures.md",
+    ROOT / "docs/operations.md",
 ]
 WITH_EXAMPLES = [page for page in PAGES if examples(page.read_text()) and page not in RUN_ELSEWHERE]
 

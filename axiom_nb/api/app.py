@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from axiom_nb.api import page
+from axiom_nb.api import monitoring, page
 from axiom_nb.api.errors import explain_errors
 from axiom_nb.api.routes import ROUTERS
 from axiom_nb.client import Axiom
@@ -51,10 +51,11 @@ class App(FastAPI):
         self.state.ax = ax
         # A function for each open stream, which ends it.
         self.state.stream_closers = set()
+        self.state.health = monitoring.Health()
         explain_errors(self)
         for router in ROUTERS:
             self.include_router(router, prefix="/api/v1")
-        for router in (page.shell, page.contents):
+        for router in (page.shell, page.contents, monitoring.public, monitoring.metrics, monitoring.page):
             self.include_router(router, include_in_schema=False)
         self.add_middleware(_Middleware)
 

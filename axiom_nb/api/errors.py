@@ -18,6 +18,7 @@ from axiom_nb.model.errors import (
     NotFound,
     SecretUnreadable,
 )
+from axiom_nb.model.remedies import worded
 
 # The first class that matches gives the status. Any other error is the request's fault, and gets 422.
 _STATUSES = {
@@ -89,7 +90,7 @@ def explain_errors(app: FastAPI) -> None:
 
 
 def _response(status: int, error: Error) -> Response:
-    error.message = _shortened(error.message)
+    error.message = _shortened(worded(error.message, "screen"))
     if error.fields:
         error.fields = {_shortened(k): _shortened(v) for k, v in list(error.fields.items())[:_FIELDS]}
     return Response(error.model_dump_json(exclude_unset=True), status, media_type="application/json")

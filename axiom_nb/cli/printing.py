@@ -1,4 +1,8 @@
-"""What commands print. Users' text is never markup, and never reaches the terminal as a control code."""
+"""What commands print.
+
+Users' text never reaches the terminal as markup or as a control code. The remedies in our own messages are
+put in the command line's words, except in JSON and in the results of SQL, which show data as it is stored.
+"""
 
 import re
 import sys
@@ -8,6 +12,8 @@ from datetime import datetime
 
 import orjson
 
+from axiom_nb.model.problems import Problem
+from axiom_nb.model.remedies import worded
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.services.results import Result
 
@@ -15,11 +21,11 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def say(text: object = "") -> None:
-    print(_inert(text), flush=True)
+    print(_inert(worded(str(text), "command")), flush=True)
 
 
 def note(text: object) -> None:
-    print(_inert(text), file=sys.stderr)
+    print(_inert(worded(str(text), "command")), file=sys.stderr)
 
 
 def print_json(value: object) -> None:
@@ -34,7 +40,7 @@ def print_rows(
         print_json(rows)
     elif rows:
         columns = columns or list(rows[0])
-        print_table(columns, [[row[column] for column in columns] for row in rows])
+        print_table(columns, [[_worded(row[column]) for column in columns] for row in rows])
     else:
         say(empty)
 
@@ -46,8 +52,15 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[Json]]) -> None:
     print("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
 
 
+def about_problem(problem: Problem) -> str:
+    """Lines after the first are indented, so that a user's text cannot pass for another entry of a log."""
+    heading = f"{problem.kind} {problem.name!r}, since {problem.since:%Y-%m-%d %H:%M:%SZ}"
+    next_step = [f"`axiom-nb show {problem.run_id}` says more."] if problem.run_id else []
+    return "\n  ".join([heading, *problem.message.splitlines(), *next_step])
+
+
 def records(result: Result, *nested: str) -> list[JsonObject]:
-    """The rows, with those JSON columns parsed."""
+    """The rows, with the columns that are named in `nested` parsed as JSON."""
     return [
         row | {name: row[name] and orjson.loads(row[name]) for name in nested} for row in result.records()
     ]
@@ -65,6 +78,10 @@ def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], No
     ) as bar:
         task = bar.add_task(what, total=total)
         yield lambda done: bar.update(task, completed=done)
+
+
+def _worded(value: Json) -> Json:
+    return worded(value, "command") if isinstance(value, str) else value
 
 
 def _cell(value: Json) -> str:

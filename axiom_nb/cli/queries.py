@@ -1,7 +1,11 @@
 """Commands that look at a home as a whole."""
 
+from typing import Annotated
+
+import typer
+
 from axiom_nb.cli.app import HomeOption, JsonOption, app, existing
-from axiom_nb.cli.printing import print_json, print_table, say
+from axiom_nb.cli.printing import about_problem, print_json, print_table, say
 from axiom_nb.client import services_of
 from axiom_nb.host import presence
 from axiom_nb.host.attaching import address
@@ -16,8 +20,14 @@ _COUNTS = """
 
 
 @app.command()
-def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
-    """Say who hosts and executes, count what the home holds, and show how each source is doing."""
+def status(
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 1 if there is any problem, or no home.")
+    ] = False,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the problems, say who hosts and executes, and count what the home holds."""
     with existing(home) as ax:
         services = services_of(ax)
         host = None if services.connection.is_hosting else address.look_up(services.home)
@@ -26,16 +36,36 @@ def status(home: HomeOption = None, as_json: JsonOption = False) -> None:
         )
         runs = dict(ax.sql("SELECT status, count(*) FROM runs GROUP BY ALL ORDER BY ALL").fetchall())
         [counts] = ax.sql(_COUNTS).records()
-        sources = ax.sources()
+        sources, problems = ax.sources(), ax.problems()
         folder = None if services.home.in_memory else ax.home
     if as_json:
         processes = {"host_pid": host and host.pid, "workers": workers}
-        return print_json({"home": folder, **processes, "runs": runs, **counts, "sources": sources})
-    say(f"Home: {folder or 'none'}\nHost: {host or 'none'}")
-    say(f"Executing: {', '.join(workers) or 'nobody, so steps wait for `axiom-nb serve`'}")
-    say(f"Runs: {', '.join(f'{count:,} {name}' for name, count in runs.items()) or 'none'}")
-    lines = [f"{name.replace('_', ' ').capitalize()}: {count:,}" for name, count in counts.items()]
-    return say("\n".join([*lines, *map(_about_source, sources)]))
+        print_json(
+            {"home": folder, **processes, "runs": runs, **counts, "sources": sources, "problems": problems}
+        )
+    else:
+        say(f"Home: {folder or 'none'}\nHost: {host or 'none'}")
+        say(f"Executing: {', '.join(workers) or 'nobody, so steps wait for `axiom-nb serve`'}")
+        say(f"Runs: {', '.join(f'{count:,} {name}' for name, count in runs.items()) or 'none'}")
+        lines = [f"{name.replace('_', ' ').capitalize()}: {count:,}" for name, count in counts.items()]
+        say("\n".join([*lines, *map(_about_source, sources)]))
+        say(f"Problems: {len(problems) or 'none'}")
+        for problem in problems:
+            say(f"\n{about_problem(problem)}")
+    # A monitor that looks in the wrong folder must not report that all is well.
+    if check and (problems or folder is None):
+        raise typer.Exit(1)
+
+
+@app.command()
+def dismiss(
+    which: Annotated[str, typer.Argument(help="A problem's name, or the id of one failed run.")],
+    home: HomeOption = None,
+) -> None:
+    """Take failures that you have seen off the list of problems."""
+    with existing(home) as ax:
+        ax.dismiss(which)
+        say(f"Dismissed. Problems left: {len(ax.problems()) or 'none'}")
 
 
 @app.command()

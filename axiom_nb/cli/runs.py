@@ -1,14 +1,17 @@
 """Commands about runs."""
 
+from textwrap import indent
 from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
 
 from axiom_nb.cli.app import HomeOption, JsonOption, app, existing, named_values
 from axiom_nb.cli.printing import print_json, print_rows, records, say
 from axiom_nb.client import Axiom, Run, services_of
 from axiom_nb.model.times import to_datetime
 from axiom_nb.model.values import JsonObject
+from axiom_nb.services.operations.diagnoses import diagnose
 from axiom_nb.services.runs import StoredRun
 
 RunId = Annotated[str, typer.Argument(help="The run's id, or the start of it.")]
@@ -74,29 +77,35 @@ def runs(
 
 @app.command()
 def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) -> None:
-    """Show a run, its steps and its warnings."""
+    """Show a run: where it failed, its steps and its warnings."""
     from axiom_nb.widgets.runs.activity import quarantines_of_run
 
     with existing(home) as ax:
-        id = ax.run(run_id).id
+        services = services_of(ax)
+        diagnosis = diagnose(services.connection, services.runs.find(run_id), "command")
+        id = diagnosis.id
         [run] = records(
             ax.sql("SELECT * EXCLUDE n FROM runs WHERE id = ?", [id]), "labels", "inputs", "context"
         )
         steps = records(ax.sql(_STEPS, [id]), "input", "output", "error")
         warnings = ax.sql(_WARNINGS, [id]).fetchall()
-        causes = dict(services_of(ax).runs.delays(id))
+        causes = dict(services.runs.delays(id))
         run["quarantines"] = quarantines_of_run(ax, run)
     for step in steps:
         step["waiting_for"] = causes.get(step.pop("n"))
     if as_json:
         run |= {"warnings": [row[0] for row in warnings], "waiting_for": list(dict.fromkeys(causes.values()))}
-        return print_json(run | {"steps": steps})
+        return print_json(run | {"diagnosis": asdict(diagnosis), "steps": steps})
+    if diagnosis.line and not (diagnosis.reason or "").startswith(diagnosis.line):
+        say(diagnosis.line)
+    if diagnosis.reason:
+        say(f"{diagnosis.reason}\n")
     say(f"{run['title']}\n{id}, revision {run['revision']} of {run['workflow']}: {run['status']}")
     for cause in dict.fromkeys(causes.values()):
         say(f"Waiting for {cause}")
     for sentence in run["quarantines"]:
         say(sentence)
-    say(f"{reason}\n" if (reason := run["failure_reason"] or run["blocked_reason"]) else "")
+    say()
     for step in steps:
         step["status"] = "queued" if step["waiting_for"] else step["status"]
         step["error"] = step["error"] and f"{step['error']['type']}: {step['error']['message']}"
@@ -104,6 +113,12 @@ def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) ->
     for message, step, count in warnings:
         place = f" from {step}" * bool(step) + f" and {count - 1:,} more" * (count > 1)
         say(f"\nWarning{place}: {message}")
+    if diagnosis.traceback:
+        say(f"\n{diagnosis.traceback.strip()}")
+    if diagnosis.log_tail:
+        say(f"\nThe end of the log of {diagnosis.step}:\n{indent(diagnosis.log_tail, '  ')}")
+    if diagnosis.notebook:
+        say(f"\nThe executed copy: {diagnosis.notebook}")
     return None
 
 

@@ -9,6 +9,7 @@ from axiom_nb.client.methods.events import EventMethods
 from axiom_nb.client.methods.functions import FunctionMethods
 from axiom_nb.client.methods.history import HistoryMethods
 from axiom_nb.client.methods.old_names import OldNames
+from axiom_nb.client.methods.operations import OperationsMethods
 from axiom_nb.client.methods.runs import RunMethods
 from axiom_nb.client.methods.upkeep import UpkeepMethods
 from axiom_nb.host import Session
@@ -25,6 +26,7 @@ class Axiom(
     FunctionMethods,
     HistoryMethods,
     OldNames,
+    OperationsMethods,
     RunMethods,
     UpkeepMethods,
 ):

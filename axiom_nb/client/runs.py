@@ -95,6 +95,10 @@ class Run(Live):
         self._services.runs.retry(self._run, upgrade)
         return self
 
+    def dismiss(self) -> None:
+        """Takes a failed run off the list of problems. It stays failed, and can still be retried."""
+        self._services.problems.dismiss_run(self.id)
+
     def upgrade(self) -> Self:
         """Moves an active run to its workflow's newest revision."""
         self._services.runs.upgrade(self.id)

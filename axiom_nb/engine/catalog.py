@@ -9,6 +9,8 @@ from axiom_nb.model import remedies
 from axiom_nb.model.contents import (
     ActionContent,
     Content,
+    HeartbeatContent,
+    NoticeContent,
     ScheduleContent,
     SourceContent,
     SubscriptionContent,
@@ -79,6 +81,8 @@ class Catalog:
         self.subscriptions = self._add("subscription", SubscriptionContent.read)
         self.schedules = self._add("schedule", ScheduleContent.read)
         self.sources = self._add("source", SourceContent.read)
+        self.notices = self._add("notice", NoticeContent.read)
+        self.heartbeats = self._add("heartbeat", HeartbeatContent.read)
         for row, stored in sorted(batch.reader.read("definitions"), key=lambda pair: pair[0]["name"]):
             self[row["kind"]].keep(Definition(**row), stored)
 

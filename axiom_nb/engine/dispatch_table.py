@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from axiom_nb.engine.parts import Parts
-from axiom_nb.protocol import commands, from_workers, queries
+from axiom_nb.protocol import commands, from_workers, notices, queries
 from axiom_nb.protocol.messages import Message
 
 
@@ -57,6 +57,14 @@ def dispatch_table(parts: Parts) -> dict[type[Message[Any]], Callable[..., objec
         commands.RevokeTokens.handled_by(parts.tokens.revoke),
         queries.FindToken.handled_by(lambda query: parts.tokens.find(query.digest)),
         queries.ListTokens.handled_by(lambda _: parts.tokens.valid()),
+        # Notices and problems.
+        notices.MessageAttempted.handled_by(parts.outgoing.message_attempted),
+        notices.MessagesAttempted.handled_by(parts.outgoing.messages_attempted),
+        notices.DropUnsentMessages.handled_by(lambda command: parts.outgoing.drop(command.notice)),
+        notices.HeartbeatAttempted.handled_by(parts.heartbeat.attempted),
+        notices.CheckHealth.handled_by(parts.heartbeat.check_health),
+        notices.Dismiss.handled_by(parts.dismissals.dismiss),
+        notices.DismissLateness.handled_by(parts.deadlines.dismiss),
         # Workers.
         from_workers.Join.handled_by(parts.worker_commands.join),
         from_workers.UpdateCapabilities.handled_by(parts.worker_commands.update_capabilities),

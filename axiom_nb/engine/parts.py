@@ -21,6 +21,12 @@ from axiom_nb.engine.events.routing import Routing
 from axiom_nb.engine.events.starts import Starts
 from axiom_nb.engine.events.subscriptions import Subscriptions
 from axiom_nb.engine.events.system_events import SystemEvents
+from axiom_nb.engine.notices.deadlines import Deadlines
+from axiom_nb.engine.notices.dismissals import Dismissals
+from axiom_nb.engine.notices.heartbeat import Heartbeat
+from axiom_nb.engine.notices.notices import Notices
+from axiom_nb.engine.notices.occurrences import Occurrences
+from axiom_nb.engine.notices.outgoing import Outgoing
 from axiom_nb.engine.people.answers import Answers
 from axiom_nb.engine.people.commands import TaskCommands
 from axiom_nb.engine.people.outbox import Outbox
@@ -124,6 +130,16 @@ class Parts:
         self.sources = sources = Sources(batch, catalog.sources, firings, cursors, workers)
         self.schedules = schedules = Schedules(batch, catalog, firings, sources, runs, cache, workers)
 
+        # notices/
+        self.outgoing = outgoing = Outgoing(batch, catalog.notices, workers, records)
+        notices = Notices(batch, catalog.notices, outgoing)
+        self.deadlines = deadlines = Deadlines(batch, catalog.schedules, firings, workers)
+        occurrences = Occurrences(
+            batch, catalog, notices, cache, runs, workers, tasks, firings, sources, deadlines
+        )
+        self.heartbeat = heartbeat = Heartbeat(batch, catalog.heartbeats, workers)
+        self.dismissals = Dismissals(batch, retries)
+
         # commands/
         self.definition_commands = DefinitionCommands(batch, catalog, workers, quarantine, sources)
         self.run_commands = RunCommands(batch, catalog.workflows, cache, runs, log, ledger)
@@ -138,12 +154,20 @@ class Parts:
             schedules.next_due,
             sources.next_due,
             outbox.next_due,
+            deadlines.next_due,
+            occurrences.next_due,
+            notices.next_due,
+            outgoing.next_due,
+            heartbeat.next_due,
         ]
         self.fire_due: list[Callable[[], None]] = [
             steps.fire_due,
             rates.fire_due,
             firings.fire_due,
             schedules.fire_due,
+            deadlines.fire_due,
+            occurrences.fire_due,
+            notices.fire_due,
         ]
         # After the commands of a batch.
         self.hand_out: list[Callable[[], None]] = [
@@ -154,6 +178,8 @@ class Parts:
             activations.assign,
             outbox.assign,
             runs.update_statuses,
+            outgoing.assign,
+            heartbeat.assign,
         ]
         self.before_commit: list[Callable[[], None]] = [wait_handler.end_batch, changes.write_contexts]
         self.in_progress: list[Callable[[], object]] = [
@@ -161,6 +187,8 @@ class Parts:
             attempts.in_progress,
             workers.are_expected,
             outbox.in_progress,
+            outgoing.in_progress,
+            heartbeat.in_progress,
         ]
         self.evict: list[Callable[[], None]] = [
             cache.evict,

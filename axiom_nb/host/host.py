@@ -10,6 +10,7 @@ from axiom_nb.host import machines, opening
 from axiom_nb.host.attaching.listener import Listener
 from axiom_nb.host.clock import Clock
 from axiom_nb.host.endpoint import Handlers, Lost, Mailbox, Request
+from axiom_nb.host.notice_sender import NoticeSender
 from axiom_nb.host.outbox_sender import OutboxSender
 from axiom_nb.host.reading import Reading
 from axiom_nb.host.upkeep.service import Upkeep
@@ -32,6 +33,7 @@ from axiom_nb.protocol.host_requests import (
     WaitForRoom,
     WaitForRun,
 )
+from axiom_nb.protocol.notices import NOTICE_SENDER
 from axiom_nb.protocol.to_workers import OUTBOX_SENDER, Rejoin
 
 
@@ -58,10 +60,14 @@ class Host:
             home.host_address.unlink(missing_ok=True)
             self._monitor = monitor = WorkerMonitor(home)
             monitor.joined(OUTBOX_SENDER, (outbox_sender := OutboxSender(home)).take)
+            notice_sender = NoticeSender(home, lambda: self._writer.store)
+            monitor.joined(NOTICE_SENDER, notice_sender.take)
             self._writer = writer = Writer(home, clock, monitor, partial(opening.prepare, home))
             parts.callback(writer.close)
             outbox_sender.start(writer.submit)
             parts.callback(outbox_sender.close)
+            notice_sender.start(writer.submit)
+            parts.callback(notice_sender.close)
             parts.callback(Sweeper(home, clock, writer).close)
             threading.Thread(
                 target=monitor.watch, args=[writer.submit], name="axiom-monitor", daemon=True

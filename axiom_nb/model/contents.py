@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.definitions import is_function
+from axiom_nb.model.notices import Occasion
 from axiom_nb.model.retry import RetryPolicy
 from axiom_nb.model.specs import GateSettings
 from axiom_nb.model.values import JsonObject
@@ -122,12 +123,28 @@ class ScheduleContent(Executable, frozen=True, kw_only=True):
     inputs: JsonObject = {}
     workflow: str | None = None
     subject: str = ""
+    expect_within_us: int | None = None
 
 
 class SourceContent(Executable, frozen=True, kw_only=True):
     inputs: JsonObject = {}
     # None if it is polled only on request.
     every_us: int | None = None
+
+
+class NoticeContent(Content, frozen=True, kw_only=True):
+    # An Apprise address, which may have `${secret:NAME}` in it.
+    address: str
+    on: list[Occasion]
+    # Names of workflows, schedules and sources. None stands for all of them.
+    workflows: list[str] | None = None
+    # How long repeats must have stopped before their summary is sent.
+    summary_after_us: int
+
+
+class HeartbeatContent(Content, frozen=True, kw_only=True):
+    url: str
+    every_us: int
 
 
 def read_workflow(stored: JsonObject) -> WorkflowContent:

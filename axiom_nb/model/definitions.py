@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Literal
+from typing import Literal, get_args
 
 import orjson
 
 from axiom_nb.model.values import Json, JsonObject
 
-Kind = Literal["workflow", "action", "toolset", "subscription", "schedule", "source"]
+Kind = Literal["workflow", "action", "toolset", "subscription", "schedule", "source", "notice", "heartbeat"]
 DefinitionKey = tuple[Kind, str]
 FiringOutcome = Literal["started", "completed", "failed", "skipped", "missed"]
 
-KINDS: tuple[Kind, ...] = ("workflow", "action", "toolset", "subscription", "schedule", "source")
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass

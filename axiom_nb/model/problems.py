@@ -37,3 +37,7 @@ class Problem(Record):
     due_at: datetime | None
     # Whether `ax.dismiss` takes it. The other problems go away when their cause does.
     dismissable: bool
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -99,6 +99,11 @@ REPLACE = Remedy(
     "Change it there, or choose to replace it.",
     "Change it there, or pass --replace to replace it.",
 )
+STORE_NOTEBOOK_AGAIN = Remedy(
+    "Run the cell that defines it again to use the new content.",
+    "Its page offers to use the new content.",
+    "Define or apply it again to use the new content.",
+)
 START_OR_DISPATCH = Remedy(
     "A subscription needs start= (a workflow), dispatch=True, or both.",
     "A subscription must start a workflow, wake waiting runs, or do both.",
@@ -113,6 +118,33 @@ NEEDS_EXPONENTIAL = Remedy("and needs backoff='exponential'.", "and needs expone
 GIVE_PRICE = Remedy(
     ", as in price={'input': 3, 'output': 15}.", ", both for input and for output, in the action's settings."
 )
+
+# Graphs. The command line checks files, so it also gives the key to write.
+NOT_BOTH_KINDS_OF_EDGE = Remedy(
+    "cannot have both isError and isTimeout.",
+    "cannot be both an error edge and a timeout edge.",
+    'cannot be both an error edge ("isError") and a timeout edge ("isTimeout").',
+)
+NEEDS_ERROR_EDGE = Remedy(
+    "has an errorCode, so it also needs isError.",
+    "has an error code, so it must be an error edge.",
+    'has an error code, so it must be an error edge ("isError": true).',
+)
+NEEDS_TIMEOUT_EDGE = Remedy(
+    "it needs an edge with isTimeout.",
+    "it needs a timeout edge.",
+    'it needs a timeout edge ("isTimeout": true).',
+)
+ADD_CONDITION = Remedy(
+    "Add a condition or isDefault,",
+    "Add a condition or make it the default edge,",
+    'Add a condition or make it the default edge ("isDefault": true),',
+)
+ADD_DEFAULT_EDGE = Remedy(
+    "Add an edge with isDefault.", "Add a default edge.", 'Add a default edge ("isDefault": true).'
+)
+NEEDS_NO_DEFAULT = Remedy("so it does not need isDefault.", "so it need not be the default edge.")
+NO_DEFAULT_EDGE = Remedy("and none has isDefault.", "and none is the default edge.")
 
 # Runs
 NAME_SUBJECT = Remedy(

@@ -17,6 +17,8 @@ from axiom_nb.services.definitions.schedules import Schedules
 from axiom_nb.services.definitions.sources import Sources
 from axiom_nb.services.events import Events
 from axiom_nb.services.functions.defining import Functions
+from axiom_nb.services.operations.notices import Notices
+from axiom_nb.services.operations.problems import Problems
 from axiom_nb.services.past_events import PastEvents
 from axiom_nb.services.process.execution import Execution
 from axiom_nb.services.queries import Queries
@@ -54,6 +56,8 @@ class Services:
         self.subjects = Subjects(connection)
         self.tokens = Tokens(connection)
         self.work_service = WorkService(connection, values)
+        self.notices = Notices(connection, definitions)
+        self.problems = Problems(connection, definitions)
         self.upkeep = Upkeep(connection)
 
         connection.before_request = self.functions.store_changes

@@ -1,11 +1,10 @@
 """Makes, lists, revokes and checks the tokens of the HTTP API."""
 
-import secrets
 from datetime import datetime
 
 from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
-from axiom_nb.model.people.tokens import TOKEN_ROLES, StoredToken, TokenRole, secret_digest
+from axiom_nb.model.people.tokens import TOKEN_ROLES, StoredToken, TokenRole, new_secret, secret_digest
 from axiom_nb.model.times import Duration, positive_duration_us, to_datetime
 from axiom_nb.protocol.commands import MakeToken, RevokeTokens
 from axiom_nb.protocol.queries import FindToken, ListTokens
@@ -40,7 +39,7 @@ class Tokens:
             raise InvalidInput(f"Only a person's token has groups, not one with the role {role!r}.")
         if name is None:
             name = origins.login() if role == "owner" else role
-        secret = f"axiom_{secrets.token_urlsafe(32)}"
+        secret = new_secret()
         command = MakeToken(
             digest=secret_digest(secret),
             role=role,

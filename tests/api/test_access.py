@@ -14,14 +14,17 @@ ROLES = {
     r"POST /api/v1/cloudevents": {"owner", "emitter", "work-service"},
     r"\w+ /api/v1/inbox.*|GET /api/v1/changes|GET /inbox/(state|tasks/.*)": {"owner", "person"},
     r"GET /api/v1/(me|openapi.json)": set(TOKEN_ROLES),
+    r"GET (/api/v1/problems|/metrics)": {"owner", "monitor"},
     r"POST /api/v1/sources/x/webhook": set(),
 }
 # The inbox page's own files, which hold no data. A browser cannot send a token for them.
 OPEN = {"GET /": 307, "GET /inbox": 200, "GET /inbox/page.js": 200, "GET /inbox/page.css": 200}
+OPEN |= {f"GET /problems{file}": 200 for file in ("", "/page.js", "/page.css")}
 ROUTES = [
     f"{method} {re.sub('{.*?}', 'x', route.path)}"
     for route in iter_route_contexts(App().routes)
     for method in route.methods
+    if route.path != "/healthz"  # It needs no token, and commits. See test_monitoring.py.
 ]
 
 

@@ -7,6 +7,8 @@ from axiom_nb.api.routes import (
     events,
     inbox,
     intake,
+    notices,
+    problems,
     runs,
     schedules,
     subjects,
@@ -26,6 +28,9 @@ ROUTERS = [
     intake.cloud_events,
     intake.webhooks,
     inbox.router,
+    notices.router,
+    problems.reading,
+    problems.changing,
     changes.router,
     about.router,
 ]

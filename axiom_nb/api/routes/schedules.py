@@ -26,6 +26,7 @@ class NewSchedule(Given):
     subject: Text | None = Field(None, description="The ref of its runs' subject; else `schedule/<name>`.")
     inputs: dict[str, Any] = Field({})
     catch_up: CatchUp = "latest"
+    expect_within: Text | None = Field(None, description="It is late if it has not succeeded by then.")
     enabled: bool | None = Field(None, description="If absent, a schedule that is paused stays so.")
 
 

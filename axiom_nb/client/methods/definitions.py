@@ -82,9 +82,13 @@ class DefinitionMethods(Methods):
         python: str | os.PathLike[str] | None = None,
         fork: bool = True,
         environment: Mapping[str, object] | None = None,
+        expect_within: Duration | None = None,
         replace: bool = False,
     ) -> Defined:
-        """Starts a workflow on a subject, or runs a trigger notebook with `inputs` as its parameters."""
+        """Starts a workflow on a subject, or runs a trigger notebook with `inputs` as its parameters.
+
+        With `expect_within`, the schedule is late if it has not succeeded that long after it was due.
+        """
         given = {key: value for key, value in locals().items() if key in ScheduleSettings.__annotations__}
         entry = self._services.schedules.entry(ScheduleSettings(**given))
         return self._services.definitions.define(entry, replace)

@@ -77,6 +77,10 @@ class RunCache:
         active = self._active
         self.read_ahead(n for subject, name in pairs if name in active and (n := active[name].get(subject)))
 
+    def blocked_runs(self) -> list[Run]:
+        """A blocked run is never evicted."""
+        return [run for run in self._runs.values() if run.state.status == "blocked"]
+
     def count_active(self) -> int:
         return sum(map(len, self._active.values()))
 

@@ -70,6 +70,9 @@ class Sources:
                 state.refusals += 1
             self._record_error(state, command.error)
 
+    def last_error(self, name: str) -> str | None:
+        return self._states[name].last_error
+
     def _changed(self, definition: Definition) -> None:
         state = self._states[definition.name]
         state.next_poll_at = None

@@ -8,6 +8,7 @@ from axiom_nb.engine.runs.changes import RunChanges
 from axiom_nb.engine.runs.retry_notes import prepare_retry
 from axiom_nb.engine.runs.runs import Runs
 from axiom_nb.engine.runs.steps import Steps
+from axiom_nb.engine.signals import Signal
 from axiom_nb.engine.steps.reports import Reports
 from axiom_nb.engine.workflows.functions import FunctionDecider
 from axiom_nb.model import remedies
@@ -35,6 +36,8 @@ class Retries:
         # The steps of each retried run that must first send its reports, until the reader can see them.
         self._histories: dict[int, list[Step]] = {}
         reports.resent.connect(self._resume)
+        # A failed run has become active again.
+        self.resumed: Signal[[Run]] = Signal()
 
     def retry(self, command: RetryRun) -> None:
         self._batch.require_short_chain(f"Retrying the run {command.id}", command.depth)
@@ -53,6 +56,7 @@ class Retries:
         run.state.depth = command.depth
         self._changes.save(run)
         self._cache.activate(run)
+        self.resumed.send(run)
         self._histories[run.start.n] = self._steps.history(run)
         return None if self._reports.send_again(run) else self._resume(run)
 

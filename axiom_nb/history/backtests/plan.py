@@ -24,7 +24,8 @@ from axiom_nb.sources.event_files.reading import read_events
 
 # Stands for the digest of a function that is given as itself.
 _GIVEN = "given"
-_STARTERS = ("workflow", "subscription", "schedule", "source")
+# A backtest copies no other definitions, so that it starts nothing else and tells nobody.
+_COPIED = ("action", "toolset")
 
 
 @dataclass
@@ -49,9 +50,7 @@ def make_plan(services: Services, workflow: object, events: Any, options: Backte
     own, functions = _workflow(services, workflow, options.get("revision"), defined)
     subscriptions = _subscriptions(services, own["name"], options, defined)
     # Whatever runs here runs in this process.
-    others = [
-        e | {"content": e["content"] | {"executor": None}} for e in defined if e["kind"] not in _STARTERS
-    ]
+    others = [e | {"content": e["content"] | {"executor": None}} for e in defined if e["kind"] in _COPIED]
     live = _live(services, options.get("live"), others)
     if not isinstance(stubs := options.get("stubs") or {}, Mapping):
         raise InvalidInput(f"stubs is a dict from actions or steps to results, not {type(stubs).__name__}.")

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from hashlib import sha256
+from secrets import token_urlsafe
 from typing import Literal, get_args
 
-TokenRole = Literal["owner", "emitter", "work-service", "person"]
+TokenRole = Literal["owner", "emitter", "work-service", "person", "monitor"]
 
 TOKEN_ROLES: tuple[TokenRole, ...] = get_args(TokenRole)
 
@@ -19,6 +20,10 @@ class StoredToken:
     groups: list[str]
     created_at: int
     expires_at: int | None
+
+
+def new_secret() -> str:
+    return f"axiom_{token_urlsafe(32)}"
 
 
 def secret_digest(secret: str) -> str:

@@ -13,7 +13,7 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.commands import Define, Entry
 from axiom_nb.services import origins
-from axiom_nb.services.definitions import action_types, entries
+from axiom_nb.services.definitions import action_types, entries, notices
 from axiom_nb.services.definitions.catalog import Defined, Definitions
 from axiom_nb.services.definitions.documents import read_document
 from axiom_nb.services.definitions.schedules import Schedules, ScheduleSettings
@@ -96,12 +96,15 @@ class DefinitionFiles:
                 return self._schedules.entry(_schedule_settings(_keywords(document), file.parent)) | {
                     "file": str(file)
                 }
+            case {"address": _} | {"heartbeat": _}:
+                return notices.from_document(self._home, _keywords(document), file)
             case {"type": _}:
                 settings = _keywords(document)
                 return self._sources.entry(settings.pop("type"), settings, settings.pop("enabled"), file)
         raise InvalidInput(
             "This is not a definition. A workflow has 'nodes', an action type 'executionMode', a toolset "
-            "'tools', a subscription 'routing', a schedule 'cron' and a source 'type'."
+            "'tools', a subscription 'routing', a schedule 'cron', a source 'type', "
+            "a notice 'address' and the heartbeat 'heartbeat'."
         )
 
 

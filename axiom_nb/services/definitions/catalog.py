@@ -18,7 +18,7 @@ from axiom_nb.protocol.commands import Define, Entry, NewRevisions, RemoveDefini
 from axiom_nb.protocol.queries import GetDefinition, GetWorkflowId, ListDefinitions, NewestRevision
 from axiom_nb.services import origins
 from axiom_nb.services.connection import Connection
-from axiom_nb.services.definitions import action_types, entries
+from axiom_nb.services.definitions import action_types, entries, notices
 from axiom_nb.services.definitions.event_types import misspelt_event_types
 from axiom_nb.services.definitions.reports import check_addresses
 from axiom_nb.services.read_models import Page, Window
@@ -81,6 +81,8 @@ class Definitions:
                 raise
             reply = send(msgspec.structs.replace(command, replace=True))
         origins.warn([*reply.warnings, *misspelt_event_types(new, self._connection)])
+        for notice in (each for each in new if each["kind"] == "notice"):
+            origins.warn(notices.unknown_names(notice, send(ListDefinitions())))
         return reply
 
     def set_paused(self, name: object, kind: Kind | None, paused: bool) -> None:

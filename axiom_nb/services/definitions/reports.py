@@ -5,6 +5,7 @@ from string import Formatter
 from urllib.parse import urlsplit
 
 from axiom_nb import secrets
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
@@ -32,13 +33,13 @@ def report_settings(report: ReportSettings) -> JsonObject:
 def check_addresses(content: JsonObject, home: Home) -> None:
     """Refuses an action whose report could not be sent. Each attempt checks again, since secrets change."""
     for number, address in enumerate(content.get("report", {}).get("to", ()), 1):
-        from axiom_nb.actions.reports.sending import services
+        from axiom_nb.actions.reports.addresses import services
 
         if unset := set(secrets.REFERENCE.findall(address)) - set(secrets.names(home)):
-            origins.warn([f"The report cannot be sent until ax.secrets.set({unset.pop()!r}, ...)."])
+            origins.warn([f"The report cannot be sent {remedies.UNTIL_SECRET(unset.pop())}"])
             continue
         try:
-            services(secrets.resolved(home, {"to": address})["to"])
+            services(home, address)
             has_password = urlsplit(address).password and not secrets.REFERENCE.search(address)
         except ValueError as error:
             shown = repr(address) if "://" not in address else f"{number} ({address.partition(':')[0]}://…)"

@@ -38,6 +38,7 @@ class ScheduleSettings:
     python: str | os.PathLike[str] | None = None
     fork: bool = True
     environment: Mapping[str, object] | None = None
+    expect_within: Duration | None = None
 
 
 class Schedules:
@@ -55,6 +56,10 @@ class Schedules:
             raise InvalidInput(f"The schedule {given.name!r} needs either workflow= or notebook=.")
         content: JsonObject = {"cron": given.cron, "timezone": timezone, "catch_up": given.catch_up}
         content["inputs"] = self._definitions.encode_inputs(given.inputs, given.workflow)
+        if given.expect_within is not None:
+            content["expect_within_us"] = positive_duration_us(
+                "The time to expect success in", given.expect_within
+            )
         if given.notebook is None:
             subject = f"schedule/{given.name}" if given.subject is None else given.subject
             content["workflow"] = require_text("workflow", entries.name_of(given.workflow))

@@ -12,8 +12,17 @@ SELECT to_json(h) FROM axiom.heartbeats h;
 -- name: schedule_deadlines
 SELECT to_json(d) FROM axiom.schedule_deadlines d;
 
--- name: step_errors
-SELECT error FROM axiom.steps WHERE run = $run AND error IS NOT NULL ORDER BY ended_n DESC LIMIT 100;
+-- name: failed_steps
+-- A run's failed steps, newest first, each with the log and the executed copy of its last attempt.
+WITH failed AS MATERIALIZED (
+    SELECT n, name, error, ended_n FROM axiom.steps
+    WHERE run IN (SELECT n FROM axiom.run_starts WHERE id = $id) AND error IS NOT NULL ORDER BY ended_n DESC LIMIT 100
+)
+SELECT json_object('name', name, 'error', error, 'log', right(log, $log_chars), 'notebook', notebook)
+FROM failed LEFT JOIN (
+    SELECT step_n AS n, arg_max_null(log, n) AS log, arg_max_null(notebook, n) AS notebook FROM axiom.attempts
+    WHERE step_n IN (SELECT n FROM failed) GROUP BY step_n
+) USING (n) ORDER BY ended_n DESC;
 
 -- name: open_failures
 -- Not a query of its own: the failed runs and firings that nobody has retried or dismissed.

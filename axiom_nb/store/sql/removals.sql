@@ -27,6 +27,7 @@ DELETE FROM axiom.events WHERE n IN (FROM doomed);
 -- A schedule's firing keeps its row, or a backfill would fire that instant again.
 CREATE TEMP TABLE doomed AS SELECT schedule, due_at FROM axiom.firings WHERE kind = 'source' AND ended_at <= $cutoff;
 DELETE FROM axiom.firings WHERE (schedule, due_at) IN (SELECT (schedule, due_at) FROM doomed);
+DELETE FROM axiom.notice_messages WHERE status IN ('sent', 'withdrawn') AND created_at <= $cutoff;
 DELETE FROM axiom.usage WHERE run IS NULL AND recorded_at <= $cutoff;
 DELETE FROM axiom.warnings WHERE run IS NULL AND recorded_at <= $cutoff;
 DELETE FROM axiom.attempts WHERE schedule IS NOT NULL AND ended_at <= $cutoff;

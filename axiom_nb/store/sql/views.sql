@@ -136,7 +136,8 @@ FROM axiom.revisions;
 CREATE OR REPLACE VIEW schedules AS
 SELECT name, content->>'cron' AS cron, content->>'timezone' AS timezone, NOT paused AS enabled,
        make_timestamptz(next_run_at) AS next_run_at, content->>'workflow' AS workflow,
-       content->>'subject' AS subject, content->>'path' AS notebook, content->>'catch_up' AS catch_up
+       content->>'subject' AS subject, content->>'path' AS notebook, content->>'catch_up' AS catch_up,
+       (content->>'expect_within_us')::BIGINT / 1e6 AS expect_within_seconds
 FROM axiom.definitions
 JOIN axiom.revisions USING (kind, name, revision)
 JOIN axiom.schedule_states USING (name)
@@ -151,6 +152,19 @@ FROM axiom.definitions
 JOIN axiom.revisions USING (kind, name, revision)
 JOIN axiom.source_states USING (name)
 WHERE kind = 'source' AND removed_n IS NULL;
+
+CREATE OR REPLACE VIEW notices AS
+SELECT name, NOT paused AS enabled, content->>'address' AS address, (content->'on')::VARCHAR[] AS occasions,
+       (content->'workflows')::VARCHAR[] AS workflows,
+       (content->>'summary_after_us')::BIGINT / 1e6 AS summary_after_seconds
+FROM axiom.definitions
+JOIN axiom.revisions USING (kind, name, revision)
+WHERE kind = 'notice' AND removed_n IS NULL;
+
+CREATE OR REPLACE VIEW notice_messages AS
+SELECT notice, kind, title, body, person, run_id, task_id, status, attempts, error,
+       make_timestamptz(created_at) AS created_at, make_timestamptz(sent_at) AS sent_at, n
+FROM axiom.notice_messages;
 
 CREATE OR REPLACE VIEW prunings AS
 SELECT make_timestamptz(pruned_at) AS pruned_at, runs, events, polls, files

@@ -1,0 +1,1 @@
+"""Notices, the heartbeat, late schedules, and the dismissal of problems."""

@@ -1,0 +1,3 @@
+import { start } from "../notices/ProblemsPage";
+
+start(document.querySelector("main") as HTMLElement);
