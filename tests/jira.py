@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 from zoneinfo import ZoneInfo
@@ -21,17 +22,21 @@ class Jira(Server):
     site, user, token = "https://jira.example", "bot@example.com", "stand-in-token"
     # Whatever a client asks for.
     page_size = 50
+    cloud_id = "1324a887-45db-1bf4-1e99-ef0ff456d421"
 
     def __init__(self, cloud, zone="Etc/GMT+8", **options):
         super().__init__(**options)
         self.cloud, self.zone, self.issues, self.unindexed = cloud, ZoneInfo(zone), {}, set()
-        self._ids = count(10000)
+        self._ids, self.is_token_scoped = count(10000), False
+        # Data Center's history names users by these keys.
+        self.user_keys = {}
         api, deployment = f"/rest/api/{'[23]' if cloud else 2}", "Cloud" if cloud else "Server"
         routes = {
             "GET /myself": lambda _: self.person("bot") | {"timeZone": zone},
             "GET /serverInfo": lambda _: {"baseUrl": self.site, "deploymentType": deployment},
             "GET /project/OPS": lambda _: {"key": "OPS"},
             r"GET /status/(\d+)": lambda _, id: next(s for s in STATUSES.values() if s["id"] == id),
+            "GET /user": lambda r: self._user(r.query["key"]),
             "GET /search": lambda r: self._page(r, "issues", self._found(r)),
             "GET /issue/([^/]+)/comment": self._comments,
             "POST /issue/([^/]+)/comment": self._post,
@@ -95,13 +100,23 @@ class Jira(Server):
 
     def answer(self, request):
         basic = b64encode(f"{self.user}:{self.token}".encode()).decode()
-        if request.headers.get("Authorization") == (
+        if self.cloud and request.path == "/_edge/tenant_info":
+            return Reply({"cloudId": self.cloud_id})
+        path = request.path.removeprefix(f"/ex/jira/{self.cloud_id}")
+        is_right = request.headers.get("Authorization") == (
             f"Basic {basic}" if self.cloud else f"Bearer {self.token}"
-        ):
-            return super().answer(request)
+        )
+        # A token with scopes works only through Atlassian's gateway.
+        if is_right and (path != request.path or not self.is_token_scoped):
+            return super().answer(replace(request, path=path))
         # A search with a bad token succeeds, as that of an anonymous visitor.
         failed = {"X-Seraph-LoginReason": "AUTHENTICATED_FAILED"}
         return Reply({"issues": [], "isLast": True}, 200 if "search" in request.path else 401, failed)
+
+    def _user(self, key):
+        return (
+            self.person(self.user_keys[key]) if key in self.user_keys else Reply({"errorMessages": []}, 404)
+        )
 
     def _issue(self, name):
         return next(issue for issue in self.issues.values() if name in (issue["id"], issue["key"]))

@@ -51,8 +51,8 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def says(text):
-    return _completion({"content": text}, "stop")
+def says(text, reason="stop"):
+    return _completion({"content": text}, reason)
 
 
 def calls(tool, /, **arguments):

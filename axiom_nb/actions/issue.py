@@ -14,6 +14,7 @@ from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import JsonObject
 from axiom_nb.secrets.storage import reveal
 from axiom_nb.sources.github.api import GitHub
+from axiom_nb.sources.github.identity import known_repositories, webhook_cursor
 from axiom_nb.sources.github.writing import GitHubIssue
 from axiom_nb.sources.jira.api import Jira
 from axiom_nb.sources.jira.writing import JiraIssue
@@ -70,7 +71,8 @@ def _issue(call: Call, library: Library, ref: str) -> Iterator[GitHubIssue | Jir
     try:
         if source["type"] == "github":
             with GitHub(base_url, token) as github, github.reading(ref):
-                yield GitHubIssue(github, ref, settings["repositories"])
+                known = known_repositories(library.cursor(name), library.cursor(webhook_cursor(name)))
+                yield GitHubIssue(github, ref, settings["repositories"], known)
         else:
             with Jira(base_url, token, settings["user"]) as jira, jira.reading(ref):
                 yield JiraIssue(jira, ref, settings["projects"])

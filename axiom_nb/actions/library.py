@@ -8,9 +8,9 @@ from contextvars import ContextVar
 from typing import Any, cast
 
 from axiom_nb.model.definitions import Kind
-from axiom_nb.model.values import JsonObject
+from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.link import Link, Marks
-from axiom_nb.protocol.queries import GetDefinition, GetRevision
+from axiom_nb.protocol.queries import GetCursor, GetDefinition, GetRevision
 from axiom_nb.replay.runtime import NotProvided
 from axiom_nb.stored_code import differences, is_current, restore
 from axiom_nb.stored_code.restoring import Resolve
@@ -75,6 +75,9 @@ class Library:
         """The content of the newest revision, unless it has been removed."""
         found = self._link.call(GetDefinition(cast(Kind, kind), name))
         return found.content if found else None
+
+    def cursor(self, name: str) -> Json:
+        return self._link.call(GetCursor(name)).value
 
     def forget_contents(self) -> None:
         """A revision is completed in place once the names that it uses have been defined."""

@@ -1,5 +1,6 @@
 """Checks each request before its route runs: first the token, then its role, and only then the body."""
 
+import re
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 from urllib.parse import unquote
@@ -12,12 +13,15 @@ from starlette.requests import ClientDisconnect
 
 from axiom_nb.api.errors import Error, Refused
 from axiom_nb.client import Axiom, services_of
+from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.people.tokens import TokenRole
 from axiom_nb.model.values import Json
 from axiom_nb.services import Services, origins
 from axiom_nb.services.tokens import Token
 
 _ORIGIN = "the HTTP API"
+_MANY_DIGITS = re.compile(rb"\d{19}")
+_STRING_OR_LONG_INTEGER = re.compile(rb'"(?:[^"\\]++|\\.)*+"|(?<![\d.eE+-])(-?\d{19,}+)(?![.eE])')
 _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Error, "description": "Refused."},
     503: {"model": Error, "description": "The home cannot be read or written just now."},
@@ -113,9 +117,16 @@ def is_json(content_type: str | None) -> bool:
 def parsed(body: bytes) -> Json:
     """Unlike Python's own parser, this one refuses NaN, lone surrogates and very deep nesting."""
     try:
-        return orjson.loads(body)
+        value = orjson.loads(body)
     except orjson.JSONDecodeError as error:
         raise Refused(400, f"The body is not JSON: {error}.") from None
+    # orjson would round a longer integer to a float.
+    for digits in _STRING_OR_LONG_INTEGER.findall(body) if _MANY_DIGITS.search(body) else ():
+        if digits and (len(digits) > 20 or not -(2**63) <= int(digits) < 2**64):
+            raise InvalidInput(
+                f"The integer {digits[:60].decode()} does not fit in 64 bits. Send it as text."
+            )
+    return value
 
 
 async def _read_json(request: Request) -> None:

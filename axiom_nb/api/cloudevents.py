@@ -1,12 +1,13 @@
 """Reads CloudEvents from a request in any of the three modes of their HTTP binding."""
 
 import base64
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from email.message import Message
+from urllib.parse import unquote_to_bytes
 
-import orjson
-from cloudevents.core.bindings.common import decode_header_value
 from cloudevents.core.exceptions import CloudEventValidationError
 from cloudevents.core.v1.event import REQUIRED_ATTRIBUTES, CloudEvent
 
@@ -46,11 +47,22 @@ def payload(event: JsonObject) -> Json:
 
 def _from_binary(headers: Mapping[str, str], body: bytes) -> JsonObject:
     # The time stays text here, as it is in the other modes.
-    event = {k[3:]: decode_header_value("", v) for k, v in headers.items() if k.startswith("ce-")}
+    event = {k[3:]: _header_text(k, v) for k, v in headers.items() if k.startswith("ce-")}
     if "data" in event or "data_base64" in event:
         raise InvalidInput("In binary mode a CloudEvent's data is the body, not a header.")
     event["datacontenttype"] = headers.get("content-type")
     return event | {"data_base64": base64.b64encode(body).decode() or None}
+
+
+def _header_text(name: str, value: str) -> str:
+    """The binding asks for a quoted string to be unquoted first, and then for strict percent-decoding."""
+    if quoted := re.fullmatch(r'"((?:[^"\\]|\\.)*)"', value):
+        value = re.sub(r"\\(.)", r"\1", quoted[1])
+    try:
+        # The server has read the header's bytes as Latin-1.
+        return unquote_to_bytes(value.encode("latin-1")).decode()
+    except UnicodeError:
+        raise InvalidInput(f"The header {name} is not UTF-8 once it is percent-decoded: {value!r}.") from None
 
 
 def _checked(given: Json, what: str) -> JsonObject:
@@ -63,9 +75,11 @@ def _checked(given: Json, what: str) -> JsonObject:
     attributes = {name: value for name, value in event.items() if name not in ("data", "data_base64")}
     if "time" in event:
         try:
+            # RFC 3339 allows a lower-case "t" and "z", and a leap second. Python allows neither.
+            event["time"] = re.sub(r"(T\d\d:\d\d):60(\.\d+)?", r"\1:59.999999", str.upper(event["time"]))
             attributes["time"] = datetime.fromisoformat(event["time"])
         except (ValueError, TypeError):
-            raise InvalidInput(f"{what} has the time {event['time']!r}, which is not RFC 3339.") from None
+            raise InvalidInput(f"{what} has the time {given['time']!r}, which is not RFC 3339.") from None
     try:
         CloudEvent(attributes)
     except CloudEventValidationError as error:
@@ -81,9 +95,12 @@ def _with_readable_data(event: JsonObject, what: str) -> JsonObject:
         data = base64.b64decode(event["data_base64"], validate=True)
     except (ValueError, TypeError):
         raise InvalidInput(f"{what} has data_base64 that is not base64.") from None
-    kind = media_type(event.get("datacontenttype", "application/json"))
-    with suppress(ValueError):
-        if is_json(kind) or kind.startswith("text/"):
-            event["data"] = orjson.loads(data) if is_json(kind) else data.decode()
+    header = Message()
+    header["content-type"] = event.get("datacontenttype", "application/json")
+    kind, charset = media_type(header["content-type"]), header.get_content_charset()
+    is_text = charset or kind.startswith("text/") or kind.endswith(("/xml", "+xml"))
+    with suppress(UnicodeError, LookupError, Refused):
+        if is_json(kind) or is_text:
+            event["data"] = parsed(data) if is_json(kind) else data.decode(charset or "utf-8")
             del event["data_base64"]
     return event

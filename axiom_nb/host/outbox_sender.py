@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from axiom_nb.host.endpoint import Submit
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.model.home import Home
+from axiom_nb.platform.certificates import ssl_context
 from axiom_nb.protocol.casehub import WorkService, create_event
 from axiom_nb.protocol.from_workers import ItemPosted
 from axiom_nb.protocol.link import ignore
@@ -68,7 +69,7 @@ class OutboxSender:
         message = to_structured_event(CloudEvent(*create_event(post.item, post.task, service.tenant)))
         headers = message.headers | self._authorization(service)
         with self._making_client:
-            client = self._client = self._client or httpx.Client(timeout=_TIMEOUT_S)
+            client = self._client = self._client or httpx.Client(timeout=_TIMEOUT_S, verify=ssl_context())
         # Only the status is read. A body could be endless, or repeat the secret.
         with client.stream("POST", service.url, headers=headers, content=message.body) as response:
             return None if response.is_success else f"The service answered {response.status_code}."

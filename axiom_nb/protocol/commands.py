@@ -29,6 +29,17 @@ class Emit(Command[EventCounts]):
     events: list[NewEvent]
 
 
+class PollResult(Struct, frozen=True):
+    """How a source's poll went, apart from its events."""
+
+    # False if part of the poll failed, in which case `SourceFailed` follows.
+    is_complete: bool = True
+    # Names the items that were skipped because they no longer exist.
+    skipped: str | None = None
+    # How long the next poll must wait, to stay within a rate limit.
+    pause_us: int = 0
+
+
 class CommitTrigger(Command[EventCounts]):
     """Stores a trigger's events and its new cursor together."""
 
@@ -37,6 +48,7 @@ class CommitTrigger(Command[EventCounts]):
     moves: int
     value: Json
     events: list[NewEvent]
+    poll: PollResult = PollResult()
 
 
 class RecordEventFile(Command[None]):

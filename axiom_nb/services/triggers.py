@@ -11,12 +11,13 @@ from axiom_nb.model.errors import Conflict, SourceError, require_text
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import Json
-from axiom_nb.protocol.commands import CommitTrigger, SourceFailed
+from axiom_nb.protocol.commands import CommitTrigger, PollResult, SourceFailed
 from axiom_nb.protocol.queries import GetCursor
 from axiom_nb.protocol.work import JOB_VARIABLE
 from axiom_nb.secrets.storage import mask_of
 from axiom_nb.services.connection import Connection
 from axiom_nb.services.events import Columns, Counts, EventOptions, Events, with_depth
+from axiom_nb.sources.polling import PollNotes
 
 
 class Firing(Record):
@@ -45,20 +46,22 @@ class Trigger:
     def __enter__(self) -> "Trigger":
         stored = self._connection.send(GetCursor(self.name))
         self._moves = stored.moves if self._moves_at_launch is None else self._moves_at_launch
-        self.cursor, self._batch = stored.value, []
+        self.cursor, self._batch, self._notes = stored.value, [], PollNotes()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         batch, self._batch, connection = self._batch or [], None, self._connection
         if error is None:
             value = to_plain(self.cursor, "The cursor", connection.home.limits)
-            reply = connection.send(
-                CommitTrigger(self.name, self._moves, value, with_depth(connection, batch))
-            )
+            notes, events = self._notes, with_depth(connection, batch)
+            poll = PollResult(notes.error is None, notes.skipped, round(notes.pause_s * SECOND_US))
+            reply = connection.send(CommitTrigger(self.name, self._moves, value, events, poll))
             self.counts = Counts(accepted=reply.accepted, duplicates=reply.duplicates)
+            if notes.error:
+                self._report(notes.error)
+                raise notes.error
         elif isinstance(error, SourceError):
-            wait_us = None if error.wait is None else round(error.wait * SECOND_US)
-            connection.send(SourceFailed(self.name, mask_of(connection.home).text(str(error)), wait_us))
+            self._report(error)
 
     def emit(self, type: str, payload: object = None, **options: Unpack[EventOptions]) -> None:
         """Like `ax.emit`, with the trigger's name as the default source."""
@@ -68,11 +71,28 @@ class Trigger:
         """Like `ax.emit_many`, with the trigger's name as the default source."""
         self._open_batch().extend(self._events.read_new(events, {"source": self.name, **columns}))
 
-    def _stored(self, ids: list[str]) -> set[str]:
-        """The ids for which this trigger's source already has events."""
-        return {id for source, id in self._connection.read("seen_events", ids=ids) if source == self.name}
+    # The next three are for the sources in this package. See `sources.polling.Trigger`.
+
+    def _stored(self, ids: list[str]) -> dict[str, int | None]:
+        return stored_times(self._connection, self.name, ids)
+
+    def _other_cursor(self, name: str) -> Json:
+        return self._connection.send(GetCursor(name)).value
+
+    def _note(self, notes: PollNotes) -> None:
+        self._notes = notes
+
+    def _report(self, error: SourceError) -> None:
+        wait_us = None if error.wait is None else round(error.wait * SECOND_US)
+        message = mask_of(self._connection.home).text(str(error))
+        self._connection.send(SourceFailed(self.name, message, wait_us))
 
     def _open_batch(self) -> list[NewEvent]:
         if self._batch is None:
             raise Conflict(f"A trigger emits only inside its block: `with ax.trigger({self.name!r}) as t:`.")
         return self._batch
+
+
+def stored_times(connection: Connection, source: str, ids: list[str]) -> dict[str, int | None]:
+    """The time of each event that the source has under one of these ids, or None for one that was pruned."""
+    return dict(connection.read("event_times", source=source, ids=ids))

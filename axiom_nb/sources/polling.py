@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterable
 from hashlib import blake2b
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from axiom_nb.model.errors import SourceError
 from axiom_nb.model.values import Json
@@ -15,14 +15,31 @@ MOST_MARKS = 300_000
 _MARK_BYTES = 9
 
 
+class PollNotes(NamedTuple):
+    """What a poll has to say besides its events."""
+
+    # Part of the poll failed. The rest is committed, and then this error is raised.
+    error: SourceError | None = None
+    # Says which items were skipped because they no longer exist.
+    skipped: str | None = None
+    # How long the next poll must wait, to stay within a rate limit.
+    pause_s: float = 0
+
+
 class Trigger(Protocol):
     """The `t` of `with ax.trigger(name) as t`."""
 
+    name: str
     cursor: Json
 
     def emit(self, type: str, payload: object = None, **options: Any) -> None: ...
 
-    def _stored(self, ids: list[str]) -> set[str]: ...
+    def _stored(self, ids: list[str]) -> dict[str, int | None]:
+        """The time of each event that the source has stored under one of these ids, or None if pruned."""
+
+    def _other_cursor(self, name: str) -> Json: ...
+
+    def _note(self, notes: "PollNotes") -> None: ...
 
 
 def mark(identity: str) -> str:

@@ -7,7 +7,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
-from functools import cache
 from typing import Any, Self
 
 import httpx
@@ -16,14 +15,13 @@ import orjson
 from axiom_nb.model.errors import SourceError
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import Json
+from axiom_nb.platform.certificates import ssl_context
 
 _SILENCE_S = 60
 _MOST_REDIRECTS = 5
 # Both services ask a client to wait this long when a rate limit does not say when it ends.
 _USUAL_WAIT_S, _LONGEST_WAIT_S = 60, 3600
 _CAUSE_SHOWN = 300
-
-_certificates = cache(httpx.create_ssl_context)
 
 
 class Refused(SourceError):
@@ -34,6 +32,19 @@ class Refused(SourceError):
         self.status = status
 
 
+class Unreachable(SourceError):
+    """The service did not answer at all."""
+
+
+def affects_every_request(error: SourceError) -> bool:
+    is_unauthenticated = isinstance(error, Refused) and error.status == 401
+    return is_unauthenticated or isinstance(error, Unreachable) or error.wait is not None
+
+
+def is_gone(error: SourceError) -> bool:
+    return isinstance(error, Refused) and error.status in (404, 410)
+
+
 class Service(ABC):
     name: str
 
@@ -41,7 +52,7 @@ class Service(ABC):
         self.base_url, self._token = base_url.rstrip("/"), (token or "").strip()
         self._base = httpx.URL(self.base_url)
         headers = {"User-Agent": "axiom-nb", **headers}
-        self._http = httpx.Client(headers=headers, timeout=_SILENCE_S, verify=_certificates())
+        self._http = httpx.Client(headers=headers, timeout=_SILENCE_S, verify=ssl_context())
         # The time of the latest reply, by the service's own clock.
         self.now_us = 0
 
@@ -63,12 +74,12 @@ class Service(ABC):
     def get(self, path: str, **query: Any) -> Json:
         return self.parsed(self.send("GET", self.address(path, **query)))
 
-    def find(self, path: str) -> Json:
+    def find(self, path: str, **query: Any) -> Json:
         """Returns None if the item has been deleted."""
         try:
-            return self.get(path)
+            return self.get(path, **query)
         except Refused as refusal:
-            if refusal.status in (404, 410):
+            if is_gone(refusal):
                 return None
             raise
 
@@ -83,7 +94,8 @@ class Service(ABC):
     def send(self, method: str, address: str, etag: str | None = None, json: Json = None) -> httpx.Response:
         """`address` is a path and a query, so the token goes to no other host, whatever a reply links to."""
         if not re.fullmatch(r"[!-~]*", self._token):
-            raise Refused(f"The secret is not a {self.name} token: it has spaces or other odd characters.")
+            odd = "it has spaces or other odd characters"
+            raise Refused(f"The secret is not a {self.name} token: {odd}.", 401)
         headers = {"Authorization": self._authorization()} if self._token else {}
         headers |= {"If-None-Match": etag} if etag else {}
         url = self._base.copy_with(raw_path=address.encode())
@@ -92,7 +104,7 @@ class Service(ABC):
                 reply = self._http.request(method, url, headers=headers, json=json)
             except httpx.HTTPError as error:
                 cause = str(error).rstrip(".") or type(error).__name__
-                raise SourceError(f"{self.name} at {self.base_url} did not answer: {cause}.") from None
+                raise Unreachable(f"{self.name} at {self.base_url} did not answer: {cause}.") from None
             if not (moved := reply.next_request) or _origin(moved.url) != _origin(url):
                 break
             url = moved.url
@@ -116,16 +128,13 @@ class Service(ABC):
     def _check(self, reply: httpx.Response, conditional: bool) -> None:
         status, asked = reply.status_code, _asked(reply)
         if self._is_unauthenticated(reply):
-            problem = (
-                "refused the token, which is wrong, expired or revoked" if self._token else "needs a token"
-            )
-            raise Refused(f"{self.name} {problem}. Store a new one with ax.secrets.set(...).", 401)
+            raise Refused(self._token_advice(reply), 401)
         if reply.is_success or (status == 304 and conditional):
             return
         cause = self._cause(reply)
         answer = f"{self.name} answered {asked} with {status}{f' ({cause})' if cause else ''}."
         asked_wait = self._asked_wait(reply.headers)
-        if status == 429 or (status == 403 and (asked_wait or "rate limit" in cause.lower())):
+        if self._is_rate_limited(reply):
             wait = asked_wait or _USUAL_WAIT_S
             raise SourceError(f"{self.name}'s rate limit is reached, for {wait:g} s or more. {answer}", wait)
         if reply.is_server_error or status == 408:
@@ -159,6 +168,14 @@ class Service(ABC):
 
     def _is_unauthenticated(self, reply: httpx.Response) -> bool:
         return reply.status_code == 401
+
+    def _is_rate_limited(self, reply: httpx.Response) -> bool:
+        says_so = self._asked_wait(reply.headers) or "rate limit" in self._cause(reply).lower()
+        return reply.status_code == 429 or (reply.status_code == 403 and bool(says_so))
+
+    def _token_advice(self, reply: httpx.Response) -> str:
+        problem = "refused the token, which is wrong, expired or revoked" if self._token else "needs a token"
+        return f"{self.name} {problem}. Store a new one with ax.secrets.set(...)."
 
     def _advice(self, reply: httpx.Response) -> str:
         return {

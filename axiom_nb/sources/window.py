@@ -1,20 +1,9 @@
 """The period that a poll of a service reads. Periods overlap, and ids keep events from repeating."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from axiom_nb.model.times import SECOND_US, instant_us, to_iso
 from axiom_nb.model.values import JsonObject
-from axiom_nb.sources.items import SourceEvent
-from axiom_nb.sources.polling import Trigger
-
-
-class Happening(NamedTuple):
-    id: str
-    # It is called only for a new event, since it may need a request. It returns None if the item cannot be
-    # found.
-    event: Callable[[], SourceEvent | None]
 
 
 @dataclass
@@ -43,20 +32,3 @@ class Window:
         """
         start = max(self.start_us, min(self.last_poll_us, began_us) - round(overlap_s * SECOND_US))
         return {"since": to_iso(self.since_us), "start": to_iso(start), "polledAt": to_iso(began_us)}
-
-
-def new_events(t: Trigger, happenings: Iterable[Happening]) -> list[SourceEvent | None]:
-    by_id = {happening.id: happening for happening in happenings}
-    stored = t._stored(list(by_id)) if by_id else set()
-    return [happening.event() for id, happening in by_id.items() if id not in stored]
-
-
-def emit_in_order(t: Trigger, events: Iterable[SourceEvent]) -> None:
-    """Emits the oldest event first, and within one instant an item's creation first."""
-
-    def place(event: SourceEvent) -> tuple[int, bool]:
-        return instant_us(event["time"]), event["type"] not in ("issue.created", "pr.created")
-
-    for event in sorted(events, key=place):
-        arguments: JsonObject = event | {"source": None}
-        t.emit(**arguments)

@@ -1,6 +1,7 @@
 """One repository behind GitHub's REST API, with methods for what people do in it."""
 
 import json
+import re
 from hashlib import sha256
 from itertools import count
 from urllib.parse import urlencode
@@ -21,8 +22,9 @@ class GitHub(Server):
         self.issues, self.pulls, self.reviews = {}, {}, {}
         self.comments, self.code_comments, self.changes, self.activity, self.releases = [], [], [], [], []
         self._ids, self._numbers = count(1000), count(1)
+        self.id, self.has_pull_requests, self.former_names, self.requests_left = 42, True, [], 60
         routes = {
-            "GET ": lambda _: {"id": 42, "full_name": repository, "html_url": self.site},
+            "GET ": lambda _: self.about(),
             "GET /issues": lambda r: self._page(r, self._chosen(r, self.issues.values())),
             "GET /pulls": lambda r: self._page(r, self._chosen(r, map(self._pull, self.pulls))),
             "GET /issues/comments": lambda r: self._page(r, self._sorted(r, self.comments)),
@@ -42,7 +44,26 @@ class GitHub(Server):
             r"POST /issues/(\d+)/labels": lambda r, n: self.label(int(n), *r.body["labels"], by="bot"),
             r"DELETE /issues/(\d+)/labels/([^/]+)": lambda _, n, name: self.unlabel(int(n), name, "bot"),
         }
-        self.routes = [(line.replace(" ", f" /repos/{repository}"), how) for line, how in routes.items()]
+        self._routes = routes
+        self._route()
+
+    def about(self):
+        known = {"id": self.id, "full_name": self.repository, "html_url": self.site}
+        return known | {"has_pull_requests": self.has_pull_requests}
+
+    def rename(self, repository):
+        """Also stands for a transfer. Every address changes, and the old name redirects to the id."""
+        old, self.site = self.site, f"https://github.example/{repository}"
+        for raw in [*self.issues.values(), *self.comments, *self.code_comments, *self.releases]:
+            raw["html_url"] = raw["html_url"].replace(old, self.site)
+        self.former_names.append(self.repository)
+        self.repository = repository
+        self._route()
+
+    def remove(self, number):
+        """As when its author is flagged as a spammer."""
+        for items in (self.issues, self.pulls, self.reviews):
+            items.pop(number, None)
 
     def open_issue(self, title, body=None, by="reporter", page="issues"):
         number = next(self._numbers)
@@ -131,8 +152,34 @@ class GitHub(Server):
         return f"{self.now():%Y-%m-%dT%H:%M:%SZ}"
 
     def answer(self, request):
+        if self.token is None:
+            return self._answer_anonymous(request)
         if request.headers.get("Authorization") != f"Bearer {self.token}":
             return Reply({"message": "Bad credentials"}, 401)
+        return self._answer(request)
+
+    def _answer_anonymous(self, request):
+        """Every request counts, whatever its answer."""
+        self.requests_left -= 1
+        limit = {"x-ratelimit-limit": 60, "x-ratelimit-remaining": max(self.requests_left, 0)}
+        if self.requests_left < 0:
+            return Reply({"message": "API rate limit exceeded"}, 403, limit)
+        reply = self._answer(request)
+        return Reply(reply.body, reply.status, reply.headers | limit)
+
+    def _route(self):
+        places = f"/(?:repos/{self.repository}|repositories/{self.id})"
+        self.routes = [(line.replace(" ", f" {places}"), how) for line, how in self._routes.items()]
+        self.routes += [(f"[A-Z]+ /repos/{name}(/.*|)", self._moved) for name in self.former_names]
+
+    def _moved(self, request, rest):
+        place = f"{self.url}/repositories/{self.id}{rest}?{urlencode(request.query)}"
+        return Reply(None, 301 if request.method == "GET" else 307, {"location": place})
+
+    def _answer(self, request):
+        pull = re.search(r"/pulls(?:/(\d+))?", request.path)
+        if pull and (not self.has_pull_requests or (pull[1] and int(pull[1]) not in self.pulls)):
+            return _MISSING
         reply = super().answer(request)
         if request.method != "GET" or reply.status != 200:
             return reply

@@ -246,3 +246,34 @@ def test_a_command_line_engine_runs_in_the_workspace_and_is_told_every_limit(ax)
     assert "no way to be told max_budget_usd" in run_action(ax, "ask").failure_reason
     ax.agent_action("ask", "Rate it.", engine="codr")
     assert "Did you mean 'coder'" in run_action(ax, "ask").failure_reason
+
+
+@pytest.mark.parametrize(
+    ("tools", "added"),
+    [
+        ([], ["--allowedTools=", "--tools=", "--strict-mcp-config"]),
+        (
+            ["Read", "Bash(git:*)"],
+            ["--allowedTools=Read,Bash(git:*)", "--tools=Read,Bash", "--strict-mcp-config"],
+        ),
+        (["mcp__docs__search"], ["--allowedTools=mcp__docs__search", "--tools="]),
+    ],
+)
+def test_claude_code_is_left_only_the_tools_of_its_action(ax, tools, added):
+    (ax.home / "settings.toml").write_text(
+        f"[engines.claude-code]\ncommand = {json.dumps([sys.executable, '-c', ENGINE])}\n"
+        'allowed_tools = ["--allowedTools={}"]\nenvironment = { MODE = "quiet", END = "success" }\n'
+    )
+    ax.agent_action("ask", "Read this stranger's text.", engine="claude-code", allowed_tools=tools)
+    assert run_action(ax, "ask", subject="s").status == "completed"
+    assert json.loads((ax.subject("s").workspace / "seen").read_text())["words"] == added
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause"), [("length", "limit of tokens"), ("content_filter", "content filter")]
+)
+def test_a_reply_that_was_cut_off_fails_the_attempt(ax, model, reason, cause):
+    model.replies = [says("The first half of", reason)]
+    ax.agent_action("ask", "Explain.")
+    assert cause in run_action(ax, "ask").failure_reason
+    assert "The first half of" in attempts(ax)[-1]["log"]

@@ -168,3 +168,64 @@ def test_a_webhook_needs_the_signature_of_its_own_body_and_source(deliver, opene
     assert commits(ax) == before
     ax.pause("gh")
     refused(deliver("issues", opened), 409, "paused")
+
+
+def test_a_quoted_header_is_unquoted_and_one_that_is_not_utf_8_is_refused(emitter, ax):
+    ok(emitter.post("/cloudevents", headers=BINARY | {"ce-subject": r'"a \"b\" %C3%A9%2541"'}))
+    for id in ("x%FF", "x%FE", "%C0%A0", b"x\xff"):
+        reply = emitter.post("/cloudevents", headers=BINARY | {"ce-id": id})
+        assert reply.status_code == 422 and "ce-id is not UTF-8" in reply.text
+    assert stored(ax, "ref") == [('a "b" é%41',)]
+
+
+@pytest.mark.parametrize(
+    ("text", "time"),
+    [
+        ("2026-01-04t12:00:00z", datetime(2026, 1, 4, 12, tzinfo=UTC)),
+        ("2016-12-31T15:59:60.5-08:00", datetime(2016, 12, 31, 23, 59, 59, 999_999, tzinfo=UTC)),
+    ],
+)
+def test_every_time_that_rfc_3339_allows_is_taken(emitter, ax, text, time):
+    ok(emitter.post("/cloudevents", headers=BINARY | {"ce-time": text}))
+    ok(emitter.post("/cloudevents", headers=STRUCTURED, json=EVENT | {"id": "2", "time": text}))
+    assert stored(ax, "time") == [(time,), (time,)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "encoding"),
+    [("application/xml", "utf-8"), ("application/atom+xml", "utf-8"), ("text/xml; charset=latin1", "latin1")],
+)
+def test_xml_is_the_same_text_in_binary_and_structured_mode(emitter, ax, kind, encoding):
+    xml = "<a>é</a>"
+    ok(emitter.post("/cloudevents", headers=BINARY | {"Content-Type": kind}, content=xml.encode(encoding)))
+    event = EVENT | {"id": "2", "datacontenttype": kind, "data": xml}
+    ok(emitter.post("/cloudevents", headers=STRUCTURED, json=event))
+    assert [json.loads(payload) for (payload,) in stored(ax, "payload")] == [xml, xml]
+
+
+def test_the_webhook_handshake_is_answered_for_a_sender_with_a_token(server, emitter):
+    origin = {"WebHook-Request-Origin": "eventgrid.azure.net"}
+    reply = emitter.options("/cloudevents", headers=origin)
+    assert (reply.status_code, reply.headers["WebHook-Allowed-Origin"]) == (200, "eventgrid.azure.net")
+    assert (reply.headers["WebHook-Allowed-Rate"], reply.headers["Allow"]) == ("*", "OPTIONS, POST")
+    refusal = emitter.options("/cloudevents", headers=origin | {"Authorization": ""})
+    assert refusal.status_code == 401 and "WebHook-Allowed-Origin" not in refusal.headers
+
+
+@pytest.mark.parametrize("prefer", ["reply", "return=minimal"])
+def test_a_sender_that_would_take_a_body_for_an_event_gets_none(emitter, ax, prefer):
+    reply = emitter.post("/cloudevents", headers=BINARY | {"Prefer": prefer})
+    assert (reply.status_code, reply.content, stored(ax, "id")) == (202, b"", [("1",)])
+
+
+@pytest.mark.parametrize("number", [2**64, -(2**63) - 1, 10**40])
+def test_an_integer_past_64_bits_is_refused_and_never_rounded(emitter, ax, number):
+    for reply in [
+        emitter.post("/events", json={"type": "a", "payload": {"n": number}}),
+        emitter.post("/cloudevents", headers=STRUCTURED, json=EVENT | {"data": [number]}),
+        emitter.post("/cloudevents", headers=BINARY, json={"n": number}),
+    ]:
+        assert reply.status_code == 422 and f"{number} does not fit in 64 bits" in reply.text
+    fitting = [2**64 - 1, -(2**63), str(number), 0.12345678901234567890123]
+    ok(emitter.post("/events", json={"type": "a", "payload": fitting}))
+    assert [json.loads(payload) for (payload,) in stored(ax, "payload")] == [fitting]

@@ -16,6 +16,7 @@ from axiom_nb.settings import read_settings
 
 _INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _LIMITS = {"error_max_turns": "StepLimit", "error_max_budget_usd": "BudgetExceeded"}
+_CUT_OFF = ("max_tokens", "refusal", "model_context_window_exceeded")
 
 
 def run_command_line(call: Call, prompt: str) -> Json:
@@ -34,6 +35,8 @@ def run_command_line(call: Call, prompt: str) -> Json:
         if (cause := str(last.get("subtype"))) in _LIMITS or last.get("is_error"):
             message = f"The engine {name!r} stopped with {cause}. {answer}".strip()
             raise Failed(_LIMITS.get(cause, "AgentError"), message, final=cause in _LIMITS)
+        if (reason := last.get("stop_reason")) in _CUT_OFF:
+            raise Failed("AgentError", f"The reply of the engine {name!r} was cut off, with {reason}.")
         last = last.get("structured_output") or last_object(answer)
     if ended.status:
         raise Failed("AgentError", f"The engine {name!r} {ended.how}")
@@ -52,7 +55,19 @@ def _words(call: Call, name: str, engine: JsonObject) -> list[str]:
             f"The engine {name!r} has no way to be told {option}, which {call.job['name']!r} sets. "
             f'Add its words to [engines.{name}], as in {option} = ["--flag", "{{}}"].'
         )
-    return [*engine["command"], *(w.replace("{}", str(v)) for key, v in options.items() for w in engine[key])]
+    added = [word.replace("{}", str(value)) for key, value in options.items() for word in engine[key]]
+    words = [*engine["command"], *added]
+    return words + _restricting(words, list(call.job.get("tools", ())))
+
+
+def _restricting(words: list[str], tools: list[str]) -> list[str]:
+    """Claude Code's `--allowedTools` only skips its prompts. These arguments take its other tools away."""
+    flags = {word.partition("=")[0] for word in words}
+    if "--tools" in flags or not flags & {"--allowedTools", "--allowed-tools"}:
+        return []
+    built_in = dict.fromkeys(tool.partition("(")[0] for tool in tools if not tool.startswith("mcp__"))
+    uses_servers = any(tool.startswith("mcp__") for tool in tools)
+    return [f"--tools={','.join(built_in)}", *([] if uses_servers else ["--strict-mcp-config"])]
 
 
 def _usage(report: JsonObject, model: str) -> Usage:

@@ -27,6 +27,7 @@ _DEFAULT_MAX_STEPS = 50
 _CORRECTIONS = 3
 # `_Metered` enforces the limits, across both of an attempt's runs.
 _NO_LIMITS = UsageLimits(request_limit=None)
+_CUT_OFF = {"length": "at its limit of tokens", "content_filter": "by its provider's content filter"}
 
 
 def converse(call: Call, prompt: str, tools: Tools) -> Json:
@@ -107,6 +108,8 @@ class _Metered(WrapperModel):
             raise Failed("StepLimit", f"The agent had no result after its limit of {most} steps.", final=True)
         response = await super().request(*arguments, **keywords)
         self._record(response)
+        if response.finish_reason in _CUT_OFF:
+            raise Failed("AgentError", f"The model's reply was cut off {_CUT_OFF[response.finish_reason]}.")
         if budget := self._call.content["max_budget_usd"]:
             if self._cost_usd is None or not response.usage.input_tokens:
                 message = "The model's server does not say what it used, so the budget cannot be kept."

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import cache
 from html import escape
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -18,6 +17,7 @@ from axiom_nb.actions.call import PLACEHOLDER, Call, Failed
 from axiom_nb.model.errors import unknown
 from axiom_nb.model.times import LONGEST_US, SECOND_US
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.platform.certificates import ssl_context
 from axiom_nb.secrets.storage import mask_of, reveal
 
 # All in one pass, so that nothing in an input's value is ever taken for a reference.
@@ -27,8 +27,6 @@ _REFERENCE = re.compile(
 # How long a server may stay silent when the step has no timeout.
 _SILENCE_S = 300
 _BODY_SHOWN = 1000
-
-_certificates = cache(httpx.create_ssl_context)
 
 
 def send_request(call: Call) -> Json:
@@ -57,7 +55,7 @@ def send_request(call: Call) -> Json:
 async def _exchange(call: Call, request: httpx.Request) -> tuple[httpx.Response, bytearray]:
     limits, body = call.home.limits, bytearray()
     request.extensions["timeout"] = httpx.Timeout(None if call.job["timed"] else _SILENCE_S).as_dict()
-    async with httpx.AsyncClient(verify=_certificates()) as client:
+    async with httpx.AsyncClient(verify=ssl_context()) as client:
         response = await client.send(request, stream=True)
         async for chunk in response.aiter_bytes():
             body += chunk

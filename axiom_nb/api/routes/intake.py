@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
 from pydantic import BaseModel, Field
 
 from axiom_nb.api import cloudevents
@@ -71,13 +71,34 @@ def emit_event(ax: Ax, caller: Caller, event: Emission) -> Emitted:
     return Emitted(**ax.emit(**dict(event) | {"source": source}))
 
 
-@cloud_events.post("/cloudevents", openapi_extra={"requestBody": {"content": _MODES}})
-def receive_cloudevents(services: HomeServices, caller: Caller, request: Request, body: Body) -> Counts:
+@cloud_events.options("/cloudevents", response_class=Response)
+def allow_deliveries(request: Request) -> Response:
+    """The handshake by which a webhook's sender asks whether it may deliver here."""
+    origin = request.headers.get("webhook-request-origin")
+    allowed = {"WebHook-Allowed-Origin": origin, "WebHook-Allowed-Rate": "*"} if origin else {}
+    return Response(headers={"Allow": "OPTIONS, POST", **allowed})
+
+
+@cloud_events.post(
+    "/cloudevents",
+    response_model=Counts,
+    responses={202: {"description": "Stored. The request has `Prefer: reply` or `Prefer: return=minimal`."}},
+    openapi_extra={"requestBody": {"content": _MODES}},
+)
+def receive_cloudevents(
+    services: HomeServices, caller: Caller, request: Request, body: Body
+) -> Counts | Response:
     """CloudEvents 1.0 in binary, structured or batch mode. A batch is stored whole or not at all.
 
     A work service sends the results of tasks here, and nothing else. No other role can send those.
     """
-    received = cloudevents.read(request.headers, body, services.home.limits)
+    counts = _store(services, caller, cloudevents.read(request.headers, body, services.home.limits))
+    # Knative says that it prefers a reply, and takes a body that is not an event for a failed delivery.
+    preferences = {each.strip() for each in request.headers.get("prefer", "").lower().split(",")}
+    return Response(status_code=202) if preferences & {"reply", "return=minimal"} else counts
+
+
+def _store(services: Services, caller: Caller, received: list[JsonObject]) -> Counts:
     if caller.role != "work-service":
         return Counts(**services.events.store([_ordinary(services, event) for event in received]))
     for event in received:

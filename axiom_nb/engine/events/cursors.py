@@ -5,7 +5,7 @@ from axiom_nb.engine.events.routing import Routing
 from axiom_nb.engine.signals import Signal
 from axiom_nb.model.errors import CursorMoved
 from axiom_nb.model.values import Json
-from axiom_nb.protocol.commands import CommitTrigger, Emit, EventCounts, RecordEventFile
+from axiom_nb.protocol.commands import CommitTrigger, Emit, EventCounts, PollResult, RecordEventFile
 from axiom_nb.protocol.queries import Cursor
 
 
@@ -13,8 +13,8 @@ class Cursors:
     def __init__(self, batch: Batch, routing: Routing) -> None:
         self._batch, self._routing = batch, routing
         self._by_name = {row["name"]: Cursor(**row) for row in batch.reader.read("cursors")}
-        # Is sent the name of a trigger that has committed.
-        self.committed: Signal[[str]] = Signal()
+        # Is sent the name of a trigger that has committed, and how its poll went.
+        self.committed: Signal[[str, PollResult]] = Signal()
 
     def get(self, name: str) -> Cursor:
         return self._by_name.get(name) or Cursor(name)
@@ -35,7 +35,7 @@ class Cursors:
         counts = self._routing.emit(Emit(command.events))  # This comes first, since it may refuse.
         if command.value != cursor.value:
             self.move(name, command.value)
-        self.committed.send(name)
+        self.committed.send(name, command.poll)
         return counts
 
     def record_event_file(self, command: RecordEventFile) -> None:

@@ -9,7 +9,7 @@ from axiom_nb.model.contents import SourceContent
 from axiom_nb.model.definitions import Definition, Firing, SourceState
 from axiom_nb.model.times import SECOND_US, to_iso
 from axiom_nb.model.values import Json
-from axiom_nb.protocol.commands import SourceFailed
+from axiom_nb.protocol.commands import PollResult, SourceFailed
 from axiom_nb.protocol.work import Job
 
 _FIRST_BACKOFF_US, _LONGEST_BACKOFF_US = 60 * SECOND_US, 3600 * SECOND_US
@@ -29,8 +29,10 @@ class Sources:
         self._states = {row["name"]: SourceState(**row) for row in batch.reader.read("source_states")}
         # The sources whose poll has reported its own error, which is clearer than its notebook's failure.
         self._explained: set[str] = set()
+        # What the poll in progress has skipped, for its firing's detail.
+        self._skipped: dict[str, str] = {}
         definitions.changed.connect(self._changed)
-        cursors.committed.connect(self._succeeded)
+        cursors.committed.connect(self._polled)
         firings.ended.connect(self._firing_ended)
         firings.complete_job["source"] = self._complete_job
 
@@ -90,15 +92,25 @@ class Sources:
             inputs["since"] = to_iso(defined_at if has_polled else state.started_at)
         job["moves"] = self._cursors.get(name).moves
 
-    def _succeeded(self, name: str) -> None:
-        if state := self._current(name):
-            state.last_success_at, state.failing, state.refusals = self._batch.now, False, 0
-            self._save(state)
+    def _polled(self, name: str, poll: PollResult) -> None:
+        if not (state := self._current(name)):
+            return
+        now = self._batch.now
+        if poll.is_complete:
+            state.last_success_at, state.failing, state.refusals = now, False, 0
+        if poll.skipped:
+            state.last_error, state.last_error_at, self._skipped[name] = poll.skipped, now, poll.skipped
+        if poll.pause_us:
+            state.not_before = now + poll.pause_us
+            state.next_poll_at = state.next_poll_at and max(state.next_poll_at, state.not_before)
+        self._save(state)
 
     def _firing_ended(self, firing: Firing) -> None:
         if firing.kind != "source":
             return
         state = self._states[firing.schedule]
+        if skipped := self._skipped.pop(state.name, None):
+            firing.detail = f"{firing.detail} {skipped}" if firing.detail else skipped
         if firing.outcome == "failed" and state.name not in self._explained:
             self._record_error(state, firing.detail)
         if state.next_poll_at is None and (interval := self._interval_us(state.name)):

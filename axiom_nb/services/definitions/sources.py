@@ -1,7 +1,9 @@
 """Defines sources, reports on them, and takes their webhooks."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from axiom_nb import secrets
 from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import (
     Conflict,
+    CursorMoved,
     InvalidInput,
     InvalidSignature,
     NotFound,
@@ -17,17 +20,23 @@ from axiom_nb.model.errors import (
 )
 from axiom_nb.model.times import SECOND_US, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.protocol.commands import Entry
+from axiom_nb.protocol.commands import CommitTrigger, Entry
+from axiom_nb.protocol.queries import GetCursor
 from axiom_nb.services import origins
 from axiom_nb.services.connection import Connection
 from axiom_nb.services.definitions import entries
 from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.events import Emitted, Events
 from axiom_nb.services.queries import Queries
+from axiom_nb.services.triggers import stored_times
 from axiom_nb.sources.types import TYPES
 
 # When one of these settings changes, what the source has seen so far says nothing about what is new.
 _RESET_THE_CURSOR = ("since", "path", "key", "existing")
+_NO_TOKEN = (
+    "The source {!r} has no token, and GitHub allows 60 requests an hour without one. Between polls it "
+    "will wait about eight minutes for each repository. Give it a secret that holds a token to poll sooner."
+)
 
 
 class SourceStatus(Record):
@@ -47,7 +56,7 @@ class Sources:
         self, connection: Connection, definitions: Definitions, events: Events, queries: Queries
     ) -> None:
         self._definitions, self._events, self._queries = definitions, events, queries
-        self._home = connection.home
+        self._connection, self._home = connection, connection.home
 
     def entry(
         self, type: str, given: dict[str, Any], enabled: bool | None, file: Path | None = None
@@ -59,6 +68,8 @@ class Sources:
         source = entries.entry("source", type if name is None else name, content, file, enabled=enabled)
         for secret in {content["secret"], content["webhook_secret"]} - {None, *secrets.names(self._home)}:
             origins.warn([f"The source {source['name']!r} fails until ax.secrets.set({secret!r}, ...)."])
+        if type == "github" and content["every_us"] and not content["secret"]:
+            origins.warn([_NO_TOKEN.format(source["name"])])
         if self.starts_afresh(source):
             source["cursor"] = self._first_cursor(source["name"], content)
         return source
@@ -78,7 +89,8 @@ class Sources:
         Raises `NotFound` unless the source takes webhooks, `InvalidSignature`, `Conflict` while the source
         is paused, and `InvalidInput` for a body that cannot be read.
         """
-        from axiom_nb.sources.github.webhooks import from_webhook, is_signed
+        from axiom_nb.sources.github.identity import known_repositories, webhook_cursor
+        from axiom_nb.sources.github.webhooks import for_source, from_webhook, is_signed
 
         found = self._definitions.newest("source", source)
         header = {name.lower(): value for name, value in headers.items()}
@@ -91,9 +103,18 @@ class Sources:
         if found.paused:
             raise Conflict(f"The source {source!r} is paused. Resume it, and deliver the webhook again.")
         event = from_webhook(require_text("The X-GitHub-Event header", header.get("x-github-event")), body)
-        watched = [name.lower() for name in found.content["inputs"]["repositories"]]
-        if event is None or event["repository"].lower() not in watched:
+        polled, hooked = (self._connection.send(GetCursor(name)) for name in (source, webhook_cursor(source)))
+        known, watched = (
+            known_repositories(polled.value, hooked.value),
+            found.content["inputs"]["repositories"],
+        )
+        stored = partial(stored_times, self._connection, source)
+        if event is None or not (meant := for_source(event, body, watched, known, stored)):
             return None
+        event, key, entry = meant
+        if (seen := (hooked.value or {}) | {key: entry}) != hooked.value:
+            with suppress(CursorMoved):  # Another delivery came first. The next one stores this repository.
+                self._connection.send(CommitTrigger(hooked.name, hooked.moves, seen, []))
         options: Any = {**event, "source": source}
         return self._events.emit(options.pop("type"), options.pop("payload", None), options)
 

@@ -1,5 +1,6 @@
 """GitHub's REST API, on github.com or an Enterprise Server."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,14 @@ class GitHub(Service):
 
     def __init__(self, base_url: str, token: str | None = None) -> None:
         super().__init__(base_url, token, {"Accept": "application/vnd.github+json"})
+        # Without a token every request counts against the hourly limit, even one that is answered 304.
+        self.pause_s = 0.0
+
+    def send(self, method: str, address: str, etag: str | None = None, json: Json = None) -> httpx.Response:
+        reply = super().send(method, address, etag, json)
+        if not self._token and (limit := reply.headers.get("x-ratelimit-limit", "")).isdecimal():
+            self.pause_s += 3600 / max(int(limit), 1)
+        return reply
 
     def every(self, path: str, **query: Any) -> Iterator[JsonObject]:
         """The items on all pages of a list."""
@@ -33,12 +42,23 @@ class GitHub(Service):
         return items
 
     def _explanation(self, body: Json) -> str:
-        return str(body["message"])
+        return ": ".join([str(body["message"]), *map(_detail, body.get("errors") or ())])
+
+    def _is_rate_limited(self, reply: httpx.Response) -> bool:
+        """Posting too fast is refused as a failed validation."""
+        is_too_fast = reply.status_code == 422 and re.search(rb'"code"\s*:\s*"abuse"', reply.content)
+        return bool(is_too_fast) or super()._is_rate_limited(reply)
 
     def _advice(self, reply: httpx.Response) -> str:
         if reply.status_code == 403 and (needed := reply.headers.get("x-accepted-github-permissions")):
             return f"The token lacks a permission: {needed}."
         return super()._advice(reply)
+
+
+def _detail(error: Json) -> str:
+    if not isinstance(error, dict):
+        return str(error)
+    return str(error.get("message") or f"{error.get('field', 'it')} is {error.get('code', 'invalid')}")
 
 
 def next_page(reply: httpx.Response) -> str | None:

@@ -1,17 +1,20 @@
 """Reads only what has changed since the last poll. GitHub does not count a 304 against the rate limit."""
 
+from functools import partial
 from typing import Any
 
 import httpx
 
+from axiom_nb.model.times import instant_us
 from axiom_nb.model.values import JsonObject
+from axiom_nb.sources.faults import Faults
 from axiom_nb.sources.github.api import PAGE_SIZE, GitHub, next_page, require_new
 from axiom_nb.sources.window import Window
 
 
 class Pages:
-    def __init__(self, github: GitHub, window: Window, before: JsonObject) -> None:
-        self._github, self._window, self._before = github, window, before
+    def __init__(self, github: GitHub, window: Window, before: JsonObject, faults: Faults) -> None:
+        self._github, self._window, self._before, self._faults = github, window, before, faults
         # For the cursor, by address: each page's `etag`, its `next` page and its `newest` time.
         self.known: JsonObject = {}
 
@@ -20,7 +23,7 @@ class Pages:
         return self._changed(path, time, query, to_the_end=False)[::-1]
 
     def anywhere(self, path: str, time: str) -> list[JsonObject]:
-        """The same from a list that has its oldest items first."""
+        """The same from a list in any other order."""
         return self._changed(path, time, {}, to_the_end=True)
 
     def _changed(self, path: str, time: str, query: JsonObject, to_the_end: bool) -> list[JsonObject]:
@@ -34,17 +37,22 @@ class Pages:
             reply = self._github.send("GET", address, page.get("etag"))
             if reply.status_code != 304:
                 items = self._github.items(reply)
-                found += [item for item in items if self._window.holds(item.get(time))]
-                page = _summary(reply, items, time)
+                timed = self._faults.each(items, partial(_with_time, time))
+                found += [item for at, item in timed if self._window.holds(at)]
+                page = _summary(reply, len(items), [at for at, _ in timed])
             self.known[address] = page
             address = page["next"] if to_the_end or self._window.holds(page["newest"]) else None
         return found
 
 
-def _summary(reply: httpx.Response, items: list[JsonObject], time: str) -> JsonObject:
+def _with_time(key: str, item: JsonObject) -> list[tuple[str, JsonObject]]:
+    # A draft release has null for a time, and a pending review has none.
+    at = item.get(key) if item.get("state") == "PENDING" else item[key]
+    return [(at, item)] if at and instant_us(at) else []
+
+
+def _summary(reply: httpx.Response, count: int, times: list[str]) -> JsonObject:
     following = next_page(reply)
     # A full last page can gain a next one and still answer 304.
-    etag = reply.headers.get("etag") if following or len(items) < PAGE_SIZE else None
-    # A draft release has null for a time, and a pending review has none.
-    times = [item.get(time) if item.get("state") == "PENDING" else item[time] for item in items]
-    return {"etag": etag, "next": following, "newest": max(filter(None, times), default=None)}
+    etag = reply.headers.get("etag") if following or count < PAGE_SIZE else None
+    return {"etag": etag, "next": following, "newest": max(times, default=None)}

@@ -1,16 +1,18 @@
 """GitHub's webhooks: their signatures, and the event that each stands for."""
 
 import hmac
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from urllib.parse import parse_qs
 
 import orjson
 
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.times import SECOND_US, instant_us, to_iso
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.sources.github import events
+from axiom_nb.sources.github import events, identity
 from axiom_nb.sources.github.events import about_item, event_id, item_id
+from axiom_nb.sources.github.repeats import WEBHOOK_SLACK_US, StoredTimes, own_id
 from axiom_nb.sources.items import SourceEvent, change
 
 _COMMENT_ACTIONS = {"created": "created", "edited": "updated", "deleted": "deleted"}
@@ -31,6 +33,25 @@ def from_webhook(name: str, body: JsonObject | str | bytes) -> SourceEvent | Non
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InvalidInput(f"The body is not that of GitHub's {name!r} webhook: {cause}.") from None
+
+
+def for_source(
+    event: SourceEvent, body: bytes, watched: Iterable[str], known: dict[str, JsonObject], stored: StoredTimes
+) -> tuple[SourceEvent, str, JsonObject] | None:
+    """The event as a source stores it, with its repository's key and entry for the cursor.
+
+    Returns None if the source does not watch that repository.
+    """
+    about = identity.described(_parsed(body)["repository"], known.values())
+    names = [name.lower() for name in watched]
+    by_id = (name for name in names if name in known and known[name]["id"] == about["id"])
+    by_name = (name for name in names if name == about["full_name"].lower())
+    if (name := next(by_id, None) or next(by_name, None)) is None:
+        return None
+    event = identity.as_first_seen(event, about, name)
+    if event["type"] in ("push", "pr.synchronize") and event["time"]:
+        event["id"] = own_id(event["id"], stored, instant_us(event["time"]) - WEBHOOK_SLACK_US)
+    return event, name, {"repository": about}
 
 
 def is_signed(body: bytes, signature: str, secret: str) -> bool:
@@ -109,7 +130,10 @@ def _reviewed(_: str, body: JsonObject) -> SourceEvent | None:
 def _pushed(_: str, body: JsonObject) -> SourceEvent:
     commits = [{key: commit[key] for key in ("id", "message", "url")} for commit in body["commits"]]
     place = body["repository"], body["ref"], body["before"], body["after"]
-    return events.pushed(*place, None, body.get("sender"), forced=body["forced"], commits=commits)
+    # In this webhook alone, the repository's times are seconds since 1970.
+    seconds = body["repository"].get("pushed_at")
+    at = to_iso(seconds * SECOND_US) if isinstance(seconds, int) else None
+    return events.pushed(*place, at, body.get("sender"), forced=body["forced"], commits=commits)
 
 
 def _ref_changed(name: str, body: JsonObject) -> SourceEvent | None:

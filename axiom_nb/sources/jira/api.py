@@ -2,8 +2,10 @@
 
 from base64 import b64encode
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 import httpx
 
@@ -79,6 +81,26 @@ class Jira(Service):
     def _is_unauthenticated(self, reply: httpx.Response) -> bool:
         reasons = reply.headers.get("x-seraph-loginreason", "")
         return reply.status_code == 401 or "AUTHENTICATED_FAILED" in reasons
+
+    def _token_advice(self, reply: httpx.Response) -> str:
+        if "scope" in self._cause(reply).lower():
+            return (
+                "The token lacks a scope. It needs read:jira-user and read:jira-work, "
+                "and write:jira-work for an issue action."
+            )
+        if self._user and (cloud_id := self._cloud_id()):
+            return (
+                "Jira refused the token, which is wrong, expired or revoked, unless it has scopes. "
+                f'Such a token works only with base_url="https://api.atlassian.com/ex/jira/{cloud_id}". '
+                "Otherwise store a new one with ax.secrets.set(...)."
+            )
+        return super()._token_advice(reply)
+
+    def _cloud_id(self) -> str | None:
+        """A Cloud site tells anybody its id."""
+        with suppress(httpx.HTTPError, ValueError, LookupError, TypeError):
+            return str(UUID(self._http.get(f"{self.base_url}/_edge/tenant_info").json()["cloudId"]))
+        return None
 
     def _explanation(self, body: Json) -> str:
         said = [*body.get("errorMessages", ()), *body.get("errors", {}).values()]

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from axiom_nb.model.definitions import digest
-from axiom_nb.model.times import instant_us
+from axiom_nb.model.times import instant_us, to_iso
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.sources.faults import Faults
 from axiom_nb.sources.items import SourceEvent, change
 from axiom_nb.sources.jira import events
 from axiom_nb.sources.jira.api import Jira
 from axiom_nb.sources.polling import Trigger
-from axiom_nb.sources.window import Happening, Window, emit_in_order, new_events
+from axiom_nb.sources.service_polls import Happening, new_events, overlap_for, read_each
+from axiom_nb.sources.window import Window
 
 # Cloud's search gives no more of an issue's history than this.
 _HISTORY_IN_SEARCH = 40
@@ -21,39 +23,67 @@ def poll(
     t: Trigger, jira: Jira, projects: Iterable[str], since: str | None = None, overlap: float = 3600
 ) -> None:
     """`since` is where a project begins that the cursor does not have yet. By default that is now."""
-    cursors, found = {}, list[SourceEvent]()
-    for project in projects:
-        with jira.reading(project):
-            # Cloud's search finds nothing, with no error, in a project that the account may not see.
-            jira.get(f"{jira.api}/project/{project}")
-            began_us, window = jira.now_us, Window.of((t.cursor or {}).get(project, {}), since, jira.now_us)
-            found += filter(None, new_events(t, _Reading(jira, project, window).happenings()))
-        cursors[project] = window.after(began_us, overlap)
-    emit_in_order(t, found)
-    t.cursor = cursors
+    cursors, projects = t.cursor or {}, list(projects)
+
+    def read(project: str, faults: Faults) -> tuple[list[SourceEvent], JsonObject]:
+        # Cloud's search finds nothing, with no error, in a project that the account may not see.
+        jira.get(f"{jira.api}/project/{project}")
+        cursor = cursors.get(project, {})
+        began_us, window = jira.now_us, Window.of(cursor, since, jira.now_us)
+        # In format 1 a ref followed the issue's key, so the moves made until then have changed refs already.
+        refs_from = cursor.get("refsFrom") or to_iso(window.last_poll_us)
+        reading = _Reading(jira, project, window, projects, instant_us(refs_from))
+        found = new_events(t, faults.each(reading.issues(), reading.happenings), faults)
+        return found, window.after(began_us, overlap_for(faults, overlap)) | {"refsFrom": refs_from}
+
+    t._note(read_each(t, jira, projects, read))
 
 
 class _Reading:
-    def __init__(self, jira: Jira, project: str, window: Window) -> None:
+    def __init__(
+        self, jira: Jira, project: str, window: Window, watched: list[str], refs_from_us: int
+    ) -> None:
         self._jira, self._project, self._window = jira, project, window
+        self._watched, self._refs_from_us = watched, refs_from_us
         self._done: dict[str, bool] = {}
+        self._logins: dict[str, str] = {}
 
-    def happenings(self) -> Iterator[Happening]:
+    def issues(self) -> Iterator[JsonObject]:
         # JQL reads a date in the account's zone, but a bare number as milliseconds since 1970 UTC.
         # An update cannot change the order of keys, and so moves no issue to a page that has been read.
         jql = f'project = "{self._project}" AND updated >= {self._window.start_us // 1000} ORDER BY key ASC'
-        for raw in self._jira.search(jql, fields=events.FIELDS, expand="changelog"):
-            fields = raw["fields"]
-            self._done[fields["status"]["id"]] = events.is_done(fields["status"])
-            if self._window.holds(at := fields["created"]):
-                yield self._happening(raw, "created", [], at, fields.get("creator") or fields.get("reporter"))
-            for entry in sorted(self._history(raw), key=lambda entry: int(entry["id"])):
-                for item in entry["items"] if self._window.holds(at := entry["created"]) else ():
-                    for what, which, more in self._changes(item):
-                        id = [entry["id"], item["field"], which]
-                        yield self._happening(raw, what, id, at, entry.get("author"), **more)
-            for comment in self._comments(raw):
-                yield from self._commented(raw, comment)
+        return self._jira.search(jql, fields=events.FIELDS, expand="changelog")
+
+    def happenings(self, raw: JsonObject) -> Iterator[Happening]:
+        fields, history = raw["fields"], sorted(self._history(raw), key=lambda entry: int(entry["id"]))
+        raw = raw | {"ref": events.ref(self._jira.site, self._first_key(raw["key"], history))}
+        self._done[fields["status"]["id"]] = events.is_done(fields["status"])
+        if self._window.holds(at := fields["created"]):
+            yield self._happening(raw, "created", [], at, fields.get("creator") or fields.get("reporter"))
+        for entry in history:
+            for item in entry["items"] if self._window.holds(at := entry["created"]) else ():
+                for what, which, more in self._changes(item):
+                    id = [entry["id"], item["field"], which]
+                    yield self._happening(raw, what, id, at, entry.get("author"), **more)
+        for comment in self._comments(raw):
+            yield from self._commented(raw, comment)
+
+    def _first_key(self, key: str, history: list[JsonObject]) -> str:
+        """The key under which the source first saw an issue, which may have moved between projects since."""
+        earlier = (
+            str(item["fromString"])
+            for entry in history
+            for item in entry["items"]
+            if item["field"] == "Key" and instant_us(entry["created"]) >= self._refs_from_us
+        )
+        return next((each for each in earlier if each.rpartition("-")[0] in self._watched), key)
+
+    def _login(self, user: str) -> str:
+        """Data Center's history names a user by a key such as JIRAUSER10100, which is not their login."""
+        if not self._jira.is_cloud and user not in self._logins:
+            found = self._jira.find(f"{self._jira.api}/user", key=user)
+            self._logins[user] = found["name"] if found else user
+        return self._logins.get(user, user)
 
     def _history(self, raw: JsonObject) -> Iterable[JsonObject]:
         log, jira = raw["changelog"], self._jira
@@ -94,7 +124,10 @@ class _Reading:
                 ("assigned", item.get("to"), after),
             ):
                 if login:
-                    raw = {"accountId" if self._jira.is_cloud else "name": login, "displayName": name}
+                    raw = {
+                        "accountId" if self._jira.is_cloud else "name": self._login(login),
+                        "displayName": name,
+                    }
                     yield what, login, {"assignee": events.person(self._jira.site, raw)}
         elif field == "status" and (done := self._is_done(item["to"])) != self._is_done(item["from"]):
             yield "closed" if done else "reopened", "", edit
@@ -111,7 +144,7 @@ class _Reading:
     def _happening(
         self, raw: JsonObject, what: str, which: list[object], at: str, by: Json, **more: Json
     ) -> Happening:
-        """Its id has the issue's number, which stays when the issue moves to another project."""
+        """The id has the issue's number, which stays when the issue moves to another project."""
         site, id = self._jira.site, ":".join(map(str, [f"issue.{what}", raw["id"], *which]))
 
         def event() -> SourceEvent:
@@ -121,7 +154,7 @@ class _Reading:
                 payload={"issue": events.issue(site, raw), **more},
                 id=id,
                 source="jira",
-                ref=events.ref(site, raw["key"]),
+                ref=raw["ref"],
                 time=events.in_utc(at),
                 actor=actor["login"] if actor else None,
                 repository=self._project,

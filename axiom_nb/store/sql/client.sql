@@ -87,3 +87,8 @@ SELECT json_array(a.id, if(b.n IS NULL, NULL, to_json(b)))
 FROM (FROM axiom.events WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[])) ORDER BY n DESC LIMIT 1) a
 LEFT JOIN axiom.events b ON b.source = a.source AND b.received_at = a.received_at AND b.n > a.n
 ORDER BY b.n LIMIT 1;
+
+-- name: event_times
+SELECT json_array(id, time)
+FROM (SELECT source, id, time FROM axiom.events UNION ALL SELECT source, id, NULL FROM axiom.pruned_events)
+WHERE source = $source AND id IN (SELECT unnest($ids::JSON::VARCHAR[]));
