@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from axiom_nb.host.endpoint import Submit
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.model.home import Home
-from axiom_nb.platform.certificates import ssl_context
 from axiom_nb.protocol.casehub import WorkService, create_event
 from axiom_nb.protocol.from_workers import ItemPosted
 from axiom_nb.protocol.link import ignore
@@ -62,6 +61,8 @@ class OutboxSender:
     def _post(self, post: PostItem) -> str | None:
         """Returns None if the service acknowledged the item, and otherwise why it did not."""
         import httpx
+
+        from axiom_nb.platform.certificates import ssl_context
         from cloudevents.core.bindings.http import to_structured_event
         from cloudevents.core.v1.event import CloudEvent
 

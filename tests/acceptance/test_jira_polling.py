@@ -142,7 +142,7 @@ def test_an_expired_token_is_an_error_even_where_jira_answers_200_with_nothing(s
     for status in (200, 401):
         with pytest.raises(SourceError, match="Jira refused the token, which is wrong, expired or revoked"):
             source.poll()
-        assert jira.requests[-1].status == status
+        assert [each for each in jira.requests if "/rest/" in each.path][-1].status == status
 
 
 def test_a_project_that_the_account_cannot_see_is_an_error(ax, jira):
