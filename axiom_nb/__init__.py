@@ -5,6 +5,7 @@ from axiom_nb import moved_modules, platform  # noqa: F401
 from axiom_nb.actions.current import current_step
 from axiom_nb.actions.output import output
 from axiom_nb.client import Axiom, Run, Subject, Task, open, validate
+from axiom_nb.client.by_hand.context import context
 from axiom_nb.expressions import evaluate
 from axiom_nb.model.errors import (
     AxiomError,
@@ -79,6 +80,7 @@ __all__ = [
     "TaskRejected",
     "Timeout",
     "UnstorableValue",
+    "context",
     "current_step",
     "evaluate",
     "open",

@@ -3,5 +3,8 @@
 import os
 from tempfile import TemporaryDirectory
 
+# It prompts for an answer. notebook-workflow.ipynb runs it as a workflow, and an acceptance test by hand.
+collect_ignore = ["train-and-deploy.ipynb"]
+
 _folder = TemporaryDirectory()
 os.environ["AXIOM_KEY_FILE"] = os.path.join(_folder.name, "secrets.key")

@@ -110,11 +110,13 @@ class CurrentStep:
 
 # Set while a Python action runs.
 running_step: ContextVar[CurrentStep | None] = ContextVar("running_step", default=None)
+# Set by `axiom_nb.context()` in a notebook that a person runs.
+step_by_hand: CurrentStep | None = None
 
 
 def current_step() -> CurrentStep:
     """The step that the calling Python action or notebook action is running for."""
-    if step := running_step.get() or _notebook_step():
+    if step := running_step.get() or _notebook_step() or step_by_hand:
         return step
     raise Conflict(
         "current_step() works only inside an action that a run is executing. "

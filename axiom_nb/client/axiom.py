@@ -8,6 +8,7 @@ from axiom_nb.client.methods.definitions import DefinitionMethods
 from axiom_nb.client.methods.events import EventMethods
 from axiom_nb.client.methods.functions import FunctionMethods
 from axiom_nb.client.methods.history import HistoryMethods
+from axiom_nb.client.methods.notebooks import NotebookMethods
 from axiom_nb.client.methods.old_names import OldNames
 from axiom_nb.client.methods.operations import OperationsMethods
 from axiom_nb.client.methods.runs import RunMethods
@@ -25,6 +26,7 @@ class Axiom(
     EventMethods,
     FunctionMethods,
     HistoryMethods,
+    NotebookMethods,
     OldNames,
     OperationsMethods,
     RunMethods,

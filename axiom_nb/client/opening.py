@@ -86,6 +86,17 @@ def redirect(redirection: Redirection | None) -> Redirection | None:
     return earlier
 
 
+def nearest() -> Axiom:
+    """The home that this process opened last, or else the one that `open()` would find. It makes none."""
+    if _handles:
+        return list(_handles.values())[-1]
+    if not (folder := homes.find_folder(None)).is_dir():
+        raise Conflict(
+            f"There is no home at {folder} to look for the action in. Open one with axiom_nb.open()."
+        )
+    return open(folder, execute=False)
+
+
 def _close_stale() -> None:
     """Closes homes that were deleted, moved or replaced, or DuckDB would reuse their old databases."""
     for ax in [ax for ax in list(_handles.values()) if ax._services.connection.is_stale()]:

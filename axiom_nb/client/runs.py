@@ -66,7 +66,7 @@ class Run(Live):
     @property
     def steps(self) -> Steps:
         stored = self._services.runs.steps(self._run)
-        return Steps(StepRecord(self._services, step, self.id) for step in stored)
+        return Steps(StepRecord(self._services, step, self._run) for step in stored)
 
     @property
     def warnings(self) -> list[str]:
@@ -100,7 +100,7 @@ class Run(Live):
         self._services.problems.dismiss_run(self.id)
 
     def upgrade(self) -> Self:
-        """Moves an active run to its workflow's newest revision."""
+        """Moves an active run to its workflow's newest revision, or to its notebook as the file is now."""
         self._services.runs.upgrade(self.id)
         return self
 

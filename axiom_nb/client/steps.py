@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, SupportsIndex, cast, overload
 
 from axiom_nb.model.errors import Conflict, unknown
+from axiom_nb.model.runs import RunStart
 from axiom_nb.model.steps import Failure, StepKind, StepStatus
 from axiom_nb.model.times import to_datetime
 from axiom_nb.services import Services
@@ -16,8 +17,8 @@ from axiom_nb.values import File
 class StepRecord:
     """A step as it was when it was read."""
 
-    def __init__(self, services: Services, stored: StoredStep, run_id: str) -> None:
-        self._services, self._run_id = services, run_id
+    def __init__(self, services: Services, stored: StoredStep, run: RunStart) -> None:
+        self._services, self._run = services, run
         self._row = row = stored.row
         self.name: str = row.name
         self.title: str = row.title
@@ -47,7 +48,7 @@ class StepRecord:
     @property
     def waiting_for(self) -> str | None:
         """Why the step has not begun, if it is queued now."""
-        delays = self._services.runs.delays(self._run_id) if self.ended_at is None else []
+        delays = self._services.runs.delays(self._run.id) if self.ended_at is None else []
         return next((reason for step_n, reason in delays if step_n == self._row.n), None)
 
     @cached_property
@@ -60,6 +61,14 @@ class StepRecord:
     def warnings(self) -> list[str]:
         warnings = self._services.runs.warnings(self._row.run)
         return [message for step_n, message in warnings if step_n == self._row.n]
+
+    def debug(self) -> Any:
+        """Calls its Python action here with the recorded inputs, so `breakpoint()` and `%debug` work."""
+        return self._services.direct_calls.debug(self._run, self._row)
+
+    def variables(self) -> dict[str, Any]:
+        """The variables of the step's notebook from before the cell that failed."""
+        return self._services.notebook_steps.variables(self._run, self._row)
 
     def __repr__(self) -> str:
         return f"<Step {self.name!r} {self.status}>"

@@ -13,6 +13,7 @@ from axiom_nb.graph.regions import RegionVisit
 from axiom_nb.graph.tree import Group, Path, Tree
 from axiom_nb.model.deciding import RunControl
 from axiom_nb.model.errors import AxiomError
+from axiom_nb.model.failures import led_by_line
 from axiom_nb.model.specs import WaitSpec
 from axiom_nb.model.steps import Failure, Step, failure
 from axiom_nb.model.values import JsonObject
@@ -262,7 +263,8 @@ class Interpreter:
                 edge = node.error_edge(error["type"])
             path = self.tree.path(group.owner)
         if edge is None:
-            self._stop(path, f"The node {node.id!r} failed with {error['type']}: {error['message']}")
+            reason = f"The node {node.id!r} failed with {error['type']}: {error['message']}"
+            self._stop(path, led_by_line(reason, error))
             return
         try:
             self.tree.write(

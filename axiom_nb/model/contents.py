@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.definitions import is_function
+from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.notices import Occasion
 from axiom_nb.model.retry import RetryPolicy
 from axiom_nb.model.specs import GateSettings
@@ -89,6 +90,10 @@ class FunctionContent(Executable, frozen=True, kw_only=True):
     inputs: list[Field] = []
 
 
+class NotebookContent(FunctionContent, frozen=True, kw_only=True):
+    """A workflow that is a notebook. Its function is ours: see `notebook_workflows.py`."""
+
+
 class GraphContent(Content, frozen=True, kw_only=True):
     """A workflow that is drawn as a graph. `stored` is its document."""
 
@@ -148,6 +153,8 @@ class HeartbeatContent(Content, frozen=True, kw_only=True):
 
 
 def read_workflow(stored: JsonObject) -> WorkflowContent:
+    if is_notebook(stored):
+        return NotebookContent.read(stored)
     return FunctionContent.read(stored) if is_function(stored) else GraphContent.read(stored)
 
 

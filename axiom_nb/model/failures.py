@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from traceback import TracebackException
 
@@ -66,6 +67,12 @@ def failing_line(traceback: str | None) -> str | None:
         code = _MARKED_CODE.search(rest) or _INDENTED_CODE.match(rest)
         return f"{place}: {code[1].strip()[:_CODE_CHARS]}" if code else place
     return None
+
+
+def led_by_line(reason: str, *errors: Failure | None) -> str:
+    """Puts the user's line above the reason for a run's failure, from the first error that has one."""
+    lines = (failing_line(error.get("traceback")) for error in errors if error)
+    return "\n".join([*islice(filter(None, lines), 1), reason])
 
 
 def cause_among(errors: Iterable[Failure | None], reason: str) -> Failure | None:

@@ -16,6 +16,7 @@ from axiom_nb.model.values import Json, JsonObject
 SEGMENT_KEY = "$segment"
 # The names of a run's own steps. Its `ctx` calls are named for their cells, as in "cell 3/ask".
 SEGMENT_STEP, TIMEOUT_STEP, FORK_STEP = "notebook", "timeout", "fork"
+TIMEOUT_TITLE = "Time limit"
 _CELL = re.compile(r"cell ([1-9][0-9]{0,8})(?:/.*)?", re.DOTALL)
 
 
@@ -32,6 +33,8 @@ class CellCall(TypedDict):
     input: Json
     # Set if the cell made the same call before an upgrade, and has not had its result.
     is_repeated: NotRequired[bool]
+    # Set on a question that has had an answer, but showed something else when its cell ran again.
+    is_asked_again: NotRequired[bool]
 
 
 class CallResult(TypedDict):
@@ -54,6 +57,7 @@ class Segment(TypedDict):
     # The stored file of the notebook.
     notebook: JsonObject
     workflow: str
+    revision: int
     version: str
     seed: str
     started_at: int
@@ -78,12 +82,33 @@ class SegmentEnd(TypedDict, total=False):
 
 def is_notebook(workflow: Mapping[str, Json]) -> bool:
     """Whether a workflow's content is a notebook."""
-    return workflow.get("style") == "notebook"
+    return workflow.get("style") == "notebook" and "nodes" not in workflow
+
+
+def runs_cells(content: Mapping[str, Json]) -> bool:
+    """Whether a definition is the action that runs a notebook workflow's cells."""
+    return "of_workflow" in content and "path" in content
 
 
 def action_name(workflow: str) -> str:
     """The name of the action that runs a notebook workflow's cells."""
     return f"{workflow}/cells"
+
+
+def what_cells_got(input: JsonObject) -> Json:
+    """The parts of a segment's input that decide what its cells do, without the ids and times of one run."""
+    segment: Segment = input[SEGMENT_KEY]
+    result, event = segment.get("result"), segment["about"].get("event")
+    return [
+        {name: value for name, value in input.items() if name != SEGMENT_KEY},
+        segment["notebook"]["digest"],
+        _without_delivery(event),
+        result and [result["name"], result["status"], _without_delivery(result["output"])],
+    ]
+
+
+def _without_delivery(value: Json) -> Json:
+    return value.get("payload") if isinstance(value, dict) and "receivedAt" in value else value
 
 
 def cell_of(step: str) -> int | None:

@@ -10,7 +10,7 @@ from axiom_nb.model.people.conflicts import TaskFaulted, resolved
 from axiom_nb.model.steps import failure
 from axiom_nb.model.times import Duration
 from axiom_nb.model.values import Json
-from axiom_nb.replay.body import Body
+from axiom_nb.replay.base import BaseBody
 from axiom_nb.replay.forms import Form
 from axiom_nb.replay.handles import Step
 
@@ -60,8 +60,8 @@ class Tally(Record):
         return self.approved
 
 
-def ask(body: Body, title: str, form: object, options: AskOptions) -> Step[Any]:
-    shape, around = Form(form), body.around
+def ask(body: BaseBody, title: str, form: object, options: AskOptions) -> Step[Any]:
+    shape, runtime = Form(form), body.runtime
     name = body.name(options.get("name"), "ask")
     settings = ask_settings(options, has_form=bool(form))
 
@@ -69,18 +69,18 @@ def ask(body: Body, title: str, form: object, options: AskOptions) -> Step[Any]:
         if "mapping" in settings:
             from axiom_nb.expressions.mappings import check_mapping
 
-            check_mapping(settings["mapping"], around.limits)
+            check_mapping(settings["mapping"], runtime.limits)
         elif settings.get("outcomes") and not shape.can_hold("outcome"):
             raise InvalidInput(
                 "With outcomes=, the form's model needs a field `outcome: str` for the choice."
             )
         spec = {"title": require_text("A task's title", title), **shape.spec(), **settings}
         spec |= {key: str(text) for key in ("description", "body") if (text := options.get(key))}
-        shown = around.encode_shown(options.get("values") or {}, f"The values of {name!r}")
-        return title, around.encode(spec, f"The task {name!r}"), shown
+        shown = runtime.encode_shown(options.get("values") or {}, f"The values of {name!r}")
+        return title, runtime.encode(spec, f"The task {name!r}"), shown
 
     def read(output: Json) -> Any:
-        answers = around.decode(output)
+        answers = runtime.decode(output)
         if "quorum" in settings or "mapping" in settings:
             return Tally(answers) if "quorum" in settings else answers
         try:
@@ -93,7 +93,7 @@ def ask(body: Body, title: str, form: object, options: AskOptions) -> Step[Any]:
 
     def write(step: Step[Any]) -> None:
         try:
-            if step.succeeded and ("mapping" in settings or shape.accepts(around.decode(step._output))):
+            if step.succeeded and ("mapping" in settings or shape.accepts(runtime.decode(step._output))):
                 body.merge(resolved(step._output, body.payload, settings["conflict"]))
         except TaskFaulted as fault:  # The body wrote the key after the engine had taken the answer.
             step._status, step._failure = "failed", failure(fault)

@@ -15,8 +15,8 @@ from typing import Any, NoReturn, TypeVar
 from greenlet import GreenletExit, getcurrent, greenlet
 from msgspec.structs import replace
 
-from axiom_nb.model.errors import Conflict, HomeError, InvalidInput, StepFailed, require_text
-from axiom_nb.model.failures import raised
+from axiom_nb.model.errors import Conflict, HomeError, InvalidInput, StepFailed
+from axiom_nb.model.failures import led_by_line, raised
 from axiom_nb.model.specs import ActionSpec, StepSpec, read_spec
 from axiom_nb.model.steps import Step as StepRow
 from axiom_nb.model.steps import call_of
@@ -36,6 +36,7 @@ from axiom_nb.protocol.activations import (
     StepCommand,
     StepResult,
 )
+from axiom_nb.replay.base import BaseBody, Describe, EarlyEnd
 from axiom_nb.replay.handles import Step
 from axiom_nb.replay.history import History
 from axiom_nb.replay.runtime import NotProvided, WorkflowRuntime
@@ -50,20 +51,19 @@ _DISMISSALS = 100
 _NAMES_SHOWN = 10
 
 
-class Body:
+class Body(BaseBody):
+    runtime: WorkflowRuntime
+
     def __init__(
         self,
         main: Callable[["Body"], object],
         activation: Activation,
         opening: Opening,
         history: History,
-        around: WorkflowRuntime,
+        runtime: WorkflowRuntime,
     ) -> None:
-        self.run, self.workflow, self.version = activation.run, activation.workflow, activation.version
-        self.opening, self.history, self.around = opening, history, around
-        self.payload = opening["context"]
-        self.now = opening["started_at"]
-        self.steps: dict[str, Step[Any]] = {}
+        super().__init__(activation.workflow, activation.version, opening, runtime)
+        self.run, self.history, self.payload = activation.run, history, opening["context"]
         # The position of the last activation that it took, or None once it will take no more.
         self.position: int | None = None
         self._main = main
@@ -71,8 +71,7 @@ class Body:
         # The results of steps that this pass has yet to reach, as after a retry.
         self._early: dict[str, StepResult] = {}
         self._ended = {result.name for result in history.results}
-        self._repeats: dict[str, int] = {}
-        self._order = self._dismissals = 0
+        self._dismissals = 0
         self._decision = Decision(self.run, 0, [])
         self._greenlet = greenlet(self._run)
 
@@ -110,27 +109,7 @@ class Body:
                 self._greenlet.parent.switch()
             raise GreenletExit
 
-    def name(self, given: str | None, default: str) -> str:
-        self.require_turn()
-        if given is not None:
-            if require_text("A step's name", given) in self.steps:
-                raise InvalidInput(
-                    f"This run already has a step named {given!r}. Give each step its own name."
-                )
-            return given
-        while True:
-            self._repeats[default] = count = self._repeats.get(default, 0) + 1
-            if (name := default if count == 1 else f"{default}#{count}") not in self.steps:
-                return name
-
-    def open(
-        self,
-        kind: str,
-        name: str,
-        describe: Callable[[], tuple[str, Json, Json]],
-        read: Callable[[Json], _T],
-    ) -> Step[_T]:
-        """`describe` gives the title, spec and input."""
+    def open(self, kind: str, name: str, describe: Describe, read: Callable[[Json], _T]) -> Step[_T]:
         if (recorded := self.history.reach(name, kind)) is None:
             title, stored_spec, input = describe()
             spec, earlier = read_spec(kind, stored_spec), self.history.dropped.get(name)
@@ -141,22 +120,28 @@ class Body:
             self._add_command(OpenStep(name, title, kind, spec, input))
         else:
             self._compare(recorded, describe)
-            if early := self._early.pop(name, None):
-                self._results.appendleft(early)
-        step = self.steps[name] = Step(self, name, "running" if kind == "action" else "waiting", read)
-        return step
+        return self._add_step(kind, name, read)
+
+    def resume(self, name: str) -> Step[Any] | None:
+        """The step of that name, if the run has one, whatever it was opened with. Its result is as stored."""
+        if name not in self.steps and (recorded := self.history.take(name)):
+            self._add_step(recorded.kind, name, lambda output: output)
+        return self.steps.get(name)
 
     def mark(self, name: str, compute: Callable[[], Json]) -> Json:
-        """What `compute` gave the first time."""
         if recorded := self.history.reach(name, "marker"):
             output = recorded.output
         else:
             self._require_no_drift()
             output = compute()
             self._add_command(MarkStep(name, output))
-        step = self.steps[name] = Step(self, name, "running", self.around.decode)
+        step = self.steps[name] = Step(self, name, "running", self.runtime.decode)
         step._end("completed", output, None)
         return output
+
+    def previous_run(self, name: str, status: str | None) -> Json:
+        subject = self.opening["context"]["subject"]["ref"]
+        return self.mark(name, lambda: self.runtime.previous_run(self.workflow, subject, status))
 
     def wait_for(self, step: Step[Any]) -> None:
         self.require_turn()
@@ -178,10 +163,6 @@ class Body:
     def replace_payload(self, payload: JsonObject) -> None:
         self.payload = self._decision.context = payload
 
-    def merge(self, values: JsonObject) -> None:
-        if values:
-            self.replace_payload(self.payload | values)
-
     def warn(self, message: str, topic: str | None = None, step: StepRow | None = None) -> None:
         name, n = (step.name, step.n) if step else (None, None)
         self._decision.warnings.append(RunWarning(message, topic or message, name, n))
@@ -189,16 +170,12 @@ class Body:
     def raise_version(self, version: str) -> None:
         self.version = self._decision.version = version
 
-    def next_order(self) -> int:
-        self._order += 1
-        return self._order
-
-    def end(self, outcome: RunEnded, cause: BaseException | None = None) -> NoReturn:
+    def end(self, status: EarlyEnd, reason: str, cause: BaseException | None = None) -> NoReturn:
+        """If the cause is the error of a step, a retry opens that step again."""
         self.require_turn()
         self._require_no_drift()
-        if outcome.status == "failed":
-            outcome.failed_step = self._failed_step(cause or sys.exception()) or None
-        self._stop(outcome)
+        failed = self._failed_step(cause or sys.exception()) if status == "failed" else None
+        self._stop(RunEnded(status, reason, (failed and failed._n) or None))
 
     def block(self, why: Any, reason: str) -> NoReturn:
         """Nothing that this activation did is recorded."""
@@ -210,14 +187,14 @@ class Body:
             returned = self._main(self)
             self.require_turn()
             if isinstance(returned, Mapping) or hasattr(type(returned), "model_fields"):
-                self.merge(self.around.encode_context(returned, "What the workflow returned"))
+                self.merge(self.runtime.encode_context(returned, "What the workflow returned"))
             elif is_dataclass(returned):
                 self.warn(
                     "The workflow returned a dataclass, which is not kept. Return a dict of its fields."
                 )
         except GreenletExit:
             if self.position is not None:
-                self.end(RunEnded("failed", "The workflow raised GreenletExit."))
+                self.end("failed", "The workflow raised GreenletExit.")
         except BaseException as error:
             self._fail(error)
         else:
@@ -225,7 +202,13 @@ class Body:
             self._require_no_drift()
             self._decision.outcome, self.position = RunEnded("completed"), None
 
-    def _compare(self, recorded: StepRow, describe: Callable[[], tuple[str, Json, Json]]) -> None:
+    def _add_step(self, kind: str, name: str, read: Callable[[Json], _T]) -> Step[_T]:
+        if self._early and (early := self._early.pop(name, None)):
+            self._results.appendleft(early)
+        step = self.steps[name] = Step(self, name, "running" if kind == "action" else "waiting", read)
+        return step
+
+    def _compare(self, recorded: StepRow, describe: Describe) -> None:
         with suppress(InvalidInput):  # It could be stored then, so it has changed.
             _, spec, input = describe()
             if self._repeats_step(recorded, read_spec(recorded.kind, spec), input):
@@ -240,8 +223,8 @@ class Body:
     def _repeats_step(self, recorded: StepRow, spec: StepSpec, input: Json) -> bool:
         if isinstance(spec, ActionSpec):
             first = [recorded.spec.action, *call_of(recorded)]
-            return self.around.is_same(first, [spec.action, spec.arguments or [], input])
-        return recorded.spec.request() == spec.request() and self.around.is_same(recorded.input, input)
+            return self.runtime.is_same(first, [spec.action, spec.arguments or [], input])
+        return recorded.spec.request() == spec.request() and self.runtime.is_same(recorded.input, input)
 
     def _fail(self, error: BaseException) -> NoReturn:
         self.require_turn()
@@ -252,7 +235,8 @@ class Body:
         failure = raised(error)
         reason = f"{failure['type']}: {failure['message']}\n\n{failure.get('traceback', '')}".rstrip()
         self._require_no_drift(f" It raised {failure['type']}: {failure['message']}")
-        self.end(RunEnded("failed", reason), error)
+        step = self._failed_step(error)
+        self.end("failed", led_by_line(reason, step._failure if step else None, failure), error)
 
     def _stop(self, outcome: ActivationOutcome, keep_commands: bool = True) -> NoReturn:
         self._decision.outcome, self.position = outcome, None
@@ -263,7 +247,7 @@ class Body:
 
     def _add_command(self, command: StepCommand) -> None:
         self._require_no_drift()
-        commands, limits = self._decision.commands, self.around.limits
+        commands, limits = self._decision.commands, self.runtime.limits
         if len(commands) >= limits.moves:
             what = f"The workflow made {len(commands) + 1:,} moves without waiting for any step"
             self._stop(RunEnded("failed", str(limits.exceeded("moves", what))), keep_commands=False)
@@ -289,11 +273,11 @@ class Body:
             step._report = result.report
             step._end(result.status, result.output, result.error)
 
-    def _failed_step(self, error: BaseException | None) -> int | None:
+    def _failed_step(self, error: BaseException | None) -> Step[Any] | None:
         seen = set()
         while error and id(error) not in seen:
             if isinstance(error, StepFailed) and error.step in self.steps:
-                return self.steps[error.step]._n
+                return self.steps[error.step]
             seen.add(id(error))
             error = error.__cause__ or error.__context__
         return None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
 from random import Random
-from typing import Any, NoReturn, Unpack, overload
+from typing import TYPE_CHECKING, Any, NoReturn, Unpack, cast, overload
 from uuid import UUID
 
 from axiom_nb.model.errors import InvalidInput, require_choice, require_text, unknown
@@ -13,9 +13,8 @@ from axiom_nb.model.logs import clipped
 from axiom_nb.model.runs import ENDED
 from axiom_nb.model.times import Duration, to_datetime
 from axiom_nb.model.values import JsonObject
-from axiom_nb.protocol.activations import RunEnded
 from axiom_nb.replay.asking import AskOptions
-from axiom_nb.replay.body import Body
+from axiom_nb.replay.base import BaseBody
 from axiom_nb.replay.handles import Match, Step
 from axiom_nb.replay.runtime import NotProvided
 from axiom_nb.replay.starting import (
@@ -30,6 +29,9 @@ from axiom_nb.replay.starting import (
 )
 from axiom_nb.replay.views import Event, Payload, PreviousRun, Subject
 
+if TYPE_CHECKING:
+    from axiom_nb.replay.body import Body
+
 _REASON_BYTES = 8 * 1024
 
 
@@ -38,7 +40,7 @@ class Context:
 
     _not_storable = "Pass an action plain values: only the workflow's own function can use ctx."
 
-    def __init__(self, body: Body, restored: bool) -> None:
+    def __init__(self, body: BaseBody, restored: bool) -> None:
         self._body, self._restored = body, restored
         self._decoded: tuple[JsonObject, Payload] | None = None
         self.start = Start(body)
@@ -66,15 +68,15 @@ class Context:
     def payload(self) -> dict[str, Any]:
         """The run's context: its inputs, and whatever has been merged in."""
         if self._decoded is None or self._decoded[0] is not self._body.payload:
-            self._body.around.notice_context(self._body.payload)
-            self._decoded = self._body.payload, Payload(self._body.payload, self._body.around.load)
+            self._body.runtime.notice_context(self._body.payload)
+            self._decoded = self._body.payload, Payload(self._body.payload, self._body.runtime.load)
         return self._decoded[1]
 
     @cached_property
     def event(self) -> Event:
         """The event that started the run. With none, it is empty, and false."""
         view = self._body.opening["context"].get("event")
-        return Event(self._body.around.decode(view) if isinstance(view, dict) else {})
+        return Event(self._body.runtime.decode(view) if isinstance(view, dict) else {})
 
     @cached_property
     def subject(self) -> Subject:
@@ -147,14 +149,14 @@ class Context:
         self.get_step(name).cancel()
 
     def fail(self, reason: object = "The workflow failed itself.") -> NoReturn:
-        self._body.end(RunEnded("failed", clipped(str(reason), _REASON_BYTES)))
+        self._body.end("failed", clipped(str(reason), _REASON_BYTES))
 
     def cancel(self, reason: object = "The workflow cancelled itself.") -> NoReturn:
-        self._body.end(RunEnded("cancelled", clipped(str(reason), _REASON_BYTES)))
+        self._body.end("cancelled", clipped(str(reason), _REASON_BYTES))
 
     def migrate_version(self, change_id: str, version: str) -> bool:
         """Whether this run takes a change to the code: false if it had passed this point without it."""
-        body, name = self._body, f"migrate:{require_text('change_id', change_id)}"
+        body, name = self._function_body, f"migrate:{require_text('change_id', change_id)}"
         body.require_turn()
         wanted, current = version_number(version), version_number(body.version)
         if name in body.steps:
@@ -173,23 +175,20 @@ class Context:
     def previous_run(self, status: str | None = None) -> PreviousRun | None:
         """This workflow's last ended run on the subject, as it was the first time this was asked."""
         require_choice("status", status, [None, *ENDED])  # type: ignore[list-item]
-        body, around = self._body, self._body.around
-        name = body.name(None, "previous_run")
-        if not (
-            found := body.mark(name, lambda: around.previous_run(self.workflow, self.subject.ref, status))
-        ):
+        body = self._body
+        if not (found := body.previous_run(body.name(None, "previous_run"), status)):
             return None
         times = {key: to_datetime(found[key]) for key in ("started_at", "ended_at")}
-        return PreviousRun(found | times, context=around.decode_context(found["context"]))
+        return PreviousRun(found | times, context=body.runtime.decode_context(found["context"]))
 
     def resolve(self, kind: Callable[..., T]) -> T:
         """The component that `ax.provide(kind, value)` registered in this process. It records nothing."""
         self._body.require_turn()
         try:
-            component: T = self._body.around.component(kind)
+            component: T = self._function_body.runtime.component(kind)
         except NotProvided as error:
             if self._restored:  # The process that had it is gone, which is no reason to fail.
-                self._body.block("missing", f"{error} The run goes on once it is.")
+                self._function_body.block("missing", f"{error} The run goes on once it is.")
             raise
         return component
 
@@ -208,6 +207,11 @@ class Context:
     @cached_property
     def _random(self) -> Random:
         return Random(self._body.opening["seed"])
+
+    @property
+    def _function_body(self) -> "Body":
+        """For what a notebook's `ctx` does not offer."""
+        return cast("Body", self._body)
 
     def __repr__(self) -> str:
         return f"<Context of {self.workflow!r} run {self.run_id}>"

@@ -16,7 +16,7 @@ from axiom_nb.model.steps import Failure
 from axiom_nb.model.values import Json
 
 if TYPE_CHECKING:
-    from axiom_nb.replay.body import Body
+    from axiom_nb.replay.base import BaseBody
 
 T_co = TypeVar("T_co", covariant=True)
 Combinator = Literal["all_match", "any_match", "none_match"]
@@ -32,7 +32,7 @@ class Step(Generic[T_co]):
 
     _not_storable = "Pass its result() instead."
 
-    def __init__(self, body: "Body", name: str, status: str, read: Callable[[Json], T_co]) -> None:
+    def __init__(self, body: "BaseBody", name: str, status: str, read: Callable[[Json], T_co]) -> None:
         self._body, self._name, self._status, self._read = body, name, status, read
         self._output: Json = None
         self._report: Json = None
@@ -82,7 +82,7 @@ class Step(Generic[T_co]):
         self._body.wait_for(self)
         if error := self.error:
             raise error
-        return self._body.around.load(self._report)
+        return self._body.runtime.load(self._report)
 
     def cancel(self) -> None:
         """No effect on a step that has finished."""
@@ -119,7 +119,7 @@ class Combination(Step[Match]):
 
     def __init__(
         self,
-        body: "Body",
+        body: "BaseBody",
         name: str,
         kind: Combinator,
         predicate: Callable[[Step[Any]], object],

@@ -37,6 +37,16 @@ class History:
         self._required.pop(name, None)
         return self._unreached.pop(name)
 
+    def take(self, name: str) -> Step | None:
+        """As `reach`, for a step of any kind."""
+        return self.reach(name, step.kind) if (step := self._unreached.get(name)) else None
+
+    def waive(self) -> dict[str, Step]:
+        """Lets the code pass over any step without drift. Returns the steps, dropped ones too, in order."""
+        if self._required:
+            self._required = {}
+        return dict(sorted((self._unreached | self.dropped).items(), key=lambda item: item[1].n))
+
     def holds(self, name: str) -> bool:
         return name in self._unreached
 

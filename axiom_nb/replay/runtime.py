@@ -12,7 +12,9 @@ class NotProvided(NotFound):
     """No component of that type has been registered in this process."""
 
 
-class WorkflowRuntime(Protocol):
+class ValueRuntime(Protocol):
+    """Stores and loads the values that pass through `ctx`."""
+
     @property
     def limits(self) -> Limits: ...
 
@@ -43,6 +45,8 @@ class WorkflowRuntime(Protocol):
     def notice_context(self, context: JsonObject) -> None:
         """Warns of what was converted on its way into the context, which the function is about to read."""
 
+
+class WorkflowRuntime(ValueRuntime, Protocol):
     def is_same(self, first: Json, second: Json) -> bool:
         """Whether two stored values are. One object can be pickled in several ways."""
 

@@ -13,7 +13,7 @@ from axiom_nb.model.specs import Scope
 from axiom_nb.model.times import SECOND_US, Duration, duration_us, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.replay.asking import AskOptions, ask
-from axiom_nb.replay.body import Body
+from axiom_nb.replay.base import BaseBody
 from axiom_nb.replay.handles import Combination, Combinator, Match, Step
 from axiom_nb.replay.views import Event
 
@@ -50,7 +50,7 @@ class WaitOptions(TypedDict, total=False):
 
 
 class Start:
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: BaseBody) -> None:
         self._body = body
 
     @overload
@@ -107,11 +107,11 @@ class Start:
         body = self._body
 
         def changed() -> Json:
-            if not isinstance(payload := fn(body.around.decode_context(body.payload)), Mapping):
+            if not isinstance(payload := fn(body.runtime.decode_context(body.payload)), Mapping):
                 raise InvalidInput(
                     f"modify_payload's function must return the new payload, not {type(payload).__name__}."
                 )
-            return body.around.encode_context(payload, "The payload")
+            return body.runtime.encode_context(payload, "The payload")
 
         body.replace_payload(body.mark(name := body.name(name, "modify_payload"), changed))
         return body.steps[name]
@@ -128,7 +128,7 @@ class Start:
             return (
                 name,
                 {"event_type": type, "ref": about},
-                body.around.encode_event(payload, f"The payload of {name!r}"),
+                body.runtime.encode_event(payload, f"The payload of {name!r}"),
             )
 
         return body.open("publish", name, describe, self._event)
@@ -148,7 +148,7 @@ class Start:
     def _call(
         self, action: str, arguments: tuple[object, ...], inputs: Mapping[str, Any], options: ExecuteOptions
     ) -> Step[Any]:
-        body, around = self._body, self._body.around
+        body, runtime = self._body, self._body.runtime
         name = body.name(options.get("name"), action)
 
         def describe() -> tuple[str, Json, Json]:
@@ -158,13 +158,13 @@ class Start:
                 if (retry := options.get("retry")) is not None:
                     spec["retry"] = retry_policy(retry)
                 if gate := gate_settings(options.get("gate")):
-                    spec["gate"] = around.encode(gate, f"The gate of {name!r}")
-            by_position, by_name = around.encode_call(action, name, arguments, inputs)
+                    spec["gate"] = runtime.encode(gate, f"The gate of {name!r}")
+            by_position, by_name = runtime.encode_call(action, name, arguments, inputs)
             if by_position:
                 spec["arguments"] = by_position
             return name, spec, by_name
 
-        step = body.open("action", name, describe, around.decode)
+        step = body.open("action", name, describe, runtime.decode)
         if options.get("merge"):
             step._listeners.append(partial(self._merge, action))
         return step
@@ -174,10 +174,10 @@ class Start:
             self._body.merge(as_mapping(step._output, action))
 
     def _event(self, view: Json) -> Event:
-        return Event(self._body.around.decode(view))
+        return Event(self._body.runtime.decode(view))
 
     def _wait_spec(self, kind: str, options: WaitOptions) -> JsonObject:
-        around, match, key = self._body.around, options.get("match"), options.get("key")
+        runtime, match, key = self._body.runtime, options.get("match"), options.get("key")
         spec = {
             "event_type": kind,
             "scope": options.get("scope") or ("any" if key else "subject"),
@@ -185,20 +185,20 @@ class Start:
         }
         require_choice("scope", spec["scope"], ["subject", "hybrid", "any"])
         if isinstance(match, Mapping):
-            spec["payload"] = around.encode(match, "match")
+            spec["payload"] = runtime.encode(match, "match")
         elif callable(match):
             raise InvalidInput(
                 "match is checked by the engine, so give an expression or a dict, not a function."
             )
         else:
             spec["match"] = [
-                compile_expression(text, around.limits).text for text in require_names("match", match)
+                compile_expression(text, runtime.limits).text for text in require_names("match", match)
             ]
         if key is not None:
             if not isinstance(key, tuple | list) or len(key) != 2:
                 raise InvalidInput(f"key is a pair such as ('event.payload.order', 17), not {key!r}.")
-            spec["event_key"] = compile_expression(require_text("key", key[0]), around.limits).text
-            spec["key"] = as_key(around.encode(key[1], "The key"))
+            spec["event_key"] = compile_expression(require_text("key", key[0]), runtime.limits).text
+            spec["key"] = as_key(runtime.encode(key[1], "The key"))
         if (lookback := options.get("lookback")) not in (None, "run-start"):
             spec["lookback_us"] = 0 if lookback == "none" else positive_duration_us("lookback", lookback)
         return spec

@@ -37,7 +37,7 @@ def watch_threads() -> None:
 
 def warn_if_no_step(action: str) -> None:
     if body := _bodies.get(threading.current_thread()):
-        body.around.warn_from_thread(
+        body.runtime.warn_from_thread(
             body.run,
             f"The action {action!r} was called from a thread that the workflow started, so it was no step: "
             "nothing was recorded, and it may repeat after a restart. To run steps side by side, open each "

@@ -11,6 +11,8 @@ from axiom_nb.actions.library import Library
 from axiom_nb.host import Session
 from axiom_nb.platform import interrupts
 from axiom_nb.services.connection import Connection
+from axiom_nb.services.debugging.direct_calls import DirectCalls
+from axiom_nb.services.debugging.notebook_steps import NotebookSteps
 from axiom_nb.services.definitions.applying import DefinitionFiles
 from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.definitions.schedules import Schedules
@@ -51,7 +53,9 @@ class Services:
         self.schedules = schedules = Schedules(connection, definitions, values)
         self.sources = sources = Sources(connection, definitions, events, queries)
         self.definition_files = DefinitionFiles(self.home, definitions, schedules, sources)
-        self.runs = Runs(connection, definitions, queries)
+        self.notebook_steps = NotebookSteps(definitions, queries, values, self.home)
+        self.direct_calls = DirectCalls(connection, definitions, library)
+        self.runs = Runs(connection, definitions, queries, self.notebook_steps)
         self.tasks = Tasks(connection, values)
         self.subjects = Subjects(connection)
         self.tokens = Tokens(connection)

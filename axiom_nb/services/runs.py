@@ -29,6 +29,7 @@ from axiom_nb.protocol.host_requests import DeleteRuns, ReadNamed, Settle, WaitF
 from axiom_nb.protocol.queries import GetDelays, PeekRunContext, PeekRunState
 from axiom_nb.services import origins
 from axiom_nb.services.connection import Connection
+from axiom_nb.services.debugging.notebook_steps import NotebookSteps
 from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.definitions.entries import Names, name_of
 from axiom_nb.services.process.call_guards import refuse_in_workflow, refuse_settling_own_work
@@ -77,9 +78,11 @@ class StoredStep(Struct):
 
 
 class Runs:
-    def __init__(self, connection: Connection, definitions: Definitions, queries: Queries) -> None:
+    def __init__(
+        self, connection: Connection, definitions: Definitions, queries: Queries, notebooks: NotebookSteps
+    ) -> None:
         self._connection, self._definitions, self._queries = connection, definitions, queries
-        self._home = connection.home
+        self._home, self._notebooks = connection.home, notebooks
 
     # Changing runs.
 
@@ -128,10 +131,13 @@ class Runs:
         self._connection.send(RetryRun(run.id, bool(upgrade), chain_depth(self._connection)))
 
     def upgrade(self, id: str) -> None:
+        if (run := self.find(id)).state.ended_at is None:
+            self._definitions.refresh_notebooks([run.start.workflow], "workflow")
         self._connection.send(UpgradeRun(id))
 
     def fork(self, run: RunStart, step: object, upgrade: bool = False) -> RunStart:
         name = require_text("step", name_of(step))
+        name = self._notebooks.fork_step(run, name, [each.row for each in self.steps(run)])
         if upgrade:
             self._refresh_notebooks(run)
         return self._connection.send(ForkRun(run.id, name, bool(upgrade), chain_depth(self._connection)))
@@ -140,6 +146,7 @@ class Runs:
         return self._connection.send(DeleteRuns(as_plain(filters), bool(dry_run)))
 
     def _refresh_notebooks(self, run: RunStart) -> None:
+        self._definitions.refresh_notebooks([run.workflow], "workflow")
         rows = (step.row for step in self.steps(run))
         self._definitions.refresh_notebooks({row.spec.action for row in rows if row.kind == "action"})
 

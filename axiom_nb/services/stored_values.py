@@ -28,10 +28,13 @@ class StoredValues:
         self._connection.count_bytes(len(orjson.dumps(encoded)))
         return encoded
 
+    @property
+    def is_trusted(self) -> bool:
+        """Loading an object runs code from the home, which a process that executes steps does anyway."""
+        return self.trust or self._execution.is_on or works_for(self._home)
+
     def decode(self, stored: Json) -> Any:
-        # Loading an object runs code from the home, which a process that executes steps does anyway.
-        trusted = self.trust or self._execution.is_on or works_for(self._home)
-        return values.decode(stored, self._home, trusted=trusted)
+        return values.decode(stored, self._home, trusted=self.is_trusted)
 
     def decode_each(self, stored: Json) -> Any:
         """Decodes a dict's values one by one, so that one which cannot be loaded does not hide the rest."""

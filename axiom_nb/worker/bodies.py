@@ -17,8 +17,10 @@ from axiom_nb.actions.library import Library, collect_module_warnings
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import MIB
+from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.stopping import StopFlag
+from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.activations import (
     Activation,
     ActivationOutcome,
@@ -195,6 +197,8 @@ class Bodies:
     def _take_from_top(self, activation: Activation, past: Past) -> Decision:
         library, isolation = self._library, activation.isolation
         content = library.content("workflow", activation.workflow, activation.revision)
+        if is_notebook(content):
+            return self._take_notebook(activation, past, content)
         if not library.can_run(content):
             return _without_commands(activation, Declined(library.why_unfit(content)))
         if isolation == "fork":
@@ -214,6 +218,17 @@ class Bodies:
             )
         runtime = LocalRuntime(self._home, self._link, library, content, past.opening)
         body = Body(partial(runtime.call, function), activation, past.opening, past.history, runtime)
+        return self._begin(body, activation, past, warnings)
+
+    def _take_notebook(self, activation: Activation, past: Past, content: JsonObject) -> Decision:
+        """The function of a notebook workflow is ours, so any process can run it."""
+        from axiom_nb.actions.notebook.workflows.function import run_notebook_workflow
+
+        runtime = LocalRuntime(self._home, self._link, self._library, content, past.opening)
+        main = partial(run_notebook_workflow, content, activation.revision, self._home)
+        return self._begin(Body(main, activation, past.opening, past.history, runtime), activation, past, [])
+
+    def _begin(self, body: Body, activation: Activation, past: Past, warnings: list[str]) -> Decision:
         decision = body.activate(activation.position, ())
         for message in warnings:
             _warn(decision, message)

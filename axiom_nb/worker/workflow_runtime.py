@@ -30,10 +30,9 @@ from axiom_nb.protocol.link import Link
 from axiom_nb.replay.body import Body, running_body
 from axiom_nb.replay.context import Context
 from axiom_nb.replay.threads import watch_threads
-from axiom_nb.values.equality import same
+from axiom_nb.values.comparing import same_stored
 from axiom_nb.values.fields import fields_of
 from axiom_nb.values.lossy import LIKELY_LOST, MAYBE_LOST
-from axiom_nb.values.pictures import PICTURE_NAME
 
 
 @lru_cache(maxsize=1024)
@@ -47,14 +46,14 @@ class LocalRuntime:
 
     # A weak proxy, so that a body is freed as soon as it ends.
     _body: Body
-    _namespace: Mapping[str, Any]
+    _namespace: Mapping[str, Any] = {}
 
     def __init__(
         self, home: Home, link: Link, library: Library, content: JsonObject, opening: Opening
     ) -> None:
         self._home, self._link, self._library, self._opening = home, link, library, opening
         self.limits = home.limits
-        self._restored = content["code"] not in library.live
+        self._restored = content.get("code") not in library.live
         self._first_rules = opening["rules"] is None
         self._exact = content.get("values") == "exact" and not self._first_rules
         # Whether the function has been given a None in place of an infinity or a NaN.
@@ -140,14 +139,7 @@ class LocalRuntime:
                 self._body.warn(values.conversion_warning("The run's input", value["change"]), topic="inputs")
 
     def is_same(self, first: Json, second: Json) -> bool:
-        if first == second or (first := _pictured(first)) == (second := _pictured(second)):
-            return True
-        try:
-            return same(
-                *(values.decode(each, self._home, namespace=self._namespace) for each in (first, second))
-            )
-        except values.UnreadableValue:
-            return False
+        return same_stored(first, second, self._home, self._namespace)
 
     def warn_from_thread(self, run: int, message: str) -> None:
         self._link.post(WarnRun(run, message))
@@ -192,16 +184,7 @@ class LocalRuntime:
 
     def _block(self, error: values.UnreadableValue) -> Exception:
         """Returns the error only to another thread, which cannot block the run."""
-        if (body := running_body.get()) and body.around is self:
+        if (body := running_body.get()) and body.runtime is self:
             body.require_turn()
             body.block("missing", values.blocked_by(error))
         return error
-
-
-def _pictured(stored: Json) -> Json:
-    """With each figure's picture in place of its pickle, which changes whenever the figure is drawn."""
-    if is_wrapper(stored) and isinstance(form := stored["json"], dict) and form.get("name") == PICTURE_NAME:
-        return form
-    if isinstance(stored, dict):
-        return {key: _pictured(item) for key, item in stored.items()}
-    return list(map(_pictured, stored)) if isinstance(stored, list) else stored

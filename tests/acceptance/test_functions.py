@@ -358,7 +358,7 @@ def test_an_uncaught_error_fails_the_run_with_its_traceback_and_cancels_open_ste
         return 1 / 0
 
     run = start(ax, flow)
-    assert run.failure_reason.startswith("ZeroDivisionError") and "return 1 / 0" in run.failure_reason
+    assert "return 1 / 0\nZeroDivisionError" in run.failure_reason
     assert ({step.status for step in run.steps}, left_open(ax)) == ({"cancelled"}, [])
 
 

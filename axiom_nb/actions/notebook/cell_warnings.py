@@ -40,6 +40,10 @@ class CellWarnings:
         self._read()
         return [*self._of_inputs, *self._shown]
 
+    def begin_job(self, log: Log) -> None:
+        """For a kernel that goes on with another job. The warnings so far have been reported."""
+        self._log, self._of_inputs, self._shown = log, [], {}
+
     def write(self, text: str) -> None:
         self._log.write(text)
         self._written.write(text)

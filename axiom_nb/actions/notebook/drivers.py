@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from axiom_nb.actions.notebook.kernels.pool import Pool
-from axiom_nb.actions.notebook.protocol import Request, Scratch, console_tail
+from axiom_nb.actions.notebook.protocol import DriverState, Request, Scratch, console_tail
 from axiom_nb.model.failures import described, stopped
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.protocol.work import Outcome
@@ -33,29 +33,41 @@ class Driver:
             # Interrupting the calling kernel signals its whole process group.
             start_new_session=True,
         )
-        self._is_spent = False
+        self.state: DriverState = "idle"
 
     def run(self, request: Request, stop: StopFlag) -> Outcome:
-        """Returns only when every process that the notebook started has been killed."""
+        """When it returns, every process of the notebook has been killed, unless the state is "waiting"."""
+        outcome = self._exchange(request, Scratch(Path(request["scratch"])), stop)
+        if stop.is_set() and outcome.pop("crashed", False):
+            outcome["error"] = stopped()
+        return outcome
+
+    def end_kernel(self, scratch: Scratch) -> None:
+        if self.state == "waiting":
+            self._exchange(None, scratch, StopFlag())
+
+    def is_usable(self) -> bool:
+        return self.state == "idle" and self.is_alive()
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def _exchange(self, request: Request | None, scratch: Scratch, stop: StopFlag) -> Outcome:
         assert self._process.stdin
-        self._is_spent = True
+        self.state = "exiting"
         with stop.calling(self._process.terminate):
             with suppress(BrokenPipeError):  # It has died, which its outcome will say.
                 self._process.stdin.write(json.dumps(request).encode() + b"\n")
                 self._process.stdin.flush()
             line = self._answer(stop)
-        outcome: Outcome
-        if line:
-            outcome, is_last = json.loads(line)
-            self._is_spent = is_last or stop.is_set()
-        else:
-            outcome = self._lost(Scratch(Path(request["scratch"])))
-        if stop.is_set() and outcome.pop("crashed", False):
-            outcome["error"] = stopped()
+        if not line:
+            return self._lost(scratch)
+        answer: tuple[Outcome, DriverState] = json.loads(line)
+        outcome, state = answer
+        if stop.is_set() and state == "waiting":  # The signal came just after the answer.
+            self._lost(scratch)
+        self.state = "exiting" if stop.is_set() else state
         return outcome
-
-    def is_usable(self) -> bool:
-        return not self._is_spent and self._process.poll() is None
 
     def close(self) -> None:
         with suppress(BrokenPipeError), self._process, self._console:

@@ -17,7 +17,7 @@ _EVERY_S = 0.5
 
 
 class ExecutedCopy:
-    """It works on the loop that waits for the kernel, so the notebook never changes while it is saved."""
+    """It runs on the event loop that waits for the kernel, so the notebook cannot change during a save."""
 
     def __init__(self, request: Request, home: Home, log: Log) -> None:
         self._path, self._attempt, self._home, self._log = (
@@ -33,7 +33,7 @@ class ExecutedCopy:
         self._timer = ensure_event_loop().call_later(_EVERY_S, self._tick)
 
     def changed(self) -> None:
-        """A flood of output gives the loop's timers no turn, so this also looks at the time."""
+        """Constant output keeps the loop's timers from running, so this checks the time too."""
         self._is_saved = self._is_published = False
         if time.monotonic() > self._publish_at + _EVERY_S:
             self._tick()

@@ -48,9 +48,15 @@ def differs_from_file(content: JsonObject) -> bool:
     if not (stored := content.get("notebook")) or not os.path.exists(path := content["path"]):
         return False
     try:
-        return _what_runs(_read_once(path, *(stamp(path) or ())), content) != _what_runs(stored, content)
+        return _what_runs(read_once(path, *(stamp(path) or ())), content) != _what_runs(stored, content)
     except InvalidInput:
         return True
+
+
+def is_run(cell: JsonObject) -> bool:
+    """Whether a kernel is sent that cell."""
+    is_skipped = "skip-execution" in cell["metadata"]["tags"]
+    return cell["cell_type"] == "code" and bool(cell["source"].strip()) and not is_skipped
 
 
 def kernel_name(content: JsonObject, notebook: JsonObject) -> str:
@@ -60,8 +66,8 @@ def kernel_name(content: JsonObject, notebook: JsonObject) -> str:
 
 
 @lru_cache(maxsize=64)
-def _read_once(path: str, *_stamp: int) -> JsonObject:
-    """Each attempt asks, and a file with its outputs may be large."""
+def read_once(path: str, *_stamp: int) -> JsonObject:
+    """Reads the file again only if `_stamp` has changed, since a file with its outputs may be large."""
     return read_notebook(path)
 
 

@@ -18,8 +18,12 @@ class Numbering:
         self._numbers: dict[int, int | None] = {}
         self._last: Any = None
 
+    def add_finished(self, cells: list[Any]) -> None:
+        """For the cells that an earlier kernel ran, from whose count this kernel goes on."""
+        self._numbers |= {count: number_of(cell) for count, cell in enumerate(cells, 1)}
+
     def apply(self, cell: Any) -> None:
-        """To a cell that has just run."""
+        """Renumbers a cell that has just run, and its outputs."""
         if cell is self._last or cell.get("execution_count") is None:
             return
         self._last, self._numbers[cell["execution_count"]] = cell, number_of(cell)

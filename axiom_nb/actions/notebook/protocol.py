@@ -3,8 +3,9 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import TypedDict
+from typing import Literal, NotRequired, TypedDict
 
+from axiom_nb.model.notebook_workflows import Segment
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.work import Job
 
@@ -14,7 +15,7 @@ _LONGEST_TEMPORARY_FOLDER, SHORT_TEMPORARY_FOLDER = 60, "/tmp"
 
 
 class Request(TypedDict):
-    """One line on the driver's standard input. It answers with one line: the outcome."""
+    """One line on the driver's standard input. It answers with one line: the outcome, and its own state."""
 
     job: Job
     home: str
@@ -33,6 +34,16 @@ class Request(TypedDict):
     parent: str | None
     # What the kernel imports before the first cell, unless its parent has.
     preload: list[str]
+    cell_timeout_us: int | None
+    # If the variables are saved after each cell: which of the run's lists of checkpoints they go in.
+    checkpoints: NotRequired[str]
+    # For a step of a notebook workflow.
+    segment: NotRequired[Segment]
+
+
+# What becomes of a driver after it has answered. One that is "waiting" still has its kernel, in which a cell
+# waits for the result of a `ctx` call. It takes either the run's next request, or `null` to end that kernel.
+DriverState = Literal["idle", "waiting", "exiting"]
 
 
 class Scratch:
@@ -45,6 +56,8 @@ class Scratch:
         self.kernel_pid = folder / "kernel.pid"
         # What the kernel writes outside any cell.
         self.console = folder / "console.txt"
+        # For a notebook workflow's `ctx`: what it knows in the running cell, its call, and the result.
+        self.cell, self.call, self.result = (folder / f"{name}.json" for name in ("cell", "call", "result"))
 
 
 def private_folder(prefix: str) -> Path:
@@ -59,7 +72,7 @@ def console_tail(descriptor: int) -> str:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """A reader, or a kill, never finds half of the file."""
-    draft = path.with_suffix(".draft")
+    """Replaces the file in one step, so that no reader finds half of it."""
+    draft = path.with_suffix(f".{os.getpid()}.draft")
     draft.write_bytes(data)
     os.replace(draft, path)

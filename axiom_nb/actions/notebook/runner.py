@@ -1,4 +1,4 @@
-"""One attempt of a notebook action, or one execution of a trigger notebook."""
+"""One attempt of a notebook action or of a workflow's segment, or one firing of a trigger notebook."""
 
 from pathlib import Path
 
@@ -6,7 +6,10 @@ from axiom_nb.actions import live
 from axiom_nb.actions.call import Call, Failed
 from axiom_nb.actions.declared import checked_inputs, checked_outputs
 from axiom_nb.actions.notebook import differs_from_file, run_notebook
+from axiom_nb.actions.notebook.running import notebook_of_segment
 from axiom_nb.actions.runner import Runner, recording_failure, require_named_inputs
+from axiom_nb.model.notebook_workflows import SEGMENT_KEY, Segment
+from axiom_nb.model.remedies import RETRY_WITH_FILE
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.work import Job, Outcome
 from axiom_nb.values import stored_in, verify
@@ -19,14 +22,14 @@ class NotebookRunner(Runner):
             require_named_inputs(call)
             for marker, path in stored_in(job["inputs"], call.home):
                 verify(marker, path)
+            segment = _take_segment(call) if "of_workflow" in content else None
             # A schedule's `inputs` are values, and declare nothing.
             declared = content.get("inputs") if job["kind"] == "action" else None
             # A notebook has defaults of its own, in its parameters cell.
-            call.job = job | {
-                "inputs": checked_inputs(job["name"], job["inputs"], declared or [], fill=False)
-            }
-            outcome |= _run_notebook(call)
-            if "output" in outcome:
+            inputs = checked_inputs(job["name"], call.job["inputs"], declared or [], fill=False)
+            call.job = call.job | {"inputs": inputs}
+            outcome |= _run_notebook(call, segment)
+            if "output" in outcome and not (segment and "call" in outcome["output"].get(SEGMENT_KEY, ())):
                 output = outcome.pop("output")
                 outcome["output"] = checked_outputs(job["name"], output, content.get("outputs") or [])
                 if "report" in content:
@@ -34,10 +37,23 @@ class NotebookRunner(Runner):
         return outcome
 
 
-def _run_notebook(call: Call) -> Outcome:
+def _take_segment(call: Call) -> Segment:
+    """Takes it out of the inputs, and puts the run's own notebook in the content."""
+    inputs, workflow = dict(call.job["inputs"]), call.content["of_workflow"]
+    if SEGMENT_KEY not in inputs:
+        message = f"The action {call.job['name']!r} is part of the workflow {workflow!r}. Start that instead."
+        raise Failed("InvalidInput", message, final=True)
+    segment: Segment = inputs.pop(SEGMENT_KEY)
+    call.content = call.content | {"notebook": notebook_of_segment(segment, call.home)}
+    # A cell may run again in a later step, so the key must not be the step's.
+    call.job = call.job | {"name": workflow, "inputs": inputs, "idempotency_key": call.job["run_id"]}
+    return segment
+
+
+def _run_notebook(call: Call, segment: Segment | None) -> Outcome:
     job, content, home = call.job, call.content, call.home
     try:
-        outcome = run_notebook(job, content, home, call.stop)
+        outcome = run_notebook(job, content, home, call.stop, segment)
     finally:
         live.remove(home, job["id"])
     if warning := live.dangling_path(outcome.get("output"), home, job["id"]):
@@ -59,10 +75,11 @@ def _add_report(outcome: Outcome, call: Call) -> None:
 
 def _note_stale(outcome: Outcome, job: Job, content: JsonObject) -> None:
     stale = f"What ran is the stored copy of {Path(content['path']).name}, and the file has changed since."
-    again = f"Define the {job['kind']} {job['name']!r} again"
-    if "error" not in outcome:
-        outcome["warnings"] = [*outcome.get("warnings", ()), f"{stale} {again} to use the file as it is now."]
-    elif job["kind"] == "action":
-        outcome["error"]["message"] += f"\n{stale} run.retry(upgrade=True) takes the file as it is now."
+    kind = "workflow" if "of_workflow" in content else job["kind"]
+    remedy = f"Define the {kind} {job['name']!r} again to use the file as it is now."
+    if content.get("is_live"):
+        remedy = "A run keeps the notebook that it began with."
+    if "error" in outcome:
+        outcome["error"]["message"] += f"\n{stale} {RETRY_WITH_FILE if job['kind'] == 'action' else remedy}"
     else:
-        outcome["error"]["message"] += f"\n{stale} {again} to use the file as it is now."
+        outcome["warnings"] = [*outcome.get("warnings", ()), f"{stale} {remedy}"]

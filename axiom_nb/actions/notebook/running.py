@@ -2,13 +2,15 @@
 
 import os
 import secrets
-import shutil
+from collections.abc import Hashable
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 
 import orjson
 
+from axiom_nb.actions.notebook import kept_kernels
+from axiom_nb.actions.notebook.checkpoints import FIXED_HASH_SEED, Checkpoints
 from axiom_nb.actions.notebook.drivers import Driver, drivers
 from axiom_nb.actions.notebook.files import notebook_of
 from axiom_nb.actions.notebook.kernels import imports
@@ -22,58 +24,117 @@ from axiom_nb.actions.notebook.kernels.parents import (
 )
 from axiom_nb.actions.notebook.protocol import Request, Scratch
 from axiom_nb.actions.output import LIMITS_VARIABLE, OUTPUT_VARIABLE, VALUES_VARIABLE
+from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.model.failures import raised, stopped
 from axiom_nb.model.home import Home
+from axiom_nb.model.notebook_workflows import SEGMENT_KEY, CellCall, Segment
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.work import HOME_VARIABLE, JOB_VARIABLE, Job, Outcome
 from axiom_nb.secrets.storage import KEY_VARIABLE, key_file, mask_of
-from axiom_nb.values import MARKER
+from axiom_nb.values import MARKER, decode
 
 
-def run_notebook(job: Job, content: JsonObject, home: Home, stop: StopFlag) -> Outcome:
-    """Never raises, and returns only when every process that the notebook started has been killed."""
-    kept: Outcome = {}
+def run_notebook(
+    job: Job, content: JsonObject, home: Home, stop: StopFlag, segment: Segment | None = None
+) -> Outcome:
+    """Never raises. On return every process of the notebook has been killed, unless its kernel is kept."""
+    traces: Outcome = {}
     try:
         path, notebook = Path(content["path"]), notebook_of(content)
         if not path.parent.is_dir():
             raise InvalidInput(f"{path.name} runs in {path.parent}, which is gone. Define it again.")
-        home.notebooks.mkdir(parents=True, exist_ok=True)
-        copy = home.notebooks / f"{job['id']}-{secrets.token_hex(6)}.ipynb"
-        copy.write_bytes(orjson.dumps(mask_of(home).notebook(notebook)))
-        kept["notebook"] = str(copy.relative_to(home.folder))
+        copy = _executed_copy(job, content, notebook, home)
+        traces["notebook"] = str(copy.relative_to(home.folder))
         if job.get("arguments"):
             raise InvalidInput(f"The notebook action {job['name']!r} takes its inputs by name only.")
-        launch = launch_of(content, notebook, home)
+        launch = _launch(content, notebook, home)
         with ExitStack() as stack:
+            kept = segment and kept_kernels.take((home.folder, job["run_id"]), _brought(job, segment))
             # A new driver and a new parent start side by side.
-            driver = stack.enter_context(drivers.lease(None, Driver))
-            stack.callback(shutil.rmtree, (scratch := Scratch()).folder, ignore_errors=True)
-            request = _request(job, content, notebook, launch, home, scratch, copy)
-            if key := _parent_key(job, content, notebook, launch):
-                _choose_parent(request, key, home, stop, stack)
-            outcome: Outcome = {"error": stopped()} if stop.is_set() else driver.run(request, stop)
+            lease = kept or kept_kernels.new_lease()
+            stack.callback(lease.close)
+            request = _request(job, content, notebook, launch, home, lease.scratch, copy)
+            if not kept and (key := _parent_key(job, content, notebook, launch)):
+                _choose_parent(request, key, home, stop, lease.resources)
+            if content.get("checkpoint") and launch.is_python:
+                request["checkpoints"] = list_name(job, content)
+                request["environment"] |= checkpoints_of(job, content, home).environment
+                request |= {"segment": segment} if segment else {}
+            outcome: Outcome = {"error": stopped()} if stop.is_set() else lease.driver.run(request, stop)
+            if segment and lease.driver.state == "waiting" and not stop.is_set():
+                lease.awaited = _awaited(job, segment, outcome["output"][SEGMENT_KEY]["call"])
+                kept_kernels.keep((home.folder, job["run_id"]), lease)
+                stack.pop_all()
         if launch.warnings:
             outcome["warnings"] = [*launch.warnings, *outcome.get("warnings", ())]
-        return kept | outcome
+        return traces | outcome
     except Exception as error:
-        return kept | {"error": raised(error)}
+        return traces | {"error": raised(error)}
+
+
+def list_name(job: Job, content: JsonObject) -> str:
+    """Which of its run's lists of checkpoints a job uses. A retry with the same inputs uses the same one."""
+    return "" if "of_workflow" in content else job["idempotency_key"].rpartition(":")[2]
+
+
+def checkpoints_of(job: Job, content: JsonObject, home: Home) -> Checkpoints:
+    return Checkpoints(home, job["run_id"], list_name(job, content))
+
+
+def notebook_of_segment(segment: Segment, home: Home) -> JsonObject:
+    """A workflow's run keeps the notebook that it began with, so each segment names the stored copy."""
+    notebook: JsonObject = orjson.loads(decode(segment["notebook"], home).path.read_bytes())
+    return notebook
+
+
+def shared_copy(home: Home, run_id: str, checkpoints: str) -> Path:
+    """The executed copy that goes with that list of checkpoints. Its name has the form that pruning knows."""
+    name = digest([run_id, checkpoints])
+    return home.notebooks / f"{int(name[:12], 16)}-{name[12:24]}.ipynb"
 
 
 def warm_up(content: JsonObject, home: Home) -> None:
     """Whatever is in the way, such as a secret that is not set yet, is for the first job to report."""
     with suppress(AxiomError, OSError):
         notebook = notebook_of(content)
-        if key := _parent_key(None, content, notebook, launch_of(content, notebook, home)):
+        if key := _parent_key(None, content, notebook, _launch(content, notebook, home)):
             with lease_parent(key, home.folder, content["path"]), drivers.lease(None, Driver):
                 pass
 
 
 def stop_idle_processes() -> None:
     """Ends the processes that wait for notebooks to run."""
+    kept_kernels.end_all()
     parents.close_idle()
     drivers.close_idle()
+
+
+def _executed_copy(job: Job, content: JsonObject, notebook: JsonObject, home: Home) -> Path:
+    """Each attempt has its own, except that attempts which go on from one another's cells share one."""
+    copy = home.notebooks / f"{job['id']}-{secrets.token_hex(6)}.ipynb"
+    if content.get("checkpoint"):
+        copy = shared_copy(home, job["run_id"], list_name(job, content))
+    home.notebooks.mkdir(parents=True, exist_ok=True)
+    if not copy.exists():
+        copy.write_bytes(orjson.dumps(mask_of(home).notebook(notebook)))
+    return copy
+
+
+def _launch(content: JsonObject, notebook: JsonObject, home: Home) -> Launch:
+    if content.get("checkpoint"):  # Sets then keep their order from one kernel to the next.
+        content = content | {"environment": FIXED_HASH_SEED | (content.get("environment") or {})}
+    return launch_of(content, notebook, home)
+
+
+def _awaited(job: Job, segment: Segment, call: CellCall) -> Hashable:
+    return job["revision"], segment["notebook"]["digest"], call["cell"], call["name"]
+
+
+def _brought(job: Job, segment: Segment) -> Hashable:
+    name = segment["result"]["name"] if "result" in segment else None
+    return job["revision"], segment["notebook"]["digest"], segment["cell"], name
 
 
 def _request(
@@ -109,6 +170,7 @@ def _request(
         # As in JupyterLab, the kernel is told which notebook it runs.
         "environment": launch.environment | {"JPY_SESSION_NAME": content["path"]} | ours,
         "parent": None,
+        "cell_timeout_us": content.get("cell_timeout_us"),
         "preload": imports.preloads(notebook, content.get("preload") or []) if launch.is_python else [],
     }
 
@@ -120,8 +182,9 @@ def _parent_key(
         return None
     preload = imports.preloads(notebook, content.get("preload") or [])
     ahead = imports.imports_ahead(notebook)
-    # The parameters import it, for an annotation or a value that is not JSON.
-    if content.get("values") == "exact" or (job and MARKER.encode() in orjson.dumps(job["inputs"])):
+    # Checkpoints import it, and so do parameters that have an annotation or a value that is not JSON.
+    has_markers = job and MARKER.encode() in orjson.dumps(job["inputs"])
+    if content.get("values") == "exact" or content.get("checkpoint") or has_markers:
         ahead = list(dict.fromkeys(["axiom_nb", *ahead]))
     folder, environment = os.path.dirname(content["path"]), launch.public_environment
     # An untested library may look at its folder as it is imported. On Dask that is always empty.

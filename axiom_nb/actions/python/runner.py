@@ -123,12 +123,12 @@ class PythonRunner(Runner):
         action, exact = _action_of(call.library.function(content)), content.get("values") == "exact"
         if content["executor"] != "process":
             return action.run(job, home, call.stop, environment, exact)
-        with _variables(environment):
+        with os_environment(environment):
             return action.run(job, home, call.stop, exact=exact)
 
 
 @contextmanager
-def _variables(environment: dict[str, str]) -> Iterator[None]:
+def os_environment(environment: dict[str, str]) -> Iterator[None]:
     """Sets environment variables. Use it only for a job that has the process to itself."""
     before = {name: os.environ[name] for name in environment if name in os.environ}
     os.environ.update(environment)

@@ -30,6 +30,7 @@ class ActionMethods(Methods):
         python: str | os.PathLike[str] | None = None,
         fork: bool = True,
         report: ReportSettings = False,
+        checkpoint: bool = False,
         executor: Literal["dask"] | None = None,
         resources: Mapping[str, float] | None = None,
         values: ValuesMode | None = None,
@@ -39,13 +40,14 @@ class ActionMethods(Methods):
         """An action that runs the notebook as it is now, or with `live=True` as it is each time.
 
         `python` is the interpreter of another environment to run it in. With `fork=False` each kernel
-        starts cold. `report` publishes the executed notebook on the run's subject.
+        starts cold. `report` publishes the executed notebook on the run's subject. With `checkpoint`
+        the variables are saved after each cell, and a retry goes on at the cell that failed.
         """
         environment, is_remote = options.get("environment"), executor is not None
         own = notebook_entries.notebook(
             path, live, kernel, environment, preload, python=python, fork=fork, is_remote=is_remote
         )
-        own |= report_settings(report)
+        own |= report_settings(report) | notebook_entries.checkpoint(checkpoint)
         own |= entries.executor(executor, resources, ["dask"])
         own |= entries.values_mode(values or self._services.values.mode)
         defined = self._declare("notebook", name, own, options, replace)

@@ -142,6 +142,10 @@ class Runs:
         newest = self._workflows.newest[self._workflows.require(name).name]
         if isinstance(newest, FunctionContent) != self.is_function(run):
             raise Conflict(f"{name!r} has changed between a graph and a function, so this run cannot follow.")
+        if type(newest) is not type(self._workflows.revision(name, run.state.revision)):
+            raise Conflict(
+                f"{name!r} has changed between a notebook and a function, so this run cannot follow."
+            )
         if isinstance(newest, GraphContent):
             nodes = {node["id"] for node in newest.stored["nodes"]}
             if gone := [s.name for s in open_steps if not nodes & {s.name, s.name.split("/")[0]}]:

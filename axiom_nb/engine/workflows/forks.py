@@ -14,8 +14,9 @@ from axiom_nb.engine.runs.retry_notes import does_work
 from axiom_nb.engine.runs.runs import Runs
 from axiom_nb.engine.runs.steps import Steps
 from axiom_nb.engine.runs.warnings import Warnings
-from axiom_nb.model.contents import WorkflowContent
+from axiom_nb.model.contents import NotebookContent, WorkflowContent
 from axiom_nb.model.errors import unknown
+from axiom_nb.model.notebook_workflows import FORK_STEP, ForkPoint, cell_of
 from axiom_nb.model.runs import Run, RunStart
 from axiom_nb.model.steps import Step, sends_report
 from axiom_nb.protocol.commands import ForkRun
@@ -41,9 +42,16 @@ class Forks:
         batch.require_short_chain(f"Forking the run {command.id}", command.depth)
         old = self._cache.require(command.id)
         steps = [step for step in self._steps.history(old) if not sends_report(step)]
-        if not (at := next((step.n for step in reversed(steps) if step.name == command.step), None)):
+        is_notebook = isinstance(
+            self._workflows.revision(old.start.workflow, old.state.revision), NotebookContent
+        )
+        cell = cell_of(command.step) if is_notebook else None
+        at = next((step.n for step in reversed(steps) if step.name == command.step), 0)
+        if not (cell or at):
             raise unknown("step", command.step, [s.name for s in steps], "run.steps lists the run's steps.")
-        runs.require_no_active_run(old.start.subject, old.start.workflow)
+        # A notebook that is blocked for lack of a variable says to fork it, so the fork takes its place.
+        if not (replaces := bool(cell) and old.state.status == "blocked"):
+            runs.require_no_active_run(old.start.subject, old.start.workflow)
         revision = old.state.revision
         if command.upgrade:
             runs.require_upgradable(old, [])
@@ -56,7 +64,14 @@ class Forks:
         start = replace(old.start, id=batch.new_id(), started_at=batch.now, schedule=None, forked_from=first)
         new = runs.draft(start, revision, self._log.numbered(start.event) if start.event else None)
         new.state.depth = command.depth
+        if replaces:
+            runs.end(old, "cancelled", f"It was replaced by its fork {start.id}.")
         runs.launch(new)
+        if cell:
+            self._steps.mark(
+                new, FORK_STEP, f"Forked at cell {cell}", ForkPoint(run_id=command.id, cell=cell)
+            )
+            return start
         if runs.is_function(new):
             reused = self._copy_history(old, new, steps, at)
         else:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, TypedDict
 
 from axiom_nb import secrets
-from axiom_nb.actions.notebook.files import read_notebook
+from axiom_nb.actions.notebook.files import notebook_of
+from axiom_nb.actions.notebook.running import checkpoints_of, notebook_of_segment
 from axiom_nb.model.home import Home
+from axiom_nb.model.notebook_workflows import SEGMENT_KEY
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.link import Link
 from axiom_nb.protocol.queries import GetDefinition
@@ -23,6 +24,8 @@ class JobBundle(TypedDict):
     # None.
     called: JsonObject
     secrets: dict[str, str]
+    # In a home that has secrets, the key to its checkpoints, in hexadecimal. It does not open the secrets.
+    checkpoint_key: str | None
 
 
 def packed(job: Job, content: JsonObject, home: Home, link: Link) -> JobBundle:
@@ -30,17 +33,22 @@ def packed(job: Job, content: JsonObject, home: Home, link: Link) -> JobBundle:
     if "code" in content:
         texts = [source["text"] for source in _sources(content["source"], called, link)]
     else:
-        content = content | {"notebook": content["notebook"] or read_notebook(Path(content["path"]))}
+        segment = job["inputs"].get(SEGMENT_KEY) if "of_workflow" in content else None
+        content = content | {
+            "notebook": notebook_of_segment(segment, home) if segment else notebook_of(content)
+        }
         texts = [cell["source"] for cell in content["notebook"]["cells"]]
     quoted = {name for text in texts for name in re.findall(r"""(?<=["'])[\w.-]+(?=["'])""", text)}
     referred = {name for text in content["environment"].values() for name in secrets.REFERENCE.findall(text)}
     names = referred | quoted.intersection(secrets.names(home))
+    cipher = checkpoints_of(job, content, home).cipher() if content.get("checkpoint") else None
     return {
         "job": {**job, "remote": True},
         "content": content,
         "limits": asdict(home.limits),
         "called": called,
         "secrets": {name: secrets.reveal(home, name) for name in names},
+        "checkpoint_key": cipher.base_key.hex() if cipher else None,
     }
 
 

@@ -1,10 +1,11 @@
 """Sends one job to a Dask worker, and brings its outcome back."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from secrets import token_hex
@@ -14,11 +15,16 @@ import orjson
 
 from axiom_nb import values
 from axiom_nb.actions import live
+from axiom_nb.actions.notebook.checkpoints import CannotResume
+from axiom_nb.actions.notebook.running import checkpoints_of
+from axiom_nb.actions.notebook.workflows.forks import require_checkpoints
 from axiom_nb.executors.dask import remote_task
+from axiom_nb.executors.dask.checkpoint_transfer import CheckpointTransfer
 from axiom_nb.executors.dask.cluster import TOPIC, Cluster
 from axiom_nb.executors.dask.job_bundle import JobBundle
 from axiom_nb.model.failures import described, stopped
 from axiom_nb.model.home import Home
+from axiom_nb.model.notebook_workflows import SEGMENT_KEY
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
 from axiom_nb.protocol.work import Outcome
@@ -41,17 +47,22 @@ class RemoteExecution:
         self._messages: SimpleQueue[Json] = SimpleQueue()
         self._worker, self._placed_at = "", 0.0
         self._future: Any = None
+        self._sent: set[Path] = set()
         self._relayed: tuple[live.Snapshot, object] = {}, None
         # The executed copy that was relayed, until an outcome names it.
         self._unfinished_copy: Path | None = None
+        self._checkpoints: CheckpointTransfer | None = None
 
     def run(self, begin: Callable[[], None]) -> Outcome:
         """`begin` is called once a worker has room, and before the job is sent to it."""
         try:
             for marker, path in values.stored_in(self._bundle["job"], self._home):
                 values.verify(marker, path)
+            self._checkpoints = self._checkpoint_transfer()
         except values.UnreadableValue as error:
             return {"blocked": values.blocked_by(error)}
+        except CannotResume as error:
+            return {"blocked": str(error)}
         self._cluster.listeners[self._ticket] = self._messages.put
         try:
             with self._stop.calling(partial(self._messages.put, None)):
@@ -63,7 +74,7 @@ class RemoteExecution:
         finally:
             del self._cluster.listeners[self._ticket]
             live.remove(self._home, self._bundle["job"]["id"])
-            if self._unfinished_copy:
+            if self._unfinished_copy and not self._checkpoints:  # Otherwise earlier attempts share it.
                 self._unfinished_copy.unlink(missing_ok=True)
             if self._future is not None:
                 self._future.release()
@@ -77,15 +88,31 @@ class RemoteExecution:
                 return self._could_not_start()
         self._worker, self._placed_at = message[1], time.monotonic()
         begin()
-        for path in {path for _, path in values.stored_in(self._bundle["job"], self._home)}:
+        for _, path in values.stored_in(self._bundle["job"], self._home):
             self._send(path)
+        if self._checkpoints:
+            self._checkpoints.send(self._send)
         self._tell("start", orjson.dumps(self._bundle))
         if not self._ends():
             return {"error": stopped()}
+        # After a stop, the next attempt may have begun from the checkpoints that are here.
+        if self._checkpoints and not self._stop.is_set():
+            self._checkpoints.fetch(is_last=True)
         outcome = self._fetched(orjson.loads(self._tell("outcome")))
         with suppress(_Lost):
             self._tell("dismiss")
         return outcome
+
+    def _checkpoint_transfer(self) -> CheckpointTransfer | None:
+        job, content = self._bundle["job"], self._bundle["content"]
+        if not content.get("checkpoint"):
+            return None
+        store = checkpoints_of(job, content, self._home)
+        if segment := job["inputs"].get(SEGMENT_KEY):
+            require_checkpoints(store, segment)
+        return CheckpointTransfer(
+            store, partial(self._tell, "checkpoints", store.run_id, store.step), self._read
+        )
 
     def _submit(self) -> None:
         # A local function is pickled by value. A worker that cannot import what it is sent would crash.
@@ -156,6 +183,9 @@ class RemoteExecution:
         return reply
 
     def _send(self, path: Path) -> None:
+        if path in self._sent:
+            return
+        self._sent.add(path)
         with path.open("rb") as file:
             while True:
                 self._tell("append", self._name(path), chunk := file.read(remote_task.CHUNK_BYTES))
@@ -193,10 +223,17 @@ class RemoteExecution:
         if shown != self._relayed[0]:
             live.publish(self._home, attempt, **shown)
         self._relayed = shown, copy_stamp
+        if self._checkpoints and not self._stop.is_set():
+            self._checkpoints.fetch()
 
     def _fetch(self, path: Path, file: IO[bytes]) -> None:
-        while file.write(self._tell("read", self._name(path), file.tell())) == remote_task.CHUNK_BYTES:
-            pass
+        file.writelines(self._read(self._name(path)))
+
+    def _read(self, name: str) -> Iterator[bytes]:
+        for offset in count(0, remote_task.CHUNK_BYTES):
+            yield (chunk := self._tell("read", name, offset))
+            if len(chunk) < remote_task.CHUNK_BYTES:
+                return
 
     def _name(self, path: Path) -> str:
         return str(path.relative_to(self._home.folder))

@@ -14,8 +14,10 @@ from axiom_nb import secrets
 from axiom_nb.actions import live
 from axiom_nb.actions.call import Call
 from axiom_nb.actions.modes import run_action
+from axiom_nb.actions.notebook.checkpoints import Checkpoints
 from axiom_nb.actions.notebook.kernels.fork_server.dependencies import stamp
 from axiom_nb.actions.python.runner import PythonAction
+from axiom_nb.executors.dask.checkpoint_transfer import Listing, listing_of
 from axiom_nb.executors.dask.cluster import TOPIC
 from axiom_nb.executors.dask.job_bundle import JobBundle
 from axiom_nb.model.errors import AxiomError, InvalidInput, unapproved
@@ -89,6 +91,7 @@ class _RemoteTask:
         Home(self.folder).files.mkdir(parents=True)
 
     def append(self, name: str, chunk: bytes) -> None:
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (self.folder / name).open("ab") as file:
             file.write(chunk)
 
@@ -114,6 +117,9 @@ class _RemoteTask:
         shown = live.read(Home(self.folder), attempt)
         return shown, stamp(str(self.folder / shown["notebook"])) if "notebook" in shown else None
 
+    def checkpoints(self, run_id: str, step: str) -> Listing:
+        return listing_of(Checkpoints(Home(self.folder), run_id, step))
+
     def outcome(self) -> bytes:
         return orjson.dumps(self._outcome)
 
@@ -129,6 +135,8 @@ class _RemoteTask:
         try:
             for name, value in bundle["secrets"].items():
                 secrets.store(home, name, value)
+            if key := bundle["checkpoint_key"]:
+                self._key_file.with_suffix(".checkpoints").write_bytes(bytes.fromhex(key))
             if "code" in content:
                 if not is_current(content["source"]):
                     raise AxiomError(

@@ -3,6 +3,8 @@
 from axiom_nb.history.backtests.recordings import Recording
 from axiom_nb.history.backtests.script import NO_STUB, Script, cut_short, unrecorded
 from axiom_nb.history.backtests.user_code import WORKER
+from axiom_nb.model.notebook_workflows import SEGMENT_KEY, what_cells_got
+from axiom_nb.model.runs import Run
 from axiom_nb.model.steps import Step
 from axiom_nb.model.values import Json
 from axiom_nb.protocol.from_workers import ReportJobs
@@ -24,6 +26,8 @@ class Actors:
                 return self._block(job, f"{job['name']!r} could not be run here. Give it a stub.")
             return self._report(job["id"], outcome)
         recording = script.recordings.of(run, step)
+        if SEGMENT_KEY in job["inputs"] and not _had_the_same(recording, step):
+            return self._block(job, _unrecorded_cells(run))
         # A step of a fork has a result and no attempt.
         if recording and (recording.attempts or recording.step.status == "completed"):
             return self._replay(job, step, recording)
@@ -72,3 +76,15 @@ def _output(recording: Recording) -> Json:
     """An output that a gate never let out is only in what the gate showed."""
     withheld = [task.shown for task in recording.tasks if task.gate and task.gate["when"] == "after"]
     return withheld[0] if withheld and recording.step.status != "completed" else recording.step.output
+
+
+def _had_the_same(recording: Recording | None, segment: Step) -> bool:
+    """What the cells did with other inputs, answers or code says nothing of what they would do now."""
+    return recording is not None and what_cells_got(recording.step.input) == what_cells_got(segment.input)
+
+
+def _unrecorded_cells(run: Run) -> str:
+    return (
+        f"The home has no run of this notebook for {run.start.subject!r} with the same cells, inputs and "
+        f"answers. To run the cells, give live=[{run.start.workflow!r}]."
+    )

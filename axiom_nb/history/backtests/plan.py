@@ -11,6 +11,7 @@ from axiom_nb.client.methods.history import BacktestOptions
 from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import InvalidInput, require_names, require_options, require_text, unknown
 from axiom_nb.model.events import NewEvent
+from axiom_nb.model.notebook_workflows import runs_cells
 from axiom_nb.model.times import instant_us, to_iso
 from axiom_nb.protocol.commands import Entry
 from axiom_nb.services import Services, origins
@@ -141,7 +142,10 @@ def _subscriptions(
 def _live(services: Services, live: Any, defined: list[Entry]) -> set[str]:
     actions = {e["name"]: e for e in defined if e["kind"] == "action"}
     several = live if isinstance(live, list | tuple | set) else [] if live is None else [live]
-    for name in (names := require_names("live", [entries.name_of(each) for each in several])):
+    # A notebook workflow's name stands for the action that runs its cells.
+    cells = {e["content"]["of_workflow"]: name for name, e in actions.items() if runs_cells(e["content"])}
+    given = require_names("live", [entries.name_of(each) for each in several])
+    for name in (names := [cells.get(name, name) for name in given]):
         if name not in actions:
             raise unknown("action", name, actions, "live= names actions that the home has.")
         _require_runnable(services, actions[name])

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from axiom_nb.actions.notebook.files import notebook_of
 from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.times import duration_us
 from axiom_nb.model.values import Json, JsonObject
 
@@ -17,7 +19,12 @@ _IN_SOURCE = re.compile(r"""\blookback(?:["']\s*:|\s*=)\s*(?:["']([^"']*)["']\s*
 def lookback_us(workflow: JsonObject, file: str | None) -> int | None:
     """None if there is no telling. `file` holds the source of a function that is stored by import path."""
     given: list[Json] = list(_in_graph(workflow))
-    if is_function(workflow):
+    if is_notebook(workflow):
+        try:
+            given = _IN_SOURCE.findall("\n".join(cell["source"] for cell in notebook_of(workflow)["cells"]))
+        except InvalidInput:  # The file of a live notebook is gone.
+            return None
+    elif is_function(workflow):
         text = workflow["source"]["text"]
         if workflow["source"]["module"] and file:
             with suppress(OSError):

@@ -148,6 +148,7 @@ def _notebook(get: GetSetting, folder: Path) -> JsonObject:
         is_remote=get("executor") is not None,
     )
     own |= entries.values_mode(get("values") or "json") | report_settings(get("report") or False)
+    own |= notebook_entries.checkpoint(get("checkpoint") or False)
     return own | entries.executor(get("executor"), get("resources"), ["dask"])
 
 

@@ -2,16 +2,25 @@
 
 import os
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 import msgspec
 
 from axiom_nb.actions.library import Library
-from axiom_nb.actions.notebook import differs_from_file, read_notebook
+from axiom_nb.actions.notebook import differs_from_file
 from axiom_nb.model.data.records import Record
 from axiom_nb.model.definitions import KINDS, Definition, Kind, is_function
-from axiom_nb.model.errors import DefinitionConflict, InvalidInput, require_choice, require_text, unknown
+from axiom_nb.model.errors import (
+    DefinitionConflict,
+    InvalidInput,
+    NotFound,
+    require_choice,
+    require_text,
+    unknown,
+)
+from axiom_nb.model.notebook_workflows import is_notebook, runs_cells
 from axiom_nb.model.times import to_datetime
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.commands import Define, Entry, NewRevisions, RemoveDefinition, SetPaused
@@ -20,6 +29,7 @@ from axiom_nb.services import origins
 from axiom_nb.services.connection import Connection
 from axiom_nb.services.definitions import action_types, entries, notices
 from axiom_nb.services.definitions.event_types import misspelt_event_types
+from axiom_nb.services.definitions.notebook_workflows import with_current_file
 from axiom_nb.services.definitions.reports import check_addresses
 from axiom_nb.services.read_models import Page, Window
 from axiom_nb.services.read_models.definitions import RevisionSummary, StoredRevision
@@ -77,7 +87,7 @@ class Definitions:
         except DefinitionConflict as conflict:
             # A notebook that has been renamed or deleted no longer owns its definitions.
             is_owned = any(place[0] != "/" or os.path.exists(place) for place in conflict.places)
-            if is_owned or len({each["name"] for each in new}) > 1:
+            if is_owned or len({each["name"] for each in new if not runs_cells(each["content"])}) > 1:
                 raise
             reply = send(msgspec.structs.replace(command, replace=True))
         origins.warn([*reply.warnings, *misspelt_event_types(new, self._connection)])
@@ -89,15 +99,29 @@ class Definitions:
         self._connection.send(SetPaused(_checked_name(name, kind), kind, paused))
 
     def remove(self, name: object, kind: Kind | None) -> None:
-        self._connection.send(RemoveDefinition(_checked_name(name, kind), kind))
+        workflow = self.newest("workflow", name := _checked_name(name, kind))
+        self._connection.send(RemoveDefinition(name, kind))
+        if workflow and is_notebook(workflow.content) and kind in (None, "workflow"):
+            with suppress(NotFound):
+                self._connection.send(RemoveDefinition(workflow.content["action"], "action"))
 
     def refresh_notebooks(self, names: Collection[str], kind: Kind = "action") -> None:
         """Stores the notebooks of those definitions again, as their files are now."""
         for old in self.current(kind):
-            if old.name in names and self.is_stale(kind, old.name, old.revision):
-                content = self.content(old)
-                content = content | {"notebook": read_notebook(content["path"])}
-                self.store([entries.entry(kind, old.name, content, old.file)], old.origin, replace=True)
+            if old.name not in names:
+                continue
+            if self.is_stale(kind, old.name, old.revision):
+                content = with_current_file(self.content(old))
+            elif is_notebook(content := self.content(old)) and not content["notebook"]:
+                # A run of a live notebook reads the file again when it is moved to another revision.
+                content = content | {"upgrades": content.get("upgrades", 0) + 1}
+            else:
+                continue
+            new = [entries.entry(kind, old.name, content, old.file)]
+            # A workflow that is stored without the subscription that its `on=` made would lose it.
+            if kind == "workflow" and (own := self.newest("subscription", old.name)):
+                new.append(entries.entry("subscription", old.name, own.content))
+            self.store(new, old.origin, replace=True)
 
     # Reading definitions.
 
@@ -114,6 +138,7 @@ class Definitions:
                 stale=self.is_stale(each.kind, each.name, each.revision),
             )
             for each in self.current()
+            if each.kind != "action" or not runs_cells(self.content(each))
         ]
 
     def named(self, kind: Kind, name: str) -> Definition:
@@ -132,14 +157,21 @@ class Definitions:
 
     def is_stale(self, kind: str, name: str, revision: int) -> bool:
         """Whether that revision runs a stored notebook which differs from its file."""
-        if kind not in ("action", "schedule"):
+        if kind not in ("action", "schedule", "workflow"):
             return False
         content = self._library.content(kind, name, revision)
-        return bool(content.get("notebook") and differs_from_file(content))
+        return bool("nodes" not in content and content.get("notebook") and differs_from_file(content))
 
     def workflow_id(self, workflow: object) -> str:
         """An unknown name is returned as it is, since the runs of a removed workflow can still be read."""
         return self._connection.send(GetWorkflowId(require_text("workflow", entries.name_of(workflow))))
+
+    def misspelling(self, workflow: str) -> str | None:
+        """A hint, if no workflow has that name and none that had it has left any runs."""
+        known = [name for each in self.current("workflow") for name in (each.name, each.alias) if name]
+        if workflow in known or self.revision(workflow, 1):
+            return None
+        return str(unknown("workflow", workflow, known))
 
     def revisions(self, workflow: str, window: Window) -> Page[RevisionSummary]:
         """Newest first."""

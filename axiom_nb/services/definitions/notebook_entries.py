@@ -55,6 +55,12 @@ def notebook(
     return content
 
 
+def checkpoint(is_on: object) -> JsonObject:
+    if not isinstance(is_on, bool):
+        raise InvalidInput(f"checkpoint is True or False, not {is_on!r}.")
+    return {"checkpoint": True} if is_on else {}
+
+
 def warn_of_inputs(content: JsonObject) -> None:
     """Checks a schedule's inputs against its notebook. An input that cannot be a variable is refused."""
     found = notebook_of(content)

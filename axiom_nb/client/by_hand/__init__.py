@@ -1,0 +1,1 @@
+"""What `ctx` does in a notebook that a person runs."""
