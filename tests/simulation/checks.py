@@ -118,5 +118,5 @@ def no_run_is_stranded(world, rows):
         from runs
         where (status = 'waiting') != (id in (select run_id from steps where ended_at is null))
            or status in ('running', 'blocked')
-           or failure_reason similar to '(?s)(Key|Type|Attribute|Assertion|Index)Error.*'
+           or failure_reason similar to '(?s)([^\\n]*\\n)?(Key|Type|Attribute|Assertion|Index)Error.*'
     """)

@@ -21,12 +21,13 @@ def diagnose(connection: Connection, run: StoredRun, place: Place) -> Diagnosis:
     summary = without_traceback(reason)
     # The step's own traceback says more than the workflow's, which ends where the step was called.
     traceback = (error and error.get("traceback")) or reason.removeprefix(summary).strip()
+    line = failing_line(traceback) or failing_line(reason)
     return Diagnosis(
         id=start.id,
         title=start.title,
         status=state.status,
-        line=failing_line(traceback) or failing_line(reason),
-        reason=worded(summary, place) or None,
+        line=line,
+        reason=worded(summary.removeprefix(f"{line}\n"), place) or None,
         step=step.get("name"),
         traceback=traceback or None,
         log_tail="\n".join((step.get("log") or "").splitlines()[-_LOG_LINES:]) or None,
