@@ -52,6 +52,7 @@ _SECTIONS: dict[str, dict[str, _Rule]] = {
     "dask": {"address": _TEXT},
     "workspaces": {"idle_days": _DAYS},
     "history": {"keep_days": _DAYS},
+    "checkpoints": {"keep_days": _DAYS},
     "disk": {"min_free_mb": _COUNT},
     "server": {"base_url": _URL},
 }
@@ -83,9 +84,9 @@ def base_url(home: Home) -> str | None:
     return url and url.rstrip("/")
 
 
-def kept_us(home: Home) -> int | None:
-    """How long ended runs are kept, if not for ever."""
-    days = read_settings(home)["history"].get("keep_days")
+def kept_us(home: Home, section: str = "history") -> int | None:
+    """How long ended runs or their checkpoints are kept, if not for ever."""
+    days = read_settings(home)[section].get("keep_days")
     return days and round(days * 86_400 * SECOND_US)
 
 

@@ -48,13 +48,14 @@ def try_lock(path: Path, create: bool = True) -> Lock | None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Waits for the folder's lock, and holds it for the block."""
+def locked(folder: Path, shared: bool = False) -> Iterator[None]:
+    """Waits for the folder's lock, and holds it for the block. Many can hold a shared one at once."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        fcntl.flock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
         yield
     finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # A child that was forked meanwhile has the descriptor too.
         os.close(descriptor)
 
 

@@ -9,6 +9,11 @@ from axiom_nb.store.connecting import connected
 from axiom_nb.store.queries import BATCH_ROWS
 
 
+def begin(snapshot: duckdb.DuckDBPyConnection) -> None:
+    """From now on the snapshot sees no new commit."""
+    snapshot.execute("SELECT count(*) FROM axiom.run_states").fetchall()
+
+
 def copy_database(snapshot: duckdb.DuckDBPyConnection, path: Path) -> None:
     """Copies row by row, since copying the file would stop the engine and release DuckDB's lock."""
     with connected(path) as copy:

@@ -3,10 +3,11 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
+from axiom_nb.actions.notebook.checkpoints import upkeep as checkpoints
 from axiom_nb.model.errors import HomeError, InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
@@ -15,25 +16,45 @@ from axiom_nb.store.queries import giving_way
 
 
 def back_up(home: Home, store: Store, folder: Path, stop: StopFlag) -> None:
-    with new_home(home, folder, stop) as draft, store.snapshot(stop) as snapshot, giving_way():
-        copies.copy_database(snapshot, draft.database)
+    """The checkpoints are of the same moment as the database, so a notebook is never ahead of its run."""
+    has_checkpoints = home.chunks.is_dir()
+    with (
+        checkpoints.without_removals(home) if has_checkpoints else nullcontext(),
+        new_home(home, folder, stop, done=[home.checkpoints]) as draft,
+        ExitStack() as reading,
+    ):
+        with checkpoints.unchanging(home) if has_checkpoints else nullcontext():
+            copies.begin(snapshot := reading.enter_context(store.snapshot(stop)))
+            if has_checkpoints:
+                copy(home.checkpoints.resolve(), draft.checkpoints, stop)
+        with giving_way():
+            copies.copy_database(snapshot, draft.database)
 
 
 def parts(home: Home) -> list[Path]:
     """What a backup has besides the database."""
-    return [home.settings, home.secrets, home.files, home.notebooks, home.workspaces]
+    return [
+        home.settings,
+        home.secrets,
+        home.files,
+        home.notebooks,
+        home.workspaces,
+        home.checkpoints,
+        home.chunks,
+    ]
 
 
 @contextmanager
-def new_home(home: Home, folder: Path, stop: StopFlag) -> Iterator[Home]:
-    """The block writes the database. That comes first: a file is stored before any row names it."""
+def new_home(home: Home, folder: Path, stop: StopFlag, done: Collection[Path] = ()) -> Iterator[Home]:
+    """The block writes the database and the parts in `done`. A file is stored before any row names it."""
     if any(folder.is_relative_to(part) for part in parts(home)):
         raise InvalidInput(f"{folder} is inside what would be copied. Name a folder outside the home.")
     with _new_folder(folder) as draft:
         yield Home(draft)
         (draft / ".gitignore").write_text("*\n")
         for part in parts(home):
-            copy(part.resolve(), draft / part.name, stop)
+            if part not in done:
+                copy(part.resolve(), draft / part.name, stop)
 
 
 def export(store: Store, folder: Path, stop: StopFlag) -> None:

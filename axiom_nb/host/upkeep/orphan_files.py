@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from axiom_nb.actions.notebook.checkpoints import upkeep as checkpoints
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.store import Store, removals
@@ -24,7 +25,7 @@ def in_use(home: Home, store: Store, stop: StopFlag) -> set[str]:
     if next(_ours(home.files, _FILE), None):
         with store.snapshot(stop) as cursor:
             names |= removals.files_in_use(cursor)
-    return names
+    return names | checkpoints.files_in_use(home)
 
 
 def sweep(home: Home, before: set[str], after: set[str], quiet_since: float) -> int:

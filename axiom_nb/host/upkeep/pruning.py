@@ -7,7 +7,7 @@ from functools import partial
 
 from axiom_nb.engine.core import Core
 from axiom_nb.host.between import ask_core, commit, maintain
-from axiom_nb.host.upkeep import orphan_files
+from axiom_nb.host.upkeep import old_checkpoints, orphan_files
 from axiom_nb.host.upkeep.lookbacks import lookback_us
 from axiom_nb.host.writer.loop import Maintenance, Writer
 from axiom_nb.model.home import Home
@@ -92,9 +92,10 @@ class Pruning:
         quiet_since = time.time() - ask_core(self._writer, self._stop, _longest_attempt_us) / SECOND_US
         before = orphan_files.in_use(self._home, self._writer.store, self._stop)
         yield
+        chunks = old_checkpoints.remove(self._home, self._writer, self._stop)
         after = orphan_files.in_use(self._home, self._writer.store, self._stop)
         self._writer.storage.check()  # Another home's files would all seem unused.
-        self._removed.files = orphan_files.sweep(self._home, before, after, quiet_since)
+        self._removed.files = chunks + orphan_files.sweep(self._home, before, after, quiet_since)
         if self._removed != PrunedCounts():
             commit(self._writer, self._stop, RecordPruning(self._removed))
             maintain(self._writer, self._stop, lambda maintenance: maintenance.store.checkpoint())

@@ -1,4 +1,4 @@
-"""Removes the workspaces that have been idle for as long as the settings say, and what dead attempts left."""
+"""Removes idle workspaces and old checkpoints, as the settings say, and what dead attempts left."""
 
 import logging
 import threading
@@ -8,6 +8,7 @@ from secrets import token_hex
 from axiom_nb.engine.core import Core
 from axiom_nb.host.between import ask_core
 from axiom_nb.host.clock import Clock
+from axiom_nb.host.upkeep import old_checkpoints
 from axiom_nb.host.writer.loop import Maintenance, Writer
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.home import Home
@@ -53,6 +54,7 @@ class Sweeper:
                     self._is_due = False
                     self._sweep_attempts()
                     self._find_idle_workspaces()
+                    old_checkpoints.remove(self._home, self._writer, self._closing)
                 for folder in self._home.workspaces.glob(f"{_TO_REMOVE}*"):
                     folders.remove(folder)
             except (AxiomError, OSError) as error:

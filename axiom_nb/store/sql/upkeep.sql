@@ -3,6 +3,10 @@
 -- name: old_runs
 SELECT to_json(n) FROM axiom.run_states WHERE ended_at <= $cutoff ORDER BY n;
 
+-- name: run_ends
+SELECT json_array(id, ended_at) FROM axiom.run_starts JOIN axiom.run_states USING (n)
+WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[]));
+
 -- name: ended_runs
 SELECT to_json(n) FROM {matching_runs} WHERE b.ended_at IS NOT NULL ORDER BY n;
 

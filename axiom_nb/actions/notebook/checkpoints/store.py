@@ -23,7 +23,6 @@ from axiom_nb.actions.notebook.checkpoints.chunks import (
     Chunks,
     Cipher,
     Damaged,
-    locked,
     make_folder,
     sync_folder,
     write_durably,
@@ -40,8 +39,9 @@ from axiom_nb.model.errors import SecretUnreadable
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json
 from axiom_nb.platform import folders
+from axiom_nb.platform.locks import locked
 
-# In a run's folder, once the setting has removed the run's variables.
+# Beside the checkpoints, once the setting has removed their variables.
 EXPIRED = "expired"
 _FORMAT = 1
 # The injected parameters name the home, which is elsewhere on a Dask worker and after a move.
@@ -78,7 +78,7 @@ class Checkpoints:
 
     @property
     def is_expired(self) -> bool:
-        return (self._folder.parent / EXPIRED).exists()
+        return (self._folder / EXPIRED).exists()
 
     def all(self) -> list[Checkpoint]:
         """One for each finished cell, in order. Raises `CannotResume` if one cannot be read."""
@@ -101,7 +101,7 @@ class Checkpoints:
                 if int(path.stem) >= count:
                     path.unlink()
             if not count:
-                (self._folder.parent / EXPIRED).unlink(missing_ok=True)
+                (self._folder / EXPIRED).unlink(missing_ok=True)
 
     def keep_unchanged(self, cells: Sequence[Cell]) -> int:
         """Drops the checkpoints from the first changed cell on, and returns how many are left.
@@ -132,7 +132,7 @@ class Checkpoints:
             if count and (other._folder / "folder").is_dir():
                 shutil.copytree(other._folder / "folder", draft / "folder", symlinks=True)
             if count and other.is_expired:
-                write_durably(self._folder.parent / EXPIRED, [])
+                write_durably(draft / EXPIRED, [])
             sync_folder(draft)
             draft.rename(self._folder)
             sync_folder(self._folder.parent)
@@ -156,7 +156,7 @@ class Checkpoints:
 
     def files(self) -> list[Path]:
         """All that another home needs to go on. A checkpoint comes after the files that it names."""
-        own = [*self._paths(), *self._folder.glob("note"), *self._folder.parent.glob(EXPIRED)]
+        own = [*self._paths(), *self._folder.glob("note"), *self._folder.glob(EXPIRED)]
         headers = [read_header(path) for path in own if path.name != EXPIRED]
         named = {self.home.chunks.absolute() / name for each in headers for name in each["chunks"]}
         named |= {self.home.files.absolute() / name for each in headers for name in each["files"]}
@@ -210,14 +210,17 @@ class Checkpoints:
     @contextmanager
     def holding_chunks(self) -> Iterator[None]:
         """Meanwhile upkeep removes no chunk, so a new checkpoint can rely on those that are there."""
-        with locked(self.home.chunks, alone=False):
+        make_folder(self.home.chunks)
+        with locked(self.home.chunks, shared=True):
             yield
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        with locked(self._folder, alone=True):
-            yield
-            sync_folder(self._folder)
+        with self.holding_chunks():  # A backup can then keep all checkpoints from changing.
+            make_folder(self._folder)
+            with locked(self._folder):
+                yield
+                sync_folder(self._folder)
 
     def _paths(self) -> list[Path]:
         return sorted(self._folder.glob("*.checkpoint"))

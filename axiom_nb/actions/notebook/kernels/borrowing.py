@@ -14,6 +14,7 @@ from jupyter_client.manager import KernelManager
 from axiom_nb.actions.notebook.kernels import imports
 from axiom_nb.actions.notebook.kernels.forked import ForkedKernelManager, manager_options
 from axiom_nb.actions.notebook.kernels.parents import CAN_FORK, ParentFolder, all_parents, depends_on_folder
+from axiom_nb.actions.notebook.kernels.private_apis import interpreter_of
 from axiom_nb.actions.notebook.protocol import Scratch
 
 
@@ -52,8 +53,7 @@ def _best_parent(
     spec, folder, offers = usual.kernel_spec, os.getcwd(), []
     if spec is None or spec.env or "ipykernel_launcher" not in spec.argv:
         return None
-    usual._launch_args = {}
-    python, ahead = usual.format_kernel_cmd()[0], imports.imports_ahead(notebook)
+    python, ahead = interpreter_of(usual), imports.imports_ahead(notebook)
     for parent in all_parents():
         with suppress(OSError, ValueError, psutil.Error):  # It is still starting, or has just gone.
             about = json.loads(parent.about.read_bytes())

@@ -25,7 +25,7 @@ class _Channel(ZMQSocketChannel):
             if (left_s := give_up_at - time.monotonic()) <= 0:
                 raise Empty
             await _readable(self.socket.fileno(), min(left_s, _LOOK_AGAIN_S))
-        return self._recv()
+        return self.session.deserialize(self.session.feed_identities(self.socket.recv_multipart())[1])
 
 
 async def _readable(descriptor: int, timeout_s: float) -> None:
@@ -67,7 +67,7 @@ class Client(AsyncKernelClient):
     async def wait_for_ready(self, timeout: float | None = None) -> None:
         """Output is lost until the subscription has reached the kernel, which any output shows it has."""
         give_up_at, wait_s = time.monotonic() + (timeout or float("inf")), _WELCOME_S
-        while time.monotonic() < give_up_at and await self._async_is_alive():
+        while time.monotonic() < give_up_at and await self.is_alive():
             with suppress(Empty):
                 await self.iopub_channel.get_msg(timeout=wait_s)
                 return

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from jupyter_client.manager import AsyncKernelManager
-
 from axiom_nb.actions.notebook.kernels.client import Client
+from axiom_nb.actions.notebook.kernels.private_apis import ManagerOfOtherProcess
 from axiom_nb.actions.notebook.protocol import Scratch
 
 # As under papermill: how long a kernel has to flush its files and run its exit handlers.
@@ -55,7 +54,7 @@ class _Supervisor:
 _idle: list[_Supervisor] = []
 
 
-class ForkedKernelManager(AsyncKernelManager):
+class ForkedKernelManager(ManagerOfOtherProcess):
     """The kernel and all that it starts last only as long as the connection to its supervisor."""
 
     pid = 0
@@ -93,11 +92,9 @@ class ForkedKernelManager(AsyncKernelManager):
     def has_kernel(self) -> bool:
         return True
 
-    async def _async_is_alive(self) -> bool:
+    async def is_alive(self) -> bool:  # type: ignore[override]
         self._hear(0)
         return self._supervisor is not None
-
-    is_alive = _async_is_alive
 
     def end(self, client: Any = None) -> None:
         """With a client, the kernel first gets to exit by itself."""

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from functools import lru_cache
 
+from axiom_nb.actions.notebook.kernels.fork_server.private_apis import NARWHALS_MODULES
 from axiom_nb.actions.notebook.parameters.assignments import statements_of
 from axiom_nb.actions.notebook.parameters.statements import Statement, parsed, will_run
 from axiom_nb.model.values import JsonObject
@@ -22,7 +23,7 @@ FORK_SAFE = {
         "pandas.io.formats.string",
     ],
     "scipy": [],
-    "sklearn": ["narwhals._pandas_like.namespace", "narwhals._interchange.dataframe", "narwhals._namespace"],
+    "sklearn": NARWHALS_MODULES,
     "matplotlib": [],
     "matplotlib.pyplot": [
         "matplotlib.backends.backend_agg",

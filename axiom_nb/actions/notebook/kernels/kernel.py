@@ -13,6 +13,7 @@ from nbclient import NotebookClient
 
 from axiom_nb.actions.notebook.kernels.forked import ForkedKernelManager, manager_options
 from axiom_nb.actions.notebook.kernels.launch import NATIVE, no_ipykernel
+from axiom_nb.actions.notebook.kernels.private_apis import use_kernel_spec
 from axiom_nb.actions.notebook.protocol import Request, Scratch, console_tail
 from axiom_nb.model.failures import described
 from axiom_nb.model.steps import Failure
@@ -127,7 +128,7 @@ class Kernel:
 
     def _start_cold(self, folder: str) -> None:
         self.manager = self._manager(AsyncKernelManager)
-        self.manager._kernel_spec = KernelSpec(**self._request["kernel_spec"])
+        use_kernel_spec(self.manager, KernelSpec(**self._request["kernel_spec"]))
         try:
             with self.scratch.console.open("ab") as console:
                 NotebookClient(cast(Any, {}), km=self.manager).start_new_kernel(

@@ -16,7 +16,7 @@ from types import CellType, FunctionType, GetSetDescriptorType, MemberDescriptor
 from typing import Any
 
 from axiom_nb.actions.notebook.checkpoints.pickling.loader import current_loader, python_here, referred
-from axiom_nb.actions.notebook.checkpoints.pickling.private_api import virtual_subclasses
+from axiom_nb.actions.notebook.checkpoints.pickling.private_apis import virtual_subclasses
 from axiom_nb.actions.notebook.checkpoints.pickling.saving import Call, Pickling
 from axiom_nb.actions.notebook.checkpoints.usage import library_name, reads_of_code
 

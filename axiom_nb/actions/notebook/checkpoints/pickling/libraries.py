@@ -6,7 +6,7 @@ from typing import Any
 
 from axiom_nb.actions.current import current_step
 from axiom_nb.actions.notebook.checkpoints.chunks import SMALLEST_CHUNK_BYTES
-from axiom_nb.actions.notebook.checkpoints.pickling import private_api
+from axiom_nb.actions.notebook.checkpoints.pickling import private_apis
 from axiom_nb.actions.notebook.checkpoints.pickling.loader import current_loader
 from axiom_nb.actions.notebook.checkpoints.pickling.saving import Call, Pickling, Reducer, set_attributes
 from axiom_nb.actions.notebook.checkpoints.pickling.standard import refuse
@@ -15,14 +15,14 @@ from axiom_nb.actions.notebook.checkpoints.records import Stored
 
 def _pandas_block_or_index(value: Any, pickling: Pickling) -> Any:
     """Views stay views, so pandas must go on knowing that it has to copy before it writes."""
-    if (tracker := private_api.copy_on_write_tracker(value)) is None:
+    if (tracker := private_apis.copy_on_write_tracker(value)) is None:
         return NotImplemented
     make, arguments, *_ = value.__reduce__()
     return sharing_memory, (Call(make, *arguments), tracker)
 
 
 def sharing_memory(block_or_index: object, tracker: object) -> object:
-    private_api.join_tracker(block_or_index, tracker)
+    private_apis.join_tracker(block_or_index, tracker)
     return block_or_index
 
 
@@ -72,14 +72,14 @@ def new_polars_column(stored: Stored) -> Any:
 
 
 def _figure(figure: Any, _: Pickling) -> Any:
-    return copyreg.__newobj__, (type(figure),), private_api.without_pyplot(figure.__getstate__())  # type: ignore[attr-defined]
+    return copyreg.__newobj__, (type(figure),), private_apis.without_pyplot(figure.__getstate__())  # type: ignore[attr-defined]
 
 
 REDUCERS: dict[str, Reducer] = {
-    private_api.PANDAS_BLOCK: _pandas_block_or_index,
-    private_api.PANDAS_TRACKER: lambda tracker, _: (type(tracker), ()),
-    private_api.PANDAS_SERIES_MANAGER: lambda each, _: (type(each), private_api.block_and_index(each)),
-    private_api.PANDAS_ARROW_ARRAY: _pandas_arrow_array,
+    private_apis.PANDAS_BLOCK: _pandas_block_or_index,
+    private_apis.PANDAS_TRACKER: lambda tracker, _: (type(tracker), ()),
+    private_apis.PANDAS_SERIES_MANAGER: lambda each, _: (type(each), private_apis.block_and_index(each)),
+    private_apis.PANDAS_ARROW_ARRAY: _pandas_arrow_array,
     "pandas.RangeIndex": lambda *_: NotImplemented,  # It is saved as three numbers, and shares nothing.
     "pandas.Index": _pandas_block_or_index,
     "pyarrow.Buffer": _arrow_buffer,

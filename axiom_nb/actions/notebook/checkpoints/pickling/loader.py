@@ -10,7 +10,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from axiom_nb.actions.notebook.checkpoints.chunks import Chunks
-from axiom_nb.actions.notebook.checkpoints.pickling.private_api import arrange_set
+from axiom_nb.actions.notebook.checkpoints.pickling.private_apis import arrange_set
 from axiom_nb.actions.notebook.checkpoints.records import Group, State
 
 # Names an object that is not saved, because the new kernel has its own. The first word says what kind.

@@ -16,7 +16,7 @@ import cloudpickle
 from axiom_nb.actions.notebook.checkpoints.chunks import SMALLEST_CHUNK_BYTES, digest_of
 from axiom_nb.actions.notebook.checkpoints.pickling import arrays, definitions, libraries, standard
 from axiom_nb.actions.notebook.checkpoints.pickling.loader import referred
-from axiom_nb.actions.notebook.checkpoints.pickling.private_api import set_layout
+from axiom_nb.actions.notebook.checkpoints.pickling.private_apis import set_layout
 from axiom_nb.actions.notebook.checkpoints.pickling.saving import Reducer, Saving
 from axiom_nb.actions.notebook.checkpoints.records import Stored
 from axiom_nb.actions.notebook.checkpoints.usage import library_name

@@ -14,7 +14,7 @@ from types import CellType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, NoReturn
 
 from axiom_nb.actions.notebook.checkpoints.pickling.definitions import is_importable, set_each
-from axiom_nb.actions.notebook.checkpoints.pickling.private_api import (
+from axiom_nb.actions.notebook.checkpoints.pickling.private_apis import (
     CachedFunction,
     CacheEntries,
     cache_entries,

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from axiom_nb.actions.notebook.checkpoints.pickling import private_api
+from axiom_nb.actions.notebook.checkpoints.pickling import private_apis
 from axiom_nb.actions.notebook.checkpoints.state.origins import is_from_author, module_of
 
 _FIELDS_OF_DIALECT = (
@@ -119,7 +119,7 @@ def _write_numpy_random(random: Any, state: dict[str, Any]) -> None:
 
 
 def _write_pandas(pandas: Any, options: dict[str, Any]) -> None:
-    for name, value in _differing(options, private_api.pandas_options()).items():
+    for name, value in _differing(options, private_apis.pandas_options()).items():
         pandas.set_option(name, value)
 
 
@@ -218,7 +218,7 @@ SETTINGS = {
     "NumPy's options": Setting(
         "numpy", lambda m: (m.get_printoptions(), m.geterr(), m.geterrcall()), _write_numpy
     ),
-    "pandas' options": Setting("pandas", lambda _: private_api.pandas_options(), _write_pandas),
+    "pandas' options": Setting("pandas", lambda _: private_apis.pandas_options(), _write_pandas),
     "pandas' accessors": Setting("pandas", _read_pandas_additions, _write_pandas_additions),
     "Polars' options": Setting("polars", lambda m: m.Config.save(), lambda m, text: m.Config.load(text)),
     "scikit-learn's options": Setting(
@@ -226,7 +226,7 @@ SETTINGS = {
     ),
     "Matplotlib's options": Setting("matplotlib", _read_matplotlib, _write_matplotlib),
     "pyplot's open figures": Setting(
-        "matplotlib.pyplot", lambda _: private_api.open_figures(), _write_figures
+        "matplotlib.pyplot", lambda _: private_apis.open_figures(), _write_figures
     ),
     "Python's random numbers": Setting("random", lambda m: m.getstate(), lambda m, state: m.setstate(state)),
     "NumPy's random numbers": Setting(

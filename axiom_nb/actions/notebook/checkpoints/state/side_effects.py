@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from types import FunctionType, ModuleType
 
 from axiom_nb.actions.notebook.checkpoints.pickling.definitions import is_importable
-from axiom_nb.actions.notebook.checkpoints.pickling.private_api import thread_target
+from axiom_nb.actions.notebook.checkpoints.pickling.private_apis import thread_target
 from axiom_nb.actions.notebook.checkpoints.pickling.saving import Saving
 from axiom_nb.actions.notebook.checkpoints.records import Cell, Loss, loss
 from axiom_nb.actions.notebook.checkpoints.state.origins import is_from_author, is_ours, is_project_module

@@ -13,8 +13,8 @@ import os
 import sys
 from contextlib import suppress
 
-# The concrete class under `io.IOBase`, which is far quicker to test for.
-_STREAM = io.IOBase.__mro__[1]
+from .private_apis import STREAM
+
 _CLOSING_ORDER: dict[type, int] = {
     io.TextIOWrapper: 0,
     io.BufferedWriter: 2,
@@ -44,7 +44,7 @@ class QuickExit:
         for name in sys.modules.keys() - self._shared:
             sys.modules.pop(name, None)
         gc.collect()
-        files = [each for each in gc.get_objects() if issubclass(type(each), _STREAM)]
+        files = [each for each in gc.get_objects() if issubclass(type(each), STREAM)]
         # One that wraps another, as a GzipFile does, writes to it as it closes.
         for file in sorted(files, key=lambda f: _CLOSING_ORDER.get(type(f), 1)):
             with suppress(Exception):

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from .dependencies import OURS, Dependencies, files_of
+from .private_apis import global_generator, was_seeded
 
 
 def import_ahead(dependencies: Dependencies, names: list[str], tested: dict[str, list[str]]) -> None:
@@ -63,8 +64,8 @@ def _randomness() -> object:
     shared, is_seeded = [random.random.__self__], False  # type: ignore[attr-defined]
     if numpy_random := sys.modules.get("numpy.random"):
         kinds += (numpy_random.RandomState, numpy_random.Generator)
-        shared.append(numpy_random.mtrand._rand)
-        is_seeded = shared[-1]._bit_generator._seed_seq is None
+        shared.append(global_generator(numpy_random))
+        is_seeded = was_seeded(shared[-1])
     found = [each for each in gc.get_objects() if issubclass(type(each), kinds) and each not in shared]
     return sum(not isinstance(each, random.SystemRandom) for each in found), random.getstate(), is_seeded
 

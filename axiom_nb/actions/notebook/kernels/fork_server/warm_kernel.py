@@ -9,10 +9,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from .dependencies import Dependencies
+from .private_apis import hiding_modules_from_debugger, replaced, search_for_children_only_if
 from .supervisor import has_children
 
 # Python optimises a function once it has been called this often.
@@ -103,28 +103,17 @@ class WarmKernel:
 
     def _initialize(self) -> None:
         """ipykernel's own start, less what the parent has done."""
-        app, ipkernel = self._app, sys.modules["ipykernel.ipkernel"]
+        app = self._app
         init_kernel = app.init_kernel
 
         def finish_shell() -> None:
-            # For its debugger, ipykernel would look into every module, and so copy their pages.
-            with _replaced(ipkernel, "sys", SimpleNamespace(**{**vars(sys), "modules": {}})):
+            with hiding_modules_from_debugger():
                 init_kernel()
             self._shell.kernel = self._shell.parent = app.kernel
 
         with (
-            _replaced(self._base, "initialize", lambda *_: None),
-            _replaced(app, "init_kernel", finish_shell),
+            replaced(self._base, "initialize", lambda *_: None),
+            replaced(app, "init_kernel", finish_shell),
         ):
             app.initialize()
-        # As it exits, it would read the state of every process on the machine to look for children.
-        search = getattr(app.kernel, "_process_children", list)
-        app.kernel._process_children = lambda: search() if has_children() else []
-
-
-@contextmanager
-def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
-    original = getattr(owner, name)
-    setattr(owner, name, value)
-    yield
-    setattr(owner, name, original)
+        search_for_children_only_if(app.kernel, has_children)

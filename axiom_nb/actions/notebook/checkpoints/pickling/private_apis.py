@@ -1,6 +1,6 @@
 """Every private part of Python or a library that checkpoints rely on.
 
-tests/unit/test_private_apis.py fails if one of them changes.
+tests/checkpoints/test_private_apis.py fails if one of them changes.
 """
 
 import abc
