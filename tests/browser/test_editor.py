@@ -92,8 +92,8 @@ def test_a_workflow_is_drawn_published_started_and_seen_to_finish(page, folder):
     click(panel, "Add field")
     field(panel.get_by_role("group", name="field 1"), "Name").fill("note")
 
-    add(panel, "Publish")
-    expect(node(panel, "publish")).to_have_attribute("data-severity", "error")
+    add(panel, "Emit")
+    expect(node(panel, "emit")).to_have_attribute("data-severity", "error")
     field(panel, "Event type").fill("order.released")
     expect(panel.get_by_label("Problems")).to_have_text("No problems")
     publish(panel)
@@ -120,11 +120,11 @@ def test_a_draft_outlives_its_page_and_replaces_a_newer_revision_only_when_told(
     ax.define(graph(*chain(wait("pause"), task("ask"))))
     panel = open_workflow(page, "flow")
     node(panel, "pause").click()
-    field(panel, "Duration").fill("PT9M")
+    field(panel, "Duration").fill("9 minutes")
     click(panel, "‹ Back to Workflows")  # noqa: RUF001
     ax.define(graph(*chain(wait("pause", "PT1M"))))
     click(panel, "flow")
-    expect(node(panel, "pause")).to_contain_text("PT9M")
+    expect(node(panel, "pause")).to_contain_text("9 minutes")
 
     publish(panel)
     expect(question(panel)).to_contain_text("Revision 2 was published while you were editing")
@@ -145,22 +145,22 @@ def test_a_draft_is_replaced_only_after_a_question_and_undo_brings_it_back(page,
         ax.define(graph(*chain(wait("pause", duration))))
     panel = open_workflow(page, "flow")
     (pause := node(panel, "pause")).click()
-    field(panel, "Duration").fill("PT9M")
+    field(panel, "Duration").fill("9 minutes")
 
     click(panel, "Revisions", "tab")
     click(panel, "Open revision 1 in the editor")
     expect(question(panel)).to_contain_text("your unpublished changes")
-    expect(pause).to_contain_text("PT9M")
+    expect(pause).to_contain_text("9 minutes")
     click(panel, "Open revision 1")
-    expect(pause).to_contain_text("PT1M")
+    expect(pause).to_contain_text("1 minute")
     click(panel, "Undo")
-    expect(pause).to_contain_text("PT9M")
+    expect(pause).to_contain_text("9 minutes")
 
     click(panel, "Discard…")
     click(panel, "Discard them")
-    expect(pause).to_contain_text("PT2M")
+    expect(pause).to_contain_text("2 minutes")
     click(panel, "Undo")
-    expect(pause).to_contain_text("PT9M")
+    expect(pause).to_contain_text("9 minutes")
 
 
 def test_each_browser_tab_has_its_own_draft_and_a_closed_tabs_draft_is_offered(page, ax):
@@ -222,6 +222,7 @@ def test_the_editor_names_what_would_break_a_run_and_asks_before_publishing_it(p
     field(panel, "Condition").fill("")
     expect(question(panel)).to_have_count(0)
     publish(panel)
+    click(panel, "Replace it")
     expect(panel).to_contain_text("Published as revision 2")
     assert ax.start("flow", subject="order/1").wait(30).context["risky"] is True
 
@@ -233,6 +234,28 @@ def test_a_problem_names_a_setting_by_its_label(page, ax):
     publish(panel)
     expect(panel.get_by_role("alert")).to_contain_text("needs an edge with “Taken on a timeout”")
     expect(panel).not_to_contain_text("isTimeout")
+
+
+def test_a_length_of_time_is_read_and_typed_in_words_and_stored_as_flow_writes_it(page, ax):
+    ax.define(graph(*chain(wait("pause", "PT90M"))))
+    node(panel := open_workflow(page, "flow"), "pause").click()
+    expect(duration := field(panel, "Duration")).to_have_value("1 hour 30 minutes")
+    for text in ("3 months", "1,5 hours"):
+        duration.fill(text)
+        expect(field(panel, "Settings")).to_contain_text(
+            f"{text!r} is not a duration. Write a length of time"
+        )
+    for text, shown_as in [
+        ("PT0.5S", "0.5 seconds"),
+        ("1.5h", "1 hour 30 minutes"),
+        ("1 week, 2 min", "7 days 2 minutes"),
+    ]:
+        duration.fill(text)
+        expect(node(panel, "pause")).to_contain_text(shown_as)
+    publish(panel)
+    click(panel, "Replace it")
+    expect(panel).to_contain_text("Published as revision 2")
+    assert stored(ax, "flow")["nodes"][2]["config"] == {"duration": "P7DT2M"}
 
 
 def test_a_taken_id_leaves_the_old_id_and_a_new_workflow_id_makes_a_second_workflow(page, ax):
@@ -320,13 +343,13 @@ def test_a_small_window_shows_a_tall_canvas_a_nodes_fields_and_every_label(page,
         expect(canvas).to_be_in_viewport(ratio=1)
         assert canvas.bounding_box()["height"] >= 350
         assert canvas.evaluate(COVERED_LABELS) == []
-        screenshots(page.locator("body"), "short", narrow=1280)
+        screenshots(page.locator("#main"), "short", narrow=1280)
 
         node(panel, "check").click()
         page.set_viewport_size({"width": 820, "height": 700})
         for label in ("Name", "Duration"):
             expect(field(panel, label)).to_be_in_viewport(ratio=1)
-        screenshots(page.locator("body"), "small", narrow=820)
+        screenshots(page.locator("#main"), "small", narrow=820)
     finally:
         page.set_viewport_size(size)
 
@@ -366,7 +389,7 @@ def test_a_flow_file_is_edited_and_saved_with_all_that_the_editor_does_not_know(
     )
     panel = open_file(page, file)
     node(panel, "pause").click()
-    field(panel, "Duration").fill("PT5M")
+    field(panel, "Duration").fill("5 minutes")
     expect(page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_text(file.name)
     with page.expect_response(lambda reply: reply.request.method == "PUT" and file.name in reply.url):
         page.keyboard.press("Control+s")
@@ -483,14 +506,14 @@ def test_a_file_that_changed_on_disk_is_shown_and_its_old_text_is_not_published(
     change_on_disk(file, "PT1M")
     publish(panel)
     expect(panel.get_by_role("alert")).to_contain_text("the file had changed on disk")
-    expect(pause).to_contain_text("PT1M")
+    expect(pause).to_contain_text("1 minute")
 
-    field(panel, "Duration").fill("PT9M")
+    field(panel, "Duration").fill("9 minutes")
     change_on_disk(file, "PT2M")
     os.utime(file, (later := time.time() + 60, later))
     publish(panel)
     page.locator(".jp-Dialog").get_by_role("button").filter(has_text="Re").click()
-    expect(pause).to_contain_text("PT2M")
+    expect(pause).to_contain_text("2 minutes")
     expect(panel.locator("[data-tone=primary]")).to_have_attribute("aria-disabled", "false")
     assert [each.name for each in ax.definitions()] == ["dispatch"]
     publish(panel)
@@ -502,8 +525,8 @@ def test_any_json_file_opens_in_the_editor_by_open_with(page, folder, data):
     (folder / "mine.json").write_bytes((data / "flow" / "workflows" / "issue-triage.json").read_bytes())
     command(page, "filebrowser:refresh")
     page.locator(".jp-DirListing-item", has_text="mine.json").click(button="right")
-    page.get_by_role("menuitem", name="Open With").click()
-    page.get_by_role("menuitem", name="Workflow Editor").click()
+    for item in ("Open With", "Workflow Editor"):
+        page.locator(".lm-Menu-item", has_text=item).click()
     node(panel := shown(page), "triage").click()
     assert field(panel, "Graph").evaluate(COVERED_LABELS) == []
     expect_accessible(panel)

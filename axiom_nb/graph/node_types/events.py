@@ -115,8 +115,8 @@ def _check_publish(config: JsonObject, report: Report) -> None:
 
 PUBLISH = NodeType(
     "publish",
-    "Publish",
-    "Emits an event",
+    "Emit",
+    "Emits an event, which may start or wake other runs",
     nodes.Publish,
     checked_as(
         "INVALID_PUBLISH",

@@ -5,6 +5,7 @@ import { bendsOf, curve } from "../canvas/curves";
 import type { Box, Point } from "../canvas/geometry";
 import type { DrawnEdge, DrawnNode } from "../canvas/shapes";
 import type { NodeForm } from "../generated/services/editing/guide";
+import { inWords } from "./durations";
 import { linksOf } from "./geometry";
 import { edgesOf, type Item, nodesOf, titleOf } from "./graph";
 import { asText, at, type JsonObject } from "./json";
@@ -88,6 +89,8 @@ export function Drawing({ graph, boxes, kinds, problems, chosen, choose, ...prop
 
 function captionOf(node: JsonObject, kinds: NodeForm[]) {
   const kind = kinds.find(({ name }) => name === node.type);
-  const detail = kind?.caption && asText(at(node, ["config", kind.caption]));
+  const setting = kind?.settings.find(({ key }) => key === kind.caption);
+  const show = setting?.control === "duration" ? inWords : asText;
+  const detail = setting && show(at(node, ["config", setting.key]));
   return [kind?.label.toLowerCase() ?? asText(node.type), detail].filter(Boolean).join(" · ");
 }

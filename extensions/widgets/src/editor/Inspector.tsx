@@ -78,6 +78,7 @@ export function ItemForm(
         {value.type === "region" && <Button onClick={props.enter}>Open</Button>}
         <Button onClick={props.remove}>Delete</Button>
       </div>
+      {item.list === "nodes" && type && <p className="ax-muted ax-ed-purpose">{type.purpose}.</p>}
       {props.problems.slice(0, 8).map(({ severity, message }, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: two problems can be alike
         <div key={index} className="ax-ed-problem" data-severity={severity}>

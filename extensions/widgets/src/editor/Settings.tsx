@@ -61,7 +61,13 @@ function Control({ setting, ...props }: Props & { setting: Setting }) {
     case "duration": {
       const choices = setting.choices.map((choice) => choice.value);
       const suggestions = setting.suggests ? known.names[setting.suggests] : choices;
-      return <LabelledInput {...input} suggestions={suggestions?.length ? suggestions : undefined} />;
+      return (
+        <LabelledInput
+          {...input}
+          codec={CODECS[setting.control]}
+          suggestions={suggestions?.length ? suggestions : undefined}
+        />
+      );
     }
     case "number":
     case "word":

@@ -1,6 +1,7 @@
 /** Controls whose text stands for a value. */
 import { type ChangeEvent, type ReactNode, useRef, useState } from "react";
 import { randomId } from "../shared/format";
+import { fromWords, inWords } from "./durations";
 import { asText, parse } from "./json";
 import "./inputs.css";
 
@@ -25,6 +26,7 @@ export const CODECS = {
   kept: { show: asText, read: (text) => text },
   number: { show: asText, read: orAbsent(readNumber) },
   word: { show: asText, read: orAbsent((text) => (/^[1-9]\d{0,8}$/.test(text) ? Number(text) : text)) },
+  duration: { show: inWords, read: orAbsent(fromWords) },
   json: { show: (value) => JSON.stringify(value) ?? "", read: orAbsent(parse) },
   names: {
     show: (value) => (Array.isArray(value) ? value.map(asText).join(", ") : asText(value)),
