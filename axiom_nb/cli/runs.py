@@ -42,6 +42,7 @@ def start(
     id: Annotated[
         str | None, typer.Option(help="A key: starting with it again gives the earlier run.")
     ] = None,
+    refresh: Annotated[bool, typer.Option("--refresh", help="Ignore the cache.")] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -49,7 +50,14 @@ def start(
     given = named_values(inputs or [], "An input")
     with existing(home) as ax:
         run = ax.start(
-            workflow, subject=subject, inputs=given, title=title, labels=labels, event=event, id=id
+            workflow,
+            subject=subject,
+            inputs=given,
+            title=title,
+            labels=labels,
+            event=event,
+            id=id,
+            refresh=refresh,
         )
         _report(ax, run, as_json)
 

@@ -1,5 +1,6 @@
 """A handle on one run."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, Self
 
@@ -104,9 +105,22 @@ class Run(Live):
         self._services.runs.upgrade(self.id)
         return self
 
-    def fork(self, step: str | StepRecord, *, upgrade: bool = False) -> "Run":
-        """Starts a new run that reuses the results before that step, and runs the rest again."""
-        return Run(self._ax, self._services.runs.fork(self._run, step, upgrade))
+    def fork(
+        self,
+        step: str | StepRecord | None = None,
+        *,
+        upgrade: bool = False,
+        only: bool = False,
+        also: str | Sequence[str | StepRecord] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+    ) -> "Run":
+        """Starts a new run that reuses the results before that step, and runs the rest again.
+
+        With `only`, it also reuses each later step whose inputs are unchanged, except those in `also`.
+        `inputs` replaces some of the run's inputs, and every step that they change runs again.
+        """
+        start = self._services.runs.fork(self._run, step, upgrade, only=only, also=also, inputs=inputs)
+        return Run(self._ax, start)
 
     def widget(self) -> Any:
         return make_widget("RunGraph", self._ax, self.id)

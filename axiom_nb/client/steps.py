@@ -28,6 +28,10 @@ class StepRecord:
         self.error: Failure | None = row.error
         self.started_at: datetime = to_datetime(row.started_at)
         self.ended_at: datetime | None = None if row.ended_at is None else to_datetime(row.ended_at)
+        # The ids of the runs whose result it has: from the cache, or as a step that a fork reuses.
+        self.cached_from: str | None = row.spec.cached_from if row.kind == "action" else None
+        self.reused_from: str | None = row.spec and row.spec.reused_from
+        self.cached: bool = self.cached_from is not None
         # These four describe the last attempt. While it runs, they show how far it has got.
         self.log: str = stored.log
         self.cell: int | None = stored.cell

@@ -31,6 +31,9 @@ def dispatch_table(parts: Parts) -> dict[type[Message[Any]], Callable[..., objec
         queries.PeekRunState.handled_by(parts.run_commands.peek_state),
         queries.PeekRunContext.handled_by(parts.run_commands.peek_context),
         queries.GetDelays.handled_by(parts.delays.of_run),
+        # The cache.
+        commands.ClearCache.handled_by(parts.results.clear),
+        from_workers.ReportCacheKeys.handled_by(parts.results.take_keys),
         # Definitions.
         commands.Define.handled_by(parts.definition_commands.define),
         commands.SetPaused.handled_by(parts.definition_commands.set_paused),

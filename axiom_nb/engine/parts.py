@@ -46,6 +46,7 @@ from axiom_nb.engine.schedules.firings import Firings
 from axiom_nb.engine.schedules.schedules import Schedules
 from axiom_nb.engine.schedules.sources import Sources
 from axiom_nb.engine.steps.actions import ActionHandler
+from axiom_nb.engine.steps.cached import Cache
 from axiom_nb.engine.steps.gates import Gates
 from axiom_nb.engine.steps.groups import GroupHandler
 from axiom_nb.engine.steps.publish import PublishHandler
@@ -104,9 +105,10 @@ class Parts:
         task_handler = TaskHandler(batch, tasks, answers)
         gates = Gates(catalog.actions, steps, tasks)
         reports = Reports(batch, runs, steps, timers, changes)
+        self.results = results = Cache(batch, catalog.actions, workers)
         action_handler = ActionHandler(
             batch, catalog.actions, steps, timers, attempts, quarantine, answers, gates, task_handler,
-            reports, warnings, outside_paths,
+            reports, warnings, outside_paths, results,
         )  # fmt: skip
         wait_handler = WaitHandler(batch, cache, changes, runs, steps, routing, log, ledger)
         steps.register(ActionSpec, action_handler)
@@ -142,9 +144,9 @@ class Parts:
 
         # commands/
         self.definition_commands = DefinitionCommands(batch, catalog, workers, quarantine, sources)
-        self.run_commands = RunCommands(batch, catalog.workflows, cache, runs, log, ledger)
+        self.run_commands = RunCommands(batch, catalog.workflows, cache, changes, runs, log, ledger)
         self.worker_commands = WorkerCommands(batch, workers, attempts, activations, quarantine, functions)
-        self.delays = Delays(batch, cache, workers, attempts, activations, functions, warnings)
+        self.delays = Delays(batch, cache, workers, attempts, activations, functions, warnings, results)
 
         # The core calls the functions of each list in order. A part with timers is in the first two lists.
         self.next_due: list[Callable[[], int | None]] = [
@@ -174,6 +176,7 @@ class Parts:
             schedules.fire_backlogs,
             sources.poll_due,
             batch.run_deferred,
+            results.ask_workers,
             attempts.assign,
             activations.assign,
             outbox.assign,
@@ -185,6 +188,7 @@ class Parts:
         self.in_progress: list[Callable[[], object]] = [
             activations.backlog,
             attempts.in_progress,
+            results.in_progress,
             workers.are_expected,
             outbox.in_progress,
             outgoing.in_progress,
@@ -197,6 +201,7 @@ class Parts:
             log.evict,
             firings.evict,
             retries.evict,
+            results.entries.evict,
         ]
 
     def recover(self) -> None:

@@ -61,10 +61,10 @@ class OutboxSender:
     def _post(self, post: PostItem) -> str | None:
         """Returns None if the service acknowledged the item, and otherwise why it did not."""
         import httpx
-
-        from axiom_nb.platform.certificates import ssl_context
         from cloudevents.core.bindings.http import to_structured_event
         from cloudevents.core.v1.event import CloudEvent
+
+        from axiom_nb.platform.certificates import ssl_context
 
         service = post.service
         message = to_structured_event(CloudEvent(*create_event(post.item, post.task, service.tenant)))

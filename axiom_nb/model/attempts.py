@@ -5,7 +5,7 @@ from typing import Literal
 from axiom_nb.model.rows import Row
 from axiom_nb.model.steps import Failure
 
-AttemptOutcome = Literal["completed", "failed", "timed-out", "cancelled", "crashed", "interrupted"]
+AttemptOutcome = Literal["completed", "failed", "timed-out", "cancelled", "crashed", "interrupted", "cached"]
 
 
 class Attempt(Row):

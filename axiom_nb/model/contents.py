@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypedDict
 
 from msgspec import Struct
 
+from axiom_nb.model.caching import CacheSettings
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.definitions import is_function
 from axiom_nb.model.notebook_workflows import is_notebook
@@ -80,6 +81,7 @@ class ActionContent(Executable, frozen=True, kw_only=True):
     on_crash: Literal["retry", "fail"] = "retry"
     gate: GateSettings | None = None
     rate: RateLimit | None = None
+    cache: CacheSettings | None = None
 
 
 class FunctionContent(Executable, frozen=True, kw_only=True):

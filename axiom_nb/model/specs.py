@@ -25,6 +25,8 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     # If a retry opened this step, the number of the step that it repeats.
     repeats: int | None = None
+    # In a fork, the id of the run whose result this step reuses.
+    reused_from: str | None = None
 
     def __init_subclass__(cls) -> None:
         _BY_KIND[cls.kind] = cls
@@ -76,6 +78,9 @@ class ActionSpec(StepSpec, frozen=True):
     # For a step that sends a report: the index of the action's address, and the step that made the report.
     send_to: int | None = None
     report_of: int | None = None
+    # For an action with a cache: the digest of its key, and after a hit the run that computed the result.
+    cache_key: str | None = None
+    cached_from: str | None = None
 
 
 class TaskSpec(StepSpec, frozen=True):

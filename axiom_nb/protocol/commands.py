@@ -82,6 +82,8 @@ class StartRun(Command[RunStart]):
     # Starting again with the same key returns the earlier run.
     key: str | None = None
     depth: int = 0
+    # Its steps ignore the cache.
+    refresh: bool = False
 
 
 class CancelRun(Command[None]):
@@ -101,9 +103,21 @@ class UpgradeRun(Command[None]):
 
 class ForkRun(Command[RunStart]):
     id: str
-    step: str
+    # The step to do again. None, with `inputs`, does only what they change.
+    step: str | None
     upgrade: bool = False
     depth: int = 0
+    # Later steps are reused too, where their inputs are unchanged.
+    only: bool = False
+    # Further steps to do again.
+    also: list[str] = field(default_factory=list)
+    # These replace some of the run's inputs.
+    inputs: JsonObject = field(default_factory=dict)
+
+
+class ClearCache(Command[None]):
+    # None stands for every action.
+    action: str | None = None
 
 
 # Definitions.

@@ -1,5 +1,8 @@
 """What the engine is told by workers, and by the host about them."""
 
+from msgspec import Struct
+
+from axiom_nb.model.caching import CacheKey
 from axiom_nb.model.rows import Unchecked
 from axiom_nb.protocol.activations import Decision
 from axiom_nb.protocol.messages import WorkerCommand
@@ -37,6 +40,20 @@ class ReportJobs(WorkerCommand):
     # Each has the job's id, the microseconds that it took, and its outcome. Refusing one outcome that a
     # plugin got wrong would lose the others, so outcomes are not checked.
     outcomes: list[tuple[int, int, Unchecked[Outcome]]]
+
+
+class FoundKey(Struct, gc=False):
+    # These two are as in `ComputeCacheKey`.
+    step: int
+    id: int
+    # None if the step cannot be cached.
+    key: CacheKey | None
+    # For the step, if it is a hit.
+    warnings: list[str]
+
+
+class ReportCacheKeys(WorkerCommand):
+    found: list[FoundKey]
 
 
 class ReportDecisions(WorkerCommand):

@@ -4,7 +4,7 @@ import msgspec
 
 from axiom_nb.model.rows import Unchecked
 from axiom_nb.model.runs import Task
-from axiom_nb.model.values import Json
+from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.activations import Activation
 from axiom_nb.protocol.casehub import Item, WorkService
 from axiom_nb.protocol.messages import ToWorker
@@ -20,6 +20,18 @@ class RunJob(ToWorker, gc=False):
 
 class StopJob(ToWorker):
     id: int
+
+
+class ComputeCacheKey(ToWorker, gc=False):
+    """The worker answers with `ReportCacheKeys`."""
+
+    step: int
+    id: int
+    action: str
+    revision: int
+    arguments: list[Json]
+    inputs: JsonObject
+    subject: str
 
 
 class ForgetRun(ToWorker):
@@ -59,7 +71,15 @@ class PostItem(ToWorker):
 
 
 _BetweenProcesses = list[
-    Activation | RunJob | StopJob | ForgetRun | InterruptFunction | Rejoin | StartRunner | Retire
+    Activation
+    | RunJob
+    | StopJob
+    | ComputeCacheKey
+    | ForgetRun
+    | InterruptFunction
+    | Rejoin
+    | StartRunner
+    | Retire
 ]
 
 

@@ -2,6 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
+from axiom_nb.model.caching import CacheKey
 from axiom_nb.model.specs import NewReport
 from axiom_nb.model.steps import Failure
 from axiom_nb.model.values import Json, JsonObject
@@ -92,6 +93,8 @@ class Outcome(TypedDict, total=False):
     # How `values="json"` changed the output. It is a warning, once for each action in a run.
     converted: str
     report: NewReport
+    # The key under which the output may be cached.
+    cache_key: CacheKey
     log: str
     # The executed copy, relative to the home, and [cell number from 1, seconds] for each cell that ran.
     notebook: str

@@ -1,5 +1,6 @@
 """A home's secrets. The home holds them encrypted, and the key is kept elsewhere."""
 
+import hmac
 import os
 import re
 import tempfile
@@ -83,6 +84,12 @@ def resolved(home: Home, variables: Mapping[str, str] | None) -> dict[str, str]:
         name: REFERENCE.sub(lambda found: reveal(home, found[1]), text)
         for name, text in (variables or {}).items()
     }
+
+
+def keyed_digest(home: Home, value: str) -> str:
+    """Tells values apart without letting a reader of the home test guesses against it."""
+    _cipher(home, create=not key_file(home).exists() and not _stored(home))
+    return hmac.new(key_file(home).read_bytes(), value.encode(errors="replace"), "sha256").hexdigest()
 
 
 def forget(folder: Path) -> None:

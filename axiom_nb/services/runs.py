@@ -24,7 +24,15 @@ from axiom_nb.model.rows import as_plain
 from axiom_nb.model.runs import ACTIVE, ENDED, RunStart, RunState
 from axiom_nb.model.times import SECOND_US, Duration, duration_us
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.protocol.commands import CancelRun, EventName, ForkRun, RetryRun, StartRun, UpgradeRun
+from axiom_nb.protocol.commands import (
+    CancelRun,
+    ClearCache,
+    EventName,
+    ForkRun,
+    RetryRun,
+    StartRun,
+    UpgradeRun,
+)
 from axiom_nb.protocol.host_requests import DeleteRuns, ReadNamed, Settle, WaitForRun
 from axiom_nb.protocol.queries import GetDelays, PeekRunContext, PeekRunState
 from axiom_nb.services import origins
@@ -96,6 +104,7 @@ class Runs:
         labels: Names = None,
         event: str | Mapping[str, Any] | None = None,
         id: str | None = None,
+        refresh: bool = False,
     ) -> RunStart:
         """The arguments are those of `ax.start`."""
         if subject is None:
@@ -116,6 +125,7 @@ class Runs:
             event=cause,
             key=None if id is None else as_name("id", id, limits),
             depth=chain_depth(self._connection),
+            refresh=bool(refresh),
         )
         if (start := self._connection.send(command)).subject != ref:
             earlier = f"The id {id!r} has already started a run on {start.subject!r}."
@@ -135,12 +145,36 @@ class Runs:
             self._definitions.refresh_notebooks([run.start.workflow], "workflow")
         self._connection.send(UpgradeRun(id))
 
-    def fork(self, run: RunStart, step: object, upgrade: bool = False) -> RunStart:
-        name = require_text("step", name_of(step))
-        name = self._notebooks.fork_step(run, name, [each.row for each in self.steps(run)])
+    def fork(
+        self,
+        run: RunStart,
+        step: object = None,
+        upgrade: bool = False,
+        *,
+        only: bool = False,
+        also: object = None,
+        inputs: Mapping[str, Any] | None = None,
+    ) -> RunStart:
+        """The arguments are those of `run.fork`."""
+        name = None if step is None and inputs else require_text("step", name_of(step))
+        if name and not inputs and not only:
+            name = self._notebooks.fork_step(run, name, [each.row for each in self.steps(run)])
+        others = [name_of(each) for each in also] if isinstance(also, list | tuple | set) else name_of(also)
+        command = ForkRun(
+            run.id,
+            name,
+            bool(upgrade),
+            chain_depth(self._connection),
+            only=bool(only),
+            also=require_names("also", others),
+            inputs=self._definitions.encode_inputs(inputs, run.workflow),
+        )
         if upgrade:
             self._refresh_notebooks(run)
-        return self._connection.send(ForkRun(run.id, name, bool(upgrade), chain_depth(self._connection)))
+        return self._connection.send(command)
+
+    def clear_cache(self, action: object = None) -> None:
+        self._connection.send(ClearCache(None if action is None else require_text("name", name_of(action))))
 
     def delete(self, filters: RunFilters, dry_run: bool = False) -> int:
         return self._connection.send(DeleteRuns(as_plain(filters), bool(dry_run)))

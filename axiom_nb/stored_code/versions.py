@@ -4,7 +4,7 @@ import ast
 import importlib.util
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from axiom_nb.stored_code import modules
@@ -17,13 +17,35 @@ _own_caveats: set[str] = set()
 
 def imported_by(text: str) -> dict[str, Version]:
     """Follows import statements transitively, so the result does not depend on which of them have run."""
+    return _follow_imports([text], lambda name: loaded(name) or _to_import(name))
+
+
+def imported_in(texts: list[str], folders: list[str]) -> list[Version]:
+    """What a new process would import for that code, if it looks in those folders first."""
+
+    def find(name: str) -> Version | None:
+        return next(filter(None, (_in(folder, name) for folder in folders)), None) or _to_import(name)
+
+    return list(_follow_imports(texts, find).values())
+
+
+def to_be_run(source: StoredSource, is_live: bool) -> list[Version]:
+    """The function's modules: as this process has loaded them if it runs here, and else as on disk."""
+
+    def find(name: str) -> Version | None:
+        return (loaded(name) if is_live else None) or _in_folder(source, name) or _to_import(name)
+
+    return list(_follow_imports([f"import {name}" for name in source.get("modules", ())], find).values())
+
+
+def _follow_imports(texts: list[str], find: Callable[[str], Version | None]) -> dict[str, Version]:
     found: dict[str, Version] = {}
-    pending, seen = list(_imports(text, "")), set()
+    pending, seen = [name for text in texts for name in _imports(text, "")], set()
     while pending:
         if (name := pending.pop()) in seen:
             continue
         seen.add(name)
-        if version := loaded(name) or _to_import(name):
+        if version := find(name):
             found[name] = version
             is_package = version.file.endswith("__init__.py")
             pending.extend(_imports(version.text, name if is_package else name.rpartition(".")[0]))
@@ -172,7 +194,9 @@ def _folders(source: StoredSource) -> dict[str, str]:
 
 def _in_folder(source: StoredSource, name: str) -> Version | None:
     """Finds the file that a new process would import."""
-    if not (folder := _folders(source).get(name.partition(".")[0])):
-        return None
+    return _in(folder, name) if (folder := _folders(source).get(name.partition(".")[0])) else None
+
+
+def _in(folder: str, name: str) -> Version | None:
     path = os.path.join(folder, *name.split("."))
     return on_disk(f"{path}/__init__.py") or on_disk(f"{path}.py")

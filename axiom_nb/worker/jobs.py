@@ -7,6 +7,7 @@ import orjson
 from msgspec import Struct, field
 
 from axiom_nb import secrets
+from axiom_nb.actions.caching.keys import CacheKeys
 from axiom_nb.actions.call import Call
 from axiom_nb.actions.library import Library, collect_module_warnings
 from axiom_nb.actions.modes import run_action
@@ -155,12 +156,17 @@ class Jobs:
         if (self._abandoned or not is_live) and not on_dask and (why := self._why_unfit(job, content)):
             return {"declined": True, "unfit": why}
         held.has_process = on_dask or not is_python
-        if on_dask:
-            return self._run_on_dask(held, content)
+        run = self._run_on_dask if on_dask else self._run_locally
+        if "cache" in content and "send_to" not in job:
+            return CacheKeys(self._home, self._library).add_to_outcome(job, lambda: run(held, content))
+        return run(held, content)
+
+    def _run_locally(self, held: _Held, content: JsonObject) -> Outcome:
+        job = held.job
         self._begin(held, content)
         if (isolation := job.get("isolation")) == "fork":
             return self._run_in_fork(held, content)
-        if is_python and not is_live and not self._library.has_loaded(content):
+        if "code" in content and not self._library.has_loaded(content):
             try:
                 self._library.load(content, self._marks, job["id"])
             except AxiomError:

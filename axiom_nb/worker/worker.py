@@ -21,6 +21,7 @@ from axiom_nb.protocol.from_workers import (
 from axiom_nb.protocol.link import Link, Marks
 from axiom_nb.protocol.messages import ToWorker
 from axiom_nb.protocol.to_workers import (
+    ComputeCacheKey,
     ForgetRun,
     InterruptFunction,
     Rejoin,
@@ -32,6 +33,7 @@ from axiom_nb.protocol.to_workers import (
 from axiom_nb.protocol.work import Capabilities, Delays, Role
 from axiom_nb.worker.bodies import Bodies
 from axiom_nb.worker.body_threads import BodyThreads
+from axiom_nb.worker.cache_keys import KeyRequests
 from axiom_nb.worker.jobs import Jobs
 
 # When closing: how long running jobs get to finish, and then how long notebooks and reports get.
@@ -56,6 +58,7 @@ class Worker:
         self.id, self._role, self._home, self._link = id, role, home, link
         self._library, self._run_runner = library, run_runner
         self.jobs = Jobs(id, home, link, marks, library)
+        self._key_requests = KeyRequests(home, link, library)
         # The engine takes commands in order, so this returns once the decisions before it are stored.
         await_commit = partial(link.call, ReportDecisions(id, []))
         start = partial(Bodies, home, link, library, self._decided, marks=marks, await_commit=await_commit)
@@ -77,6 +80,8 @@ class Worker:
                     self.jobs.take(message.job)
                 case Activation():
                     self.bodies.take(message)
+                case ComputeCacheKey():
+                    self._key_requests.pool.put(message)
                 case StopJob():
                     self.jobs.stop(message.id)
                 case ForgetRun():
@@ -121,6 +126,7 @@ class Worker:
         self._library.forget_contents()  # A new host may have rewritten a revision's paths.
         self._link.post(Join(self.id, self.capabilities(), list(self.jobs.held)))
         self.jobs.reporter.send_again()
+        self._key_requests.rejoin()
         self._delays = {}
 
     def close(self) -> None:
@@ -149,6 +155,7 @@ class Worker:
         while self._has_work.wait() and not self._closed.wait(_WATCH_S):
             self._has_work.clear()
             self._library.look_again()
+            self._key_requests.pool.wake()
             try:
                 self._report_delays(self.bodies.watch() | {"jobs": self.jobs.watch()})
             except Exception:

@@ -73,13 +73,18 @@ def _add_report(outcome: Outcome, call: Call) -> None:
         raise Failed("ReportFailed", message, final=True) from None
 
 
-def _note_stale(outcome: Outcome, job: Job, content: JsonObject) -> None:
+def stale_warning(content: JsonObject, kind: str, name: str, remedy: str | None = None) -> str:
     stale = f"What ran is the stored copy of {Path(content['path']).name}, and the file has changed since."
-    kind = "workflow" if "of_workflow" in content else job["kind"]
-    remedy = f"Define the {kind} {job['name']!r} again to use the file as it is now."
+    kind = "workflow" if "of_workflow" in content else kind
     if content.get("is_live"):
-        remedy = "A run keeps the notebook that it began with."
-    if "error" in outcome:
-        outcome["error"]["message"] += f"\n{stale} {RETRY_WITH_FILE if job['kind'] == 'action' else remedy}"
+        remedy = remedy or "A run keeps the notebook that it began with."
+    return f"{stale} {remedy or f'Define the {kind} {name!r} again to use the file as it is now.'}"
+
+
+def _note_stale(outcome: Outcome, job: Job, content: JsonObject) -> None:
+    kind, name = job["kind"], job["name"]
+    if "error" not in outcome:
+        outcome["warnings"] = [*outcome.get("warnings", ()), stale_warning(content, kind, name)]
     else:
-        outcome["warnings"] = [*outcome.get("warnings", ()), f"{stale} {remedy}"]
+        remedy = RETRY_WITH_FILE if kind == "action" else None
+        outcome["error"]["message"] += f"\n{stale_warning(content, kind, name, remedy)}"

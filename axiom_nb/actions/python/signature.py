@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import os
 import re
 import reprlib
 import sys
@@ -11,6 +12,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from inspect import Parameter
+from pathlib import PurePath
 from types import GenericAlias, NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, Union
 
@@ -74,6 +76,14 @@ class Signature:
         for field in fields[len(self._positional) :] if self._more_arguments else ():
             field["keywordOnly"] = True
         return fields
+
+    def path_inputs(self) -> dict[str, str | None]:
+        """The parameters that take a path, or a collection of paths, each with its default."""
+        return {
+            name: os.fspath(p.default) if isinstance(p.default, str | PurePath) else None
+            for name, p in self._named.items()
+            if _holds_paths(p.annotation) or isinstance(p.default, PurePath)
+        }
 
     def outputs(self) -> list[Field]:
         """The fields of the TypedDict, dataclass or pydantic model that the function returns."""
@@ -273,6 +283,12 @@ def _alternatives(annotation: Any) -> list[Any]:
     if origin in (Union, UnionType):
         return [alternative for argument in arguments for alternative in _alternatives(argument)]
     return [origin or annotation]
+
+
+def _holds_paths(annotation: Any) -> bool:
+    if arguments := typing.get_args(annotation):
+        return any(map(_holds_paths, arguments))
+    return isinstance(annotation, type) and issubclass(annotation, PurePath)
 
 
 def _field(name: str, annotation: Any) -> Field:

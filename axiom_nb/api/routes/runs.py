@@ -31,6 +31,7 @@ class NewRun(Given):
     labels: list[Text] = Field([])
     event: Cause | None = Field(None, description="A stored event to start it from.")
     id: Text | None = Field(None, description="A key. Sent again, it gives the earlier run.")
+    refresh: bool = Field(False, description="Ignore the cache.")
 
 
 class Cancellation(Given):
@@ -42,6 +43,13 @@ class Retry(Given):
         False,
         description="Use the workflow's newest revision, and its notebooks as their files are now.",
     )
+
+
+class Fork(Retry):
+    step: Text | None = Field(None, description="The step to do again. It may be left out with `inputs`.")
+    only: bool = Field(False, description="Also reuse the later steps whose inputs are unchanged.")
+    also: list[Text] = Field([], description="Further steps to do again.")
+    inputs: dict[str, Any] = Field({}, description="These replace some of the run's inputs.")
 
 
 @router.get("/runs")
@@ -92,6 +100,20 @@ def retry_run(services: HomeServices, id: str, retry: Retry | None = None) -> Ru
     with collected_warnings() as warnings:
         services.runs.retry(_required(services.runs.get(id), id).start, bool(retry and retry.upgrade))
     return _with_warnings(get_run(services, id), warnings)
+
+
+@router.post("/runs/{id}/fork", status_code=201)
+def fork_run(services: HomeServices, id: str, fork: Fork) -> Run:
+    """Starts a new run that does a step again, and reuses the results before it."""
+    with collected_warnings() as warnings:
+        new = services.runs.fork(_required(services.runs.get(id), id).start, **dict(fork))
+    return _with_warnings(get_run(services, new.id), warnings)
+
+
+@router.delete("/cache", status_code=204)
+def clear_cache(services: HomeServices, action: str | None = None) -> None:
+    """Forgets the cached results of that action, or of all."""
+    services.runs.clear_cache(action)
 
 
 def _with_warnings(run: Run, warnings: list[str]) -> Run:

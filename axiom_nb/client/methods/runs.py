@@ -25,12 +25,27 @@ class RunMethods(Methods):
         labels: Names = None,
         event: str | Mapping[str, Any] | None = None,
         id: str | None = None,
+        refresh: bool = False,
     ) -> Run:
-        """Starts a run on the subject with that ref. A repeated `id` returns the earlier run."""
+        """Starts a run on the subject with that ref. A repeated `id` returns the earlier run.
+
+        With `refresh`, its steps ignore the cache, and their results replace the cached ones.
+        """
         start = self._services.runs.start(
-            workflow, subject=_ref(subject), inputs=inputs, title=title, labels=labels, event=event, id=id
+            workflow,
+            subject=_ref(subject),
+            inputs=inputs,
+            title=title,
+            labels=labels,
+            event=event,
+            id=id,
+            refresh=refresh,
         )
         return Run(self, start)
+
+    def clear_cache(self, name: object = None) -> None:
+        """Forgets the cached results of that action, or of all."""
+        self._services.runs.clear_cache(name)
 
     def settle(self, timeout: Duration | None = None) -> None:
         """Blocks until nothing can move without an event, a person or time passing."""

@@ -6,6 +6,7 @@ from axiom_nb.engine.dispatch.attempts import Attempts
 from axiom_nb.engine.dispatch.workers import Workers
 from axiom_nb.engine.runs.cache import RunCache
 from axiom_nb.engine.runs.warnings import Warnings
+from axiom_nb.engine.steps.cached import Cache
 from axiom_nb.engine.workflows.functions import FunctionDecider
 from axiom_nb.model.steps import action_of
 from axiom_nb.protocol.from_workers import ReportDelays
@@ -27,7 +28,9 @@ class Delays:
         activations: Activations,
         functions: FunctionDecider,
         warnings: Warnings,
+        results: Cache,
     ) -> None:
+        self._results = results
         self._batch, self._cache, self._workers, self._attempts = batch, cache, workers, attempts
         self._activations, self._functions, self._warnings = activations, functions, warnings
 
@@ -47,6 +50,7 @@ class Delays:
             for step in run.steps.values()
             if (action := action_of(step)) and step.status == "running"
         ]
+        found += [(step.n, self._results.waiting_for(step)) for step in run.steps.values()]
         return [(n, cause) for n, cause in found if cause]
 
     def report(self, report: ReportDelays) -> None:

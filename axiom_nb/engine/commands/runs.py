@@ -9,6 +9,8 @@ from axiom_nb.engine.catalog import Definitions
 from axiom_nb.engine.events.ledger import Ledger
 from axiom_nb.engine.events.log import EventLog
 from axiom_nb.engine.runs.cache import RunCache
+from axiom_nb.engine.runs.changes import RunChanges
+from axiom_nb.engine.runs.refresh import note_refresh
 from axiom_nb.engine.runs.runs import Runs
 from axiom_nb.model.contents import WorkflowContent
 from axiom_nb.model.errors import Conflict, NotFound
@@ -24,12 +26,13 @@ class RunCommands:
         batch: Batch,
         workflows: Definitions[WorkflowContent],
         cache: RunCache,
+        changes: RunChanges,
         runs: Runs,
         log: EventLog,
         ledger: Ledger,
     ) -> None:
         self._batch, self._workflows, self._cache = batch, workflows, cache
-        self._runs, self._log, self._ledger = runs, log, ledger
+        self._changes, self._runs, self._log, self._ledger = changes, runs, log, ledger
 
     def start(self, command: StartRun) -> RunStart:
         workflow, key = command.workflow, command.key
@@ -48,6 +51,8 @@ class RunCommands:
             labels=command.labels,
         )  # fmt: skip
         run.state.depth = max(run.state.depth, command.depth)
+        if command.refresh:
+            note_refresh(self._changes, run, True)
         if event:
             self._ledger.record(event, None, "started", run, "It was started by hand.")
         return run.start

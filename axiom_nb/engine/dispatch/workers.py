@@ -84,6 +84,8 @@ class Workers:
         # Work that had no worker may have one now.
         self.changed: Signal[[]] = Signal()
         self.solo_freed: Signal[[]] = Signal()
+        # Is sent the id of a worker that has left or joined afresh, and so may have lost messages.
+        self.interrupted: Signal[[str]] = Signal()
 
     # Who is there.
 
@@ -96,6 +98,7 @@ class Workers:
 
     def add(self, id: str, capabilities: Capabilities) -> Worker:
         self.expected.discard(id)
+        self.interrupted.send(id)
         self._runners.joined(id)
         self._runners.starter_left(id)  # It may have missed a message that asked it to start a runner.
         worker = self.by_id[id] = Worker(id, capabilities)
@@ -114,6 +117,7 @@ class Workers:
             self._runners.failed(worker.capabilities["place"], "It died before it had begun any work.")
         self.expected.discard(id)
         self.unproven.discard(id)
+        self.interrupted.send(id)
         self._runners.starter_left(id)
 
     def runner_exited(self, command: RunnerExited) -> None:

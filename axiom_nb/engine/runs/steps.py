@@ -47,6 +47,8 @@ def timed_out(step: Step, timeout_us: int | None) -> Failure:
 class Steps:
     # Passes an ended step to its run's decider. `Runs` sets it.
     deliver_result: Callable[[Run, Step], None]
+    # Says whether a fork's new step takes its result from the old run. `Reuse` sets it.
+    is_reused: Callable[[Run, Step], bool]
 
     def __init__(self, batch: Batch, changes: RunChanges, timers: Timers) -> None:
         self._batch, self._changes, self._timers = batch, changes, timers
@@ -54,8 +56,6 @@ class Steps:
         self._handlers: dict[str, StepHandler[Any]] = {}
         # The steps that have ended and whose results the decider has yet to get.
         self._undelivered: set[int] = set()
-        # While a run is being forked, this says whether a new step takes its result from the old run.
-        self.is_reused: Callable[[Run, Step], bool] | None = None
 
     def register(self, spec: type[_S], handler: StepHandler[_S]) -> None:
         self._handlers[spec.kind] = handler
@@ -77,7 +77,7 @@ class Steps:
             step.input = None
             self.end(run, step, "failed", error=failure(error))
         else:
-            if not (self.is_reused and self.is_reused(run, step)):
+            if not (run.start.forked_from and self.is_reused(run, step)):
                 handler.begin(run, step)
         return step
 

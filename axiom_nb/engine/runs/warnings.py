@@ -43,9 +43,15 @@ class Warnings:
 
     def copy(self, old: Run, new: Run, step_numbers: dict[int, int]) -> None:
         """Gives a fork the warnings of the steps whose results it reuses."""
-        for step_n, message in self._batch.reader.read("warnings_of_run", run=old.start.n):
-            if step_n in step_numbers:
+        for step_n, messages in self.by_step(old).items():
+            for message in messages if step_n in step_numbers else ():
                 self.add(new, message, step_numbers[step_n])
+
+    def by_step(self, run: Run) -> dict[int, list[str]]:
+        found: dict[int, list[str]] = {}
+        for step_n, message in self._batch.reader.read("warnings_of_run", run=run.start.n):
+            found.setdefault(step_n, []).append(message)
+        return found
 
     def _put(self, owner: JsonObject, message: str) -> None:
         n, now = self._batch.next_n(), self._batch.now

@@ -15,6 +15,7 @@ from axiom_nb.engine.runs.outside_paths import OutsidePaths
 from axiom_nb.engine.runs.steps import StepHandler, Steps, timed_out
 from axiom_nb.engine.runs.timers import Timers
 from axiom_nb.engine.runs.warnings import Warnings
+from axiom_nb.engine.steps.cached import Cache
 from axiom_nb.engine.steps.gates import Gates
 from axiom_nb.engine.steps.reports import Reports
 from axiom_nb.engine.steps.tasks import TaskHandler
@@ -47,6 +48,7 @@ class ActionHandler(StepHandler[ActionSpec]):
         reports: Reports,
         warnings: Warnings,
         outside_paths: OutsidePaths,
+        cache: Cache,
     ) -> None:
         # `_ActionWork` below uses these too.
         self.batch, self.actions, self.steps, self.timers = batch, actions, steps, timers
@@ -57,6 +59,7 @@ class ActionHandler(StepHandler[ActionSpec]):
             outside_paths,
         )
         self._attempts, self._task_handler, self._reports = attempts, task_handler, reports
+        self.cache, cache.on_miss, cache.on_hit = cache, self._request, self._take_cached
         answers.gate_approved.connect(self._gate_approved)
         actions.changed.connect(self._action_changed)
 
@@ -72,12 +75,16 @@ class ActionHandler(StepHandler[ActionSpec]):
         """Also begins each later attempt."""
         if not self.gates.holds(run, step):
             self.steps.set_status(run, step, "running")
-            self._attempts.request(self._work(run, step))
+            if not self.cache.looks_up(run, step):
+                self._attempts.request(self._work(run, step))
 
     def recover(self, run: Run, step: Step[ActionSpec]) -> None:
         if step.status != "waiting":
             run.busy.add(step.n)
-            self._attempts.recover(self._work(run, step))
+            if self._attempts.recover(work := self._work(run, step)):
+                self.cache.lead(step)
+            elif step.status == "running" and self.cache.looks_up(run, step):
+                self._attempts.withdraw(work.queue, work.key, "cancelled")
 
     def timer_fired(self, run: Run, step: Step[ActionSpec]) -> None:
         if step.n in run.tasks:
@@ -94,6 +101,7 @@ class ActionHandler(StepHandler[ActionSpec]):
     def closed(self, run: Run, step: Step[ActionSpec]) -> None:
         if step.status != "completed":
             self._attempts.withdraw(("action", step.spec.action), step.n, "cancelled")
+            self.cache.abandon(run, step)
         if self.quarantine.records:
             is_unresolved = bool(step.error and step.error["type"] == "Indeterminate")
             self.quarantine.ended("action", step.spec.action, step.n, is_guilty=is_unresolved)
@@ -112,6 +120,7 @@ class ActionHandler(StepHandler[ActionSpec]):
     def attempt_failed(
         self, run: Run, step: Step[ActionSpec], attempt: Attempt, error: Failure, least_gap_us: int = 0
     ) -> None:
+        self.cache.release(step)
         policy = step.spec.retry or self.content(step, attempt).retry
         if policy and step.attempt < policy["max_attempts"]:
             step.error, step.crashes = error, 0
@@ -131,6 +140,18 @@ class ActionHandler(StepHandler[ActionSpec]):
         size = len(as_journalled(step.input))
         return _ActionWork(self, run, step, ("action", step.spec.action), step.n, step.run, size)
 
+    def _request(self, run: Run, step: Step[ActionSpec]) -> None:
+        """The action may have got a gate while the cache was being asked."""
+        self.steps.save(step)
+        if self.gates.holds(run, step):
+            self.cache.release(step)
+        else:
+            self._attempts.request(self._work(run, step))
+
+    def _take_cached(self, run: Run, step: Step[ActionSpec], attempt: Attempt, outcome: Outcome) -> None:
+        if not self.gates.holds(run, step):
+            self._work(run, step).finished(attempt, outcome)
+
     def _gate_approved(self, run: Run, step: Step[ActionSpec], gate: Task) -> None:
         assert step.gating is not None and gate.gate is not None
         step.gating["passed"] += 1
@@ -144,6 +165,7 @@ class ActionHandler(StepHandler[ActionSpec]):
         for work in cast(list[_ActionWork], self._attempts.queued(("action", action.name))):
             if self.gates.holds(work.run, work.step):
                 self._attempts.withdraw(work.queue, work.key, "cancelled")
+                self.cache.release(work.step)
 
 
 class _ActionWork(Struct):
@@ -191,6 +213,7 @@ class _ActionWork(Struct):
 
     def blocked(self, reason: str | None) -> None:
         self.handler.timers.clear(self.step)
+        self.handler.cache.release(self.step)
         self.handler.steps.set_status(self.run, self.step, "blocked" if reason else "running", reason)
 
     def began(self, attempt: Attempt) -> None:
@@ -216,8 +239,10 @@ class _ActionWork(Struct):
             else:
                 handler.attempt_failed(run, step, attempt, error, outcome.get("retry_after_us", 0))
             return
+        if "cache_key" in outcome or spec.cache_key:
+            handler.cache.store(run, step, attempt, outcome)
         if "report" in outcome:
-            step.spec = replace(spec, report=outcome["report"])
+            step.spec = replace(step.spec, report=outcome["report"])
         if not handler.gates.withholds(run, step, attempt.revision, output):
             handler.complete(run, step, output)
 

@@ -10,12 +10,14 @@ from axiom_nb.engine.catalog import Definitions
 from axiom_nb.engine.events.log import EventLog
 from axiom_nb.engine.runs.cache import RunCache
 from axiom_nb.engine.runs.changes import RunChanges
+from axiom_nb.engine.runs.refresh import note_refresh
 from axiom_nb.engine.runs.retry_notes import does_work
 from axiom_nb.engine.runs.runs import Runs
 from axiom_nb.engine.runs.steps import Steps
 from axiom_nb.engine.runs.warnings import Warnings
+from axiom_nb.engine.workflows.reuse import Reuse, reused_spec
 from axiom_nb.model.contents import NotebookContent, WorkflowContent
-from axiom_nb.model.errors import unknown
+from axiom_nb.model.errors import InvalidInput, NotFound, unknown
 from axiom_nb.model.notebook_workflows import FORK_STEP, ForkPoint, cell_of
 from axiom_nb.model.runs import Run, RunStart
 from axiom_nb.model.steps import Step, sends_report
@@ -36,48 +38,73 @@ class Forks:
     ) -> None:
         self._batch, self._workflows, self._cache, self._changes = batch, workflows, cache, changes
         self._runs, self._steps, self._log, self._warnings = runs, steps, log, warnings
+        self._reuse = Reuse(batch, changes, steps, warnings)
 
     def fork(self, command: ForkRun) -> RunStart:
-        batch, runs = self._batch, self._runs
-        batch.require_short_chain(f"Forking the run {command.id}", command.depth)
+        self._batch.require_short_chain(f"Forking the run {command.id}", command.depth)
         old = self._cache.require(command.id)
-        steps = [step for step in self._steps.history(old) if not sends_report(step)]
-        is_notebook = isinstance(
-            self._workflows.revision(old.start.workflow, old.state.revision), NotebookContent
-        )
-        cell = cell_of(command.step) if is_notebook else None
-        at = next((step.n for step in reversed(steps) if step.name == command.step), 0)
-        if not (cell or at):
-            raise unknown("step", command.step, [s.name for s in steps], "run.steps lists the run's steps.")
+        if isinstance(self._workflows.revision(old.start.workflow, old.state.revision), NotebookContent):
+            return self._fork_notebook(old, command).start
+        history = self._steps.history(old)
+        steps = [step for step in history if not sends_report(step)]
+        again = _to_do_again(command, steps)
+        at = min((step.n for step in again), default=0)
+        new = self._launch(old, command)
+        if again:
+            note_refresh(self._changes, new, sorted({step.name for step in again}))
+        # With other inputs, or other code that is to change only some steps, every step must be compared.
+        compares_all = bool(command.inputs) or (command.only and command.upgrade)
+        reused: dict[int, int] = {}
+        if self._runs.is_function(new):
+            # What the function computed itself cannot be compared, and may come from its inputs.
+            kept = [] if command.inputs else [s for s in steps if not (compares_all and does_work(s))]
+            reused = self._copy_history(old, new, kept, at)
+        elif not (command.only or compares_all):
+            reused = self._replay_graph(old, new, steps, at)
+        self._warnings.copy(old, new, reused)
+        if command.only or compares_all:
+            unsent = {step.spec.report_of for step in history if sends_report(step) and step.error}
+            left_out = {*reused, *unsent, *(step.n for step in again)}
+            goes_on = command.only or command.step is None
+            offered = [
+                step
+                for step in _visits(steps)
+                if step.n not in left_out and step.status != "cancelled"
+                if _ended_before(step, at) or (goes_on and _has_result(step))
+            ]
+            self._reuse.offer(new, command.id, offered, self._warnings.by_step(old))
+        return new.start
+
+    def _fork_notebook(self, old: Run, command: ForkRun) -> Run:
+        if command.only or command.also:
+            raise InvalidInput(
+                "A notebook's fork runs every cell from the one that it is at, since any of them may use "
+                "what that cell changes. Leave out only= and also=."
+            )
+        # Any cell may have read the inputs.
+        if not (cell := 1 if command.inputs else cell_of(command.step or "")):
+            raise NotFound(f"There is no step {command.step!r}. Name a cell, as in 'cell 4'.")
         # A notebook that is blocked for lack of a variable says to fork it, so the fork takes its place.
-        if not (replaces := bool(cell) and old.state.status == "blocked"):
+        new = self._launch(old, command, replaces=old.state.status == "blocked")
+        self._steps.mark(new, FORK_STEP, f"Forked at cell {cell}", ForkPoint(run_id=command.id, cell=cell))
+        return new
+
+    def _launch(self, old: Run, command: ForkRun, replaces: bool = False) -> Run:
+        batch, runs, revision = self._batch, self._runs, old.state.revision
+        if not replaces:
             runs.require_no_active_run(old.start.subject, old.start.workflow)
-        revision = old.state.revision
         if command.upgrade:
             runs.require_upgradable(old, [])
             revision = self._workflows.require(old.start.workflow).revision
-        first = old.start.forked_from or {
-            "n": old.start.n,
-            "id": command.id,
-            "started_at": old.start.started_at,
-        }
-        start = replace(old.start, id=batch.new_id(), started_at=batch.now, schedule=None, forked_from=first)
+        first = {"n": old.start.n, "id": command.id, "started_at": old.start.started_at}
+        start = replace(old.start, id=batch.new_id(), started_at=batch.now, schedule=None)
+        start.forked_from, start.inputs = start.forked_from or first, start.inputs | command.inputs
         new = runs.draft(start, revision, self._log.numbered(start.event) if start.event else None)
         new.state.depth = command.depth
         if replaces:
             runs.end(old, "cancelled", f"It was replaced by its fork {start.id}.")
         runs.launch(new)
-        if cell:
-            self._steps.mark(
-                new, FORK_STEP, f"Forked at cell {cell}", ForkPoint(run_id=command.id, cell=cell)
-            )
-            return start
-        if runs.is_function(new):
-            reused = self._copy_history(old, new, steps, at)
-        else:
-            reused = self._replay_graph(new, steps, at)
-        self._warnings.copy(old, new, reused)
-        return start
+        return new
 
     # Both return the new number of each step that was reused.
 
@@ -89,15 +116,15 @@ class Forks:
         old_numbers = sorted({n for step in kept for n in (step.n, step.ended_n or 0)})
         numbers = {n: batch.next_n() for n in old_numbers}
         for step in kept:
-            self._steps.save(
-                replace(step, run=new.start.n, n=numbers[step.n], ended_n=numbers[step.ended_n or 0])
-            )
+            copy = replace(step, run=new.start.n, n=numbers[step.n], ended_n=numbers[step.ended_n or 0])
+            copy.spec = step.spec and reused_spec(step.spec, old.start.id)
+            self._steps.save(copy)
         new.consumed_events.update(step.event for step in kept if step.event)
         new.state.version = self._runs.version(old.start.workflow, old.state.revision)
         self._changes.remember(new, "rewind", {"dropped": [], "spare": [[base, batch.n]]})
         return {step.n: numbers[step.n] for step in kept}
 
-    def _replay_graph(self, new: Run, steps: list[Step], at: int) -> dict[int, int]:
+    def _replay_graph(self, old_run: Run, new: Run, steps: list[Step], at: int) -> dict[int, int]:
         """Runs the graph, and ends the reused steps in their old order, so that races go the same way."""
         # For each name, the old step to reuse on each visit, or None where the visit must happen again.
         recorded: defaultdict[str, deque[Step | None]] = defaultdict(deque)
@@ -115,16 +142,32 @@ class Forks:
             return True
 
         numbers = {}
-        self._steps.is_reused = is_reused
+        usual, self._steps.is_reused = self._steps.is_reused, is_reused
         self._batch.run_deferred()
         while to_end:
             _, step, old = heappop(to_end)
             if step.n in new.steps:
                 step.event, step.attempt, numbers[old.n] = old.event, old.attempt, step.n
+                step.spec = replace(step.spec, reused_from=old.spec.reused_from or old_run.start.id)
                 self._steps.end(new, step, old.status, old.output, old.error)
                 self._batch.run_deferred()
-        self._steps.is_reused = None
+        self._steps.is_reused = usual
         return numbers
+
+
+def _to_do_again(command: ForkRun, steps: list[Step]) -> list[Step]:
+    """The last visit to the step that the fork is at, and every visit to those in `also`."""
+    latest = {step.name: step for step in steps}
+    for name in filter(None, [command.step, *command.also]):
+        if name not in latest:
+            raise unknown("step", name, latest, "run.steps lists the run's steps.")
+    also = set(command.also)
+    return [step for step in steps if step.name in also] + ([latest[command.step]] if command.step else [])
+
+
+def _has_result(step: Step) -> bool:
+    """A step that failed is tried again. That nothing came in time is the result of a wait."""
+    return step.status == "completed" or (step.status == "timed-out" and step.spec.is_wait)
 
 
 def _ended_before(step: Step, n: int) -> bool:

@@ -9,9 +9,9 @@ from axiom_nb.history.backtests.user_code import WORKER
 from axiom_nb.model.steps import Step
 from axiom_nb.protocol.activations import Activation
 from axiom_nb.protocol.commands import Define
-from axiom_nb.protocol.from_workers import ItemPosted, ReportDecisions
+from axiom_nb.protocol.from_workers import FoundKey, ItemPosted, ReportCacheKeys, ReportDecisions
 from axiom_nb.protocol.messages import ToWorker
-from axiom_nb.protocol.to_workers import ForgetRun, PostItem, RunJob, StopJob
+from axiom_nb.protocol.to_workers import ComputeCacheKey, ForgetRun, PostItem, RunJob, StopJob
 from axiom_nb.services.definitions import entries
 
 
@@ -38,6 +38,8 @@ class StandIns:
                 self._script.code.forget(message.run)
             case RunJob():
                 self._actors.take(message.job)
+            case ComputeCacheKey():  # What a step gave when it really ran is replayed instead.
+                self._sim.command(ReportCacheKeys([FoundKey(message.step, message.id, None, [])]))
             case StopJob():
                 self._actors.stop(message.id)
             case PostItem():

@@ -24,6 +24,9 @@ def moved(key: Key, content: JsonObject, move: Move) -> JsonObject:
     """The content as defining it at the new paths would give it."""
     if "nodes" in content:
         return content
+    if cache := content.get("cache"):
+        patterns = [move(each) if each.startswith("/") else each for each in cache["depends_on"]]
+        content = content | {"cache": cache | {"folder": move(cache["folder"]), "depends_on": patterns}}
     if "place" in content:
         (python, folder), folders = content["place"], content["source"]["folders"]
         source = relocated(

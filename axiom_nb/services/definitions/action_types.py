@@ -41,10 +41,10 @@ class Declaration(ActionSettings, total=False):
 _TYPES = ("string", "number", "integer", "boolean", "object", "array", "any")
 
 
-def declared(mode: str, given: Declaration, own: JsonObject) -> JsonObject:
+def declared(mode: str, given: Declaration, own: JsonObject, folder: Path | None = None) -> JsonObject:
     """An action's content. `own` holds the settings of its mode."""
     description = given.get("description")
-    content: JsonObject = entries.action_settings(given) | {
+    content: JsonObject = entries.action_settings(given, folder) | {
         "mode": mode,
         "description": description and require_text("description", description),
         "inputs": _fields("inputs", given.get("inputs")),
@@ -112,7 +112,9 @@ def action_document(
             raise InvalidInput(f"An action of the mode {mode!r} has no setting {key!r}. {advice}")
         if near:
             origins.warn([f"The action {name!r} has {key!r}, which means nothing. Did you mean {near!r}?"])
-    return entry("action", name, declared(mode, cast(Declaration, given), own), file)
+    return entry(
+        "action", name, declared(mode, cast(Declaration, given), own, folder or (file and file.parent)), file
+    )
 
 
 def _mode_settings(mode: Json, get: GetSetting, folder: Path) -> JsonObject:

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal, TypedDict, get_args
+from typing import Literal, get_args
 
 from axiom_nb.expressions import compile_expression
 from axiom_nb.model.definitions import Kind
@@ -16,6 +16,7 @@ from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.times import Duration, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject, ValuesMode
 from axiom_nb.protocol.commands import Entry
+from axiom_nb.services.definitions.caching import CacheOptions, cache_settings
 
 Names = str | Iterable[str] | None
 IfActive = Literal["skip", "queue", "latest", "replace"]
@@ -23,7 +24,7 @@ IfActive = Literal["skip", "queue", "latest", "replace"]
 IF_ACTIVE = get_args(IfActive)
 
 
-class ActionSettings(TypedDict, total=False):
+class ActionSettings(CacheOptions, total=False):
     """What every kind of action takes."""
 
     retry: int | Retry | None
@@ -65,7 +66,7 @@ def graph(document: Json, file: Path | None, limits: Limits) -> Entry:
     return entry("workflow", content["id"], content, file, alias=content["name"])
 
 
-def action_settings(given: ActionSettings) -> JsonObject:
+def action_settings(given: ActionSettings, folder: Path | None = None) -> JsonObject:
     retry, timeout, concurrency = given.get("retry"), given.get("timeout"), given.get("concurrency")
     on_crash = given.get("on_crash") or "retry"
     require_choice("on_crash", on_crash, ["retry", "fail"])
@@ -78,6 +79,7 @@ def action_settings(given: ActionSettings) -> JsonObject:
         "concurrency": concurrency,
         "gate": action_gate(given.get("gate")),
         "rate": None if (rate := given.get("rate")) is None else rate_limit(rate),
+        **cache_settings(given, folder),
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from axiom_nb.actions.library import Function, Library
 from axiom_nb.actions.python.runner import PythonAction
-from axiom_nb.actions.python.signature import workflow_inputs
+from axiom_nb.actions.python.signature import Signature, workflow_inputs
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.errors import (
     InvalidInput,
@@ -77,6 +77,8 @@ class Functions:
         def decorate(function: Any) -> Any:
             fields = PythonAction(function := _plain(function, "action"))
             content = settings | {"inputs": fields.inputs, "outputs": fields.outputs}
+            if "cache" in content:
+                content["cache"] = content["cache"] | {"path_inputs": Signature(function).path_inputs()}
             self._submit(draft := self._draft("action", function, content, options))
             return Action(draft.name, function, gated=bool(settings["gate"]))
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from axiom_nb.actions.library import Function, Library, here
+from axiom_nb.model.caching import why_uncacheable
 from axiom_nb.model.definitions import Kind, digest
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.values import JsonObject
@@ -180,6 +181,8 @@ def why_refused(draft: Draft, source: StoredSource) -> str | None:
         return f"{draft.name!r} cannot run in another process. {source['why_not']}"
     if executor == "dask" and ["home", ""] in source["references"].values():
         return f"{draft.name!r} uses the home's handle, which a Dask worker cannot reach."
+    if "cache" in draft.settings and not source["unbound"]:
+        return why_uncacheable(draft.settings["cache"], dict(source))
     return None
 
 

@@ -50,4 +50,6 @@ class Step(ReadModel):
     warnings: list[str]
     started_at: datetime
     due_at: datetime | None
+    cached: Annotated[bool, doc("Whether its result came from the cache.")]
+    reused_from: Annotated[str | None, doc("In a fork, the run whose result it reuses.")]
     ended_at: datetime | None

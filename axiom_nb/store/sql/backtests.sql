@@ -9,7 +9,7 @@ WITH visits AS MATERIALIZED (
 ), tries AS (
     SELECT step_n AS n, list(a ORDER BY a.n) AS attempts
     FROM (SELECT * REPLACE (NULL AS log) FROM axiom.attempts) a SEMI JOIN visits v ON v.n = a.step_n
-    WHERE coalesce(outcome, '') NOT IN ('crashed', 'interrupted') GROUP BY step_n
+    WHERE coalesce(outcome, '') NOT IN ('crashed', 'interrupted', 'cached') GROUP BY step_n
 ), asked AS (
     SELECT t.step AS n, list(t ORDER BY t.n) AS tasks FROM axiom.tasks t SEMI JOIN visits v ON v.n = t.step
     GROUP BY t.step

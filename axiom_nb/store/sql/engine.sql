@@ -45,7 +45,8 @@ SELECT to_json(a) FROM axiom.attempts a WHERE outcome IS NULL ORDER BY n;
 
 -- name: attempt_times
 SELECT to_json(began_at)
-FROM (SELECT step_n, coalesce(started_at, ended_at) AS began_at FROM axiom.attempts) JOIN axiom.steps ON n = step_n
+FROM (SELECT step_n, coalesce(started_at, ended_at) AS began_at FROM axiom.attempts WHERE outcome IS DISTINCT FROM 'cached')
+JOIN axiom.steps ON n = step_n
 WHERE began_at > $since AND (spec->>'action') = $action ORDER BY began_at DESC LIMIT $most;
 
 -- name: runs
@@ -101,6 +102,18 @@ SELECT json_array('step', s) FROM axiom.steps s SEMI JOIN wanted USING (run)
 UNION ALL
 SELECT json_array('output', w) FROM axiom.wait_outputs w
 WHERE n IN (SELECT event FROM axiom.steps SEMI JOIN wanted USING (run));
+
+-- name: cache_index
+SELECT json_array(list(prefix ORDER BY prefix), list(n ORDER BY prefix))
+FROM (SELECT ('0x' || digest[:15])::BIGINT AS prefix, n FROM axiom.cache_entries);
+
+-- name: cache_entries
+-- The bounds let DuckDB skip most of the table.
+SELECT to_json(e) FROM axiom.cache_entries e
+WHERE n BETWEEN $first AND $last AND n IN (SELECT unnest($numbers::JSON::BIGINT[]));
+
+-- name: cache_clearings
+SELECT json_array(action, n) FROM axiom.cache_clearings;
 
 -- name: quarantines
 SELECT to_json(q) FROM axiom.quarantines q;

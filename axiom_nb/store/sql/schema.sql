@@ -15,6 +15,8 @@ CREATE TABLE axiom.watermark AS SELECT 0::BIGINT AS n;
 CREATE TABLE axiom.folds AS FROM (VALUES
     ('attempts', ['n']),
     ('branches', ['run', 'id']),
+    ('cache_clearings', ['action']),
+    ('cache_entries', ['n']),
     ('comments', []),
     ('contexts', ['run']),
     ('cursors', ['name']),
@@ -180,6 +182,14 @@ CREATE TABLE axiom.event_files (
 CREATE TABLE axiom.quarantines (kind VARCHAR, name VARCHAR, suspects JSON, guilty JSON, is_open BOOLEAN);
 -- The output of the waits that took the large event `n`. Their own `output` is NULL.
 CREATE TABLE axiom.wait_outputs (n BIGINT, output JSON);
+
+-- The results of actions with a cache. An entry goes when its run is pruned.
+CREATE TABLE axiom.cache_entries (
+    n BIGINT, run BIGINT, run_id VARCHAR, action VARCHAR, digest VARCHAR, files JSON, result JSON,
+    created_at BIGINT, expires_at BIGINT
+);
+-- The action's entries from before `n` are void. An empty name stands for every action.
+CREATE TABLE axiom.cache_clearings (action VARCHAR, n BIGINT);
 
 -- What each notice has seen of one kind of trouble, kept to limit its messages and to announce recovery.
 CREATE TABLE axiom.notice_incidents (

@@ -22,7 +22,9 @@ CREATE OR REPLACE VIEW steps AS
 SELECT r.id AS run_id, s.name, s.kind, s.status, s.attempt, json_form(s.input) AS input,
        json_form(coalesce(s.output, w.output)) AS output, s.error,
        make_timestamptz(s.started_at) AS started_at, make_timestamptz(s.ended_at) AS ended_at,
-       s.title, make_timestamptz(s.due_at) AS due_at, s.n, s.ended_n
+       s.title, make_timestamptz(s.due_at) AS due_at, s.n, s.ended_n,
+       (s.spec->>'cached_from') IS NOT NULL AS cached, s.spec->>'cached_from' AS cached_from,
+       s.spec->>'reused_from' AS reused_from
 FROM axiom.steps s
 JOIN axiom.run_starts r ON r.n = s.run
 LEFT JOIN axiom.wait_outputs w ON w.n = s.event AND s.status = 'completed';
@@ -33,6 +35,12 @@ SELECT r.id AS run_id, a.step, a.attempt, a.worker, a.revision,
        make_timestamptz(a.ended_at) AS ended_at, a.outcome, a.error, a.log, a.notebook, a.n, a.step_n
 FROM axiom.attempts a
 JOIN axiom.run_starts r ON r.n = a.run;
+
+CREATE OR REPLACE VIEW cache AS
+SELECT e.action, e.run_id, json_form(e.result->'output') AS output, make_timestamptz(e.created_at) AS created_at,
+       make_timestamptz(e.expires_at) AS expires_at
+FROM axiom.cache_entries e
+ANTI JOIN axiom.cache_clearings c ON c.action IN (e.action, '') AND c.n > e.n;
 
 CREATE OR REPLACE VIEW cells AS
 SELECT r.id AS run_id, a.step, a.attempt, timing[1]::INTEGER AS cell, timing[2] AS seconds, a.step_n

@@ -2,6 +2,12 @@ INSERT INTO axiom.folds VALUES
     ('dismissals', ['kind', 'name', 'instant']), ('dismissed_runs', ['run']), ('heartbeats', ['name']),
     ('notice_incidents', ['notice', 'occasion', 'about', 'name']), ('notice_messages', ['n']),
     ('schedule_deadlines', ['schedule']);
+INSERT INTO axiom.folds VALUES ('cache_clearings', ['action']), ('cache_entries', ['n']);
+CREATE TABLE axiom.cache_entries (
+    n BIGINT, run BIGINT, run_id VARCHAR, action VARCHAR, digest VARCHAR, files JSON, result JSON,
+    created_at BIGINT, expires_at BIGINT
+);
+CREATE TABLE axiom.cache_clearings (action VARCHAR, n BIGINT);
 CREATE TABLE axiom.notice_incidents (
     notice VARCHAR, occasion VARCHAR, about VARCHAR, name VARCHAR, since BIGINT, last_at BIGINT,
     timezone VARCHAR, total BIGINT, told_at BIGINT, was_summarised BOOLEAN, recovered_at BIGINT,

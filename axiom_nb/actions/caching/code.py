@@ -1,0 +1,68 @@
+"""The code that an action would run now, beyond what its revision holds."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from axiom_nb.actions.library import Library
+from axiom_nb.actions.notebook.files import notebook_of
+from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.values import JsonObject
+from axiom_nb.stored_code.versions import imported_in, to_be_run
+
+_MAGIC = re.compile(r"^(\s*)(?:[\w, ]+=\s*)?[%!].*$", re.MULTILINE)
+_RUN = re.compile(r"""^\s*%run\s+(?:-\w+\s+)*(?:"([^"]+)"|'([^']+)'|(\S+))""", re.MULTILINE)
+
+
+def with_those_it_calls(content: JsonObject, library: Library) -> list[JsonObject]:
+    """The action, and the newest revisions of the actions that it calls directly or has as tools."""
+    found, seen = [content], set()
+    for each in found:
+        for kind, name in _called(each):
+            if (kind, name) not in seen and (called := library.current(kind, name)):
+                seen.add((kind, name))
+                found.append(called)
+    return found
+
+
+def code_outside(content: JsonObject, library: Library) -> list[str]:
+    """The texts of a function's project modules, or of a notebook's cells and the files that they load."""
+    if "code" in content:
+        is_live = content["code"] in library.live and not content.get("executor")
+        return [version.text for version in to_be_run(content["source"], is_live)]
+    if "path" in content:
+        folder = os.path.dirname(content["path"])
+        search = [folder, *content["environment"].get("PYTHONPATH", "").split(os.pathsep)]
+        cells = _cells(notebook_of(content))
+        scripts = list(_scripts(cells, folder))
+        python = [_MAGIC.sub(r"\1pass", text) for text in cells + scripts]
+        modules = imported_in(python, [os.path.join(folder, each) for each in search])
+        return [*cells, *scripts, *(version.text for version in modules)]
+    return []
+
+
+def _called(content: JsonObject) -> Iterator[tuple[str, str]]:
+    for kind, name in content.get("source", {}).get("references", {}).values():
+        if kind == "action":
+            yield kind, name
+    for tool in content.get("allowed_tools") or content.get("tools") or ():
+        yield ("toolset", tool[1:]) if tool.startswith("@") else ("action", tool)
+
+
+def _cells(notebook: JsonObject) -> list[str]:
+    return [cell["source"] for cell in notebook["cells"] if cell["cell_type"] == "code"]
+
+
+def _scripts(cells: list[str], folder: str) -> Iterator[str]:
+    """The code of the files that `%run` names, in the cells and in those files."""
+    texts, seen = list(cells), set()
+    for text in texts:
+        for found in _RUN.findall(text):
+            name = os.path.join(folder, "".join(found))
+            if (path := name if os.path.exists(name) else f"{name}.py") not in seen:
+                seen.add(path)
+                try:
+                    texts += (more := _cells(notebook_of({"path": path})))
+                except InvalidInput:  # It is missing, or its name is computed.
+                    more = []
+                yield from more

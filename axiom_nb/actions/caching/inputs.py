@@ -1,0 +1,30 @@
+"""Finds the inputs that name files. In JSON, a path is often no more than text."""
+
+from collections.abc import Iterator
+
+from axiom_nb.model.caching import CacheSettings
+from axiom_nb.model.data.markers import MARKER, is_wrapper
+from axiom_nb.model.values import Json, JsonObject
+
+_PATH = "PosixPath"
+_LONGEST_PATH = 1024
+
+
+def texts_in(inputs: JsonObject, settings: CacheSettings) -> Iterator[tuple[str, bool]]:
+    """Each text that could name a file, and whether it is known to be a path."""
+    annotated = settings.get("path_inputs", {})
+    for name, value in (annotated | inputs).items():
+        yield from _texts(value, name in annotated)
+
+
+def _texts(value: Json, is_path: bool) -> Iterator[tuple[str, bool]]:
+    if isinstance(value, str):
+        # A separator such as "/" or "." is no reason to read a whole folder.
+        if is_path or (len(value) <= _LONGEST_PATH and value.strip("./")):
+            yield value, is_path
+    elif is_wrapper(value):
+        is_path = is_path or value["type"] == _PATH or _PATH in value.get("change", "")
+        yield from _texts(value["json"], is_path)
+    elif isinstance(value, list) or (isinstance(value, dict) and MARKER not in value):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item, is_path)

@@ -1,0 +1,144 @@
+"""A key covers the action's code, its inputs, the secrets and files that it reads, and the subject."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+import orjson
+
+from axiom_nb import secrets
+from axiom_nb.actions.caching.code import code_outside, with_those_it_calls
+from axiom_nb.actions.caching.files import path_digest, pattern_digests
+from axiom_nb.actions.caching.inputs import texts_in
+from axiom_nb.actions.library import Library
+from axiom_nb.actions.notebook.files import notebook_of
+from axiom_nb.model.caching import CacheKey, CacheSettings, why_uncacheable
+from axiom_nb.model.definitions import digest
+from axiom_nb.model.errors import AxiomError, HomeError, InvalidInput
+from axiom_nb.model.home import Home
+from axiom_nb.model.steps import named_arguments
+from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.protocol.work import Job, Outcome
+
+_VARIABLE = re.compile(r"\$\{env:([^}]*)\}")
+# The name is missing from a match if the code computes it.
+_SECRET_CALL = re.compile(r"""\.secret\(\s*(?:\\?["']([\w.-]+)\\?["']\s*\))?""")
+# Text may name a folder by chance, so only a small one is read.
+_MOST_FILES_NAMED_BY_TEXT = 1000
+
+
+class CacheKeys:
+    def __init__(self, home: Home, library: Library) -> None:
+        self._home, self._library = home, library
+
+    def of_call(
+        self, action: str, revision: int, arguments: list[Json], inputs: JsonObject, subject: str
+    ) -> tuple[CacheKey | None, list[str]]:
+        """The key, or None if the step cannot be cached, and warnings for the step."""
+        content = self._library.content("action", action, revision)
+        inputs = named_arguments(arguments, inputs, content["inputs"]) | inputs if arguments else inputs
+        warnings: list[str] = []
+        try:
+            return self._key([action, revision], content, inputs, subject, warnings), warnings
+        except HomeError:
+            raise
+        except (AxiomError, OSError) as error:
+            return None, [f"The action {action!r} was not cached: {str(error).rstrip('.')}."]
+
+    def add_to_outcome(self, job: Job, run: Callable[[], Outcome]) -> Outcome:
+        """Runs the job. If what it reads changes meanwhile, its result belongs to neither key."""
+        call = job["name"], job["revision"], job.get("arguments", []), job["inputs"], job["subject"]
+        before, warnings = self.of_call(*call)
+        if "output" not in (outcome := run()):
+            return outcome
+        if before and (after := self.of_call(*call)[0]):
+            if after["digest"] == before["digest"]:
+                files = {
+                    name: it if it == before["files"].get(name) else None
+                    for name, it in after["files"].items()
+                }
+                outcome["cache_key"] = {"digest": after["digest"], "files": files}
+            else:
+                warnings.append(
+                    f"The action {job['name']!r} was not cached, since a file or a secret that it depends on "
+                    "changed while it ran. Give a path that it writes to as text, not as a Path."
+                )
+        if warnings:
+            outcome["warnings"] = [*outcome.get("warnings", ()), *warnings]
+        return outcome
+
+    def _key(
+        self, revision: Json, content: JsonObject, inputs: JsonObject, subject: str, warnings: list[str]
+    ) -> CacheKey:
+        settings: CacheSettings = content["cache"]
+        definitions = with_those_it_calls(content, self._library)
+        for each in definitions:
+            if why := why_uncacheable(settings, each.get("source")):
+                raise InvalidInput(why)
+        code = [text for each in definitions for text in code_outside(each, self._library)]
+        stored = orjson.dumps(
+            [_what_runs(each) for each in definitions], option=orjson.OPT_SORT_KEYS
+        ).decode()
+        paths, files = self._input_files(content, inputs)
+        parts = [
+            revision,
+            stored,
+            code,
+            sorted(inputs.items()),
+            subject if settings["is_by_subject"] else None,
+            self._secrets(" ".join([stored, *code]), content),
+            [self._depended_on(pattern, settings, warnings) for pattern in settings["depends_on"]],
+            paths,
+        ]
+        return {"digest": hashlib.sha256(orjson.dumps(parts)).hexdigest()[:32], "files": files}
+
+    def _secrets(self, text: str, content: JsonObject) -> list[str]:
+        """The variables that a request reads may be secrets too."""
+        found = [
+            secrets.keyed_digest(self._home, os.environ.get(name, "")) for name in _VARIABLE.findall(text)
+        ]
+        if "secret" in text:
+            called = _SECRET_CALL.findall(text)
+            names = {*secrets.REFERENCE.findall(text), *called, content.get("secret")}
+            for name in secrets.names(self._home):
+                if name in names or "" in called:
+                    found += name, secrets.keyed_digest(self._home, secrets.reveal(self._home, name))
+        return found
+
+    def _depended_on(self, pattern: str, settings: CacheSettings, warnings: list[str]) -> Json:
+        if not (found := pattern_digests(pattern, settings["folder"], self._home.folder)):
+            warnings.append(f"depends_on={pattern!r} matches no file in {settings['folder']}.")
+        return sorted(found.items())
+
+    def _input_files(self, content: JsonObject, inputs: JsonObject) -> tuple[Json, dict[str, str | None]]:
+        """The digests of the inputs that are paths, and those of the files that plain text names."""
+        paths: list[str | None] = []
+        files: dict[str, str | None] = {}
+        for text, is_path in dict.fromkeys(texts_in(inputs, content["cache"])):
+            path = os.path.join(
+                self._folder_of(content), os.path.expanduser(text) if text[:2] == "~/" else text
+            )
+            if is_path:
+                paths.append(path_digest(path, self._home.folder))
+                continue
+            with suppress(InvalidInput, OSError):
+                if found := path_digest(path, self._home.folder, _MOST_FILES_NAMED_BY_TEXT):
+                    files[digest(text)] = found
+        return paths, files
+
+    def _folder_of(self, content: JsonObject) -> str:
+        """Where the action looks for a relative path."""
+        if "code" in content:
+            is_live = content["code"] in self._library.live and not content["executor"]
+            return self._library.place()[1] if is_live else str(content["place"][1])
+        return os.path.dirname(content["path"]) if "path" in content else str(content["cache"]["folder"])
+
+
+def _what_runs(content: JsonObject) -> JsonObject:
+    """A function's notes differ from one process to the next, and a live notebook is read now."""
+    if "code" in content:
+        setups = [setup["source"]["text"] for setup in content["source"]["setups"]]
+        return content | {"source": [content["source"]["text"], setups]}
+    return content | {"notebook": notebook_of(content)} if "path" in content else content
