@@ -47,7 +47,7 @@ def payload(event: JsonObject) -> Json:
 
 def _from_binary(headers: Mapping[str, str], body: bytes) -> JsonObject:
     # The time stays text here, as it is in the other modes.
-    event = {k[3:]: _header_text(k, v) for k, v in headers.items() if k.startswith("ce-")}
+    event: JsonObject = {k[3:]: _header_text(k, v) for k, v in headers.items() if k.startswith("ce-")}
     if "data" in event or "data_base64" in event:
         raise InvalidInput("In binary mode a CloudEvent's data is the body, not a header.")
     event["datacontenttype"] = headers.get("content-type")

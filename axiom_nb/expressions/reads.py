@@ -57,8 +57,8 @@ def _paths(expression: str) -> list[_Path]:
     if not expression.strip():
         return []
     found = [
-        (str(tree.children[0].children[0]), *_constant_keys(tree))  # type: ignore[union-attr]
-        for tree in _parser().parse(expression).iter_subtrees_topdown()
+        (str(tree.children[0].children[0]), *_constant_keys(tree))
+        for tree in _parser().parse(expression).iter_subtrees_topdown()  # type: ignore[no-untyped-call]
         if tree.data == "path" and getattr(tree.children[0], "data", None) == "name"
     ]
     return list(dict.fromkeys(found))

@@ -229,7 +229,7 @@ def test_a_result_expires(ax, call, clock):
 
 def test_a_computed_global_or_a_setup_needs_files_or_a_duration(ax):
     table = pd.DataFrame({"a": [1]}).cumsum()
-    with pytest.raises(InvalidInput, match="computed outside it.*depends_on"):
+    with pytest.raises(InvalidInput, match=r"computed outside it.*depends_on"):
         ax.action(lambda: len(table), name="work", cache=True)
     with pytest.warns(axiom_nb.AxiomWarning):
         ax.action(lambda: len(table), name="work", cache="PT1H")
@@ -310,6 +310,7 @@ def test_a_rejected_output_is_not_served_again(ax, call):
     ax.action(fresh, name="work", cache=True, gate={"when": "after"})
     call()
     ax.inbox()[0].reject("It is wrong.")
+    ax.settle()
     assert not call().cached
 
 

@@ -67,7 +67,7 @@ def _file_digest(path: str, status: os.stat_result) -> str | None:
 
 def _read(path: str, *_state: int) -> str:
     with open(path, "rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 _read_once = lru_cache(maxsize=2 * MOST_FILES)(_read)

@@ -86,5 +86,5 @@ def _note_stale(outcome: Outcome, job: Job, content: JsonObject) -> None:
     if "error" not in outcome:
         outcome["warnings"] = [*outcome.get("warnings", ()), stale_warning(content, kind, name)]
     else:
-        remedy = RETRY_WITH_FILE if kind == "action" else None
+        remedy = str(RETRY_WITH_FILE) if kind == "action" else None
         outcome["error"]["message"] += f"\n{stale_warning(content, kind, name, remedy)}"

@@ -4,6 +4,7 @@ A worker computes the key, since that means reading files. On a miss the step ru
 """
 
 from collections.abc import Callable
+from typing import cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,6 +24,8 @@ from axiom_nb.protocol.commands import ClearCache
 from axiom_nb.protocol.from_workers import ReportCacheKeys
 from axiom_nb.protocol.to_workers import ComputeCacheKey
 from axiom_nb.protocol.work import Outcome
+
+_KEPT = CachedResult.__annotations__.keys()
 
 
 class _Lookup(Struct):
@@ -83,7 +86,7 @@ class Cache:
         self.release(step)
         settings, now = self._actions.revision(step.spec.action, attempt.revision).cache, self._batch.now
         if settings and (key := outcome.get("cache_key")):
-            result: CachedResult = {name: outcome[name] for name in _KEPT if name in outcome}  # type: ignore[assignment,literal-required]
+            result = cast(CachedResult, {name: part for name, part in outcome.items() if name in _KEPT})
             entry = CacheEntry(
                 attempt.n, step.run, run.start.id, step.spec.action, key["digest"], key["files"], result, now
             )
@@ -173,7 +176,7 @@ class Cache:
 
     def _hit(self, lookup: _Lookup, entry: CacheEntry, warnings: list[str]) -> None:
         """The hit has an attempt of its own, which keeps the executed notebook from being pruned."""
-        step, now, outcome = lookup.step, self._batch.now, Outcome(**entry.result)
+        step, now, outcome = lookup.step, self._batch.now, cast(Outcome, dict(entry.result))
         step.spec = replace(step.spec, cache_key=entry.digest, cached_from=entry.run_id)
         attempt = Attempt(
             lookup.id, lookup.worker, lookup.revision, step.attempt, now, step.run, step.n, step.name
@@ -186,6 +189,3 @@ class Cache:
         if "report" in outcome:  # It has been sent already.
             outcome["report"] = outcome["report"] | {"addresses": 0}
         self.on_hit(lookup.run, step, attempt, outcome)
-
-
-_KEPT = tuple(CachedResult.__annotations__)

@@ -78,7 +78,7 @@ class Functions:
             fields = PythonAction(function := _plain(function, "action"))
             content = settings | {"inputs": fields.inputs, "outputs": fields.outputs}
             if "cache" in content:
-                content["cache"] = content["cache"] | {"path_inputs": Signature(function).path_inputs()}
+                content["cache"] = settings["cache"] | {"path_inputs": Signature(function).path_inputs()}
             self._submit(draft := self._draft("action", function, content, options))
             return Action(draft.name, function, gated=bool(settings["gate"]))
 
