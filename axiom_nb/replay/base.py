@@ -5,13 +5,15 @@ A notebook's kernel imports this, so it must need no library that the kernel's e
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Literal, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar
 
 from axiom_nb.model.errors import InvalidInput, require_text
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.protocol.activations import Opening
 from axiom_nb.replay.handles import Step
 from axiom_nb.replay.runtime import ValueRuntime
+
+if TYPE_CHECKING:
+    from axiom_nb.protocol.activations import Opening
 
 _T = TypeVar("_T")
 
@@ -24,7 +26,7 @@ class BaseBody(ABC):
     # The run's context.
     payload: JsonObject
 
-    def __init__(self, workflow: str, version: str, opening: Opening, runtime: ValueRuntime) -> None:
+    def __init__(self, workflow: str, version: str, opening: "Opening", runtime: ValueRuntime) -> None:
         self.workflow, self.version, self.opening, self.runtime = workflow, version, opening, runtime
         self.now = opening["started_at"]
         self.steps: dict[str, Step[Any]] = {}

@@ -34,7 +34,8 @@ def write_cells(path, *cells):
 class Flow:
     """Its notebook begins with `START`, so the first cell that a test gives is cell 2."""
 
-    def __init__(self, ax, folder):
+    def __init__(self, ax, folder, clock=None):
+        self.clock = clock
         self.ax, self.folder, self.name, self.path = ax, folder, folder.name, folder / "weekly.ipynb"
 
     def write(self, *cells):
@@ -103,7 +104,7 @@ def shared(tmp_path_factory, shared_clock):
 
 
 @pytest.fixture
-def flow(shared, tmp_path):
-    yield Flow(shared, tmp_path)
+def flow(shared, shared_clock, tmp_path):
+    yield Flow(shared, tmp_path, shared_clock)
     for run in shared.runs("active"):
         run.cancel()

@@ -182,6 +182,24 @@ def test_a_failing_notebook_travels_back_and_cannot_open_the_home(remote, home):
     assert remote.sql("select count(*) from cells").fetchall() == [(3,)]
 
 
+def test_a_notebook_workflows_checkpoints_travel_both_ways_and_stay_encrypted(remote, shared, home):
+    remote.secrets.set("TOKEN", "value-of-token")
+    path = write_notebook(
+        home.parent / "n.ipynb",
+        "import axiom_nb, uuid\nctx = axiom_nb.context()\nstep = axiom_nb.current_step\n"
+        "token, drawn = step().secret('TOKEN'), uuid.uuid4().hex\n(step().folder / 'kept').write_text(drawn)",
+        "ctx.ask('Go?', values={'drawn': drawn})",
+        "assert step().attempt == 2",
+        "axiom_nb.output(found=[drawn, (step().folder / 'kept').read_text(), len(token)])",
+    )
+    run = remote.start(remote.notebook_workflow("weekly", path, executor="dask", retry=2), subject="case")
+    [task] = eventually(lambda: remote.inbox() or run.failure_reason or run.blocked_reason)
+    task.complete()
+    drawn = task.values["drawn"]
+    assert run.wait(120).context.get("found") == [drawn, drawn, 14], run.failure_reason
+    assert not files_holding(remote.home, "value-of-") and not files_holding(shared.folder, "value-of-")
+
+
 def test_a_timeout_kills_a_notebook_on_the_worker_and_its_log_comes_back(remote, clock, home, tmp_path):
     cells = "print('begun')", f"import os; os.chdir({str(tmp_path)!r}){START_PROCESSES}time.sleep(170)"
     remote.notebook_action("n", write_notebook(home.parent / "n.ipynb", *cells), executor="dask", timeout=5)

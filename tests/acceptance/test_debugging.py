@@ -2,7 +2,9 @@
 
 import asyncio
 import sys
+from pathlib import Path
 
+import nbformat
 import pytest
 
 import axiom_nb
@@ -10,6 +12,8 @@ from axiom_nb.actions import current
 from axiom_nb.client.by_hand import context as by_hand
 from tests.graphs import act, chain, graph
 from tests.serving import commits
+
+TUTORIAL = Path(__file__).parents[2] / "notebooks" / "train-and-deploy.ipynb"
 
 
 def failed_share(ax, **options):
@@ -120,3 +124,12 @@ def test_by_hand_execute_calls_the_action_unless_it_is_gated_and_nothing_is_reco
     with pytest.raises(axiom_nb.StepFailed, match="TypeError"):
         ctx.execute("double", {"n": None})
     assert (paid, commits(ax)) == ([], before)
+
+
+def test_the_tutorials_notebook_runs_by_hand_too(typed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    typed.append("yes")
+    notebook, variables = nbformat.read(TUTORIAL, 4), {}
+    for cell in notebook.cells:
+        exec(cell.source if cell.cell_type == "code" else "", variables)
+    assert (tmp_path / "models" / "current.pickle").exists() and not (tmp_path / ".axiom").exists()

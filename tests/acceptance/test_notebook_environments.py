@@ -159,6 +159,59 @@ def test_json_takes_the_same_options_with_paths_from_its_own_folder(ax, tmp_path
     assert ax.notebook_action("n", tmp_path / "n.ipynb", **options).revision == 1
 
 
+@pytest.mark.timeout(600)
+def test_a_notebook_workflow_waits_and_resumes_in_an_environment_without_the_package(
+    ax, other_python, tmp_path
+):
+    path = write_notebook(
+        tmp_path / "n.ipynb",
+        "import axiom_nb, pandas as pd\nctx = axiom_nb.context()\ntable = pd.DataFrame({'n': [1, 2]})",
+        "total = ctx.execute('add', {'table': table})",
+        "answer = ctx.ask('Go?', form={'ok': bool}, values={'table': table})",
+        "paid = ctx.wait_for_event('paid', match='event.payload.amount > 1')",
+        "axiom_nb.output(found=[answer['ok'], total, paid.payload['amount'], pd.__version__, len(table)])",
+    )
+    ax.action(lambda table: int(table.n.sum()), name="add")
+    run = ax.start(ax.notebook_workflow("weekly", path, python=other_python), subject="case")
+    ax.emit("paid", {"amount": 5}, ref="case")
+    ax.settle(120)
+    assert run.status == "waiting", run.failure_reason or run.blocked_reason
+    ax.inbox()[0].complete({"ok": True})
+    assert run.wait(120).context.get("found") == [True, 3, 5, "2.2.3", 2], run.failure_reason
+
+
+SHELL_KERNEL = """
+import subprocess
+from ipykernel.kernelapp import IPKernelApp
+from ipykernel.kernelbase import Kernel
+
+class Shell(Kernel):
+    implementation = implementation_version = banner = "shell"
+    language_info = {"name": "bash"}
+
+    def do_execute(self, code, *arguments, **keywords):
+        if subprocess.call(code, shell=True):
+            return {"status": "error", "ename": "Exit", "evalue": "not 0", "traceback": []}
+        return {"status": "ok", "execution_count": self.execution_count}
+
+IPKernelApp.launch_instance(kernel_class=Shell)
+"""
+
+
+def test_a_notebook_workflow_in_another_language_runs_as_one_step(ax, tmp_path, monkeypatch):
+    spec = {"argv": [sys.executable, "-c", SHELL_KERNEL, "-f", "{connection_file}"], "language": "bash"}
+    (tmp_path / "kernels/shell").mkdir(parents=True)
+    (tmp_path / "kernels/shell/kernel.json").write_text(json.dumps(spec | {"display_name": "Shell"}))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    cells = "echo ran >> ran", "test $(wc -l < ran) = 2", """echo '{"total": 3}' > $AXIOM_OUTPUT"""
+    ax.notebook_workflow("weekly", write_notebook(tmp_path / "n.ipynb", *cells, kernel="shell"))
+    run = ax.start("weekly", subject="case").wait(120)
+    assert "cell 2 of n.ipynb" in run.failure_reason
+    with pytest.raises(axiom_nb.Conflict, match="no saved variables"):
+        run.steps[-1].variables()
+    assert run.retry().wait(120).context["total"] == 3
+
+
 def test_the_actions_environment_wins_over_the_kernelspecs(ax, tmp_path, monkeypatch):
     argv = ["python", "-m", "ipykernel_launcher", "-f", "{connection_file}"]
     spec = {

@@ -1,9 +1,9 @@
 """A notebook as a workflow, on real kernels. tests/acceptance/notebook_runs.py says what `ran` counts."""
 
 import os
-import signal
 from datetime import date
 
+import psutil
 import pytest
 
 import axiom_nb
@@ -56,7 +56,7 @@ def test_inputs_are_exact_parameters_and_ctx_has_the_attributes_of_a_function(fl
         version="1.2.0",
     )
     run = flow.start("case", day=date(2026, 3, 1))
-    flow.ax._clock.advance("P1D")
+    flow.clock.advance("P1D")
     context = completed(flow.settled(run))
     assert context["about"] == (run.id, flow.name, "1.2.0", "case", False, date(2026, 3, 1))
     assert (context["next"], context["slept"], context["kept"]) == (date(2026, 3, 2), 1, "yes")
@@ -133,15 +133,11 @@ def test_a_crash_goes_on_at_the_cell(flow):
     run = flow.ax.start(flow.name, subject="case")
     eventually(lambda: (flow.folder / "ran").exists() and flow.ran["stuck"])
     (flow.folder / "go").touch()
-    [driver] = [p for p in __import__("psutil").Process().children() if _drives(p, flow.kernels[0])]
-    os.kill(driver.pid, signal.SIGKILL)
+    for child in psutil.Process().children():
+        if "axiom_nb.actions.notebook.driver" in child.cmdline():
+            child.kill()
     assert completed(flow.settled(run))["model"] == [1, 2]
     assert flow.ran["train"] == 1
-
-
-def _drives(process, kernel):
-    sockets = {connection.raddr or connection.laddr for connection in process.net_connections("unix")}
-    return "axiom_nb.actions.notebook.driver" in process.cmdline() and len(sockets) > 0
 
 
 def test_a_cell_that_times_out_is_retried_at_that_cell(flow):
@@ -155,7 +151,7 @@ def test_a_cell_that_times_out_is_retried_at_that_cell(flow):
 
 def test_timeout_bounds_the_whole_run_and_a_retry_asks_again(flow):
     run = flow.run(TRAIN, ASK, DEPLOY, timeout="PT1H")
-    flow.ax._clock.advance("PT1H")
+    flow.clock.advance("PT1H")
     assert flow.settled(run).failure_reason == "The run timed out after 3600 s, at 'cell 3/ask'."
     assert not flow.is_asking(run)
     completed(flow.answer(flow.settled(run.retry()), ok=True))
@@ -259,12 +255,33 @@ def test_an_upgrade_neither_restarts_a_sleep_nor_repeats_an_action_of_the_waitin
 
     cell = "ctx.execute('send', {{'text': 'same'}}); ctx.execute('send', {{'text': {!r}}}); ctx.sleep('P7D')"
     run = flow.run(cell.format("old"))
-    flow.ax._clock.advance("P6D")
+    flow.clock.advance("P6D")
     flow.write(cell.format("old"), "ran('added')")
     flow.settled(run.upgrade())
-    flow.ax._clock.advance("P1D")
+    flow.clock.advance("P1D")
     completed(flow.settled(run))
     assert (sent, flow.ran["added"]) == (["same", "old"], 1)
+
+
+def test_a_live_notebook_is_read_for_each_run_and_again_by_an_upgrade(flow):
+    old = flow.run(TRAIN, "1 / 0", live=True)
+    flow.write(TRAIN, RESULT)
+    completed(flow.start("new"))
+    assert flow.settled(old.retry()).status == "failed"
+    assert completed(flow.settled(old.retry(upgrade=True)))["model"] == [1, 2] and flow.ran["train"] == 2
+
+
+def test_a_waiting_run_goes_on_after_its_project_has_moved(tmp_path):
+    path = write_cells(tmp_path / "old" / "n.ipynb", START, TRAIN, ASK, DEPLOY)
+    with axiom_nb.open(tmp_path / "old" / ".axiom") as ax:
+        run = ax.start(ax.notebook_workflow("weekly", path), subject="case")
+        ax.settle(120)
+    moved = path.parent.rename(tmp_path / "new")
+    with axiom_nb.open(moved / ".axiom") as ax:
+        ax.inbox()[0].complete({"ok": True})
+        assert completed(ax.run(run.id).wait(120))["model"] == [1, 2]
+        assert not ax.definitions()[0].stale
+    assert (moved / "ran").read_text().split() == ["start", "train", "ask", "ask", "deploy"]
 
 
 def test_a_fork_is_a_new_run_from_before_that_cell(flow):
@@ -374,6 +391,23 @@ def test_a_backtest_replays_the_cells_only_while_they_were_given_the_same(flow):
     status, _, reason = outcome(stubs=refused)
     assert status == "blocked" and f"live=[{flow.name!r}]" in reason
     assert outcome(stubs=refused, live=[flow.name]) == ("completed", False, None)
+
+
+def test_a_waiting_run_goes_on_in_a_restored_backup_and_pruning_takes_its_files(ax, tmp_path, clock):
+    path = write_cells(tmp_path / "n.ipynb", START, TRAIN, ASK, DEPLOY)
+    run = ax.start(ax.notebook_workflow("weekly", path), subject="case")
+    ax.settle()
+    ax.prune(older_than="PT1S")
+    ax.backup(tmp_path / "copy")
+    run.cancel()
+    clock.advance("P2D")
+    ax.prune(older_than="P1D")
+    left = [file for name in ("checkpoints", "notebooks") for file in (ax.home / name).rglob("*")]
+    assert [file for file in left if file.is_file() and not file.name.endswith("lock")] == []
+    with axiom_nb.open(tmp_path / "copy") as copy:
+        copy.inbox()[0].complete({"ok": True})
+        assert completed(copy.run(run.id).wait(120))["model"] == [1, 2]
+    assert (tmp_path / "ran").read_text().count("train") == 1
 
 
 def test_checkpoint_gives_each_step_of_a_notebook_action_its_own_resumption(flow):

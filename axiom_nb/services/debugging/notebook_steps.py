@@ -43,10 +43,10 @@ class NotebookSteps:
             store = self.checkpoints(run.id, None, 0)
         elif step.kind == "action":
             store = self.checkpoints(run.id, step.spec.action, step.spec.key or step.n)
-        if store is None:
+        if store is None or not (store.last() or store.note() is not None):
             raise Conflict(
-                f"The step {step.name!r} has no saved variables. They are kept for a notebook workflow, "
-                "and for a notebook action with checkpoint=True."
+                f"The step {step.name!r} has no saved variables. They are kept for a Python notebook that "
+                "is a workflow, or an action with checkpoint=True."
             )
         if not self._values.is_trusted:
             raise Conflict(f"Loading a notebook's variables runs code from the home. {TRUST_HOME}")

@@ -7,7 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any, Literal, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar
 
 import orjson
 
@@ -19,10 +19,12 @@ from axiom_nb.model.errors import AxiomWarning, Conflict
 from axiom_nb.model.notebook_workflows import CallResult, CellCall
 from axiom_nb.model.remedies import RETRY_WITH_FILE
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.protocol.activations import Opening
 from axiom_nb.protocol.work import JOB_VARIABLE
 from axiom_nb.replay.base import BaseBody, Describe, EarlyEnd
 from axiom_nb.replay.handles import Step
+
+if TYPE_CHECKING:
+    from axiom_nb.protocol.activations import Opening
 
 _T = TypeVar("_T")
 
@@ -38,14 +40,14 @@ class CellBody(BaseBody):
 
     def __init__(self, scratch: Scratch, state: CellState) -> None:
         self._scratch, self.state, segment = scratch, state, state["segment"]
-        opening = Opening(
-            run_id=orjson.loads(os.environ[JOB_VARIABLE])["run_id"],
-            context=state["inputs"] | segment["about"],
-            seed=segment["seed"],
-            started_at=segment["started_at"],
-            inputs=state["inputs"],
-            rules=None,
-        )
+        opening: Opening = {
+            "run_id": orjson.loads(os.environ[JOB_VARIABLE])["run_id"],
+            "context": state["inputs"] | segment["about"],
+            "seed": segment["seed"],
+            "started_at": segment["started_at"],
+            "inputs": state["inputs"],
+            "rules": None,
+        }
         super().__init__(segment["workflow"], segment["version"], opening, CellRuntime())
         self.now = state["now"]
         self._results: dict[Step[Any], CallResult] = {}

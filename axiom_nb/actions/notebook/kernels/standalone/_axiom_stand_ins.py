@@ -99,11 +99,13 @@ def _fernet(key: bytes) -> object:
     return SimpleNamespace(decrypt=lambda token: ask_driver("decrypt", key, token))
 
 
-class _Struct:
-    """The engine's rows are declared beside types that we need, but none is made here."""
+class _IgnoresOptions(type):
+    def __new__(cls, *arguments: Any, **_: object) -> Any:
+        return super().__new__(cls, *arguments)
 
-    def __init_subclass__(cls, **_: object) -> None:
-        pass
+
+class _Struct(metaclass=_IgnoresOptions):
+    """The engine's rows are declared beside types that we need, but none is made here."""
 
 
 _STAND_INS: dict[str, object] = {
