@@ -35,7 +35,8 @@ class Firefox:
     def __init__(self, socket):
         self._socket, self._ids = socket, count()
         self._call("session.new", capabilities={})
-        self._tab = self._call("browsingContext.getTree")["contexts"][0]["context"]
+        # The first tab never has the focus, and JupyterLab finds its current document by focus events.
+        self._tab = self._call("browsingContext.create", type="tab")["context"]
         self._call("browsingContext.setViewport", context=self._tab, viewport={"width": 1400, "height": 900})
 
     def goto(self, url):
