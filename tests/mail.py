@@ -8,7 +8,8 @@ from aiosmtpd.controller import Controller
 
 
 class MailServer:
-    def __init__(self):
+    def __init__(self, **options):
+        self._options = options
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.messages = []
@@ -22,7 +23,7 @@ class MailServer:
         return f"mailto://127.0.0.1:{self.port}?from=axiom@example.com&to={to}"
 
     def start(self):
-        self._controller = Controller(self, "127.0.0.1", self.port, ready_timeout=60)
+        self._controller = Controller(self, "127.0.0.1", self.port, ready_timeout=60, **self._options)
         self._controller.start()
 
     def stop(self):

@@ -13,9 +13,11 @@ SILENCE = object()
 class Service(ThreadingHTTPServer):
     """Each reply is a body, or (status, headers, body). The last is given again and again."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.replies, self.requests, self.closing = [{}], [], threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

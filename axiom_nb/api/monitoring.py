@@ -83,8 +83,11 @@ def get_problems_styles() -> FileResponse:
 
 
 @page.get("/problems/state")
-def get_problems_state(services: HomeServices, run: str | None = None) -> Response:
-    return Response(msgspec.json.encode(ProblemsPageState.read(services, run)), media_type="application/json")
+def get_problems_state(
+    services: HomeServices, run: str | None = None, schedule: str | None = None
+) -> Response:
+    state = ProblemsPageState.read(services, run, schedule)
+    return Response(msgspec.json.encode(state), media_type="application/json")
 
 
 class _HomeCollector(Collector):

@@ -5,6 +5,7 @@ put in the command line's words, except in JSON and in the results of SQL, which
 """
 
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -55,7 +56,8 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[Json]]) -> None:
 def about_problem(problem: Problem) -> str:
     """Lines after the first are indented, so that a user's text cannot pass for another entry of a log."""
     heading = f"{problem.kind} {problem.name!r}, since {problem.since:%Y-%m-%d %H:%M:%SZ}"
-    next_step = [f"`axiom-nb show {problem.run_id}` says more."] if problem.run_id else []
+    shown = problem.run_id or (problem.kind == "failing-schedule" and shlex.quote(problem.name))
+    next_step = [f"`axiom-nb show {shown}` says more."] if shown else []
     return "\n  ".join([heading, *problem.message.splitlines(), *next_step])
 
 

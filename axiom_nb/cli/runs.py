@@ -11,7 +11,7 @@ from axiom_nb.cli.printing import print_json, print_rows, records, say
 from axiom_nb.client import Axiom, Run, services_of
 from axiom_nb.model.times import to_datetime
 from axiom_nb.model.values import JsonObject
-from axiom_nb.services.operations.diagnoses import diagnose
+from axiom_nb.services.read_models.operations import Diagnosis
 from axiom_nb.services.runs import StoredRun
 
 RunId = Annotated[str, typer.Argument(help="The run's id, or the start of it.")]
@@ -84,14 +84,22 @@ def runs(
 
 
 @app.command()
-def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) -> None:
+def show(
+    run_id: Annotated[
+        str,
+        typer.Argument(help="The run's id or the start of it. A schedule's name gives its newest failure."),
+    ],
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Show a run: where it failed, its steps and its warnings."""
     from axiom_nb.widgets.runs.activity import quarantines_of_run
 
     with existing(home) as ax:
         services = services_of(ax)
-        diagnosis = diagnose(services.connection, services.runs.find(run_id), "command")
-        id = diagnosis.id
+        diagnosis = services.diagnoses.find(run_id, "command")
+        if (id := diagnosis.id) is None:
+            return _show_firing(diagnosis, as_json)
         [run] = records(
             ax.sql("SELECT * EXCLUDE n FROM runs WHERE id = ?", [id]), "labels", "inputs", "context"
         )
@@ -104,10 +112,7 @@ def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) ->
     if as_json:
         run |= {"warnings": [row[0] for row in warnings], "waiting_for": list(dict.fromkeys(causes.values()))}
         return print_json(run | {"diagnosis": asdict(diagnosis), "steps": steps})
-    if diagnosis.line and not (diagnosis.reason or "").startswith(diagnosis.line):
-        say(diagnosis.line)
-    if diagnosis.reason:
-        say(f"{diagnosis.reason}\n")
+    _say_cause(diagnosis)
     say(f"{run['title']}\n{id}, revision {run['revision']} of {run['workflow']}: {run['status']}")
     for cause in dict.fromkeys(causes.values()):
         say(f"Waiting for {cause}")
@@ -121,13 +126,33 @@ def show(run_id: RunId, home: HomeOption = None, as_json: JsonOption = False) ->
     for message, step, count in warnings:
         place = f" from {step}" * bool(step) + f" and {count - 1:,} more" * (count > 1)
         say(f"\nWarning{place}: {message}")
+    return _say_evidence(diagnosis)
+
+
+def _show_firing(diagnosis: Diagnosis, as_json: bool) -> None:
+    if as_json:
+        print_json({"diagnosis": asdict(diagnosis)})
+    else:
+        _say_cause(diagnosis)
+        say(diagnosis.title)
+        _say_evidence(diagnosis)
+
+
+def _say_cause(diagnosis: Diagnosis) -> None:
+    if diagnosis.line:
+        say(diagnosis.line)
+    if diagnosis.reason:
+        say(f"{diagnosis.reason}\n")
+
+
+def _say_evidence(diagnosis: Diagnosis) -> None:
     if diagnosis.traceback:
         say(f"\n{diagnosis.traceback.strip()}")
     if diagnosis.log_tail:
-        say(f"\nThe end of the log of {diagnosis.step}:\n{indent(diagnosis.log_tail, '  ')}")
+        log = f"the log of {diagnosis.step}" if diagnosis.step else "its log"
+        say(f"\nThe end of {log}:\n{indent(diagnosis.log_tail, '  ')}")
     if diagnosis.notebook:
         say(f"\nThe executed copy: {diagnosis.notebook}")
-    return None
 
 
 @app.command()

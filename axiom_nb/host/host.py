@@ -60,7 +60,7 @@ class Host:
             home.host_address.unlink(missing_ok=True)
             self._monitor = monitor = WorkerMonitor(home)
             monitor.joined(OUTBOX_SENDER, (outbox_sender := OutboxSender(home)).take)
-            notice_sender = NoticeSender(home, lambda: self._writer.store)
+            notice_sender = NoticeSender(home)
             monitor.joined(NOTICE_SENDER, notice_sender.take)
             self._writer = writer = Writer(home, clock, monitor, partial(opening.prepare, home))
             parts.callback(writer.close)

@@ -1,5 +1,6 @@
 """Sends the messages of notices and the heartbeat, once they are committed and off the writer's thread."""
 
+import shlex
 import threading
 import time
 from collections import OrderedDict
@@ -11,7 +12,6 @@ from urllib.parse import urlencode
 
 from axiom_nb.host.endpoint import Respond
 from axiom_nb.model.errors import AxiomError, HomeError
-from axiom_nb.model.failures import cause_among, failing_line
 from axiom_nb.model.home import Home
 from axiom_nb.model.notices import LINK_DAYS, LINK_LIFETIME_US, MessageStatus, NoticeMessage
 from axiom_nb.model.people.tokens import new_secret, secret_digest
@@ -24,9 +24,9 @@ from axiom_nb.protocol.notices import (
     SendHeartbeat,
     SendMessages,
 )
+from axiom_nb.secrets.library_logs import diverted
 from axiom_nb.secrets.storage import mask_of, resolved
 from axiom_nb.settings import base_url
-from axiom_nb.store import Store
 
 _TIMEOUT_S = 10
 # A script that closes its home just after a failure waits this long for the message to go out.
@@ -39,8 +39,8 @@ _Submit = Callable[[Envelope, Respond], None]
 class NoticeSender:
     """The engine says what to send and when to try again. Each request gets a thread of its own."""
 
-    def __init__(self, home: Home, store: Callable[[], Store]) -> None:
-        self._home, self._store = home, store
+    def __init__(self, home: Home) -> None:
+        self._home = home
         self._requests: SimpleQueue[ToWorker | None] = SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._is_closed = False
@@ -80,9 +80,15 @@ class NoticeSender:
         try:
             import httpx
 
+            from axiom_nb.platform.certificates import ssl_context
+
             url = resolved(self._home, {"url": request.url})["url"].strip()
             # Only the status is read, since a body could be endless.
-            with httpx.stream("GET", url, timeout=_TIMEOUT_S, follow_redirects=True) as response:
+            with (
+                diverted("httpx"),
+                httpx.Client(timeout=_TIMEOUT_S, follow_redirects=True, verify=ssl_context()) as client,
+                client.stream("GET", url) as response,
+            ):
                 error = None if response.is_success else f"The service answered {response.status_code}."
         except Exception as fault:
             error = self._described(fault)
@@ -116,7 +122,8 @@ class NoticeSender:
                 continue
             if key not in unreachable and (message.n, key) not in self._delivered:
                 link, token_id = self._link(message)
-                delivery = texts.send_text(self._home, service, message.title, self._body(message, link))
+                body = f"{message.body}\n\n{link}" if link else message.body
+                delivery = texts.send_text(self._home, service, message.title, body)
                 if delivery.reached_anybody:
                     self._remember(message.n, key)
                     errors += delivery.failures
@@ -132,35 +139,26 @@ class NoticeSender:
         status: MessageStatus = "pending" if not is_done else "partly-sent" if errors else "sent"
         return status, " ".join(dict.fromkeys(errors)) or None
 
-    def _body(self, message: NoticeMessage, link: str | None) -> str:
-        line = self._line_of_step(message) if message.kind == "failed" and message.run_id else None
-        return "\n\n".join(filter(None, [line, message.body, link]))
-
-    def _line_of_step(self, message: NoticeMessage) -> str | None:
-        """The engine keeps no step that has ended, so the line at which one failed is looked up here."""
-        self._store().fold()
-        steps = self._store().read("failed_steps", id=message.run_id, log_chars=0)
-        error = cause_among((step["error"] for step in steps), message.body)
-        line = error and failing_line(error.get("traceback"))
-        return line if line and line not in message.body else None
-
     def _link(self, message: NoticeMessage) -> tuple[str | None, str | None]:
         """The message's last paragraph, and the id of the token that is in it."""
-        if not (url := base_url(self._home)) or message.kind == "recovered":
+        url = base_url(self._home)
+        if url and message.person:
+            return self._personal_link(url, message.person, message.task_id)
+        if message.person or message.kind in ("task", "recovered"):
             return None, None
-        at = {"task": message.task_id} if message.task_id else {}
-        if message.person:
-            secret = new_secret()
-            token = self._call(
-                MakeToken(secret_digest(secret), "person", message.person, [], LINK_LIFETIME_US)
-            )
-            if not isinstance(token, dict):
-                raise token if isinstance(token, AxiomError) else HomeError("The home has been closed.")
-            note = f"This link lets whoever has it answer as you for {LINK_DAYS} days, so do not pass it on."
-            return f"{url}/inbox#{urlencode({'token': secret} | at)}\n\n{note}", token["id"]
-        if message.kind == "task":
-            return None, None
-        return f"{url}/problems" + (f"#run={message.run_id}" if message.run_id else ""), None
+        if url:
+            return f"{url}/problems" + (f"#run={message.run_id}" if message.run_id else ""), None
+        command = ["axiom-nb", *(["show", message.run_id] if message.run_id else ["status"])]
+        return f"To see more: {shlex.join([*command, '--home', str(self._home.folder)])}", None
+
+    def _personal_link(self, url: str, person: str, task_id: str | None) -> tuple[str, str]:
+        secret = new_secret()
+        token = self._call(MakeToken(secret_digest(secret), "person", person, [], LINK_LIFETIME_US))
+        if not isinstance(token, dict):
+            raise token if isinstance(token, AxiomError) else HomeError("The home has been closed.")
+        place = urlencode({"token": secret} | ({"task": task_id} if task_id else {}))
+        note = f"This link lets whoever has it answer as you for {LINK_DAYS} days, so do not pass it on."
+        return f"{url}/inbox#{place}\n\n{note}", token["id"]
 
     def _remember(self, n: int, key: str) -> None:
         self._delivered[n, key] = None

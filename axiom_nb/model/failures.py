@@ -26,6 +26,7 @@ _LIBRARY = re.compile(
 # IPython marks the line with an arrow. Python indents it under the frame.
 _MARKED_CODE = re.compile(r"^-*> *\d+ (.*)", re.MULTILINE)
 _INDENTED_CODE = re.compile(r"\n {4}(.+)")
+_LEADING_LINE = re.compile(r"((?:[^\n:]+, line|Line) \d+(?:, in [^\s:]+)?(?:: .*)?)\n")
 
 
 def described(kind: str, message: str, traceback: str = "") -> Failure:
@@ -73,6 +74,19 @@ def led_by_line(reason: str, *errors: Failure | None) -> str:
     """Puts the user's line above the reason for a run's failure, from the first error that has one."""
     lines = (failing_line(error.get("traceback")) for error in errors if error)
     return "\n".join([*islice(filter(None, lines), 1), reason])
+
+
+def line_and_cause(reason: str) -> tuple[str | None, str]:
+    """Takes a run's failure reason apart. The cause has neither the user's line nor a traceback."""
+    if found := _LEADING_LINE.match(reason):
+        return found[1], without_traceback(reason[found.end() :])
+    return failing_line(reason), without_traceback(reason)
+
+
+def brief(reason: str, limit_bytes: int) -> str:
+    """For a list or a message, whose first line must say what went wrong. The user's line comes last."""
+    line, cause = line_and_cause(reason)
+    return "\n".join(filter(None, [clipped(cause, limit_bytes), line]))
 
 
 def cause_among(errors: Iterable[Failure | None], reason: str) -> Failure | None:

@@ -19,6 +19,7 @@ from axiom_nb.services.definitions.schedules import Schedules
 from axiom_nb.services.definitions.sources import Sources
 from axiom_nb.services.events import Events
 from axiom_nb.services.functions.defining import Functions
+from axiom_nb.services.operations.diagnoses import Diagnoses
 from axiom_nb.services.operations.notices import Notices
 from axiom_nb.services.operations.problems import Problems
 from axiom_nb.services.past_events import PastEvents
@@ -62,6 +63,7 @@ class Services:
         self.work_service = WorkService(connection, values)
         self.notices = Notices(connection, definitions)
         self.problems = Problems(connection, definitions)
+        self.diagnoses = Diagnoses(connection, self.runs)
         self.upkeep = Upkeep(connection)
 
         connection.before_request = self.functions.store_changes

@@ -163,7 +163,7 @@ def test_a_gate_on_the_output_holds_the_report_back(ax, tmp_path, mail):
 @pytest.mark.parametrize(
     ("report", "cause"),
     [
-        ({"to": "team@example.com"}, "address 'team@example.com' is not one that Apprise knows.*mailtos://"),
+        ({"to": "team@example.com"}, "address 'team@example.com' must also name the server.*mailtos://"),
         ({"to": "nosuch://me:password@example.com"}, r"address 1 \(nosuch://…\) is not"),
         ({"titel": "Sales"}, "not 'titel'"),
         ({"title": "{region.__class__}"}, "not the name of a parameter"),

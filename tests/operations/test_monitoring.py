@@ -7,23 +7,16 @@ import time
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from typer.testing import CliRunner
 
 import axiom_nb
-from axiom_nb import InvalidInput, cli
+from axiom_nb import InvalidInput
 from tests.api.test_serve import COMMAND
 from tests.crash.peer import eventually
 from tests.crash.test_full_disk import LIMIT
 from tests.graphs import act, chain, graph
 from tests.jobs import write_notebook
-from tests.operations.trouble import define_load, finished, listed, titles
+from tests.operations.trouble import command, define_load, finished, listed, titles
 from tests.serving import ok, refused, served
-
-
-def command(home, *words):
-    """This closes the process's handle on the home."""
-    result = CliRunner().invoke(cli.app, [*words, "--home", str(home)], catch_exceptions=False)
-    return result.exit_code, result.stdout
 
 
 def test_the_heartbeat_is_called_at_its_interval_only_while_something_executes(home, clock, service):

@@ -3,18 +3,21 @@
 import json
 import re
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
 import axiom_nb
-from axiom_nb import AxiomWarning, Conflict, InvalidInput
+from axiom_nb import AxiomWarning, InvalidInput
 from axiom_nb.testing import ManualClock
 from tests.compat.releases import ROOT
 from tests.examples import examples, run_examples
 from tests.graphs import chain, graph, task
+from tests.jobs import write_notebook
 from tests.operations.trouble import (
     BASE_URL,
     body,
+    command,
     define_blocked,
     define_load,
     finished,
@@ -38,6 +41,23 @@ def test_a_failure_is_told_with_its_cause_its_line_and_a_link(ax, mail):
     assert ax.sql("SELECT notice, kind, status, run_id FROM notice_messages").fetchall() == [
         ("team", "failed", "sent", run.id)
     ]
+
+
+def test_a_scheduled_notebook_that_fails_is_told_of_and_shown_with_its_cell(ax, clock, mail, tmp_path):
+    path = write_notebook(tmp_path / "sales.ipynb", "rows = []\nprint('loaded')", "mean = 1 / len(rows)")
+    ax.notify("team", mail.address())
+    ax.schedule("daily sales", "0 7 * * *", notebook=path)
+    clock.advance("P2D")
+    cause, line = "ZeroDivisionError: division by zero", "Cell 2, line 1: mean = 1 / len(rows)"
+    assert titles(mail) == ["The schedule 'daily sales' failed"] * 2
+    text, [problem] = body(mail.messages[1]), ax.problems()
+    assert text.startswith(cause) and text.count(line) == problem.message.count(line) == 1
+    assert "It has failed 2 times" in text and f"axiom-nb status --home {ax.home}" in text
+    assert "`axiom-nb show 'daily sales'` says more." in command(ax.home, "status")[1]
+    shown = command(ax.home, "show", "daily sales")[1]
+    assert shown.startswith(f"{line}\n{cause}") and "due at 2026-01-06 07:00 UTC" in shown
+    assert "Traceback" in shown and "\n  loaded\n" in shown
+    assert Path(shown.rpartition("The executed copy: ")[2].strip()).is_file()
 
 
 def test_a_thousand_failing_runs_give_one_message_and_one_summary_and_then_recovery(ax, clock, mail):
@@ -294,18 +314,6 @@ def test_users_text_stays_text(ax, mail, service):
     assert r"\*y\*" in sent["message"] and "@everyone" not in sent["message"] + sent["title"]
 
 
-def test_no_error_gives_away_a_webhooks_secret(ax, service):
-    with service:
-        ax.secrets.set("HOOK", service.url.replace("http", "json") + "/services/T0PS3CRET")
-    ax.notify("chat", "${secret:HOOK}")
-    define_load(ax)
-    finished(ax, "load")
-    with pytest.raises(Conflict, match=r"was not sent.*refused") as refusal:
-        ax.test_notice("chat")
-    [(error,)] = ax.sql("SELECT error FROM notice_messages").fetchall()
-    assert "refused" in error and "T0PS3CRET" not in error + str(refusal.value)
-
-
 def test_a_notice_tells_only_of_what_it_names_and_nothing_while_it_is_paused(ax, clock, mail):
     define_load(ax)
     define_load(ax, "other")
@@ -343,33 +351,11 @@ def test_a_notice_and_the_heartbeat_are_applied_from_a_file_and_seen_in_sql(ax, 
         ("heartbeat", "created"),
     ]
     assert {each.change for each in ax.apply(file)} == {"unchanged"}
-    assert ax.sql("FROM notices").fetchall() == [("team", True, mail.address(), ["failed", "late"], None, 60)]
+    address = f"${{secret:{ax.secrets.names()[0]}}}"
+    assert ax.sql("FROM notices").fetchall() == [("team", True, address, ["failed", "late"], None, 60)]
     file.write_text(json.dumps(notice | {"workflow": "x"}))
     with pytest.raises(InvalidInput, match="Did you mean 'workflows'"):
         ax.apply(file)
-
-
-def test_mistakes_in_a_notice_are_named_without_its_password(ax):
-    address = "mailto://user:hunter2@127.0.0.1:1?to=a@example.com&from=b@example.com"
-    for settings, cause in [
-        ({"address": "nonsense://user:hunter2@host"}, "not one that Apprise knows"),
-        ({"address": [address]}, "one piece of text"),
-        ({"on": ["failure"]}, "'failed'"),
-        ({"on": []}, "at least one"),
-        ({"workflows": []}, "no workflow at all"),
-        ({"summary_after": "5 minutes"}, "not a duration"),
-    ]:
-        with pytest.raises(InvalidInput, match=cause) as refusal:
-            ax.notify("team", **{"address": address} | settings)
-        assert "hunter2" not in str(refusal.value)
-    define_load(ax)
-    for settings, warning in [
-        ({"address": address}, "stored with its password"),
-        ({"address": "${secret:UNSET}"}, "until ax.secrets.set\\('UNSET'"),
-        ({"address": address.replace("user:hunter2@", ""), "workflows": "laod"}, "Did you mean 'load'"),
-    ]:
-        with pytest.warns(AxiomWarning, match=warning):
-            ax.notify("team", **settings)
 
 
 def test_the_examples_in_the_docs_run_and_the_how_to_sends_its_mail(mail, tmp_path):

@@ -53,7 +53,8 @@ def test_dismissing_a_problem_leaves_the_failures_that_came_after_it_was_listed(
         ax.dismiss(shown)
     ax.dismiss("load")
     assert listed(ax) == []
-    with pytest.raises(NotFound):
+    finished(ax, "load", "d")
+    with pytest.raises(NotFound, match="Did you mean 'load'"):
         ax.dismiss("laod")
 
 
@@ -112,6 +113,7 @@ def test_a_schedule_with_nothing_to_execute_it_is_a_problem_and_becomes_late(hom
         assert listed(ax) == [("late-schedule", "daily", 1), ("no-executor", "daily", 1)]
         ax.dismiss("daily")
         assert listed(ax) == [("no-executor", "daily", 1)]
+        assert f"{ax.problems()[0].since:%d %H:%M}" == "05 07:00"
         clock.advance("P1D")
         assert len(listed(ax)) == 2
         ax.pause("daily")

@@ -1,5 +1,8 @@
 """Workflows that go wrong, and short ways to read what was said about them."""
 
+from typer.testing import CliRunner
+
+from axiom_nb import cli
 from tests.graphs import act, chain, graph
 
 BASE_URL = "https://axiom.example.com/prefix"
@@ -43,3 +46,9 @@ def body(message):
 
 def listed(ax):
     return [(problem.kind, problem.name, problem.count) for problem in ax.problems()]
+
+
+def command(home, *words):
+    """This closes the process's handle on the home."""
+    result = CliRunner().invoke(cli.app, [*words, "--home", str(home)], catch_exceptions=False)
+    return result.exit_code, result.stdout

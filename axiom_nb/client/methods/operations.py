@@ -1,7 +1,7 @@
 """The methods of `Axiom` that keep a failure from going unseen."""
 
 from axiom_nb.client.methods import Methods
-from axiom_nb.model.errors import require_text
+from axiom_nb.model.errors import NotFound, require_text, unknown
 from axiom_nb.model.notices import DEFAULT_OCCASIONS
 from axiom_nb.model.problems import Problem
 from axiom_nb.model.times import Duration
@@ -59,4 +59,8 @@ class OperationsMethods(Methods):
         if isinstance(problem, Problem):
             problems.dismiss(problem.kind, problem.name, problem.run_id, problem.due_at)
         elif not (isinstance(problem, str) and problems.dismiss_named(problem)):
-            problems.dismiss_run(self._services.runs.find(getattr(problem, "id", problem)).start.id)
+            try:
+                run = self._services.runs.find(which := getattr(problem, "id", problem))
+            except NotFound:
+                raise unknown("problem or run", which, (each.name for each in problems.records())) from None
+            problems.dismiss_run(run.start.id)

@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from axiom_nb.model.failures import line_and_cause
 from axiom_nb.model.notices import Occasion
 from axiom_nb.model.times import SECOND_US
 
@@ -89,7 +90,7 @@ class Incident:
         self.held += len(occurrence.instants) or 1
         if self.occasion in ("missed", "late"):
             self.instants += occurrence.instants[: _INSTANTS - len(self.instants)]
-        example = occurrence.detail.partition("\n")[0][:_CAUSE_CHARS]
+        example = line_and_cause(occurrence.detail)[1].partition("\n")[0][:_CAUSE_CHARS]
         if (wording := _NUMBER.sub("#", example)) in self.causes or len(self.causes) < _CAUSES:
             self.causes[wording] = example, self.causes.get(wording, ("", 0))[1] + 1
 

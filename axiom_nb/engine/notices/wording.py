@@ -5,8 +5,7 @@ from itertools import groupby
 from zoneinfo import ZoneInfo
 
 from axiom_nb.engine.notices.incidents import Incident, Occurrence
-from axiom_nb.model.failures import failing_line, without_traceback
-from axiom_nb.model.logs import clipped
+from axiom_nb.model.failures import brief
 from axiom_nb.model.notices import Occasion
 from axiom_nb.model.problems import counted
 from axiom_nb.model.remedies import worded
@@ -27,7 +26,7 @@ _NOUNS: dict[Occasion, str] = {
 
 
 def single(occurrence: Occurrence, incident: Incident) -> Text:
-    what, cause = _subject(incident), _cause(occurrence.detail)
+    what, cause = _subject(incident), worded(brief(occurrence.detail, _CAUSE_BYTES), "screen")
     times = "\n".join(_days(occurrence.instants, occurrence.timezone))
     run = occurrence.run_id and f"Run: {occurrence.run_title} ({occurrence.run_id})"
     match occurrence.occasion:
@@ -42,10 +41,8 @@ def single(occurrence: Occurrence, incident: Incident) -> Text:
             return f"{what} is late", _joined(cause, times)
         case "blocked":
             return f"A run of {occurrence.name!r} is blocked", _joined(cause, run)
-    line = failing_line(occurrence.detail)
     again = f"It has failed {incident.total:,} times since {_time(incident.since, incident.timezone)}."
     return f"{what} failed", _joined(
-        line if line and line not in cause else None,
         cause,
         times and f"It was due at {times}.",
         run,
@@ -94,10 +91,6 @@ def _recovery_sentence(incident: Incident) -> str:
 
 def _subject(incident: Incident) -> str:
     return f"The {incident.about} {incident.name!r}"
-
-
-def _cause(detail: str) -> str:
-    return worded(clipped(without_traceback(detail), _CAUSE_BYTES), "screen")
 
 
 def _days(instants: list[int], timezone: str) -> Iterator[str]:

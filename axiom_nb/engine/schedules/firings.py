@@ -15,6 +15,7 @@ from axiom_nb.engine.signals import Signal
 from axiom_nb.model.attempts import Attempt
 from axiom_nb.model.contents import ScheduleContent, SourceContent
 from axiom_nb.model.definitions import Firing, FiringOutcome
+from axiom_nb.model.failures import failing_line
 from axiom_nb.model.times import SECOND_US, to_iso
 from axiom_nb.protocol.work import Job, Outcome
 
@@ -165,7 +166,10 @@ class _NotebookWork:
         self.firings.warnings.of_firing(self.firing, outcome.get("warnings", ()))
         if error := outcome.get("error"):
             attempt.outcome, attempt.error = "failed", error
-            self.firings.end(self.firing, "failed", f"{error['type']}: {error['message']}")
+            # A source's notebook is not the user's, so its line would tell them nothing.
+            line = failing_line(error.get("traceback")) if self.firing.kind == "schedule" else None
+            cause = f"{error['type']}: {error['message']}"
+            self.firings.end(self.firing, "failed", f"{cause}\n{line}" if line else cause)
         else:
             self.firings.end(self.firing, "completed")
 

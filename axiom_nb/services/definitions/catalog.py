@@ -28,6 +28,7 @@ from axiom_nb.protocol.queries import GetDefinition, GetWorkflowId, ListDefiniti
 from axiom_nb.services import origins
 from axiom_nb.services.connection import Connection
 from axiom_nb.services.definitions import action_types, entries, notices
+from axiom_nb.services.definitions.address_secrets import ADDRESS_KEYS, AddressSecrets
 from axiom_nb.services.definitions.event_types import misspelt_event_types
 from axiom_nb.services.definitions.notebook_workflows import with_current_file
 from axiom_nb.services.definitions.reports import check_addresses
@@ -59,7 +60,7 @@ class ListedDefinition(Record):
 class Definitions:
     def __init__(self, connection: Connection, library: Library, values: StoredValues) -> None:
         self._connection, self._library, self._values = connection, library, values
-        self._home = connection.home
+        self._home, self._addresses = connection.home, AddressSecrets(connection)
 
     # Changing definitions.
 
@@ -76,6 +77,13 @@ class Definitions:
         ]
 
     def commit(self, command: Define) -> NewRevisions:
+        kinds = {each["kind"] for each in command.entries} | {kind for kind, _ in command.remove}
+        if kinds.isdisjoint(ADDRESS_KEYS):
+            return self._commit(command)
+        with self._addresses.hidden(command.entries, command.dry_run) as new:
+            return self._commit(msgspec.structs.replace(command, entries=new))
+
+    def _commit(self, command: Define) -> NewRevisions:
         for each in (new := command.entries):
             if each["kind"] == "action":
                 action_types.check_budget(each["content"], self._home)
@@ -100,7 +108,8 @@ class Definitions:
 
     def remove(self, name: object, kind: Kind | None) -> None:
         workflow = self.newest("workflow", name := _checked_name(name, kind))
-        self._connection.send(RemoveDefinition(name, kind))
+        with self._addresses.hidden([]):
+            self._connection.send(RemoveDefinition(name, kind))
         if workflow and is_notebook(workflow.content) and kind in (None, "workflow"):
             with suppress(NotFound):
                 self._connection.send(RemoveDefinition(workflow.content["action"], "action"))

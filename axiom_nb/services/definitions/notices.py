@@ -102,8 +102,6 @@ def _checked_address(home: Home, given: object) -> str:
     address = _secret_text("A notice's address", given)
     if _resolved(home, address, "The notice cannot be sent") is not None:
         recipients(home, address)
-    if not secrets.REFERENCE.search(address) and _has_password(address):
-        origins.warn(["The notice's address is stored with its password. Use ${secret:NAME}."])
     return address
 
 
@@ -121,11 +119,6 @@ def _resolved(home: Home, text: str, consequence: str) -> str | None:
         origins.warn([f"{consequence} {remedies.UNTIL_SECRET(name)}"])
         return None
     return secrets.resolved(home, {"text": text})["text"].strip()
-
-
-def _has_password(address: str) -> bool:
-    before_path = address.partition("://")[2].partition("/")[0].partition("?")[0]
-    return ":" in before_path.rpartition("@")[0] or "pass=" in address
 
 
 def _is_web_url(url: str) -> bool:

@@ -119,8 +119,7 @@ class Notices:
             taken = {each.name for each in notices}
             names = (f"{schedule}-failures" + (f"-{n}" if n > 1 else "") for n in range(1, len(taken) + 2))
             name = next(name for name in names if name not in taken)
-            with self.as_secret(new_address) as address:
-                self._definitions.define(notice_entries.notice(self._home, name, address, workflows=schedule))
+            self._definitions.define(notice_entries.notice(self._home, name, new_address, workflows=schedule))
 
     @contextmanager
     def as_secret(self, text: str = "") -> Iterator[str]:

@@ -23,9 +23,9 @@ class ShownProblem(ReadModel):
 
 
 class Diagnosis(ReadModel):
-    """Why a run failed or is blocked. What is not known is null."""
+    """Why a run or a firing failed, or why a run is blocked. What is not known is null."""
 
-    id: str
+    id: Annotated[str | None, doc("The run's id. A trigger notebook's firing has no run.")]
     title: str
     status: RunStatus
     line: Annotated[str | None, doc("The line of the user's code that failed, and where it is.")]

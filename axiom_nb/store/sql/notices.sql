@@ -24,6 +24,16 @@ FROM failed LEFT JOIN (
     WHERE step_n IN (SELECT n FROM failed) GROUP BY step_n
 ) USING (n) ORDER BY ended_n DESC;
 
+-- name: failed_firing
+-- The newest failed firing of a schedule or a source, with the last attempt of its trigger notebook.
+SELECT json_object(
+    'kind', kind, 'due_at', due_at, 'run_id', run_id, 'reason', if(kind = 'source', coalesce(last_error, detail), detail),
+    'traceback', a.error->>'traceback', 'log', right(a.log, $log_chars), 'notebook', f.notebook
+) FROM (FROM axiom.firings WHERE schedule = $name AND outcome = 'failed' ORDER BY ended_at DESC, due_at DESC LIMIT 1) f
+LEFT JOIN (FROM axiom.attempts WHERE schedule = $name) a USING (schedule, due_at)
+LEFT JOIN axiom.source_states s ON s.name = schedule AND s.failing
+ORDER BY a.n DESC LIMIT 1;
+
 -- name: open_failures
 -- Not a query of its own: the failed runs and firings that nobody has retried or dismissed.
 -- Those since a schedule's last success are that schedule's problem. A backfill ends out of order, so a success
@@ -99,7 +109,9 @@ WITH blocked AS MATERIALIZED (
     UNION ALL
     SELECT 'late-schedule', schedule, 1, late_at, NULL, due_at, NULL FROM axiom.schedule_deadlines WHERE late_at <= $now
     UNION ALL
-    SELECT 'no-executor', name, 1, NULL, NULL, NULL, kind FROM enabled
+    -- When the last process left is not stored, but it was gone by the first instant that has not fired.
+    SELECT 'no-executor', name, 1, if(next_run_at <= $now, next_run_at, NULL), NULL, NULL, kind FROM enabled
+    LEFT JOIN (SELECT 'schedule' AS kind, name, next_run_at FROM axiom.schedule_states) USING (kind, name)
     WHERE NOT $is_executing AND (kind = 'schedule' OR (kind = 'source' AND (content->>'every_us') IS NOT NULL))
     UNION ALL
     SELECT 'unsent-notice', notice, count(*), min(created_at), NULL, NULL, arg_max(error, n) FROM axiom.notice_messages

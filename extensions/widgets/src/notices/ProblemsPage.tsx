@@ -9,6 +9,7 @@ import "../page/page.css";
 import "./notices.css";
 
 const REFRESH_MS = 10_000;
+const OF_FIRINGS = ["failing-schedule", "failing-source"];
 const TOKEN = "owner's token";
 
 export function start(element: HTMLElement) {
@@ -16,12 +17,13 @@ export function start(element: HTMLElement) {
   element.replaceChildren();
   createRoot(element).render(
     <div className="ax">
-      <Page run={new URLSearchParams(location.hash.slice(1)).get("run")} />
+      <Page query={String(new URLSearchParams(location.hash.slice(1)))} />
     </div>,
   );
 }
 
-function Page({ run }: { run: string | null }) {
+/** The query names the run or the schedule whose failure is shown above the list. */
+function Page({ query }: { query: string }) {
   // A new object for each attempt, so that the same token can be tried again.
   const [login, setLogin] = useState({ token: readKept<string>(TOKEN) });
   const [state, setState] = useState<ProblemsPageState>();
@@ -32,8 +34,7 @@ function Page({ run }: { run: string | null }) {
     if (!token) return;
     const load = async () => {
       try {
-        const query = run ? `?${new URLSearchParams({ run })}` : "";
-        const response = await fetch(`problems/state${query}`, {
+        const response = await fetch(`problems/state?${query}`, {
           headers: { Authorization: `Bearer ${token}` },
         });
         const body = await response.json();
@@ -49,7 +50,7 @@ function Page({ run }: { run: string | null }) {
     load();
     const timer = setInterval(load, REFRESH_MS);
     return () => clearInterval(timer);
-  }, [login, run]);
+  }, [login, query]);
 
   return (
     <>
@@ -57,7 +58,7 @@ function Page({ run }: { run: string | null }) {
       {!login.token ? (
         <Login enter={(token) => setLogin({ token })} />
       ) : (
-        state && <Contents state={state} run={run} />
+        state && <Contents state={state} query={query} />
       )}
     </>
   );
@@ -89,12 +90,12 @@ function Login({ enter }: { enter: (token: string) => void }) {
   );
 }
 
-function Contents({ state, run }: { state: ProblemsPageState; run: string | null }) {
+function Contents({ state, query }: { state: ProblemsPageState; query: string }) {
   return (
     <>
-      {run && !state.run && <Alert message={`The run ${run} is no longer in this home.`} />}
-      {state.run && <Run run={state.run} />}
-      <section aria-label="Problems" className={state.run ? "ax-ruled" : undefined}>
+      {query && !state.failure && <Alert message="That failure is no longer in this home." />}
+      {state.failure && <Failure failure={state.failure} />}
+      <section aria-label="Problems" className={state.failure ? "ax-ruled" : undefined}>
         <Header title="Problems" />
         {state.problems.length === 0 && (
           <Empty title="Nothing needs a person">There is no problem now.</Empty>
@@ -105,6 +106,9 @@ function Contents({ state, run }: { state: ProblemsPageState; run: string | null
               <div className="ax-notice-body">{message}</div>
               <div className="ax-muted">
                 Since <Time iso={since} />. {run_id && <a href={`#run=${run_id}`}>Show the run</a>}
+                {!run_id && OF_FIRINGS.includes(kind) && (
+                  <a href={`#${new URLSearchParams({ schedule: name })}`}>Show the error</a>
+                )}
               </div>
             </li>
           ))}
@@ -114,18 +118,18 @@ function Contents({ state, run }: { state: ProblemsPageState; run: string | null
   );
 }
 
-function Run({ run }: { run: Diagnosis }) {
+function Failure({ failure }: { failure: Diagnosis }) {
   const parts = [
-    ["Traceback", run.traceback],
-    ["End of the log", run.log_tail],
-    ["Executed copy", run.notebook],
+    ["Traceback", failure.traceback],
+    ["End of the log", failure.log_tail],
+    ["Executed copy", failure.notebook],
   ];
   return (
-    <section aria-label="Run">
-      <Header title={run.title} status={run.status} facts={run.id} />
+    <section aria-label="Failure">
+      <Header title={failure.title} status={failure.status} facts={failure.id} />
       <div className="ax-stack ax-padded">
-        {run.line && <strong className="ax-notice-body">{run.line}</strong>}
-        {run.reason && <div className="ax-notice-body">{run.reason}</div>}
+        {failure.line && <strong className="ax-notice-body">{failure.line}</strong>}
+        {failure.reason && <div className="ax-notice-body">{failure.reason}</div>}
         {parts.map(
           ([name, text]) =>
             text && (

@@ -1,7 +1,8 @@
 // Generated from axiom_nb/services/read_models/operations by extensions/generate_types.py. Do not edit.
 
 export type Diagnosis = {
-  id: string;
+  /** The run's id. A trigger notebook's firing has no run. */
+  id: string | null;
   title: string;
   status: "blocked" | "cancelled" | "completed" | "failed" | "running" | "waiting";
   /** The line of the user's code that failed, and where it is. */

@@ -4,5 +4,5 @@ import type { ShownProblem as operations_ShownProblem } from "../../services/rea
 
 export type ProblemsPageState = {
   problems: operations_ShownProblem[];
-  run: operations_Diagnosis | null;
+  failure: operations_Diagnosis | null;
 };
