@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from axiom_nb.client.entries import name_of
 from axiom_nb.client.results import Result
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import require_options, require_text, unknown
 from axiom_nb.model.times import Moment, duration_us, instant_us
 from axiom_nb.model.values import Json
@@ -55,7 +56,7 @@ def workflow_id(ax: "Axiom", workflow: object) -> str:
     name: str = ax._ask("workflow_id", name=require_text("workflow", name_of(workflow)))
     known = [row[0] for row in ax.sql("SELECT DISTINCT name FROM revisions WHERE kind = 'workflow'")]
     if name not in known:
-        raise unknown("workflow", name, known, "ax.definitions() lists them.")
+        raise unknown("workflow", name, known, str(remedies.LIST_DEFINITIONS))
     return name
 
 

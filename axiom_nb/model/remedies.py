@@ -113,6 +113,7 @@ WORKFLOW_OR_NOTEBOOK = Remedy(
 )
 KERNEL_OR_PYTHON = Remedy("Give either kernel= or python=,", "Give either a kernel or the path of a Python,")
 CORRECT_PYTHON = Remedy("correct python=.", "correct the path of the Python.")
+CHOOSE_KERNEL = Remedy("choose one with kernel=:", "choose one of these:")
 NEEDS_DASK = Remedy("so they need executor='dask'.", "so the action must run on Dask.")
 NEEDS_EXPONENTIAL = Remedy("and needs backoff='exponential'.", "and needs exponential backoff.")
 GIVE_PRICE = Remedy(
@@ -172,9 +173,34 @@ UPGRADE_IF_EDITED = Remedy(
     "If it has been edited since, move the run to the newest revision.",
     "If it has been edited since, run `axiom-nb retry --upgrade` with the run's id.",
 )
+WAITS_FOR_PLACE = Remedy("a free place under concurrency=", "a free place under the concurrency limit ")
 USE_DASK = Remedy("Call ax.use_dask(address), or set address under", "Set the address under")
 SET_WORK_SERVICE = Remedy(
     "It goes on after ax.work_service(url).", "It goes on once the home's owner has set one in a notebook."
+)
+
+# Notebook workflows
+FORK_FROM = Remedy(
+    "call run.fork({name})", "fork the run from {name}", "fork the run from {name} on its page"
+)
+START_OVER = Remedy(
+    'start over with run.fork("cell 1")', "start over by forking the run from cell 1", "start a new run"
+)
+AND_RETRY = Remedy("and call run.retry()", "and retry the run", "and run `axiom-nb retry` with the run's id")
+THEN_RETRY_IT = Remedy(
+    "Then call run.retry().", "Then retry the run.", "Then run `axiom-nb retry` with the run's id."
+)
+KEEP_VARIABLES = Remedy("an action with checkpoint=True.", "an action that has checkpoints turned on.")
+FORK_WHOLE = Remedy("Leave out only= and also=.", "So it cannot do only some of them again.")
+
+# The cache
+NAME_DEPENDENCIES = Remedy(
+    "comes from in depends_on=, or give a duration, as in cache='PT1H'.",
+    "comes from as those that the action depends on, or say how long a result is kept.",
+)
+NEEDS_CACHE = Remedy("does nothing without cache=True.", "does nothing unless the cache is turned on.")
+MATCHES_NO_FILE = Remedy(
+    "depends_on={name} matches no file", "The action depends on {name}, which matches no file"
 )
 
 # Secrets
@@ -202,6 +228,10 @@ SECRET_UNUSED = Remedy(
     "secret= has no use here. It holds a token, or a URL in place of database=.",
     "A secret has no use here. It holds a token, or a URL in place of the database's path.",
 )
+JIRA_SCOPED_TOKEN = Remedy("works only with base_url={name}.", "works only if the base URL is {name}.")
+JIRA_NEW_TOKEN = Remedy(
+    "store a new one with ax.secrets.set(...).", "store a new one with `axiom-nb secret set NAME`."
+)
 NAME_AS_SECRET = Remedy("give its name as secret=.", "give that secret's name instead.")
 DISTINCT_KEY = Remedy("Give key= columns that differ.", "Choose key columns whose values differ.")
 OWN_SOURCE = Remedy("give it source=.", "give it a source of its own.", "give it --source.")
@@ -212,6 +242,9 @@ SAY_WHAT_IS_OLD = Remedy(
     "Say what is old, as in older_than='P90D',",
     "Say how old history must be,",
     "Say what is old, as in --older-than P90D,",
+)
+QUERY_BESIDE = Remedy(
+    "query with ax.sql() or `axiom-nb sql`, which work", "query with `axiom-nb sql`, which works"
 )
 OPEN_AGAIN = Remedy("Call axiom_nb.open() again.", "Open the home again.", "Run the command again.")
 TRUST_HOME = Remedy(

@@ -45,7 +45,7 @@ class Upkeep:
     def prune(self, older_than: Duration | None, dry_run: bool) -> Pruned:
         if (age_us := kept_us(self._home) if older_than is None else duration_us(older_than)) is None:
             raise InvalidInput(
-                "Say what is old, as in older_than='P90D' (--older-than P90D), or set keep_days under "
+                "Say what is old, as in older_than='P90D', or set keep_days under "
                 f"[history] in {self._home.settings}."
             )
         if age_us < 0:

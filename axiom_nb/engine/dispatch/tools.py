@@ -55,7 +55,7 @@ def _why_unsuitable(tool: ActionContent, agent: ActionContent) -> str | None:
     if tool.agent:
         return "is an agent itself"
     if tool.on_crash == "fail" and agent.on_crash != "fail":
-        return "must never run twice, and the agent, which lacks on_crash='fail', may"
+        return "must never run twice, but the agent may be run again after a crash"
     guards = {"gate": tool.gate, "concurrency": tool.concurrency, "rate": tool.rate}
     return next(
         (f"has {name}= set, which a tool call would pass by" for name in guards if guards[name]), None

@@ -95,7 +95,7 @@ def _kernel_faults(content: JsonObject, notebook: JsonObject) -> Iterator[str]:
     except AxiomError as error:
         yield str(error)
     except (OSError, subprocess.TimeoutExpired):
-        yield f"{python} does not start. Correct python=."
+        yield f"{python} does not start, so correct python=."
     else:
         if b"ipykernel True" not in printed:
             yield (

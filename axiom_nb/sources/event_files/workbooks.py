@@ -39,9 +39,7 @@ def from_workbook(origin: str, content: bytes, expected: Collection[str], sheet:
     # One name alone, such as `id`, may well head a column of some other table.
     rivals = [other for other, (score, _) in headers.items() if score[0] >= min(matched, 2)]
     if matched and len(rivals) > 1:
-        raise InvalidInput(
-            f"{origin} has events in the sheets {shown(rivals)}. Choose one with sheet= or --sheet."
-        )
+        raise InvalidInput(f"{origin} has events in the sheets {shown(rivals)}. Choose one with sheet=.")
     header, *body = tables[name][above:]
     filled = ((n, cells) for n, cells in enumerate(body, above + 2) if any(cell != "" for cell in cells))
     rows = from_cells(f"{origin}, sheet {name!r}", header, filled, "row")
