@@ -4,7 +4,19 @@ import os
 import sys
 import warnings
 
-from axiom_nb.cli import definitions, demo, events, people, queries, runs, secrets, serve, tokens, upkeep
+from axiom_nb.cli import (
+    definitions,
+    demo,
+    events,
+    people,
+    queries,
+    runs,
+    schedules,
+    secrets,
+    serve,
+    tokens,
+    upkeep,
+)
 from axiom_nb.cli.app import app
 from axiom_nb.cli.printing import note
 from axiom_nb.model.errors import AxiomError
@@ -17,6 +29,7 @@ __all__ = [
     "people",
     "queries",
     "runs",
+    "schedules",
     "secrets",
     "serve",
     "tokens",

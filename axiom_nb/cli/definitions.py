@@ -79,29 +79,5 @@ def remove(name: Name, kind: KindOption = None, home: HomeOption = None) -> None
         ax.remove(name, kind=_kind(kind))
 
 
-@app.command()
-def schedules(home: HomeOption = None, as_json: JsonOption = False) -> None:
-    """List the schedules, with the next firing of each and how its last one went."""
-    query = """
-        SELECT s.*, last.due_at AS last_due_at, last.outcome AS last_outcome, last.detail AS last_detail
-        FROM schedules s
-        LEFT JOIN (FROM firings QUALIFY due_at = max(due_at) OVER (PARTITION BY schedule)) last
-            ON schedule = name
-        ORDER BY name
-    """
-    columns = ["name", "cron", "timezone", "enabled", "next_run_at", "last_outcome", "workflow", "notebook"]
-    with existing(home) as ax:
-        stale = {each.name for each in ax.definitions() if each.kind == "schedule" and each.stale}
-        rows = [row | {"stale": row["name"] in stale} for row in ax.sql(query).records()]
-    print_rows(rows, as_json, "There are no schedules.", [*columns, "stale"] if stale else columns)
-
-
-@app.command()
-def backfill(schedule: str, start: str, end: str, home: HomeOption = None) -> None:
-    """Fire a schedule's instants from START to END that have not succeeded."""
-    with existing(home) as ax:
-        ax.backfill(schedule, start, end)
-
-
 def _kind(kind: str | None) -> Kind | None:
     return cast(Kind | None, kind)

@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from itertools import accumulate, count, pairwise
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -18,6 +19,15 @@ _FIELDS = [
     ("month", 1, 12, " or JAN-DEC"),
     ("day of week", 0, 7, " or SUN-SAT"),
 ]
+_SHORTHANDS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
 _RANDOM_OR_HASHED = re.compile(r"(?<![a-z])[rh](?![a-z])")
 # croniter reads `5-5` as every value.
 _RANGE_OF_ONE = re.compile(r"(?<![^,])0*(\w{1,3})-0*\1(?:/[0-9]+)?(?![^,])")
@@ -36,7 +46,7 @@ class Cron:
 
         self.zone = _zone(timezone)
         self._expression = expression
-        self._line = _checked_line(expression)
+        self._line = _checked_line(five_fields(expression))
         self._either_day = either_day or not any(field[0] == "*" for field in self._line.split()[2::2])
         try:
             calendar = croniter(self._line, datetime(2000, 1, 1), day_or=self._either_day)
@@ -47,6 +57,13 @@ class Cron:
                 "month and day of week."
             ) from None
         self._hourly = calendar.expanded[1] == ["*"]
+        minutes, hours = (
+            range(count) if values == ["*"] else values
+            for values, count in zip(calendar.expanded, (60, 24), strict=False)
+        )
+        self._times_of_day = sorted(
+            (hour * 60 + minute) * 60 * SECOND_US for hour in hours for minute in minutes
+        )
 
     def after(self, instant_us: int) -> int:
         """The first firing that is strictly later."""
@@ -55,6 +72,21 @@ class Cron:
     def before(self, instant_us: int) -> int:
         """The last firing that is strictly earlier."""
         return self._nearest(instant_us, -1)
+
+    def between(self, first: int, last: int) -> Iterator[int]:
+        """The firings in that range, with both ends. It asks croniter only once for each day."""
+        instant = self.after(first - 1)
+        while instant <= last:
+            day = [instant]
+            midnight = datetime.combine(self._wall_time(instant), time(), self.zone)
+            if midnight.utcoffset() == (midnight + timedelta(days=1)).utcoffset():
+                start = instant_us(midnight)
+                day += [start + since for since in self._times_of_day if instant < start + since <= last]
+            yield from day
+            instant = self.after(day[-1])
+
+    def day_of(self, instant: int) -> date:
+        return self._wall_time(instant).date()
 
     def _nearest(self, instant: int, direction: int) -> int:
         distances: list[int] = []
@@ -100,6 +132,17 @@ class Cron:
         return to_datetime(instant).astimezone(self.zone).replace(tzinfo=None)
 
 
+def five_fields(expression: str) -> str:
+    """The line that a shorthand such as `@daily` stands for. Any other line is returned as it is."""
+    if not isinstance(expression, str) or not (word := expression.strip().lower()).startswith("@"):
+        return expression
+    if word not in _SHORTHANDS:
+        advice = "Use @hourly, @daily, @weekly, @monthly, @yearly or five fields."
+        raise InvalidInput(str(unknown("cron shorthand", expression, _SHORTHANDS, advice)))
+    return _SHORTHANDS[word]
+
+
+@lru_cache(maxsize=1024)
 def stored_cron(expression: str, timezone: str) -> Cron:
     """A line from format 1 that could never fire by today's rule keeps the old one."""
     try:
@@ -110,7 +153,7 @@ def stored_cron(expression: str, timezone: str) -> Cron:
 
 def changed_since_format_1(expression: str) -> bool:
     """Whether the line fires on fewer days than it did."""
-    daily = " ".join(["0 0", *expression.split()[2:]])
+    daily = " ".join(["0 0", *five_fields(expression).split()[2:]])
     new, old = stored_cron(daily, "UTC"), Cron(daily, "UTC", either_day=True)
     # The two rules differ only in how weekdays meet days of the month, which shows within a few weeks.
     days = accumulate(range(_DAYS_COMPARED), lambda day, _: old.after(day), initial=0)

@@ -18,7 +18,8 @@ def dispatch_table(parts: Parts) -> dict[type[Message[Any]], Callable[..., objec
         commands.SourceFailed.handled_by(parts.sources.failed),
         # Schedules.
         commands.Fire.handled_by(parts.schedules.fire),
-        commands.Backfill.handled_by(parts.schedules.backfill),
+        commands.StartBackfill.handled_by(parts.backfills.start),
+        commands.CancelBackfill.handled_by(parts.backfills.cancel),
         commands.CancelQueuedFirings.handled_by(parts.schedules.cancel_queued),
         queries.GetScheduling.handled_by(parts.schedules.scheduling),
         # Runs.

@@ -42,7 +42,9 @@ from axiom_nb.engine.runs.steps import Steps
 from axiom_nb.engine.runs.subjects import Subjects
 from axiom_nb.engine.runs.timers import Timers
 from axiom_nb.engine.runs.warnings import Warnings
+from axiom_nb.engine.schedules.backfills import Backfills
 from axiom_nb.engine.schedules.firings import Firings
+from axiom_nb.engine.schedules.launcher import Launcher
 from axiom_nb.engine.schedules.schedules import Schedules
 from axiom_nb.engine.schedules.sources import Sources
 from axiom_nb.engine.steps.actions import ActionHandler
@@ -130,7 +132,9 @@ class Parts:
         # schedules/
         self.firings = firings = Firings(batch, catalog, attempts, system_events, warnings, outside_paths)
         self.sources = sources = Sources(batch, catalog.sources, firings, cursors, workers)
-        self.schedules = schedules = Schedules(batch, catalog, firings, sources, runs, cache, workers)
+        launcher = Launcher(catalog.schedules, firings, runs, cache)
+        self.schedules = schedules = Schedules(batch, catalog, firings, launcher, sources, workers)
+        self.backfills = backfills = Backfills(batch, catalog, schedules, firings, launcher, workers)
 
         # notices/
         self.outgoing = outgoing = Outgoing(batch, catalog.notices, workers, records)
@@ -154,6 +158,7 @@ class Parts:
             rates.next_due,
             firings.next_due,
             schedules.next_due,
+            backfills.next_due,
             sources.next_due,
             outbox.next_due,
             deadlines.next_due,
@@ -174,6 +179,7 @@ class Parts:
         # After the commands of a batch.
         self.hand_out: list[Callable[[], None]] = [
             schedules.fire_backlogs,
+            backfills.fire_ready,
             sources.poll_due,
             batch.run_deferred,
             results.ask_workers,
@@ -184,11 +190,16 @@ class Parts:
             outgoing.assign,
             heartbeat.assign,
         ]
-        self.before_commit: list[Callable[[], None]] = [wait_handler.end_batch, changes.write_contexts]
+        self.before_commit: list[Callable[[], None]] = [
+            wait_handler.end_batch,
+            changes.write_contexts,
+            backfills.end_batch,
+        ]
         self.in_progress: list[Callable[[], object]] = [
             activations.backlog,
             attempts.in_progress,
             results.in_progress,
+            backfills.in_progress,
             workers.are_expected,
             outbox.in_progress,
             outgoing.in_progress,

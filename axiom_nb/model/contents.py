@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from axiom_nb.model.caching import CacheSettings
 from axiom_nb.model.data.fields import Field
-from axiom_nb.model.definitions import is_function
+from axiom_nb.model.definitions import TimeInput, is_function
 from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.notices import Occasion
 from axiom_nb.model.retry import RetryPolicy
@@ -128,6 +128,7 @@ class ScheduleContent(Executable, frozen=True, kw_only=True):
     timezone: str
     catch_up: Literal["latest", "all", "none"]
     inputs: JsonObject = {}
+    time_inputs: dict[str, TimeInput] = {}
     workflow: str | None = None
     subject: str = ""
     expect_within_us: int | None = None

@@ -10,6 +10,8 @@ from axiom_nb.model.values import Json, JsonObject
 
 Kind = Literal["workflow", "action", "toolset", "subscription", "schedule", "source", "notice", "heartbeat"]
 DefinitionKey = tuple[Kind, str]
+# What a schedule can give an input: a time of the firing.
+TimeInput = Literal["date", "due_at", "previous_due_at"]
 FiringOutcome = Literal["started", "completed", "failed", "skipped", "missed"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -48,9 +50,33 @@ class ScheduleState:
     name: str
     next_run_at: int | None = None
     last_due_at: int = 0
-    # Ranges of instants, both ends included, that are still to fire, one at a time. A range with a third
-    # item fires even the instants that have succeeded, and is never merged with another.
+    # Ranges of instants, both ends included, that are still to fire, one at a time. One with a third item is
+    # a single instant that `ax.fire` asked for, which fires even if it has succeeded before.
     backlog: list[list[int]] = field(default_factory=list)
+    # The inputs that were given with such requests, by their instant as text.
+    fire_inputs: dict[str, JsonObject] | None = None
+
+
+@dataclass
+class BackfillState:
+    id: str
+    schedule: str
+    # The ranges hold the instants of this cron line, even if the schedule is later given another.
+    cron: str
+    timezone: str
+    ranges: list[list[int]]
+    total: int
+    force: bool
+    concurrency: int
+    depth: int
+    n: int
+    created_at: int
+    # The next instant to fire, if one is left.
+    next_at: int | None
+    done: int = 0
+    failed: int = 0
+    cancelled: bool = False
+    ended_at: int | None = None
 
 
 @dataclass
@@ -82,6 +108,12 @@ class Firing:
     crashes: int = 0
     ended_at: int | None = None
     kind: Literal["schedule", "source"] = "schedule"
+    # The id of the backfill that it belongs to.
+    backfill: str | None = None
+    # Whether its run has a subject of its own, so that other firings of the schedule need not wait for it.
+    is_parallel: bool = False
+    # What `ax.fire` gave a trigger notebook. They are kept until the firing ends.
+    inputs: JsonObject | None = None
 
 
 def digest(content: Json) -> str:

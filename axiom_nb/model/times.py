@@ -63,6 +63,16 @@ def instant_us(moment: Moment, zone: tzinfo = UTC) -> int:
         ) from None
 
 
+def as_day(moment: Moment) -> date | None:
+    """The day, if the moment is a date with no time of day."""
+    if not isinstance(moment, str):
+        return moment if isinstance(moment, date) and not isinstance(moment, datetime) else None
+    try:
+        return date.fromisoformat(moment.strip())
+    except ValueError:
+        return None
+
+
 def to_datetime(instant: int) -> datetime:
     return _EPOCH + timedelta(microseconds=instant)
 

@@ -175,15 +175,31 @@ class Fire(Command[None]):
 
     name: str
     depth: int = 0
+    # The instant to fire for. The default is now.
+    at: int | None = None
+    # These are added to the schedule's own.
+    inputs: JsonObject = field(default_factory=dict)
 
 
-class Backfill(Command[None]):
+class StartBackfill(Command[str]):
+    """The reply is its id."""
+
     name: str
-    start: int
-    end: int
-    depth: int = 0
-    # Also fires the instants that have already succeeded.
+    # Ranges of that cron line's instants, in order and with both ends included, and how many they hold.
+    cron: str
+    timezone: str
+    ranges: list[list[int]]
+    total: int
+    # Also fires an instant that has succeeded.
     force: bool = False
+    concurrency: int = 1
+    depth: int = 0
+
+
+class CancelBackfill(Command[None]):
+    """A firing that has begun goes on."""
+
+    id: str
 
 
 class CancelQueuedFirings(Command[None]):

@@ -14,7 +14,7 @@ OLD: dict[str, Any] = {
     "emit": c.Emit, "commit_trigger": c.CommitTrigger, "record_event_file": c.RecordEventFile,
     "source_failed": c.SourceFailed, "start": c.StartRun, "cancel": c.CancelRun, "retry": c.RetryRun,
     "upgrade": c.UpgradeRun, "fork": c.ForkRun, "define": c.Define, "pause": c.SetPaused,
-    "remove": c.RemoveDefinition, "fire": c.Fire, "backfill": c.Backfill, "claim": c.ClaimTask,
+    "remove": c.RemoveDefinition, "fire": c.Fire, "claim": c.ClaimTask,
     "release": c.ReleaseTask, "answer": c.AnswerTask, "reject": c.RejectTask,
     "set_work_service": c.SetWorkService, "work_results": c.ApplyWorkResults,
     "update_subject": c.UpdateSubject, "comment": c.AddComment, "make_token": c.MakeToken,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from axiom_nb.actions.library import Library
 from axiom_nb.host import Session
 from axiom_nb.platform import interrupts
+from axiom_nb.services.backfills import Backfills
 from axiom_nb.services.connection import Connection
 from axiom_nb.services.debugging.direct_calls import DirectCalls
 from axiom_nb.services.debugging.notebook_steps import NotebookSteps
@@ -52,6 +53,7 @@ class Services:
         self.events = events = Events(connection, values)
         self.past_events = PastEvents(connection)
         self.schedules = schedules = Schedules(connection, definitions, values)
+        self.backfills = Backfills(connection, schedules)
         self.sources = sources = Sources(connection, definitions, events, queries)
         self.definition_files = DefinitionFiles(self.home, definitions, schedules, sources)
         self.notebook_steps = NotebookSteps(definitions, queries, values, self.home)

@@ -206,3 +206,22 @@ def test_runs_and_steps_have_their_warnings(owner, ax):
     assert [each["warnings"] for each in ok(owner.get("/runs"))["items"]] == [run.warnings]
     steps = ok(owner.get(f"/runs/{run.id}/steps"))["items"]
     assert [step["warnings"] for step in steps] == [[], run.warnings, []]
+
+
+def test_a_schedule_is_fired_and_backfilled_and_its_backfill_cancelled(owner, ax):
+    ax.define(graph(*chain(receive("go"))))
+    daily = {"name": "daily", "cron": "@daily", "time_inputs": {"day": "date"}}
+    assert ok(owner.post("/workflows/flow/triggers/schedules", json=daily))["time_inputs"] == {"day": "date"}
+    assert (
+        owner.post("/schedules/daily/fire", json={"at": "2025-06-01", "inputs": {"n": 1}}).status_code == 204
+    )
+    assert ax.runs()[0].inputs == {"day": "2025-06-01", "n": 1}
+
+    days = {"start": "2026-01-01", "end": "2026-01-03", "concurrency": 2}
+    planned = ok(owner.post("/schedules/daily/backfills", json=days | {"dry_run": True}))
+    assert (planned["id"], planned["total"], planned["instants"][0]) == (None, 3, "2026-01-01T00:00:00Z")
+    id = ok(owner.post("/schedules/daily/backfills", json=days))["id"]
+    [listed] = ok(owner.get("/backfills"))["items"]
+    assert (listed["id"], listed["status"], listed["running"]) == (id, "running", 2)
+    assert ok(owner.post(f"/backfills/{id}/cancel"))["status"] == "cancelled"
+    refused(owner.get("/backfills/none"), 404, "no backfill")

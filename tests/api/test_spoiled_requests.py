@@ -60,6 +60,8 @@ def requests(data, url):
             "/workflows/flow/triggers/schedules",
             {"name": "s", "cron": "0 0 * * *", "timezone": "UTC", "inputs": {"a": 1}},
         ),
+        ("/schedules/s/fire", {"at": time, "inputs": {"a": 1}}),
+        ("/schedules/s/backfills", {"start": "2026-01-01", "end": time, "force": True, "concurrency": 2}),
         ("/runs", {"workflow": "flow", "subject": "{n}", "inputs": {"a": 1}, "labels": ["a"], "title": "t"}),
         ("/inbox/{task}/complete", {"answers": {"n": 1, "more": {"a": 1}}, "outcome": "a"}),
         ("/events", event | {"id": "{n}", "ref": "r", "payload": {"a": 1}}),

@@ -35,6 +35,7 @@ def extent(world):
         "commits": len(world.journal),
         "runs": len(newest(world, "run_starts")),
         "firings": len(newest(world, "firings", "schedule", "due_at")),
+        "backfilled instants": sum(row["done"] + row["failed"] for row in newest(world, "backfills")),
         "gates": sum(task["gate"] is not None for task in tasks),
         "votes": sum(len(task["votes"]) for task in tasks),
         "attempts under a rate": sum(bool(actions[job["name"]]["content"]["rate"]) for _, job in world.begun),
@@ -51,7 +52,7 @@ def each_instant_of_a_schedule_fires_once_and_not_early(world, rows):
         period = hours * HOUR_US
         first = schedule["created_at"] // period * period + minute * MINUTE_US
         due = {at for at in range(first, world.schedules_end_at + 1, period) if at > schedule["created_at"]}
-        own = [firing for firing in firings if firing["schedule"] == name]
+        own = [firing for firing in firings if firing["schedule"] == name and not firing["backfill"]]
         behind = {at for at in due for start, end in states[name]["backlog"] if start <= at <= end}
         if {firing["due_at"] for firing in own} | behind != due:
             return False
@@ -62,6 +63,27 @@ def each_instant_of_a_schedule_fires_once_and_not_early(world, rows):
         (firing["schedule"], firing["due_at"], firing["run_id"]) for firing in firings if firing["run_id"]
     ]
     return sorted(started) == sorted(linked) and all(f["started_at"] >= f["due_at"] for f in firings)
+
+
+def a_backfill_fires_each_instant_once_in_order_and_within_its_concurrency(world, rows):
+    outcomes = defaultdict(dict)
+    limits = {row["id"]: row["concurrency"] for row in newest(world, "backfills")}
+    for facts in world.journal:
+        firings = [firing for firing in facts.get("firings", ()) if firing["backfill"]]
+        for firing in firings:
+            # Only the first end counts, since a failed run may be retried.
+            if outcomes[firing["backfill"]].get(firing["due_at"], "started") == "started":
+                outcomes[firing["backfill"]][firing["due_at"]] = firing["outcome"]
+        if any(Counter(outcomes[f["backfill"]].values())["started"] > limits[f["backfill"]] for f in firings):
+            return False
+    for row in newest(world, "backfills"):
+        fired, (first, _), rest = outcomes[row["id"]], *row["ranges"]
+        ended = sum(outcome != "started" for outcome in fired.values())
+        if list(fired) != [first, *rest][: len(fired)] or row["done"] + row["failed"] != ended:
+            return False
+        if row["ended_at"] and not row["cancelled"] and ended != row["total"]:
+            return False
+    return True
 
 
 def gated_attempts(world, when):
@@ -150,6 +172,7 @@ def no_two_runs_share_an_idempotency_key(world, rows):
 
 GUARANTEES = [
     each_instant_of_a_schedule_fires_once_and_not_early,
+    a_backfill_fires_each_instant_once_in_order_and_within_its_concurrency,
     no_action_runs_without_an_approval_of_that_revision,
     no_output_gets_out_without_an_approval,
     a_quorum_is_decided_by_one_vote_from_each_person,

@@ -4,19 +4,22 @@ import json
 import random
 import re
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 from axiom_nb.client import entries
+from axiom_nb.engine.cron import stored_cron
 from axiom_nb.model.limits import DEFAULT_LIMITS
 from axiom_nb.protocol.commands import (
     AnswerTask,
+    CancelBackfill,
     CancelRun,
     Define,
     Emit,
     ForkRun,
     RejectTask,
     RetryRun,
+    StartBackfill,
     StartRun,
     Who,
 )
@@ -65,6 +68,7 @@ class Story:
         for n in range(size.workflows):
             self._add_workflow(f"{self.prefix}flow{n}")
         self._add_schedule()
+        self.backfill_chance, self.backfill_days = random.Random(f"backfills {seed}"), count(1)
 
     def hear(self, table, row):
         if table == "run_starts":
@@ -90,6 +94,21 @@ class Story:
             if chance.random() < 0.7:
                 world.send(CancelRun(id))
             world.send(ForkRun(id, step))
+        self._backfill(world)
+
+    def _backfill(self, world):
+        """Each has a day of its own, long before the schedule's own firings."""
+        chance, name, line = self.backfill_chance, self.schedule["name"], self.schedule["content"]["cron"]
+        if chance.random() < 0.25:
+            start = next(self.backfill_days) * 86_400_000_000
+            first, _, *rest = islice(stored_cron(line, "UTC").between(start, start + 86_400_000_000), 4)
+            world.send(
+                StartBackfill(name, line, "UTC", [[first, first], rest], 3, concurrency=chance.randint(1, 2))
+            )
+        elif chance.random() < 0.05:
+            for command, reply in world.answered[-200:]:
+                if isinstance(command, StartBackfill) and command.name == name and isinstance(reply, str):
+                    world.send(CancelBackfill(reply))
 
     def _answer(self, world, asked):
         chance = self.chance

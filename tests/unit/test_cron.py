@@ -65,7 +65,8 @@ def test_fields_mean_what_they_do_in_cron(expression, first, second):
     [
         ("* * * *", "five fields, not 4"),
         ("* * * * * *", "five fields, not 6"),
-        ("@daily", "five fields"),
+        ("@dayly", "Did you mean '@daily'"),
+        ("@reboot", "five fields"),
         (None, "five fields"),
         ("60 * * * *", "minute field '60'"),
         ("*/0 * * * *", "minute field"),
@@ -151,3 +152,38 @@ def test_after_and_before_agree_with_brute_force(zone, day):
             between = rng.choice([earlier + 1, later - 1, rng.randrange(earlier + 1, later)])
             assert cron.after(earlier) == cron.after(between) == later, lists
             assert cron.before(later) == cron.before(between) == earlier, lists
+
+
+@pytest.mark.parametrize(
+    "shorthand, first",
+    [
+        ("@hourly", "01-05 10:00"),
+        ("@daily", "01-06 00:00"),
+        ("@weekly", "01-11 00:00"),
+        ("@Monthly", "02-01 00:00"),
+        ("@yearly", "01-01 00:00"),
+    ],
+)
+def test_a_shorthand_fires_as_in_vixie_cron(shorthand, first):
+    assert firings(shorthand, "UTC", "2026-01-05T09:30", 1) == [f"{first}+0000"]
+
+
+@pytest.mark.parametrize("line", ["*/40 * * * *", "0,30 0-2,23 * * *", "30 2 * * 0,6", "0 0 * * *"])
+@pytest.mark.parametrize(
+    "zone, day",
+    [
+        ("America/New_York", "2026-03-07"),
+        ("America/New_York", "2026-10-31"),
+        # These change their clocks at midnight.
+        ("America/Havana", "2026-03-07"),
+        ("America/Havana", "2026-10-31"),
+        ("America/Santiago", "2026-04-03"),
+        ("America/Nuuk", "2026-03-27"),
+    ],
+)
+def test_a_range_has_the_instants_that_fire_one_by_one_when_clocks_change(line, zone, day):
+    cron, first = Cron(line, zone), instant_us(f"{day}T00:20")
+    last, expected = first + 70 * 3600 * 10**6, [cron.after(first - 1)]
+    while (following := cron.after(expected[-1])) <= last:
+        expected.append(following)
+    assert list(cron.between(first, last)) == expected

@@ -5,6 +5,7 @@ from axiom_nb.api.routes import (
     action_types,
     changes,
     events,
+    firings,
     inbox,
     intake,
     notices,
@@ -19,6 +20,7 @@ from axiom_nb.api.routes import (
 ROUTERS = [
     workflows.router,
     schedules.router,
+    firings.router,
     runs.router,
     subjects.router,
     action_types.router,

@@ -9,6 +9,7 @@ from axiom_nb.api.access import Ax, HomeServices, routes_for
 from axiom_nb.api.routes.definitions import Replace
 from axiom_nb.api.routes.workflows import workflow_id
 from axiom_nb.api.shapes import Given, Listing, Text
+from axiom_nb.model.definitions import TimeInput
 from axiom_nb.model.errors import Conflict, unknown
 from axiom_nb.services.origins import collected_warnings
 from axiom_nb.services.read_models import doc
@@ -25,6 +26,7 @@ class NewSchedule(Given):
     timezone: Text = "UTC"
     subject: Text | None = Field(None, description="The ref of its runs' subject; else `schedule/<name>`.")
     inputs: dict[str, Any] = Field({})
+    time_inputs: dict[Text, TimeInput] = Field({}, description="The inputs that get a time of each firing.")
     catch_up: CatchUp = "latest"
     expect_within: Text | None = Field(None, description="It is late if it has not succeeded by then.")
     enabled: bool | None = Field(None, description="If absent, a schedule that is paused stays so.")

@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from axiom_nb.client.backfills import Backfill
 from axiom_nb.client.methods import Methods
-from axiom_nb.model.definitions import Kind
+from axiom_nb.model.definitions import Kind, TimeInput
 from axiom_nb.model.times import Duration, Moment
 from axiom_nb.services.definitions import entries
 from axiom_nb.services.definitions.applying import Applied
@@ -73,6 +74,7 @@ class DefinitionMethods(Methods):
         subject: str | None = None,
         notebook: str | os.PathLike[str] | None = None,
         inputs: Mapping[str, Any] | None = None,
+        time_inputs: Mapping[str, TimeInput] | None = None,
         timezone: str = "UTC",
         catch_up: CatchUp = "latest",
         enabled: bool | None = None,
@@ -93,16 +95,35 @@ class DefinitionMethods(Methods):
         entry = self._services.schedules.entry(ScheduleSettings(**given))
         return self._services.definitions.define(entry, replace)
 
-    def fire(self, schedule: str) -> None:
-        """Fires the schedule or polls the source once: now, or as soon as its last firing has ended."""
-        self._services.schedules.fire(schedule)
+    def fire(self, schedule: str, at: Moment | None = None, inputs: Mapping[str, Any] | None = None) -> None:
+        """Fires the schedule or polls the source once: now, or as soon as its last firing has ended.
 
-    def backfill(self, schedule: str, start: Moment, end: Moment) -> None:
-        """Fires the instants from `start` to `end` that have not succeeded, in order, one at a time.
-
-        Both ends are included. A time without a zone is taken to be in the schedule's zone.
+        With `at` the firing is for that instant, or that day. `inputs` are added to the schedule's own.
         """
-        self._services.schedules.backfill(schedule, start, end)
+        self._services.schedules.fire(schedule, at, inputs)
+
+    def backfill(
+        self,
+        schedule: str,
+        start: Moment,
+        end: Moment,
+        force: bool = False,
+        dry_run: bool = False,
+        concurrency: int = 1,
+    ) -> Backfill:
+        """Fires the past instants from `start` to `end` that have not succeeded, or with `force` all of them.
+
+        Both ends are included, and a date as `end` includes that whole day. A time without a zone is taken to
+        be in the schedule's zone. With `concurrency` above 1 each run's subject is `<subject>/<instant>`.
+        """
+        started = self._services.backfills.start(schedule, start, end, force, dry_run, concurrency)
+        return Backfill(self._services, started.id, started.schedule, started.instants)
+
+    def backfills(self) -> list[Backfill]:
+        """The newest thousand backfills, newest first."""
+        return [
+            Backfill(self._services, each.id, each.schedule) for each in self._services.backfills.page().items
+        ]
 
     def source(
         self,

@@ -70,6 +70,7 @@ class Runs:
         schedule: JsonObject | None = None,
         id: str | None = None,
         title: str | None = None,
+        title_suffix: str = "",
         labels: list[str] | None = None,
         replacing: Run | None = None,
     ) -> Run:
@@ -84,7 +85,7 @@ class Runs:
             labels = [*content.labels, *(labels or ())]
             if content.inputs:
                 _require_inputs(definition.name, content.inputs, inputs or {})
-        title = title or f"{definition.alias or definition.name} — {subject.title}"
+        title = title or f"{definition.alias or definition.name} — {subject.title}{title_suffix}"
         id = id or self._batch.new_id()
         start = RunStart(
             0, id, definition.name, ref, title, list(dict.fromkeys(labels or ())), inputs or {}, about,

@@ -33,8 +33,11 @@ class Firings:
         self._batch, self._catalog, self._system_events = batch, catalog, system_events
         # `_NotebookWork` below uses these too.
         self.attempts, self.warnings, self.outside_paths = attempts, warnings, outside_paths
-        # These three are by the name of the schedule or source, which has at most one firing in progress.
-        self.active = {row["schedule"]: Firing(**row) for row in batch.reader.read("open_firings")}
+        in_progress = [Firing(**row) for row in batch.reader.read("open_firings")]
+        # The firings of a backfill whose runs have subjects of their own, by schedule and instant.
+        self.parallel = {(each.schedule, each.due_at): each for each in in_progress if each.is_parallel}
+        # These three are by the name of the schedule or source, which has at most one other in progress.
+        self.active = {each.schedule: each for each in in_progress if not each.is_parallel}
         self.deadlines: dict[str, int] = {}
         self.depths: dict[str, int] = {}
         self._recent: dict[tuple[str, int], Firing] = {}
@@ -63,18 +66,28 @@ class Firings:
             self._batch.run_deferred()
 
     def begin(self, firing: Firing, notebook: bool, depth: int = 0) -> None:
-        self.active[firing.schedule], self.depths[firing.schedule] = firing, depth
+        if firing.is_parallel:
+            self.parallel[firing.schedule, firing.due_at] = firing
+        else:
+            self.active[firing.schedule], self.depths[firing.schedule] = firing, depth
         self.save(firing)
         if notebook:
             self.attempts.request(_NotebookWork(self, firing))
 
     def end(
-        self, firing: Firing, outcome: FiringOutcome, detail: str | None = None, emit: bool = True
+        self,
+        firing: Firing,
+        outcome: FiringOutcome,
+        detail: str | None = None,
+        emit: bool = True,
+        depth: int = 0,
     ) -> None:
         """With `emit`, an outcome other than "completed" causes one of the engine's own events."""
         firing.outcome, firing.detail, firing.ended_at = outcome, detail, self._batch.now
+        firing.inputs = None
         self.save(firing)
-        depth = 0
+        if firing.is_parallel:
+            self.parallel.pop((firing.schedule, firing.due_at), None)
         if self.active.get(firing.schedule) is firing:
             depth = self.depths.pop(firing.schedule, 0)
             del self.active[firing.schedule]
@@ -92,10 +105,21 @@ class Firings:
 
     def find(self, name: str, due_at: int) -> Firing | None:
         active = self.active.get(name)
-        if found := active if active and active.due_at == due_at else self._recent.get((name, due_at)):
+        if active and active.due_at == due_at:
+            return active
+        if found := self.parallel.get((name, due_at)) or self._recent.get((name, due_at)):
             return found
         rows = self._batch.reader.read("firing", schedule=name, due_at=due_at)
         return Firing(**rows[0]) if rows else None
+
+    def is_in_progress(self, name: str, due_at: int) -> bool:
+        active = self.active.get(name)
+        return (name, due_at) in self.parallel or bool(active and active.due_at == due_at)
+
+    def has_succeeded(self, name: str, due_at: int) -> bool:
+        """A firing that was asked for ahead of its instant does not count."""
+        found = self.find(name, due_at)
+        return bool(found and found.outcome == "completed" and found.started_at >= due_at)
 
     def unused_instant(self, name: str) -> int:
         """Now, or just after now, since a firing is identified by its instant."""

@@ -7,26 +7,23 @@ from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Catalog
 from axiom_nb.engine.cron import Cron, stored_cron
 from axiom_nb.engine.dispatch.workers import Workers
-from axiom_nb.engine.runs.cache import RunCache
-from axiom_nb.engine.runs.runs import Runs
 from axiom_nb.engine.schedules.firings import Firings
+from axiom_nb.engine.schedules.launcher import Launcher
 from axiom_nb.engine.schedules.sources import Sources
 from axiom_nb.model.contents import ScheduleContent
 from axiom_nb.model.definitions import Definition, Firing, ScheduleState
-from axiom_nb.model.errors import AxiomError, Conflict, HomeError
-from axiom_nb.model.runs import Run
-from axiom_nb.model.times import SECOND_US, to_datetime, to_iso
+from axiom_nb.model.errors import Conflict
+from axiom_nb.model.times import SECOND_US, to_iso
 from axiom_nb.model.values import JsonObject
-from axiom_nb.protocol.commands import Backfill, CancelQueuedFirings, Fire
+from axiom_nb.protocol.commands import CancelQueuedFirings, Fire
 from axiom_nb.protocol.queries import GetScheduling, Scheduling
-from axiom_nb.protocol.work import Job
 
 # A firing that is later than this was not merely delayed: no process was executing when it was due.
 _ON_TIME_US = 30 * SECOND_US
 # After a long downtime, the instants before the newest thousand share one `missed` row.
 _MISSED_ROWS = 1000
-# The third item of a forced range in `ScheduleState.backlog`.
-_FORCED = 1
+# The third item of a range in `ScheduleState.backlog` that `ax.fire` asked for.
+_REQUESTED = 1
 
 
 @dataclass
@@ -44,13 +41,12 @@ class Schedules:
         batch: Batch,
         catalog: Catalog,
         firings: Firings,
+        launcher: Launcher,
         sources: Sources,
-        runs: Runs,
-        cache: RunCache,
         workers: Workers,
     ) -> None:
-        self._batch, self._catalog, self._firings, self._sources = batch, catalog, firings, sources
-        self._runs, self._cache, self._workers = runs, cache, workers
+        self._batch, self._catalog, self._firings = batch, catalog, firings
+        self._launcher, self._sources, self._workers = launcher, sources, workers
         self._schedules: dict[str, _Schedule] = {}
         for row in batch.reader.read("schedule_states"):
             schedule = self._schedules[row["name"]] = self._load(ScheduleState(**row))
@@ -59,40 +55,43 @@ class Schedules:
                 schedule.state.next_run_at = due_at
                 self._save(schedule)
         catalog.schedules.changed.connect(self._changed)
-        runs.ended.connect(self._run_ended)
-        firings.complete_job["schedule"] = self._complete_job
 
     # Commands.
 
     def scheduling(self, _: GetScheduling) -> Scheduling:
         return Scheduling(self._batch.now, self._workers.executing, self._workers.are_only_kernels())
 
-    def backfill(self, command: Backfill) -> None:
-        schedule = self._asked_to_fire(command.name, command.depth)
-        first, last = schedule.cron.after(command.start - 1), min(command.end, self._batch.now)
-        self._add_backlog(schedule, first, last, command.force)
-
     def cancel_queued(self, command: CancelQueuedFirings) -> None:
         schedule = self._schedules[self._catalog.schedules.require(command.name).name]
-        schedule.state.backlog = []
+        schedule.state.backlog, schedule.state.fire_inputs = [], None
         self._save(schedule)
 
     def fire(self, command: Fire) -> None:
         if self._catalog.sources.find(command.name):
             return self._sources.poll_soon(command.name)
-        schedule = self._asked_to_fire(command.name, command.depth)
-        due_at = self._firings.unused_instant(command.name)
-        # It is forced so that it is never merged into a range, which holds only the cron line's instants.
-        if [due_at, due_at, _FORCED] not in schedule.state.backlog:
-            schedule.state.backlog.append([due_at, due_at, _FORCED])
+        schedule = self._schedules[self._catalog.schedules.require(command.name).name]
+        state, inputs = schedule.state, schedule.state.fire_inputs or {}
+        due_at = self._firings.unused_instant(command.name) if command.at is None else command.at
+        # Asking twice for the same thing queues it once.
+        while (request := [due_at, due_at, _REQUESTED]) in state.backlog:
+            if inputs.get(str(due_at), {}) == command.inputs:
+                return None
+            if command.at is not None:
+                raise Conflict(f"{command.name!r} is already queued for {to_iso(due_at)}, with other inputs.")
+            due_at += 1
+        self.catch_up(command.name, command.depth)
+        state.backlog.append(request)
+        if command.inputs:
+            state.fire_inputs = inputs | {str(due_at): command.inputs}
+        schedule.depth = command.depth
         return self._save(schedule)
 
-    def _asked_to_fire(self, name: str, depth: int) -> _Schedule:
+    def catch_up(self, name: str, depth: int) -> str:
+        """Checks a request to fire, and first deals with the instants that have passed. Returns the name."""
         schedule = self._schedules[self._catalog.schedules.require(name).name]
         self._batch.require_short_chain(f"Firing {name!r}", depth)
         self._take_due(schedule)
-        schedule.depth = depth
-        return schedule
+        return schedule.state.name
 
     # Time.
 
@@ -107,12 +106,24 @@ class Schedules:
 
     def fire_backlogs(self) -> None:
         for schedule in self._that_can_fire():
-            while schedule.state.backlog and not self._is_busy(schedule):
-                due_at, is_forced = self._pop_backlog(schedule)
-                earlier = self._firings.find(schedule.state.name, due_at)
-                if is_forced or not (earlier and earlier.outcome == "completed"):
-                    self._fire(schedule, due_at, from_backlog=True)
+            name = schedule.state.name
+            while schedule.state.backlog and (span := self._next_to_fire(schedule)):
+                due_at, inputs = self._take_from_backlog(schedule, span)
+                if len(span) > 2 or not self._firings.has_succeeded(name, due_at):
+                    firing = Firing(
+                        name, due_at, "started", self._batch.now, from_backlog=True, inputs=inputs
+                    )
+                    self._launcher.launch(firing, schedule.depth)
                     self._batch.run_deferred()
+
+    def _next_to_fire(self, schedule: _Schedule) -> list[int] | None:
+        """A range of the backlog. While the schedule is paused, only what `ax.fire` asked for can fire."""
+        name = schedule.state.name
+        if self._launcher.is_busy(name):
+            return None
+        is_paused = self._catalog.schedules.by_name[name].paused
+        spans = (span for span in schedule.state.backlog if len(span) > 2 or not is_paused)
+        return next((span for span in spans if not self._firings.is_in_progress(name, span[0])), None)
 
     def _that_can_fire(self) -> Iterable[_Schedule]:
         return self._schedules.values() if self._workers.executing else ()
@@ -134,7 +145,7 @@ class Schedules:
         if fires and (state.backlog or (active and active.from_backlog) or not self._workers.executing):
             self._add_backlog(schedule, last, last)
         elif fires:
-            self._fire(schedule, last)
+            self._fire_on_time(schedule, last)
         return None
 
     def _record_missed(self, schedule: _Schedule, first: int, last: int) -> None:
@@ -151,54 +162,13 @@ class Schedules:
             )
             due_at = schedule.cron.before(due_at)
 
-    # Firing.
-
-    def _is_busy(self, schedule: _Schedule) -> bool:
-        content = schedule.content
-        return schedule.state.name in self._firings.active or bool(
-            content.workflow and self._cache.active_run(content.subject, content.workflow)
-        )
-
-    def _fire(self, schedule: _Schedule, due_at: int, from_backlog: bool = False) -> None:
-        content = schedule.content
-        firing = Firing(schedule.state.name, due_at, "started", self._batch.now, from_backlog=from_backlog)
-        if self._is_busy(schedule):
-            what = "run" if content.workflow else "notebook"
-            return self._firings.end(firing, "skipped", f"The last {what} was still going.")
-        self._firings.begin(firing, notebook=not content.workflow, depth=schedule.depth)
-        if not content.workflow:
-            return None
-        try:
-            run = self._runs.create(
-                content.workflow, content.subject, content.inputs, schedule=self._view(firing)
-            )
-        except HomeError:
-            raise
-        except AxiomError as error:
-            return self._firings.end(
-                firing, "skipped" if isinstance(error, Conflict) else "failed", str(error)
-            )
-        firing.run_id, run.start.schedule, run.start.due_at = run.start.id, firing.schedule, due_at
-        run.state.depth = schedule.depth
-        return None
-
-    def _view(self, firing: Firing) -> JsonObject:
-        """A firing as its run or its notebook sees it."""
-        date = to_datetime(firing.due_at).astimezone(self._schedules[firing.schedule].cron.zone).date()
-        return {"name": firing.schedule, "dueAt": to_iso(firing.due_at), "date": date.isoformat()}
-
-    def _complete_job(self, job: Job, firing: Firing) -> None:
-        job["schedule"], job["depth"] = self._view(firing), self._firings.depths.get(firing.schedule, 0)
-
-    def _run_ended(self, run: Run) -> None:
-        start, state = run.start, run.state
-        if start.schedule is None or start.due_at is None:
-            return
-        if (firing := self._firings.find(start.schedule, start.due_at)) and firing.run_id == start.id:
-            if state.status == "completed":
-                self._firings.end(firing, "completed")
-            else:
-                self._firings.end(firing, "failed", state.failure_reason or f"The run was {state.status}.")
+    def _fire_on_time(self, schedule: _Schedule, due_at: int) -> None:
+        firing = Firing(schedule.state.name, due_at, "started", self._batch.now)
+        if self._launcher.is_busy(firing.schedule):
+            what = "run" if schedule.content.workflow else "notebook"
+            self._firings.end(firing, "skipped", f"The last {what} was still going.")
+        else:
+            self._launcher.launch(firing, schedule.depth)
 
     # State.
 
@@ -215,35 +185,33 @@ class Schedules:
         schedule = self._schedules.setdefault(definition.name, new)
         schedule.content, schedule.cron, state = new.content, new.cron, schedule.state
         if definition.removed_n:
-            state.backlog = []
+            state.backlog, state.fire_inputs = [], None
         if definition.paused or definition.removed_n:
             state.next_run_at = None
         elif has_new_times or state.next_run_at is None:
             state.next_run_at = schedule.cron.after(max(self._batch.now, state.last_due_at))
         self._save(schedule)
 
-    def _add_backlog(self, schedule: _Schedule, first: int, last: int, force: bool = False) -> None:
-        if first > last:
-            return
+    def _add_backlog(self, schedule: _Schedule, first: int, last: int) -> None:
         merged: list[list[int]] = []
-        spans = sorted([*schedule.state.backlog, [first, last, _FORCED] if force else [first, last]])
-        forced = {tuple(span): span for span in spans if len(span) > 2}
+        spans = sorted([*schedule.state.backlog, [first, last]])
         for span in (span for span in spans if len(span) == 2):
             if merged and span[0] <= schedule.cron.after(merged[-1][1]):
                 merged[-1][1] = max(merged[-1][1], span[1])
             else:
                 merged.append(span)
-        schedule.state.backlog = sorted([*merged, *forced.values()])
+        # Requests keep the order in which they were made.
+        schedule.state.backlog = [*merged, *(span for span in schedule.state.backlog if len(span) > 2)]
         self._save(schedule)
 
-    def _pop_backlog(self, schedule: _Schedule) -> tuple[int, bool]:
-        backlog = schedule.state.backlog
-        due_at, last, *forced = backlog[0]
-        backlog[0][0] = schedule.cron.after(due_at)
-        if backlog[0][0] > last:
-            del backlog[0]
+    def _take_from_backlog(self, schedule: _Schedule, span: list[int]) -> tuple[int, JsonObject | None]:
+        """The first instant of that range, and the inputs that were given for it."""
+        state, due_at = schedule.state, span[0]
+        span[0] = schedule.cron.after(due_at)
+        if span[0] > span[1]:
+            state.backlog.remove(span)
         self._save(schedule)
-        return due_at, bool(forced)
+        return due_at, (state.fire_inputs or {}).pop(str(due_at), None) if len(span) > 2 else None
 
     def _save(self, schedule: _Schedule) -> None:
         self._batch.facts.put("schedule_states", schedule.state.name, schedule.state)

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 from zoneinfo import ZoneInfo
 
+from axiom_nb.model.definitions import TimeInput
 from axiom_nb.model.errors import InvalidInput, require_choice, require_text, unknown
-from axiom_nb.model.times import Duration, Moment, instant_us, positive_duration_us
+from axiom_nb.model.times import Duration, Moment, as_day, instant_us, positive_duration_us
 from axiom_nb.model.values import JsonObject
-from axiom_nb.protocol.commands import Backfill, Entry, Fire
+from axiom_nb.protocol.commands import Entry, Fire
 from axiom_nb.protocol.queries import GetScheduling, Scheduling
 from axiom_nb.services.connection import Connection
 from axiom_nb.services.definitions import entries, notebook_entries
@@ -17,6 +18,9 @@ from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.process.chains import chain_depth
 from axiom_nb.services.read_models.definitions import CatchUp, Schedule
 from axiom_nb.services.stored_values import StoredValues
+
+if TYPE_CHECKING:
+    from axiom_nb.engine.cron import Cron
 
 
 @dataclass
@@ -38,6 +42,7 @@ class ScheduleSettings:
     python: str | os.PathLike[str] | None = None
     fork: bool = True
     environment: Mapping[str, object] | None = None
+    time_inputs: Mapping[str, TimeInput] | None = None
     expect_within: Duration | None = None
 
 
@@ -60,6 +65,9 @@ class Schedules:
             content["expect_within_us"] = positive_duration_us(
                 "The time to expect success in", given.expect_within
             )
+        # It is left out if unused, so that a schedule keeps the digest that it had before this option.
+        if times := _time_inputs({} if given.time_inputs is None else given.time_inputs, content["inputs"]):
+            content["time_inputs"] = times
         if given.notebook is None:
             subject = f"schedule/{given.name}" if given.subject is None else given.subject
             content["workflow"] = require_text("workflow", entries.name_of(given.workflow))
@@ -77,26 +85,34 @@ class Schedules:
                 fork=given.fork,
             )
             content |= entries.values_mode(self._values.mode)
-            notebook_entries.warn_of_inputs(content)
+            notebook_entries.warn_of_inputs(content | {"inputs": content["inputs"] | times})
             content["timeout_us"] = positive_duration_us("timeout", given.timeout)
         return entries.entry("schedule", given.name, content, enabled=given.enabled)
 
-    def fire(self, schedule: object) -> None:
-        """This also polls a source."""
-        name = require_text("schedule", entries.name_of(schedule))
-        self._connection.send(Fire(name, chain_depth(self._connection)))
-
-    def backfill(self, schedule: object, start: Moment, end: Moment) -> None:
-        from axiom_nb.engine.cron import Cron
+    def named(self, schedule: object) -> tuple[str, JsonObject, "Cron"]:
+        """Its name, its content and its cron line."""
+        from axiom_nb.engine.cron import stored_cron
 
         known = {each.name: each for each in self._definitions.current("schedule")}
         if (name := require_text("schedule", entries.name_of(schedule))) not in known:
             raise unknown("schedule", name, known, "ax.definitions() lists what is defined.")
         content = self._definitions.content(known[name])
-        zone = Cron(content["cron"], content["timezone"]).zone
-        if (first := instant_us(start, zone)) > (last := instant_us(end, zone)):
-            raise InvalidInput(f"The backfill would end at {end}, before its start at {start}.")
-        self._connection.send(Backfill(name, first, last, chain_depth(self._connection)))
+        return name, content, stored_cron(content["cron"], content["timezone"])
+
+    def fire(
+        self, schedule: object, at: Moment | None = None, inputs: Mapping[str, Any] | None = None
+    ) -> None:
+        """This also polls a source."""
+        command = Fire(require_text("schedule", entries.name_of(schedule)), chain_depth(self._connection))
+        if at is not None or inputs is not None:
+            if self._definitions.newest("source", command.name):
+                raise InvalidInput(f"{command.name!r} is a source, and a poll takes no at= or inputs=.")
+            _, content, cron = self.named(schedule)
+            command.at = None if at is None else _instant_to_fire(cron, at)
+            command.inputs = self._definitions.encode_inputs(inputs, content.get("workflow"))
+            if not content.get("workflow"):
+                notebook_entries.warn_of_inputs(content | {"inputs": command.inputs})
+        self._connection.send(command)
 
     def status(self) -> Scheduling:
         """The engine's time, and whether a schedule that fell due would fire."""
@@ -110,3 +126,24 @@ class Schedules:
         """The workflow that the schedule starts or the notebook that it runs, if the schedule exists."""
         rows = self._connection.read("api_schedules")
         return next((row["workflow"] or row["notebook"] for row in rows if row["name"] == name), None)
+
+
+def _time_inputs(given: object, inputs: JsonObject) -> JsonObject:
+    if not isinstance(given, Mapping):
+        raise InvalidInput(f"time_inputs is a dict such as {{'day': 'date'}}, not {given!r}.")
+    for name, time in given.items():
+        require_choice(
+            f"time_inputs[{require_text('The name of an input', name)!r}]", time, get_args(TimeInput)
+        )
+        if name in inputs:
+            raise InvalidInput(f"The input {name!r} is in both inputs and time_inputs. Keep one.")
+    return dict(given)
+
+
+def _instant_to_fire(cron: "Cron", at: Moment) -> int:
+    """A date stands for the schedule's first instant on that day, or for midnight if it has none."""
+    instant, day = instant_us(at, cron.zone), as_day(at)
+    # These also refuse a time so far off that the engine could not name the firings around it.
+    first, _ = cron.after(instant - 1), cron.before(instant)
+    cron.after(first)
+    return first if day and cron.day_of(first) == day else instant

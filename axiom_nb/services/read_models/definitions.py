@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from axiom_nb.model.definitions import TimeInput
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.read_models import ReadModel
 
@@ -25,6 +26,7 @@ class Schedule(ReadModel):
     timezone: str
     subject: str
     inputs: dict[str, Any]
+    time_inputs: dict[str, TimeInput]
     catch_up: CatchUp
     enabled: bool
     next_run_at: datetime | None

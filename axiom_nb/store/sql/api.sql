@@ -22,7 +22,8 @@ SELECT to_json(r) FROM axiom.revisions r WHERE kind = 'workflow' AND name = $nam
 
 -- name: api_schedules
 SELECT to_json(s) FROM (
-    SELECT s.*, json_form(r.content->'inputs') AS inputs FROM schedules s
+    SELECT s.*, json_form(r.content->'inputs') AS inputs, coalesce(r.content->'time_inputs', '{}') AS time_inputs
+    FROM schedules s
     JOIN axiom.definitions d ON d.kind = 'schedule' AND d.name = s.name
     JOIN axiom.revisions r ON r.kind = 'schedule' AND r.name = d.name AND r.revision = d.revision
 ) s ORDER BY name;

@@ -92,3 +92,19 @@ ORDER BY b.n LIMIT 1;
 SELECT json_array(id, time)
 FROM (SELECT source, id, time FROM axiom.events UNION ALL SELECT source, id, NULL FROM axiom.pruned_events)
 WHERE source = $source AND id IN (SELECT unnest($ids::JSON::VARCHAR[]));
+
+-- name: backfills
+-- Newest first. Each filter may be NULL.
+SELECT to_json(v) FROM (
+    SELECT v.*, b.n FROM backfills v JOIN axiom.backfills b USING (id)
+    WHERE starts_with(id, coalesce($prefix::VARCHAR, '')) AND (v.ended_at IS NULL OR NOT $only_active)
+      AND b.n < coalesce($cursor::BIGINT, b.n + 1)
+) v ORDER BY v.n DESC LIMIT $size;
+
+-- name: backfill_ranges
+SELECT json_array(cron, timezone, ranges) FROM axiom.backfills WHERE id = $id;
+
+-- name: succeeded_instants
+-- A firing that was asked for ahead of its instant does not count.
+SELECT to_json(coalesce(list(due_at), [])) FROM axiom.firings
+WHERE schedule = $schedule AND due_at BETWEEN $first AND $last AND outcome = 'completed' AND started_at >= due_at;

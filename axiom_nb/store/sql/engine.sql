@@ -18,6 +18,9 @@ SELECT to_json(s) FROM axiom.source_states s;
 -- name: open_firings
 SELECT to_json(f) FROM axiom.firings f WHERE outcome = 'started';
 
+-- name: open_backfills
+SELECT to_json(b) FROM axiom.backfills b WHERE ended_at IS NULL ORDER BY n;
+
 -- name: firing
 SELECT to_json(f) FROM axiom.firings f WHERE schedule = $schedule AND due_at = $due_at;
 

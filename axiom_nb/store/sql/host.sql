@@ -76,7 +76,8 @@ UPDATE axiom.tasks SET status = 'cancelled', ended_at = $now WHERE run = $run AN
 
 -- name: stop_firing
 UPDATE axiom.definitions SET paused = true WHERE kind IN ('schedule', 'source') AND name = $name;
-UPDATE axiom.schedule_states SET next_run_at = NULL, backlog = '[]' WHERE name = $name;
+UPDATE axiom.schedule_states SET next_run_at = NULL, backlog = '[]', fire_inputs = NULL WHERE name = $name;
+UPDATE axiom.backfills SET cancelled = true, next_at = NULL, ended_at = $now WHERE schedule = $name AND ended_at IS NULL;
 UPDATE axiom.source_states SET next_poll_at = NULL, failing = true, last_error = $reason, last_error_at = $now
 WHERE name = $name;
 UPDATE axiom.attempts SET outcome = 'cancelled', ended_at = $now WHERE schedule = $name AND outcome IS NULL;

@@ -14,6 +14,7 @@ CREATE TABLE axiom.watermark AS SELECT 0::BIGINT AS n;
 -- The tables that facts fold into. A row replaces the one with its key; no key means append only.
 CREATE TABLE axiom.folds AS FROM (VALUES
     ('attempts', ['n']),
+    ('backfills', ['id']),
     ('branches', ['run', 'id']),
     ('cache_clearings', ['action']),
     ('cache_entries', ['n']),
@@ -143,11 +144,20 @@ CREATE TABLE axiom.outbox (
 -- `secret` is a secret's name, never its value.
 CREATE TABLE axiom.work_services (name VARCHAR, url VARCHAR, tenant VARCHAR, secret VARCHAR);
 
-CREATE TABLE axiom.schedule_states (name VARCHAR, next_run_at BIGINT, last_due_at BIGINT, backlog JSON);
+CREATE TABLE axiom.schedule_states (
+    name VARCHAR, next_run_at BIGINT, last_due_at BIGINT, backlog JSON, fire_inputs JSON
+);
+
+CREATE TABLE axiom.backfills (
+    id VARCHAR, schedule VARCHAR, cron VARCHAR, timezone VARCHAR, ranges JSON, total BIGINT, force BOOLEAN,
+    concurrency INTEGER, depth INTEGER, n BIGINT, created_at BIGINT, next_at BIGINT, done BIGINT, failed BIGINT,
+    cancelled BOOLEAN, ended_at BIGINT
+);
 
 CREATE TABLE axiom.firings (
     schedule VARCHAR, due_at BIGINT, outcome VARCHAR, started_at BIGINT, run_id VARCHAR, detail VARCHAR,
-    notebook VARCHAR, from_backlog BOOLEAN, crashes INTEGER, ended_at BIGINT, kind VARCHAR
+    notebook VARCHAR, from_backlog BOOLEAN, crashes INTEGER, ended_at BIGINT, kind VARCHAR, backfill VARCHAR,
+    is_parallel BOOLEAN, inputs JSON
 );
 
 CREATE TABLE axiom.source_states (

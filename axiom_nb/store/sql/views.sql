@@ -120,12 +120,30 @@ FROM axiom.comments;
 
 CREATE OR REPLACE VIEW firings AS
 SELECT f.schedule, make_timestamptz(f.due_at) AS due_at, f.outcome, f.run_id, f.detail, f.notebook, a.log,
-       make_timestamptz(f.started_at) AS started_at, make_timestamptz(f.ended_at) AS ended_at, f.kind
+       make_timestamptz(f.started_at) AS started_at, make_timestamptz(f.ended_at) AS ended_at, f.kind,
+       f.backfill AS backfill_id
 FROM axiom.firings f
 LEFT JOIN (
     SELECT schedule, due_at, arg_max_null(log, n) AS log
     FROM axiom.attempts WHERE schedule IS NOT NULL GROUP BY ALL
 ) a USING (schedule, due_at);
+
+CREATE OR REPLACE VIEW backfills AS
+SELECT b.id, b.schedule,
+       CASE WHEN b.cancelled THEN 'cancelled'
+            WHEN b.ended_at IS NOT NULL THEN if(b.failed > 0, 'failed', 'completed')
+            WHEN b.next_at IS NOT NULL AND (s.paused OR w.paused) THEN 'paused'
+            ELSE 'running' END AS status,
+       make_timestamptz((b.ranges->>'$[0][0]')::BIGINT) AS first_at,
+       make_timestamptz((b.ranges->>'$[#-1][1]')::BIGINT) AS last_at, make_timestamptz(b.next_at) AS next_at,
+       b.total, b.done, b.failed, coalesce(f.running, 0) AS running, b.force, b.concurrency,
+       make_timestamptz(b.created_at) AS created_at, make_timestamptz(b.ended_at) AS ended_at
+FROM axiom.backfills b
+LEFT JOIN axiom.definitions s ON s.kind = 'schedule' AND s.name = b.schedule
+LEFT JOIN axiom.revisions r ON r.kind = 'schedule' AND r.name = s.name AND r.revision = s.revision
+LEFT JOIN axiom.definitions w ON w.kind = 'workflow' AND w.name = (r.content->>'workflow')
+LEFT JOIN (SELECT backfill, count(*) AS running FROM axiom.firings WHERE outcome = 'started' GROUP BY backfill) f
+    ON f.backfill = b.id;
 
 CREATE OR REPLACE VIEW branches AS
 SELECT r.id AS run_id, b.split, b.edge, b.node, b.parent, b.status, b.id

@@ -22,3 +22,14 @@ CREATE TABLE axiom.heartbeats (name VARCHAR, called_at BIGINT, error VARCHAR, fa
 CREATE TABLE axiom.schedule_deadlines (schedule VARCHAR, due_at BIGINT, late_at BIGINT, untold_due_at BIGINT);
 CREATE TABLE axiom.dismissed_runs (run BIGINT, ended_at BIGINT);
 CREATE TABLE axiom.dismissals (kind VARCHAR, name VARCHAR, instant BIGINT, version BIGINT);
+
+INSERT INTO axiom.folds VALUES ('backfills', ['id']);
+CREATE TABLE axiom.backfills (
+    id VARCHAR, schedule VARCHAR, cron VARCHAR, timezone VARCHAR, ranges JSON, total BIGINT, force BOOLEAN,
+    concurrency INTEGER, depth INTEGER, n BIGINT, created_at BIGINT, next_at BIGINT, done BIGINT, failed BIGINT,
+    cancelled BOOLEAN, ended_at BIGINT
+);
+ALTER TABLE axiom.schedule_states ADD COLUMN fire_inputs JSON;
+ALTER TABLE axiom.firings ADD COLUMN backfill VARCHAR;
+ALTER TABLE axiom.firings ADD COLUMN is_parallel BOOLEAN;
+ALTER TABLE axiom.firings ADD COLUMN inputs JSON;
