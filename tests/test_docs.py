@@ -82,3 +82,16 @@ def test_the_reference_names_every_call_error_command_and_limit():
     assert absent("python.md", [*calls, *set(axiom_nb.__all__) - handles]) == []
     assert absent("cli.md", [f"axiom-nb {name}" for name in get_command(cli.app).commands]) == []
     assert absent("limits.md", vars(Limits())) == []
+
+
+def test_every_file_that_a_page_names_in_the_source_exists():
+    folders = "|".join(each.name for each in (ROOT / "axiom_nb").iterdir() if each.is_dir())
+    named = {
+        path
+        for page in PAGES
+        for path in re.findall(rf"`((?:{folders})/[\w/]+\.(?:py|sql))`", page.read_text())
+    }
+    assert "engine/core.py" in named
+    assert [
+        path for path in named if not any((ROOT / top / path).exists() for top in ("axiom_nb", "tests"))
+    ] == []

@@ -1,0 +1,1 @@
+from tests.browser.conftest import browser, chromium  # noqa: F401
