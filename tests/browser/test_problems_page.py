@@ -34,7 +34,7 @@ def test_the_link_in_a_mail_leads_to_the_traceback_once_an_owner_has_given_a_tok
 
         page.get_by_label("token").fill(ax.tokens.make("person", "ana").secret)
         page.keyboard.press("Enter")
-        expect(page.get_by_role("alert")).to_be_visible()
+        expect(page.get_by_role("alert")).to_contain_text("not an owner")
         expect_accessible(screen)
         screenshots(screen, "problems-refused")
         page.get_by_label("token").fill(ax.tokens.make("owner").secret)

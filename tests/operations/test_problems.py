@@ -141,3 +141,17 @@ def test_a_disk_that_is_nearly_full_is_a_problem(ax, clock):
     assert ax.problems()[0].since == began
     (ax.home / "settings.toml").write_text("[disk]\nmin_free_mb = 1\n")
     assert listed(ax) == []
+
+
+def test_a_firing_ahead_of_its_instant_hides_neither_lateness_nor_a_recovery(ax, clock):
+    faults = define_load(ax)
+    faults.clear()
+    ax.schedule("daily", "0 7 * * *", workflow="load", expect_within="PT1H")
+    ax.fire("daily", at="2026-02-01T07:00Z")
+    ax.settle(60)
+    faults.append("no rows")
+    clock.advance("PT9H")
+    assert listed(ax) == [("failing-schedule", "daily", 1), ("late-schedule", "daily", 1)]
+    faults.clear()
+    clock.advance("P1D")
+    assert listed(ax) == [("failed-run", "load", 1)]

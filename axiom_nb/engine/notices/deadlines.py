@@ -60,7 +60,7 @@ class Deadlines:
 
     def _firing_ended(self, firing: Firing) -> None:
         if firing.outcome == "completed" and (deadline := self._deadlines.get(firing.schedule)):
-            self._meet(deadline, firing.due_at)
+            self._meet(deadline, min(firing.due_at, firing.started_at))  # It may have been fired early.
 
     def _meet(self, deadline: _Deadline, until: int) -> None:
         if until >= deadline.due_at:

@@ -44,7 +44,9 @@ WITH schedules AS (
     WHERE kind = 'schedule' AND removed_n IS NULL
 ), successes AS (
     SELECT schedule, max(due_at) AS due_at, arg_max(ended_at, due_at) AS ended_at
-    FROM axiom.firings WHERE outcome = 'completed' AND kind = 'schedule' GROUP BY schedule
+    -- One that was fired ahead of its instant does not count. `ax.fire` moves an instant on by microseconds.
+    FROM axiom.firings WHERE outcome = 'completed' AND kind = 'schedule' AND due_at < started_at + 1000000
+    GROUP BY schedule
 ), failures AS (
     SELECT n AS run, workflow, schedule, due_at, ended_at FROM axiom.run_states s JOIN axiom.run_starts USING (n)
     ANTI JOIN axiom.dismissed_runs d ON d.run = s.n AND d.ended_at = s.ended_at

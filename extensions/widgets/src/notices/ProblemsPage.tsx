@@ -5,11 +5,13 @@ import type { Diagnosis } from "../generated/services/read_models/operations";
 import type { ProblemsPageState } from "../generated/widgets/notices/problems_page";
 import { readKept, writeKept } from "../shared/kept";
 import { Alert, Empty, Form, Header, Submit, Time } from "../shared/parts";
+import "../shared/controls.css";
 import "../page/page.css";
 import "./notices.css";
 
 const REFRESH_MS = 10_000;
 const OF_FIRINGS = ["failing-schedule", "failing-source"];
+const NOT_AN_OWNER = "That token is not an owner’s.";
 const TOKEN = "owner's token";
 
 export function start(element: HTMLElement) {
@@ -42,7 +44,7 @@ function Page({ query }: { query: string }) {
         writeKept(TOKEN, isRefused ? undefined : token);
         if (isRefused) setLogin({ token: undefined });
         if (response.ok) setState(body);
-        setError(response.ok ? undefined : body.message);
+        setError(response.ok ? undefined : response.status === 403 ? NOT_AN_OWNER : body.message);
       } catch {
         setError("The server does not answer, so this page may be out of date.");
       }
