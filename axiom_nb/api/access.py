@@ -66,9 +66,7 @@ def routes_for(*roles: TokenRole, tag: str, credential: str = "token") -> APIRou
                 # The app routes on the path as it was sent, so that a name can hold a slash.
                 request.scope["path_params"] = {k: unquote(v) for k, v in request.path_params.items()}
                 origins.on_behalf_of.set(_ORIGIN)
-                if self.body_field:
-                    await _read_json(request)
-                return await handler(request)
+                return await handler(await _read_json(request) if self.body_field else request)
 
             return guarded
 
@@ -129,10 +127,21 @@ def parsed(body: bytes) -> Json:
     return value
 
 
-async def _read_json(request: Request) -> None:
-    """Leaves the body where FastAPI looks for one that has been read already."""
-    request._body = body = await read_body(request)
-    if body:
-        if not is_json(request.headers.get("content-type")):
-            raise Refused(415, "The body must be JSON, sent with `Content-Type: application/json`.")
-        request._json = await run_in_threadpool(parsed, body)
+class _ReadRequest(Request):
+    """Gives FastAPI a body that has been read within the limit, and parsed by our stricter parser."""
+
+    def __init__(self, request: Request, body: bytes, value: Json) -> None:
+        super().__init__(request.scope, request.receive)
+        self._read_bytes, self._read_value = body, value
+
+    async def body(self) -> bytes:
+        return self._read_bytes
+
+    async def json(self) -> Json:
+        return self._read_value
+
+
+async def _read_json(request: Request) -> Request:
+    if (body := await read_body(request)) and not is_json(request.headers.get("content-type")):
+        raise Refused(415, "The body must be JSON, sent with `Content-Type: application/json`.")
+    return _ReadRequest(request, body, await run_in_threadpool(parsed, body) if body else None)

@@ -1,4 +1,4 @@
-"""The inbox page. It answers tasks through the API; what it reads here is no part of that."""
+"""The inbox page. It answers tasks through the public API, but the routes here are private to it."""
 
 from typing import Annotated
 

@@ -89,6 +89,7 @@ class _ScratchAxiom(Axiom):
     def __init__(self, session: Session, real_home: Path) -> None:
         super().__init__(session, None)
         self._real_home = real_home
+        self._services.definitions.hides_addresses = False
 
     @property
     def home(self) -> Path:

@@ -32,8 +32,8 @@ class Task(_Fields):
         self._services, self._tasks, self._stored = ax._services, ax._services.tasks, stored
         self._detail: TaskDetail = stored.detail()
 
-    @property
-    def values(self) -> dict[str, Any]:  # type: ignore[misc]
+    @property  # type: ignore[misc]
+    def values(self) -> dict[str, Any]:
         """What the task shows beside its form. A gate shows its action's inputs, or its output."""
         return dict(self._services.values.decode(self._stored.row.shown))
 

@@ -28,7 +28,18 @@ from axiom_nb.testing import ManualClock
 _T = TypeVar("_T")
 
 # A stub keeps these settings of the action that it replaces, so that the workflow around it behaves the same.
-_KEPT_SETTINGS = ("retry", "timeout_us", "on_crash", "concurrency", "gate", "rate", "values")
+_KEPT_SETTINGS = (
+    "retry",
+    "timeout_us",
+    "on_crash",
+    "concurrency",
+    "concurrency_key",
+    "gate",
+    "rate",
+    "values",
+)
+# These would reach outside services as soon as a test moved the clock, so imports define them paused.
+_PAUSED_KINDS = ("source", "notice", "heartbeat")
 
 
 @dataclass
@@ -134,6 +145,9 @@ class AxiomForTests(Axiom):
                     self._services.definitions.store(defined, module.namespace.get("__file__"), replace=True)
 
     def _before_define(self, command: Define) -> Define:
+        if Import.current():
+            for entry in (entry for entry in command.entries if entry["kind"] in _PAUSED_KINDS):
+                entry["enabled"] = False
         self._remember([] if command.dry_run else command.checked_copy().entries)
         changed = [self._stubbed(entry) for entry in command.entries]
         is_stubbed = any(new is not old for new, old in zip(changed, command.entries, strict=True))

@@ -180,11 +180,20 @@ def test_a_dry_run_makes_no_home(project):
     assert not (project / "new").exists()
 
 
-def test_a_source_that_a_script_defines_again_keeps_its_cursor(ax, clock, project):
+def test_applying_again_keeps_a_sources_cursor_a_notices_secret_and_a_notebook_workflow(ax, project):
     (project / "drop").mkdir()
-    (script := project / "watch.py").write_text(HEAD + "ax.source('folder', path='drop', every=None)")
-    ax.apply(script)
+    nbformat.write(nbformat.v4.new_notebook(), project / "report.ipynb")
+    lines = [
+        "ax.source('folder', path='drop', every=None)",
+        "ax.notify('team', 'json://127.0.0.1:9/token', on='failed')",
+        "ax.notebook_workflow('report', 'report.ipynb', on='asked')",
+    ]
+    (script := project / "watch.py").write_text(HEAD + "\n".join(lines))
+    assert {"source folder", "notice team", "workflow report"} < set(changes(ax.apply(script)))
     before = ax.sql("FROM cursors").records()
     (project / "drop" / "new.csv").write_text("It arrived between two deploys.")
-    assert changes(ax.apply(script)) == {}
+    assert changes(ax.apply(script, prune=True)) == {}
     assert before and ax.sql("FROM cursors").records() == before
+    [name] = ax.secrets.names()
+    [(address,)] = ax.sql("SELECT content->>'address' FROM revisions WHERE kind = 'notice'")
+    assert address == f"${{secret:{name}}}"

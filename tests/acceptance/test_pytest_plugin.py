@@ -14,6 +14,7 @@ import axiom_nb
 
 with axiom_nb.open("production") as ax:
     ax.provide(str, "provided")
+    ax.source("folder", path=".")
     ax.script_action("shell", "exit 1", inputs={"text": str})
 
     @ax.workflow
@@ -49,6 +50,7 @@ def test_a_module_that_a_test_imports_is_defined_for_every_later_test(ax, again)
 def test_stubs_and_a_tests_own_definitions_end_with_it(ax):
     assert {row.name for row in ax.definitions() if row.kind == "action"} == {"charge", "shell", "early"}
     assert "exit" in ax.start("late", subject="s").wait(60).steps["shell"].error["message"]
+    assert [row.enabled for row in ax.sources()] == [False]
     assert str(ax.clock.now()) == "2026-01-01 00:00:00+00:00"
 
 

@@ -11,7 +11,7 @@ from tests.serving import commits, ok, refused
 # Written out here, so that a slip in a route's own declaration is noticed. Any other route is the owner's.
 ROLES = {
     r"POST /api/v1/events": {"owner", "emitter"},
-    r"POST /api/v1/cloudevents": {"owner", "emitter", "work-service"},
+    r"(POST|OPTIONS) /api/v1/cloudevents": {"owner", "emitter", "work-service"},
     r"\w+ /api/v1/inbox.*|GET /api/v1/changes|GET /inbox/(state|tasks/.*)": {"owner", "person"},
     r"GET /api/v1/(me|openapi.json)": set(TOKEN_ROLES),
     r"GET (/api/v1/problems|/metrics)": {"owner", "monitor"},
@@ -55,7 +55,7 @@ def test_each_role_opens_its_own_routes_and_no_other(server):
             allowed = next(
                 (roles for pattern, roles in ROLES.items() if re.fullmatch(pattern, route)), {"owner"}
             )
-            expected = {200, 404, 415, 422} if role in allowed else {403} if allowed else {401}
+            expected = {200, 204, 404, 415, 422} if role in allowed else {403} if allowed else {401}
             assert status(server, client, route) in expected, (role, route)
 
 

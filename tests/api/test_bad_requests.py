@@ -36,7 +36,7 @@ def head(owner, length):
 def test_every_route_with_a_body_refuses_one_that_is_not_its_json(owner, ax):
     ids = {"inbox": ax.inbox()[0].id, "runs": ax.runs()[0].id, "subjects": "order", "workflows": "flow"}
     routes = [
-        (method, path.removeprefix("/api/v1").format(id=ids.get(path.split("/")[3])))
+        (method, path.removeprefix("/api/v1").format(id=ids.get(path.split("/")[3]), name="any"))
         for path, operations in ok(owner.get("/openapi.json"))["paths"].items()
         for method, operation in operations.items()
         if "requestBody" in operation and not path.endswith(("cloudevents", "webhook"))

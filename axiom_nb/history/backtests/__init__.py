@@ -1,1 +1,1 @@
-"""A backtest is the real core on a virtual clock, with stand-ins for everything that it would ask for."""
+"""A backtest runs the real engine on a virtual clock, with stand-ins for workers and people."""

@@ -37,7 +37,7 @@ class Actors:
         self._report(id, {"declined": True})
 
     def _replay(self, job: Job, step: Step, recording: Recording) -> None:
-        """An attempt past the last that was recorded goes as that one did."""
+        """Attempts beyond the recorded ones repeat the last recorded attempt."""
         script, outcome = self._script, Outcome(output=_output(recording))
         script.borrow(outcome["output"])
         if not recording.attempts:
@@ -73,7 +73,7 @@ class Actors:
 
 
 def _output(recording: Recording) -> Json:
-    """An output that a gate never let out is only in what the gate showed."""
+    """If a gate never approved the output, only the gate's task has it."""
     withheld = [task.shown for task in recording.tasks if task.gate and task.gate["when"] == "after"]
     return withheld[0] if withheld and recording.step.status != "completed" else recording.step.output
 

@@ -23,7 +23,7 @@ from axiom_nb.services import homes
 from axiom_nb.services.definitions.entries import Names
 from axiom_nb.services.results import Result, Table
 
-# A wait with no end misses a Ctrl-C that comes just before it, or goes to another thread.
+# A wait without a timeout misses a Ctrl-C that comes just before it, or goes to another thread.
 _LOOK_S = 0.1
 
 
@@ -40,12 +40,12 @@ class Backtest:
     def __init__(self, ax: Axiom, workflow: str, until: datetime) -> None:
         self._ax, self._connection = ax, services_of(ax).connection
         self.workflow = workflow
-        # Where its clock stopped.
+        # The time at which its clock stopped.
         self.until = until
         self.history = History(ax)
 
     def outcomes(self) -> Table[Outcome]:
-        """How many runs ended or stand where."""
+        """How many runs have each status, and at which step."""
         return Table(Outcome(row) for row in self._connection.read("outcomes"))
 
     def runs(

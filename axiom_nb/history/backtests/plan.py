@@ -1,4 +1,4 @@
-"""What a backtest is to do, checked: its definitions, and its events in the order of their times."""
+"""Checks a backtest's options, and gathers its definitions and its events in order of time."""
 
 import os
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ from axiom_nb.services.functions.drafts import plain
 from axiom_nb.services.results import Result
 from axiom_nb.sources.event_files.reading import read_events
 
-# Stands for the digest of a function that is given as itself.
+# Takes the place of the digest of a function that is passed directly, with no stored source.
 _GIVEN = "given"
 # A backtest copies no other definitions, so that it starts nothing else and tells nobody.
 _COPIED = ("action", "toolset")
@@ -50,7 +50,7 @@ def make_plan(services: Services, workflow: object, events: Any, options: Backte
     ]
     own, functions = _workflow(services, workflow, options.get("revision"), defined)
     subscriptions = _subscriptions(services, own["name"], options, defined)
-    # Whatever runs here runs in this process.
+    # Every live action of a backtest runs in this process.
     others = [e | {"content": e["content"] | {"executor": None}} for e in defined if e["kind"] in _COPIED]
     live = _live(services, options.get("live"), others)
     if not isinstance(stubs := options.get("stubs") or {}, Mapping):
@@ -114,7 +114,7 @@ def _require_runnable(services: Services, entry: Entry) -> None:
 def _subscriptions(
     services: Services, workflow: str, options: BacktestOptions, defined: list[Entry]
 ) -> list[Entry]:
-    """The home's own for this workflow, as far as the options do not overrule them."""
+    """The home's subscriptions for this workflow, unless the options replace them."""
     own = {
         e["name"]: e["content"]
         for e in defined
@@ -167,7 +167,7 @@ def _events(
                 f"Event {number:,} has no time, and a backtest's clock follows the events' own. Give each "
                 "one, and name the column that holds them with time=."
             )
-    # What the workflow itself published, it publishes again.
+    # The workflow's own events are left out, since it will publish them again.
     read = sorted((event for event in read if event["source"] != f"workflow/{workflow}"), key=time_of)
     if until is not None and read and until < time_of(read[0]):
         raise InvalidInput(f"until is before the first event, which is at {to_iso(time_of(read[0]))}.")

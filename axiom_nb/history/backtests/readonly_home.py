@@ -36,7 +36,7 @@ class _Endpoint:
         request.abandoned.set()
 
     def check(self) -> None:
-        """It cannot stop answering."""
+        """There is no host that could have stopped."""
 
     def close(self) -> None:
         self._store.close()

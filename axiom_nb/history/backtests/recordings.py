@@ -1,4 +1,4 @@
-"""What the home's own steps did, for a backtest's steps to do again."""
+"""The recorded results of the home's steps, which a backtest's steps replay."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from axiom_nb.services.connection import Connection
 @dataclass
 class Recording:
     step: Step
-    # Only those that crashes did not cut off.
+    # Attempts that a crash cut off are left out.
     attempts: list[Attempt]
     # A task step's task, or an action step's gates.
     tasks: list[Task]
@@ -39,10 +39,10 @@ class Recordings:
         self._taken: dict[int, Recording | None] = {}
 
     def of(self, run: Run, step: Step) -> Recording | None:
-        """Each visit takes the next one that was recorded, or the one that had the same input."""
+        """The next recording of a step of that name, or the recording that had the same input."""
         if step.n not in self._taken:
             if (key := (step.run, step.name)) not in self._unused:
-                self._unused[key] = self._likest(run.start, step)
+                self._unused[key] = self._most_similar(run.start, step)
             unused = self._unused[key]
             index = next((i for i, each in enumerate(unused) if each.step.input == step.input), 0)
             self._taken[step.n] = unused.pop(index) if unused else None
@@ -52,7 +52,7 @@ class Recordings:
         return self._taken.get(step.n)
 
     def seed(self, start: RunStart) -> str:
-        """What gives `ctx.random()` the values that it had in the real run of the same event."""
+        """The seed of the real run of the same event, so that `ctx.random()` repeats its values."""
         return self._real_runs.get((start.subject, start.event_id), start.id)
 
     @cached_property
@@ -60,8 +60,8 @@ class Recordings:
         rows = self._connection.read("runs_by_event", workflow=self._workflow, refs=self._refs)
         return {(subject, event_id): id for subject, event_id, id in rows}
 
-    def _likest(self, start: RunStart, step: Step) -> list[Recording]:
-        """Those of the run that the same event started, else of the nearest run, best of this workflow."""
+    def _most_similar(self, start: RunStart, step: Step) -> list[Recording]:
+        """The steps of the same event's run, else of the nearest run. This workflow's go first."""
 
         def distance(visits: _Visits) -> tuple[bool, bool, int]:
             other_workflow, other_event = visits.workflow != start.workflow, visits.event_id != start.event_id

@@ -24,7 +24,7 @@ class Script:
     live: set[str]
     # Makes the tables and files in one of the home's values readable in the backtest.
     borrow: Callable[[Json], None]
-    # When the last of the recorded results that are on their way arrives.
+    # The time at which the last pending recorded result arrives.
     horizon: int
 
     def stub_for(self, step: Step) -> object:
@@ -36,7 +36,7 @@ class Script:
         self.sim.after(delay_us, function, *args)
 
     def block(self, step: Step, reason: str) -> None:
-        """Its timeout is off, since nobody knows whether the result would have come in time."""
+        """The step's timeout is cleared, since nobody knows whether the result would have come in time."""
         parts = self.sim.core.parts
         parts.timers.clear(step)
         parts.steps.set_status(parts.cache[step.run], step, "blocked", reason)

@@ -85,7 +85,7 @@ class Simulation:
         heappush(self._agenda, (self.core.now + delay_us, next(self._order), function, args))
 
     def conclude(self) -> None:
-        """Lets the core act on what was done to it other than by a command."""
+        """Runs an empty batch, so that the core acts on changes that were made without a command."""
         self._apply([], self.core.now)
 
     def run_until(self, end: int) -> None:

@@ -1,4 +1,4 @@
-"""Hands whatever the core asks of the outside world to the one who stands in for it."""
+"""Passes each job, activation and task of the core to its stand-in."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ class StandIns:
                 self._script.code.forget(message.run)
             case RunJob():
                 self._actors.take(message.job)
-            case ComputeCacheKey():  # What a step gave when it really ran is replayed instead.
+            case ComputeCacheKey():  # The step's recorded result is replayed instead.
                 self._sim.command(ReportCacheKeys([FoundKey(message.step, message.id, None, [])]))
             case StopJob():
                 self._actors.stop(message.id)
@@ -58,7 +58,7 @@ class StandIns:
             script.horizon = max(script.horizon, step.due_at)  # Its next attempt has a result too.
 
     def _make_up_action(self, name: str) -> None:
-        """One that the home lacks can still have a stub."""
+        """Defines an action that the home lacks, so that it can have a stub."""
         if name not in self._parts.catalog.actions.by_name:
             entry = entries.entry("action", name, entries.action_settings({}))
             self._sim.command(Define([entry], replace=True))

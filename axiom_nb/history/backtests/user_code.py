@@ -1,6 +1,6 @@
 """Runs the user's code for a backtest: the workflow's function, stubs, and the actions named in `live=`.
 
-The workers' own classes do it. The simulation waits for each piece, so none takes any virtual time.
+It uses the worker's own classes. The simulation waits for each call, so none takes any virtual time.
 """
 
 import sys
@@ -38,7 +38,7 @@ class _Borrowed(Library):
 
 
 class UserCode:
-    """To the workers' classes it is the `Link` and the `Marks`."""
+    """It implements `Link` and `Marks`, which the worker's classes need."""
 
     def __init__(self, sim: Simulation, home: Home, lender: Library, functions: dict[str, Function]) -> None:
         self._sim, self._home = sim, home
@@ -99,7 +99,7 @@ class UserCode:
         return 0
 
     def unmark(self, slot: int) -> None:
-        """No crash is ever recovered from."""
+        """A backtest never recovers from a crash, so it keeps no marks."""
 
     def _result(self) -> Any:
         with self._sim.stop.calling(lambda: self._done.put(None)):

@@ -61,6 +61,8 @@ class Definitions:
     def __init__(self, connection: Connection, library: Library, values: StoredValues) -> None:
         self._connection, self._library, self._values = connection, library, values
         self._home, self._addresses = connection.home, AddressSecrets(connection)
+        # A home that only collects definitions for another leaves it to that one to make the secrets.
+        self.hides_addresses = True
 
     # Changing definitions.
 
@@ -78,7 +80,7 @@ class Definitions:
 
     def commit(self, command: Define) -> NewRevisions:
         kinds = {each["kind"] for each in command.entries} | {kind for kind, _ in command.remove}
-        if kinds.isdisjoint(ADDRESS_KEYS):
+        if kinds.isdisjoint(ADDRESS_KEYS) or not self.hides_addresses:
             return self._commit(command)
         with self._addresses.hidden(command.entries, command.dry_run) as new:
             return self._commit(msgspec.structs.replace(command, entries=new))
