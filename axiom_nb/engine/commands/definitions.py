@@ -153,7 +153,8 @@ class DefinitionCommands:
             found.digest, found.alias, found.defined_at = new_digest, entry.get("alias"), now
             found.origin, found.file = origin, entry.get("file")
             definitions.save_revision(found, entry["content"])
-        elif found.removed_n or entry.get("replace"):
+        elif found.removed_n or (origin is None and entry.get("replace")):
+            # It is back, or `apply` has found it in another file.
             found.origin, found.file = origin, entry.get("file")
         if kind == "source" and ("cursor" in entry or found.removed_n):
             self._sources.restart(name, entry.get("cursor"))
