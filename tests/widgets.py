@@ -3,6 +3,8 @@
 import threading
 import time
 
+from msgspec import to_builtins
+
 from tests.graphs import graph
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -21,6 +23,11 @@ def page(widget):
 
 def shown(widget):
     return page(widget)["state"]
+
+
+def inbox_rows(view):
+    """Each task of an `InboxPage` with its contents, as the front end gets them."""
+    return [to_builtins(row) | to_builtins(view.contents(row.id)) for row in view.state().rows]
 
 
 def tell(widget, command, /, **args):

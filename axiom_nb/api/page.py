@@ -4,10 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse
+from msgspec import to_builtins
 
-from axiom_nb.api.access import Ax, Caller, HomeServices, routes_for
+from axiom_nb.api.access import Ax, Caller, routes_for
 from axiom_nb.api.routes.inbox import Own, viewer
-from axiom_nb.widgets.inbox import InboxPage, attachment
+from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets.inbox import InboxPage
 from axiom_nb.widgets.view import STATIC
 
 # These hold no data and need no token, which a browser could not send for them.
@@ -32,6 +34,11 @@ def lead_to_page() -> RedirectResponse:
     return RedirectResponse("inbox")
 
 
+@shell.get("/inbox/")
+def drop_final_slash() -> RedirectResponse:
+    return RedirectResponse("../inbox")
+
+
 @shell.get("/inbox")
 def get_page() -> HTMLResponse:
     return HTMLResponse(_HTML)
@@ -49,14 +56,27 @@ def get_styles() -> FileResponse:
 
 @contents.get("/inbox/state")
 def get_state(
-    ax: Ax, caller: Caller, offset: Annotated[int, Query(ge=0)] = 0, task: str | None = None
+    ax: Ax,
+    caller: Caller,
+    task: str | None = None,
+    at_list: bool = False,
+    offset: Annotated[int | None, Query(ge=0)] = None,
+    search: str = "",
+    show: str = "open",
+    workflow: str = "",
+    run: str = "",
 ) -> JSONResponse:
-    """The page of tasks at `offset`, or the one that holds `task`."""
-    view = InboxPage(ax, **viewer(caller))
-    view.turn(view.position(task) if task else offset)
-    return JSONResponse(view.state() | {"me": caller.name})
+    """`task` is the one in view. With no `offset`, the list is at the page that has it."""
+    place: JsonObject = {"task": task, "at_list": at_list, "offset": offset}
+    place |= {"search": search, "show": show, "workflow": workflow, "run": run}
+    return JSONResponse(to_builtins(InboxPage(ax, **viewer(caller), owner_name=caller.name, **place).state()))
+
+
+@contents.get("/inbox/tasks/{id}")
+def get_contents(ax: Ax, task: Own) -> JSONResponse:
+    return JSONResponse(to_builtins(InboxPage(ax).contents(task.row.id)))
 
 
 @contents.get("/inbox/tasks/{id}/files/{digest}")
-def preview_file(services: HomeServices, task: Own, digest: str) -> JSONResponse:
-    return JSONResponse(attachment(task, digest, services.home).preview())
+def preview_file(ax: Ax, task: Own, digest: str, name: str | None = None) -> JSONResponse:
+    return JSONResponse(InboxPage(ax).preview(task.row.id, digest, name))

@@ -97,6 +97,8 @@ class TaskSpec(StepSpec, frozen=True):
     body: str | None = None
     # A JSON Schema that the answers must also satisfy.
     schema: JsonObject | None = None
+    # The last `answers` and their `faults`, if the task asks for them to be corrected.
+    refused: JsonObject | None = None
     # Whether its node in a graph has a timeout edge.
     timeout_edge: bool = False
     # `people/asking.py` reads the rest from the user's settings.

@@ -60,7 +60,10 @@ class Tally(Record):
         return self.approved
 
 
-def ask(body: BaseBody, title: str, form: object, options: AskOptions) -> Step[Any]:
+def ask(
+    body: BaseBody, title: str, form: object, options: AskOptions, refused: dict[str, Json] | None = None
+) -> Step[Any]:
+    """`refused` has the last `answers` and their `faults`, when the form's model did not accept them."""
     shape, runtime = Form(form), body.runtime
     name = body.name(options.get("name"), "ask")
     settings = ask_settings(options, has_form=bool(form))
@@ -76,6 +79,7 @@ def ask(body: BaseBody, title: str, form: object, options: AskOptions) -> Step[A
             )
         spec = {"title": require_text("A task's title", title), **shape.spec(), **settings}
         spec |= {key: str(text) for key in ("description", "body") if (text := options.get(key))}
+        spec |= {"refused": refused} if refused else {}
         shown = runtime.encode_shown(options.get("values") or {}, f"The values of {name!r}")
         return title, runtime.encode(spec, f"The task {name!r}"), shown
 
@@ -87,9 +91,13 @@ def ask(body: BaseBody, title: str, form: object, options: AskOptions) -> Step[A
             return shape.read(answers)
         except ValueError as error:
             # A model's own validators are user code, which the engine could not run on the answer.
+            from axiom_nb.model.people.form_models import faults_of
+
+            faults = faults_of(error)
+            causes = "; ".join(f"{field}: {cause}" if field else cause for field, cause in faults.items())
             again = options.copy()
-            again.update({"name": f"{name} (again)", "description": f"The last answer was refused: {error}"})
-            return ask(body, title, form, again).result()
+            again.update({"name": f"{name} (again)", "description": f"The last answer was refused: {causes}"})
+            return ask(body, title, form, again, {"answers": answers, "faults": faults}).result()
 
     def write(step: Step[Any]) -> None:
         try:

@@ -37,7 +37,9 @@ class Form:
                     {"name": n, "type": _PLAIN[kind], "required": True} for n, kind in self._types.items()
                 ]
             }
-        schema = self._model.model_json_schema()
+        from axiom_nb.model.people.form_models import schema_of
+
+        schema = schema_of(self._model)
         fields = [_field(name, part, schema) for name, part in schema.get("properties", {}).items()]
         return {"form": fields, "schema": schema}
 
@@ -79,7 +81,7 @@ def _model_of(types: Mapping[str, Any]) -> Any:
 
 
 def _field(name: str, part: JsonObject, schema: JsonObject) -> Field:
-    options = [_resolved(option, schema) for option in part.get("anyOf", [part])]
+    options = [_resolved(option, schema) for option in part.get("anyOf") or part.get("oneOf") or [part]]
     kinds = [option for option in options if option.get("type") != "null"]
     kind = kinds[0] if kinds else {}
     field: Field = {

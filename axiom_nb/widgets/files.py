@@ -5,21 +5,34 @@ from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Annotated, cast
 
+from msgspec.structs import asdict
+
+from axiom_nb.client import Axiom
 from axiom_nb.model.errors import Conflict, InvalidInput, NotFound
 from axiom_nb.model.home import Home
-from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.previews.attachments import Attachment
+from axiom_nb.services.read_models import ReadModel, doc
+from axiom_nb.widgets.previews.attachments import Attachment, Preview
 from axiom_nb.widgets.previews.notebooks import notebook_preview
 from axiom_nb.widgets.runs.activity import with_published
 from axiom_nb.widgets.text import html_table
 from axiom_nb.widgets.view import View
 
-if TYPE_CHECKING:
-    from axiom_nb.client import Axiom
-
 MOST_FILES = 1000
+
+
+class DatedFile(ReadModel):
+    name: str
+    path: Annotated[str, doc("Relative to the home's folder.")]
+    bytes: int
+    changed_at: datetime
+
+
+class FileState(DatedFile):
+    version: Annotated[str, doc("Differs whenever the file does.")]
+    cell: Annotated[int | None, doc("The number of a notebook's cell that is running.")]
+    preview: Preview
 
 
 class FilePage(View):
@@ -28,12 +41,12 @@ class FilePage(View):
     kind, label = "file", "File"
     commands = ("read",)
 
-    def __init__(self, ax: "Axiom", path: str, name: str | None = None, attempt: int | None = None) -> None:
+    def __init__(self, ax: Axiom, path: str, name: str | None = None, attempt: int | None = None) -> None:
         """`path` is from the home's folder. The executed copy of an `attempt` is followed while that runs."""
         super().__init__(ax, path)
         self._path, self._name = path, name or Path(path).name
         self._attempt = attempt
-        self._state: JsonObject = {"version": None}
+        self._state: FileState | None = None
         self.state()
 
     def read(self, version: str, offset: int) -> str:
@@ -43,16 +56,17 @@ class FilePage(View):
             raise Conflict(f"{self._name} has changed. Download it again.")
         return Attachment(self._name, path).part(offset)
 
-    def state(self) -> JsonObject:
+    def state(self) -> FileState:
         cell = self._follow_attempt()
         path, status = self._found()
-        if not (now := {"version": _version(status), "cell": cell}).items() <= self._state.items():
-            preview = notebook_preview(path, cell) or Attachment(self._name, path).preview()
-            self._state = _described(self._name, self._path, status) | now | {"preview": preview}
+        if not self._state or (self._state.version, self._state.cell) != (_version(status), cell):
+            preview = cast(Preview, notebook_preview(path, cell) or Attachment(self._name, path).preview())
+            file = _described(self._name, self._path, status)
+            self._state = FileState(**asdict(file), version=_version(status), cell=cell, preview=preview)
         return self._state
 
-    def html(self, state: JsonObject) -> str:
-        return html_table(state["name"], ["In the home", "Bytes"], [[state["path"], state["bytes"]]], 1)
+    def html(self, state: FileState) -> str:
+        return html_table(state.name, ["In the home", "Bytes"], [[state.path, state.bytes]], 1)
 
     def _follow_attempt(self) -> int | None:
         """Gives the cell that is running."""
@@ -84,14 +98,14 @@ def _found(home: Home, relative: str, name: str) -> Path:
     return path
 
 
-def files_under(top: Path, home: Path) -> list[JsonObject]:
-    """The first `MOST_FILES`, those nearest the top first. Links and hidden folders are passed over."""
-    files: list[JsonObject] = []
+def files_under(top: Path, home: Path) -> list[DatedFile]:
+    """The first `MOST_FILES`, those nearest the top first. Links and hidden folders are skipped."""
+    files: list[DatedFile] = []
     folders = deque([top])
     for _ in range(MOST_FILES):
         if not folders or len(files) >= MOST_FILES:
             break
-        with suppress(OSError):  # An action may be at work there.
+        with suppress(OSError):  # An action may be changing the folder.
             for entry in sorted(os.scandir(folders.popleft()), key=lambda entry: entry.name):
                 path = Path(entry.path)
                 if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
@@ -103,14 +117,9 @@ def files_under(top: Path, home: Path) -> list[JsonObject]:
     return files
 
 
-def _described(name: str, path: str, status: os.stat_result) -> JsonObject:
-    changed_at = datetime.fromtimestamp(status.st_mtime, UTC).isoformat()
-    return {
-        "name": _sendable(name),
-        "path": _sendable(path),
-        "bytes": status.st_size,
-        "changed_at": changed_at,
-    }
+def _described(name: str, path: str, status: os.stat_result) -> DatedFile:
+    changed_at = datetime.fromtimestamp(status.st_mtime, UTC)
+    return DatedFile(_sendable(name), _sendable(path), status.st_size, changed_at)
 
 
 def _sendable(name: str) -> str:

@@ -10,6 +10,7 @@ from itertools import islice
 from markdown_it import MarkdownIt
 
 from axiom_nb.model.values import Json
+from axiom_nb.services.read_models import as_datetime
 
 # Queries cut each stored value to this many characters and one more, which shows that it was cut.
 VALUE_CHARS = 20_000
@@ -26,9 +27,9 @@ class _Markdown(MarkdownIt):
 _MARKDOWN = _Markdown("js-default", {"html": False}).disable("image")
 
 
-def markdown_html(source: str | None) -> str:
+def markdown_html(source: str | None, whole: bool = False) -> str:
     """Raw HTML stays text, an image becomes a link to it, and links open beside the notebook."""
-    html: str = _MARKDOWN.render(clipped(source or "", VALUE_CHARS))
+    html: str = _MARKDOWN.render((source or "") if whole else clipped(source or "", VALUE_CHARS))
     return html.replace("<a href=", '<a target="_blank" rel="noopener noreferrer" href=')
 
 
@@ -37,7 +38,7 @@ def clipped(text: str, chars: int = LINE_CHARS) -> str:
 
 
 def ends(text: str, chars: int) -> str:
-    """Most of the room goes to the end, which is the newest part of a log."""
+    """Keeps the start and a longer piece of the end, which is the newest part of a log."""
     return text if len(text) <= chars else f"{text[: chars // 4]}\n…\n{text[-(chars - chars // 4) :]}"
 
 
@@ -62,15 +63,15 @@ def pretty(value: Json) -> str | None:
 
 
 def entries(value: Json) -> list[tuple[str, str]]:
-    """An object as names and texts, which share the room. Any other value is a single entry."""
+    """An object as names and texts, each cut to an equal share of the limit. Another value is one entry."""
     items = value if isinstance(value, dict) else {} if value is None else {"value": value}
     first = list(islice(items.items(), _ENTRIES))
     listed = [(clipped(name), clipped(as_text(item), VALUE_CHARS // len(first))) for name, item in first]
     return listed if len(items) <= _ENTRIES else [*listed, ("…", f"and {len(items) - _ENTRIES:,} more")]
 
 
-def utc(iso: str | None) -> str:
-    return f"{datetime.fromisoformat(iso).astimezone(UTC):%Y-%m-%d %H:%M} UTC" if iso else ""
+def utc(time: str | datetime | None) -> str:
+    return f"{as_datetime(time).astimezone(UTC):%Y-%m-%d %H:%M} UTC" if time else ""
 
 
 def html_table(

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from axiom_nb.client import Axiom, services_of
 from axiom_nb.model.errors import require_choice
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.services.read_models import ReadModel
 from axiom_nb.store.statements import named
 
 # The built front end.
@@ -52,6 +53,14 @@ class View(ABC):
 
     def query(self, query: str, **params: Json) -> list[JsonObject]:
         return rows_of(self.ax, query, **params)
+
+
+class Paged(ReadModel):
+    """The base of a state that has one page of `rows`. Its fields come from `PagedView.page`."""
+
+    offset: int
+    size: int
+    total: int
 
 
 class PagedView(View):

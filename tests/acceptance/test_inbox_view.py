@@ -1,19 +1,24 @@
-"""What the inbox shows of a task's files, and whose name its commands carry."""
+"""What the inbox shows and finds, whose name its commands carry, and how a form's faults are named."""
 
 import base64
+from datetime import date, datetime, time, timedelta
+from typing import Annotated
+from uuid import UUID
 
 import pandas
 import pytest
+from pydantic import BaseModel, BeforeValidator, Field, NaiveDatetime
 
-from axiom_nb import Conflict, File, NotFound
+from axiom_nb import Conflict, File, InvalidAnswer, NotFound
 from axiom_nb.widgets.inbox import InboxPage
 from tests.graphs import chain, graph, task
+from tests.widgets import inbox_rows
 
 
 def asked(ax, value=None, **settings):
     ax.define(graph(*chain(task("ask", inputs={"it": "context.it"}, **settings))))
     ax.start("flow", subject=f"order/{len(ax.runs())}", inputs={"it": value})
-    return InboxPage(ax).state()["rows"][-1]
+    return inbox_rows(InboxPage(ax))[-1]
 
 
 def preview(ax, value):
@@ -50,7 +55,7 @@ def test_a_task_opens_only_its_own_files_and_a_forged_marker_opens_none(ax, tmp_
     own = asked(ax, [File(tmp_path / "a.txt")])
     forged = asked(ax, {"$axiom": "file", "digest": "../settings", "name": "a.toml"})
     view, [file] = InboxPage(ax), own["files"]
-    assert (own["values"], forged["files"]) == ([("it", '["a.txt"]')], [])
+    assert (own["values"]["entries"], forged["files"]) == ([("it", {"kind": "list", "items": ["a.txt"]})], [])
     assert base64.b64decode(view.read(own["id"], file["digest"], 1)) == b"wn"
     with pytest.raises(NotFound):
         view.read(forged["id"], file["digest"], 0)
@@ -63,9 +68,7 @@ def test_a_views_commands_are_its_users_and_an_owners_view_ends_any_claim(ax):
         InboxPage(ax, "lee").release(id)
     InboxPage(ax).release(id)
     dana.approve(vote := asked(ax, quorum={"required": 2, "of": 2})["id"])
-    assert [
-        (row["id"], row["assignee"], [v["by"] for v in row["votes"]]) for row in dana.state()["rows"]
-    ] == [
+    assert [(row["id"], row["assignee"], [v["by"] for v in row["votes"]]) for row in inbox_rows(dana)] == [
         (id, None, []),
         (vote, None, ["dana"]),
     ]
@@ -81,3 +84,63 @@ def test_outcomes_take_the_place_of_a_field_named_outcome(ax):
     ]
     InboxPage(ax).complete(row["id"], {"outcome": "hold"})
     assert ax.task(row["id"]).outcome == "hold"
+
+
+def test_a_person_holds_and_finds_only_their_own_tasks_and_answers(ax):
+    others = asked(ax, "secret", candidateUsers=["lee"])["id"]
+    by_lee, by_dana, waiting = (asked(ax, f"Acme {n}")["id"] for n in range(3))
+    InboxPage(ax, "lee").approve(by_lee)
+    (dana := InboxPage(ax, "dana", task=others)).approve(by_dana)
+    assert (dana.state().held, dana.state().others) == ([others], [])
+
+    def found(view, **filters):
+        view.filter(**{"search": "", "show": "open"} | filters)
+        return [row.id for row in view.state().rows]
+
+    assert (found(dana, search="secret"), found(dana, search=" ACME ")) == ([], [waiting])
+    assert found(dana, show="ended") == [by_dana]
+    assert found(InboxPage(ax), show="ended") == [by_dana, by_lee]
+    assert found(dana, show="claimed") == []
+    dana.claim(waiting)
+    assert found(dana, show="claimed") == [waiting]
+    assert InboxPage(ax, "dana", **dana.place()).state() == dana.state()
+
+
+class Line(BaseModel):
+    day: date | None = None
+    count: int = Field(ge=1)
+
+
+class Plan(BaseModel):
+    day: date | None = None
+    at: time | None = None
+    when: datetime | None = None
+    local: NaiveDatetime | None = None
+    takes: timedelta | None = None
+    id: UUID | None = None
+    lines: list[Line] = []
+    loose: Annotated[date, BeforeValidator(lambda text: text.replace("today", "2026-01-05"))] | None = None
+
+
+def test_what_a_forms_types_would_refuse_is_refused_at_once_and_by_field(ax):
+    @ax.workflow
+    def flow(ctx):
+        plan = ctx.ask("Plan it", form=Plan)
+        return {"days": [str(plan.loose), str(plan.day)]}
+
+    run = ax.start(flow, subject="order/1")
+    ax.settle()
+    [opened] = ax.inbox()
+    wrong = dict.fromkeys(["day", "at", "when", "takes", "id"], "tomorrow") | {"local": "2026-01-05T10:00Z"}
+    with pytest.raises(InvalidAnswer) as refusal:
+        opened.complete(wrong | {"lines": [{"count": 1}, {"day": "2026-02-30", "count": 0}, {}]})
+    faults = refusal.value.fields
+    assert faults.keys() == {*wrong, "lines"}
+    assert faults["day"] == "must be a date such as 2026-01-31, not 'tomorrow'"
+    assert faults["lines"].splitlines() == [
+        "item 2: day: must be a date such as 2026-01-31, not '2026-02-30'",
+        "item 2: count: must be at least 1",
+        "item 3: count: is required",
+    ]
+    opened.complete({"loose": "today", "day": date(2026, 1, 6)})
+    assert run.wait(30).context["days"] == ["2026-01-05", "2026-01-06"]

@@ -24,7 +24,7 @@ from axiom_nb.widgets.inbox import InboxPage
 from axiom_nb.widgets.triggers import NotebookTriggers
 from tests.graphs import act, chain, graph, task
 from tests.serving import ok, refused, served
-from tests.widgets import after, follow, result, shown, started
+from tests.widgets import after, follow, inbox_rows, result, shown, started
 
 PNG = b"\x89PNG"
 
@@ -62,7 +62,7 @@ def test_figures_charts_and_images_are_pictures_in_the_step_and_in_the_task(ax, 
     files = output_of(widget := asked(ax, value, values).widget())["files"]
     assert [(file["name"], file["shows_as"]) for file in files] == [(name, "picture") for name in names]
     assert all(b64decode(result(widget, "read", path=file["path"], start=0))[:4] == PNG for file in files)
-    [row] = (inbox := InboxPage(ax)).state()["rows"]
+    [row] = inbox_rows(inbox := InboxPage(ax))
     assert [(file["name"], file["shows_as"]) for file in row["files"]] == [
         (name, "picture") for name in names
     ]
@@ -105,7 +105,7 @@ TABLES = {
 @pytest.mark.parametrize("values", ["json", "exact"])
 def test_a_table_shows_under_its_own_labels(ax, values):
     asked(ax, [table for table, _ in TABLES.values()], values)
-    [row] = (inbox := InboxPage(ax)).state()["rows"]
+    [row] = inbox_rows(inbox := InboxPage(ax))
     previews = [inbox.preview(row["id"], file["digest"]) for file in row["files"]]
     found = [[each["table"]["columns"], *each["table"]["rows"]] for each in previews]
     assert dict(zip(TABLES, found, strict=True)) == {name: rows for name, (_, rows) in TABLES.items()}
@@ -117,7 +117,7 @@ def test_a_missing_file_shows_as_missing_and_an_altered_one_is_not_given_out(ax,
     (tmp_path / "terms.txt").write_text("Pay 10")
     widget, inbox = asked(ax, File(tmp_path / "terms.txt")).widget(), InboxPage(ax)
     (stored := ax.home / output_of(widget)["files"][0]["path"]).unlink()
-    output, [row] = output_of(widget), inbox.state()["rows"]
+    output, [row] = output_of(widget), inbox_rows(inbox)
     assert json.loads(output["text"]) == {"it": "<missing file terms.txt>"}
     assert [file["missing"] for file in (*output["files"], *row["files"])] == [True, True]
     with served(ax) as server:
@@ -128,7 +128,7 @@ def test_a_missing_file_shows_as_missing_and_an_altered_one_is_not_given_out(ax,
     with pytest.raises(NotFound, match="has been altered"):
         inbox.preview(row["id"], file["digest"])
     stored.write_text("Pay 10")
-    assert not inbox.state()["rows"][0]["files"][0]["missing"]
+    assert not inbox.state().rows[0].contents.files[0]["missing"]
     assert inbox.preview(row["id"], file["digest"])["text"] == "Pay 10"
 
 
@@ -160,7 +160,10 @@ def test_no_view_route_panel_or_command_loads_a_stored_object(home, tmp_path):
         }
         for part in ("inputs", "context"):
             assert "<Trap()>" in after(widget, "show", part=part)["part"]["value"]["text"]
-        assert shown(ax.inbox().widget())["rows"][0]["values"] == [("it", "<Trap()>"), ("day", "2026-01-02")]
+        assert shown(ax.inbox().widget())["rows"][0]["contents"]["values"]["entries"] == [
+            ("it", "<Trap()>"),
+            ("day", "2026-01-02"),
+        ]
         for view in (WorkflowPage(ax, "flow"), NotebookTriggers(ax, tmp_path / "w.ipynb")):
             [row] = view.state()["schedules"]["rows"]
             assert view.schedule(row | {"cron": "0 7 1 1 *"}, new=False, replace=True)["revision"] == 2

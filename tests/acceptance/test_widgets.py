@@ -29,7 +29,7 @@ from tests.graphs import (
     split,
     task,
 )
-from tests.widgets import MARKUP, eventually, page, present, pushed, send, shown, started
+from tests.widgets import MARKUP, eventually, page, present, pushed, result, send, shown, started
 
 AMOUNT = {"name": "amount", "type": "number", "required": True}
 
@@ -185,7 +185,7 @@ def test_an_invalid_answer_names_its_fields_and_a_valid_one_is_converted(ax):
     run = started(ax, *chain(task("ask", outputs=form, candidateGroups=["finance"])))
     widget = InboxView(ax, user="reviewer", groups=["finance"])
     [row] = shown(widget)["rows"]
-    assert [(f["control"], f["initial"]) for f in row["form"]] == [
+    assert [(f["control"], f["initial"]) for f in row["contents"]["form"]] == [
         ("number", ""),
         ("boolean", "true"),
         ("json", ""),
@@ -229,18 +229,19 @@ def test_the_widget_lists_the_tasks_that_ax_inbox_does(ax):
             )
 
 
-def test_one_huge_value_does_not_hide_a_tasks_others(ax):
+def test_a_huge_task_is_left_out_of_the_list_and_read_whole(ax):
     values = {"big": "context.big", "small": "7"}
     started(ax, *chain(task("ask", inputs=values, body="${context.big}")), inputs={"big": "x" * 1_000_000})
     widget = InboxView(ax)
-    assert dict(shown(widget)["rows"][0]["values"])["small"] == "7"
-    assert size(widget) < 50_000
+    assert size(widget) < 5_000
+    values = dict(result(widget, "contents", task_id=ax.inbox()[0].id)["values"]["entries"])
+    assert values == {"big": "x" * 1_000_000, "small": "7"}
 
 
 def test_a_body_has_no_raw_html_no_image_and_only_safe_links(ax):
     body = f"**b** {MARKUP} [x](javascript:alert(1)) [y](/api/shutdown) ![z](https://example.org/z.png)"
     started(ax, *chain(task("ask", body=body)))
-    assert shown(InboxView(ax))["rows"][0]["body_html"] == (
+    assert shown(InboxView(ax))["rows"][0]["contents"]["body_html"] == (
         "<p><strong>b</strong> &lt;img src=x onerror=alert(1)&gt; [x](javascript:alert(1)) "
         "[y](/api/shutdown) "
         '!<a target="_blank" rel="noopener noreferrer" href="https://example.org/z.png">z</a></p>\n'

@@ -42,7 +42,7 @@ def ask(ax, **options):
         ({"name": "R2"}, "does not match"),
         ({"code": "0a"}, "does not match"),
         ({"code": HOPELESS}, "could not be matched to its pattern"),
-        ({"counts": {HOPELESS: 1, "two words": "many"}}, "is not of type 'integer'"),
+        ({"counts": {HOPELESS: 1, "two words": "many"}}, "two words: must be a whole number"),
     ],
 )
 def test_an_answer_that_misses_a_pattern_is_refused_by_field(ax, monkeypatch, answer, cause):

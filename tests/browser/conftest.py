@@ -7,6 +7,8 @@ from uuid import uuid4
 import nbformat
 import pytest
 
+from axiom_nb.api import Server, listen
+from tests.browser.approvers import PHONE
 from tests.browser.firefox import firefox_tab
 from tests.browser.labs import chromium_browser, jupyterlab, new_page
 
@@ -139,3 +141,26 @@ def notebook(lab, ax, home):
     lab.run("ax.close()")
     lab.clear()
     lab.page.evaluate("sessionStorage.clear()")
+
+
+@pytest.fixture
+def server(ax):
+    with Server(ax, listen("127.0.0.1", 0)) as server:
+        yield server
+
+
+@pytest.fixture
+def visit(browser, server, ax):
+    """Follows that person's link to the inbox page, on a phone of their own unless a `device` is given."""
+    pages, errors = [], []
+
+    def visit(name, task=None, device=PHONE, url=server.url):
+        pages.append(page := new_page(browser, **device))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(ax.tokens.make("person", name, groups="finance").link(url, task))
+        return page
+
+    yield visit
+    for page in pages:
+        page.close()
+    assert errors == []

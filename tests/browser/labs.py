@@ -109,8 +109,8 @@ def chromium_browser(chromium):
 
 
 def new_page(browser, width, height, **options):
-    viewport = {"width": width, "height": height}
-    page = browser.new_page(viewport=viewport, locale="en-GB", timezone_id="UTC", **options)
+    options = {"locale": "en-GB", "timezone_id": "UTC"} | options
+    page = browser.new_page(viewport={"width": width, "height": height}, **options)
     page.set_default_timeout(PATIENCE_S * 1000)
     return page
 

@@ -4,68 +4,18 @@ import base64
 from urllib.parse import urlsplit
 
 import pandas
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from axiom_nb import File
 from axiom_nb.api import Server, listen
-from tests.browser.labs import PATIENCE_S, QUIET_CHROMIUM
+from tests.browser.approvers import button, fits_the_phone, start
+from tests.browser.labs import PATIENCE_S
 from tests.browser.reports import expect_confined, hostile_report
-from tests.graphs import act, chain, graph, task
+from tests.graphs import act, task
 from tests.scripted_servers import Service
 
 MARKUP = "<img src=x onerror=window.injected=1><b>bold</b>"
 PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
-PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    expect.set_options(timeout=PATIENCE_S * 1000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM)
-
-
-@pytest.fixture
-def server(ax):
-    with Server(ax, listen("127.0.0.1", 0)) as server:
-        yield server
-
-
-@pytest.fixture
-def visit(browser, server, ax):
-    """Follows that person's link, on a phone of their own."""
-    errors = []
-
-    def visit(name, task=None):
-        page = browser.new_page(**PHONE, locale="en-GB", timezone_id="UTC")
-        page.set_default_timeout(PATIENCE_S * 1000)
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(ax.tokens.make("person", name, groups="finance").link(server.url, task))
-        return page
-
-    yield visit
-    for context in browser.contexts:
-        context.close()
-    assert errors == []
-
-
-def start(ax, node, subject="order/1", **inputs):
-    ax.define(graph(*chain(node)))
-    run = ax.start("flow", subject=subject, inputs=inputs)
-    ax.settle()
-    return run
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def fits_the_phone(page):
-    return page.evaluate(
-        "[...document.querySelectorAll('button, input, h4, dd')]"
-        ".every((each) => each.getBoundingClientRect().right <= 360)"
-    )
 
 
 def test_two_people_approve_a_two_of_three_gate(ax, visit):
@@ -84,14 +34,14 @@ def test_two_people_approve_a_two_of_three_gate(ax, visit):
     expect(dana.get_by_label("Votes")).to_contain_text("sam: Too much")
 
     button(dana, "Approve").tap()
-    expect(dana.get_by_role("article")).to_contain_text("You have voted")
+    expect(dana.get_by_role("article")).to_contain_text("You voted in favour")
     expect(button(dana, "Approve")).to_have_count(0)
     expect(lee.get_by_label("Votes")).to_contain_text("1 of 2 approvals")
     assert (run.status, paid, fits_the_phone(lee)) == ("waiting", [], True)
 
     button(lee, "Approve").tap()
-    expect(lee.get_by_role("status")).to_have_text("You approved “Pay the supplier?”.")
-    expect(dana.locator("main")).to_contain_text("Nothing is waiting")
+    expect(lee.get_by_role("status")).to_contain_text("Approved. “Pay the supplier?” for order/1.")
+    expect(dana.locator("main")).to_contain_text("Nothing else is waiting")
     assert (run.wait(PATIENCE_S).status, paid) == ("completed", [900])
     voters = "select (votes->>'$[*].by') from tasks"
     assert ax.sql(voters).fetchall() == [(["sam", "dana", "lee"],)]
@@ -137,7 +87,7 @@ def test_markup_in_a_title_a_body_and_values_shows_as_text(ax, visit, tmp_path):
     assert fits_the_phone(page)
 
 
-def test_a_task_is_claimed_and_answered_from_the_keyboard(ax, visit):
+def test_a_task_is_claimed_and_answered_by_keyboard_alone(ax, visit):
     form = [{"name": "amount", "type": "number", "required": True, "label": "Amount"}]
     ask = task(
         "ask", outputs=form, outcomes=["pay", "hold"], timeout="P2D", claimTimeout="PT4H", escalateTo="board"
@@ -146,7 +96,7 @@ def test_a_task_is_claimed_and_answered_from_the_keyboard(ax, visit):
     article, amount, keyboard = page.get_by_role("article"), page.get_by_label("Amount"), page.keyboard
     expect(article).to_contain_text("Escalates 5 Jan 2026, 04:00 unless it is claimed")
     expect(article).to_contain_text("Expires 7 Jan 2026, 00:00")
-    for key in [*["Tab"] * 5, "Enter"]:
+    for key in [*["Tab"] * 6, "Enter"]:
         keyboard.press(key)
     expect(button(page, "Release claim")).to_be_focused()
     expect(article).not_to_contain_text("Escalates")
@@ -161,7 +111,8 @@ def test_a_task_is_claimed_and_answered_from_the_keyboard(ax, visit):
     amount.fill("12.5")
     for key in ("Tab", "ArrowDown", "Enter"):
         keyboard.press(key)
-    expect(page.locator("main")).to_contain_text("Nothing is waiting")
+    expect(page.get_by_role("status")).to_contain_text("Answered by you.")
+    expect(page.get_by_role("status")).to_be_focused()
     assert (run.context["amount"], run.context["outcome"]) == (12.5, "hold")
 
 
@@ -189,28 +140,13 @@ def test_a_report_among_a_tasks_values_opens_and_its_script_reaches_nothing(ax, 
         assert fits_the_phone(page)
 
 
-def test_a_link_opens_its_task_and_no_other_takes_its_place_unasked(ax, visit):
-    for n in range(11):
-        start(ax, task("ask"), f"order/{n}")
-    page = visit("dana", linked := ax.inbox()[9])
-    article = page.get_by_role("article")
-    expect(article).to_contain_text("order/9")
-    linked.approve(by="lee")
-    expect(page.locator("main")).to_contain_text("This task has left the list")
-    expect(article).to_contain_text("order/9")
-    button(page, "Show the next").tap()
-    expect(article).to_contain_text("order/8")
-    button(page, "First page").tap()
-    expect(article).to_contain_text("order/0")
-    expect(visit("sam", linked).get_by_role("status")).to_contain_text("no longer waiting for you")
-
-
 def test_the_page_outlasts_a_reload_and_a_restart_but_not_its_token(ax, visit, server):
     start(ax, task("ask", outputs=[{"name": "note", "label": "Note"}]))
     page = visit("dana")
-    expect(page).to_have_url(f"{server.url}/inbox")
-    page.reload()
+    expect(page).to_have_url(f"{server.url}/inbox#task={ax.inbox()[0].id}")
     page.get_by_label("Note").fill("Half a thought")
+    page.reload()
+    expect(page.get_by_label("Note")).to_have_value("Half a thought")
     server.close()
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
     ax.start("flow", subject="order/2")

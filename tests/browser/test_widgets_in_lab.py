@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 import axiom_nb
 from axiom_nb import File
 from axiom_nb.widgets.view import STATIC
+from tests.browser.looks import expect_accessible, screenshots
 from tests.browser.reports import expect_confined, hostile_report
 from tests.graphs import act, chain, graph, join, receive, region, split, task
 from tests.scripted_servers import Service
@@ -75,7 +76,7 @@ def test_answering_a_task_in_the_inbox_moves_the_run_graph(lab, home):
 
     expect_nodes(drawing, {"ask": "completed", "ship": "completed", "end": "completed"})
     expect(drawing.locator("[data-taken=true]")).to_have_count(3)
-    expect(inbox).to_contain_text("Nothing is waiting")
+    expect(inbox.get_by_role("status")).to_contain_text("Answered by you.")
     drawing.locator("[data-node=ship]").click()
     expect(drawing.get_by_label("Output")).to_contain_text('"sent": "fast"')
     lab.run("assert [run.context[key] for key in ('ok', 'amount', 'tags')] == [True, 12.5, ['gift']]")
@@ -98,12 +99,11 @@ def test_an_invalid_answer_shows_inline_and_typing_outlives_updates(notebook, ax
     expect(inbox).to_contain_text("2 open tasks")
     expect(amount).to_be_focused()
     ax.inbox()[0].complete({"ok": True, "amount": 1}, by="reviewer")
-    expect(inbox).to_contain_text("This task has left the list")
-    expect(amount).to_have_value("lots")
-    button(inbox, "Submit").click()
-    expect(inbox.get_by_role("alert")).to_contain_text("already completed by reviewer")
-    button(inbox, "Discard my answer").click()
-    expect(amount).to_have_value("")
+    expect(inbox.get_by_role("status")).to_contain_text("Answered by reviewer.")
+    expect(inbox.get_by_label("Not sent").get_by_label("Amount")).to_have_value("lots")
+    expect(button(inbox, "Submit")).to_have_count(0)
+    button(inbox, "Discard what I typed").click()
+    expect(amount).to_have_count(0)
 
 
 def test_a_task_is_chosen_and_rejected_from_the_keyboard(notebook, ax):
@@ -113,7 +113,7 @@ def test_a_task_is_chosen_and_rejected_from_the_keyboard(notebook, ax):
     inbox.get_by_role("option").first.focus()
     keyboard.press("ArrowDown")
     expect(inbox.get_by_role("article")).to_contain_text("order/2")
-    for key in ("Tab", "Tab", "Enter"):
+    for key in (*["Tab"] * 4, "Enter"):
         keyboard.press(key)
     expect(inbox.get_by_label("Reason for rejecting")).to_be_focused()
     keyboard.type("a duplicate\n")
@@ -127,6 +127,40 @@ def test_a_task_is_chosen_and_rejected_from_the_keyboard(notebook, ax):
     button(drawing, "Cancel…").click()
     button(drawing, "Cancel this run").click()
     expect_nodes(drawing, {"ask": "cancelled"})
+
+
+def test_a_runs_link_opens_its_own_task_and_the_inbox_links_back(notebook, ax):
+    ax.define(graph(*chain(task("ask", outputs=FORM, inputs={"Customer": "'Acme Ltd'", "Items": "[3, 5]"}))))
+    *_, last = [ax.start("flow", subject=f"order/{n}") for n in range(10)]
+    output = show(notebook, ax, last)
+    output.get_by_role("button", name=re.compile("Open the (inbox|task)")).click()
+    expect(output.get_by_role("article")).to_contain_text("order/9")
+    expect_accessible(output.locator(".ax"))
+    screenshots(output, "inbox")
+    button(output.get_by_role("article"), "order/9").click()
+    expect(output.get_by_label("Timeline, newest first")).to_contain_text("flow started")
+
+
+def test_a_subjects_screens_are_accessible(notebook, ax):
+    subjects = notebook.run("ax.dashboard('subjects')")
+    expect(subjects).to_contain_text("No subjects yet")
+    screenshots(subjects, "no-subjects")
+    ax.define(graph(*chain(task("ask", outputs=FORM), receive("paid"))))
+    ax.start("flow", subject="order/1")
+    ax.inbox()[0].complete({"ok": True, "amount": 12}, by="reviewer")
+    ax.emit("paid", {"by": "card"}, ref="order/1")
+    (subject := ax.subject("order/1")).comment("Shipped on Monday.")
+    (subject.workspace / "notes.txt").write_text("Leave it at the door.\n" * 100)
+    for press, shown in [
+        (subjects.get_by_role("searchbox"), "order/1"),
+        (button(subjects, "order/1"), "Shipped on Monday."),
+        (subjects.get_by_role("tab", name="Files"), "notes.txt"),
+        (button(subjects, "notes.txt"), "Leave it at the door."),
+    ]:
+        press.click()
+        expect(subjects.locator(".ax-page:visible")).to_contain_text(shown)
+        expect_accessible(subjects.locator(".ax"))
+        screenshots(subjects, f"subject-{shown[:5]}")
 
 
 def test_markup_shows_as_text(notebook, ax):
@@ -219,7 +253,7 @@ def test_a_gates_output_is_opened_downloaded_and_approved_in_a_notebook(notebook
     button(inbox, "Claim").press("Enter")
     expect(inbox).to_contain_text("claimed by")
     button(inbox, "Approve").press("Enter")
-    expect(inbox).to_contain_text("Nothing is waiting")
+    expect(inbox).to_contain_text("Approved by you.")
     assert run.context["report"].name == "report.txt"
 
 

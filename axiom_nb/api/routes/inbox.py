@@ -18,8 +18,8 @@ from axiom_nb.services.read_models import doc
 from axiom_nb.services.read_models.tasks import TaskDetail
 from axiom_nb.services.tasks import StoredTask
 from axiom_nb.services.tokens import Token
-from axiom_nb.widgets.inbox import attachment
-from axiom_nb.widgets.previews.attachments import listed, separated
+from axiom_nb.widgets.inbox.contents import attachment
+from axiom_nb.widgets.previews.attachments import separated
 from axiom_nb.widgets.view import rows_of
 
 router = routes_for("owner", "person", tag="inbox")
@@ -120,11 +120,14 @@ def reject_task(services: HomeServices, task: Own, who: Answerer, rejection: Rej
 
 
 @router.get("/inbox/{id}/files/{digest}", **DOWNLOAD)
-def download_file(services: HomeServices, task: Own, digest: str) -> FileResponse:
-    """One of the task's `files`, always as a download. A table comes as Parquet."""
-    return download(attachment(task, digest, services.home))
+def download_file(services: HomeServices, task: Own, digest: str, name: str | None = None) -> FileResponse:
+    """One of the task's `files`, always as a download. A table comes as Parquet.
+
+    `name` chooses between files that have the same content.
+    """
+    return download(attachment(task.detail(), digest, name, services.home))
 
 
 def _described(services: Services, task: StoredTask) -> Task:
-    files = [Attachment(**file) for file in listed(separated(task.row.shown, services.home)[1])]
-    return Task(**asdict(task.detail()), files=files)
+    files = [file.as_value_file() for file in separated(task.row.shown, services.home)[1]]
+    return Task(**asdict(task.detail()), files=list(map(Attachment.model_validate, files)))

@@ -14,7 +14,7 @@ from axiom_nb.api.shapes import Given, Page, Paging, Text, Time
 from axiom_nb.model.errors import NotFound
 from axiom_nb.services import read_models
 from axiom_nb.services.read_models.subjects import Subject
-from axiom_nb.widgets.previews.attachments import intact, listed, separated
+from axiom_nb.widgets.previews.attachments import intact, separated
 
 router = routes_for("owner", tag="subjects")
 
@@ -85,7 +85,8 @@ def list_reports(services: HomeServices, id: IdOrRef, paging: Paging) -> Page[Re
     """Newest first."""
     page = services.subjects.page_of_reports(get_subject(services, id).ref, paging.window)
     items = [
-        asdict(each) | {"file": listed(separated(each.file, services.home)[1])[0]} for each in page.items
+        asdict(each) | {"file": separated(each.file, services.home)[1][0].as_value_file()}
+        for each in page.items
     ]
     return Page[Report].of(read_models.Page(items, page.next))
 
@@ -95,4 +96,4 @@ def download_report(services: HomeServices, id: IdOrRef, digest: str) -> FileRes
     """One HTML file, by the `digest` of its `file`. It always comes as a download."""
     if not (marker := services.subjects.report_file(ref := get_subject(services, id).ref, digest)):
         raise NotFound(f"The subject {ref!r} has no report with the digest {digest!r}.")
-    return download(intact(separated(marker, services.home)[1][digest]))
+    return download(intact(separated(marker, services.home)[1][0]))

@@ -1,6 +1,7 @@
-"""Checks an answer against its form's JSON Schema. The cost has no bound, so the writer never does this."""
+"""Checks an answer against its form's JSON Schema. That can be slow, so the writer never does it."""
 
-from collections.abc import Callable, Iterator
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -14,20 +15,96 @@ from axiom_nb.model.values import Json, JsonObject
 
 _PATTERN_S = 2
 _FAULT_BYTES = 1000
+_MOST_FAULTS = 100
+
+_TYPES = {
+    "string": "text",
+    "number": "a number",
+    "integer": "a whole number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "an object",
+}
+_LIMITS = {
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "exclusiveMinimum": "must be more than {}",
+    "exclusiveMaximum": "must be less than {}",
+    "multipleOf": "must be a multiple of {}",
+    "minLength": "must have at least {} character{s}",
+    "maxLength": "must have at most {} character{s}",
+    "minItems": "must have at least {} item{s}",
+    "maxItems": "must have at most {} item{s}",
+    "uniqueItems": "must not have the same item twice",
+}
+_FORMATS: dict[str, tuple[core_schema.CoreSchema, str]] = {
+    "date": (core_schema.date_schema(), "a date such as 2026-01-31"),
+    "time": (core_schema.time_schema(), "a time such as 14:30"),
+    "date-time": (core_schema.datetime_schema(), "a date and time such as 2026-01-31T14:30Z"),
+    "local-date-time": (
+        core_schema.datetime_schema(tz_constraint="naive"),
+        "a date and time with no time zone, such as 2026-01-31T14:30",
+    ),
+    "duration": (core_schema.timedelta_schema(), "a duration such as 02:30:00 or P3D"),
+    "uuid": (core_schema.uuid_schema(), "a UUID"),
+    "uri": (core_schema.url_schema(), "an address such as https://example.org"),
+}
 
 _Errors = Iterator[ValidationError]
+# The keys and positions that lead to a part of an answer.
+Path = Sequence[str | int]
 
 
 def schema_faults(answers: JsonObject, schema: JsonObject) -> dict[str, str]:
-    """What is wrong with each field that does not fit."""
+    """What is wrong with each field that does not fit, with one line for each fault."""
     given = {name: value for name, value in answers.items() if value is not None}
-    faults = {}
+    found: list[tuple[Path, str]] = []
     for error in _Validator(schema, registry=Registry()).iter_errors(given):
-        if error.path:
-            faults[str(error.path[0])] = clipped(error.message, _FAULT_BYTES)
-        if error.cause:  # The next item of a list may take as long again.
+        found += _described(error) if error.path else []
+        # The next item of a list may take as long again.
+        if error.cause or len(found) >= _MOST_FAULTS:
             break
-    return faults
+    return by_field(found)
+
+
+def by_field(faults: Iterable[tuple[Path, str]]) -> dict[str, str]:
+    """A fault inside a field begins with the way to it, as in "item 2: amount: is required"."""
+    lines: dict[str, list[str]] = {}
+    for (field, *inside), cause in faults:
+        way = [f"item {key + 1}" if isinstance(key, int) else key for key in inside]
+        lines.setdefault(str(field), []).append(clipped(": ".join([*way, cause]), _FAULT_BYTES))
+    return {field: "\n".join(dict.fromkeys(each)) for field, each in lines.items()}
+
+
+def _described(error: ValidationError) -> list[tuple[Path, str]]:
+    path, rule, value = list(error.absolute_path), error.validator, error.instance
+    limit: Any = error.validator_value
+    # Of a union's alternatives, the first one that takes this type of value says the most.
+    if error.context:
+        wrong_type = {
+            e.relative_schema_path[0] for e in error.context if e.validator == "type" and not e.path
+        }
+        alternatives = [each.relative_schema_path[0] for each in error.context]
+        chosen = next((each for each in alternatives if each not in wrong_type), alternatives[0])
+        causes = (each for each in error.context if each.relative_schema_path[0] == chosen)
+        return [fault for cause in causes for fault in _described(cause)]
+    if rule == "required" and isinstance(value, dict):
+        return [([*path, name], "is required") for name in limit if name not in value]
+    if rule == "type" and str(limit) in _TYPES:
+        return [(path, f"must be {_TYPES[limit]}, not {reprlib.repr(value)}")]
+    if rule == "enum":
+        return [(path, f"must be one of {', '.join(map(repr, limit))}, not {reprlib.repr(value)}")]
+    if rule in _LIMITS:
+        return [(path, _LIMITS[str(rule)].format(limit, s="" if limit == 1 else "s"))]
+    return [(path, error.message)]
+
+
+def _format(validator: Any, name: str, value: Json, schema: JsonObject) -> _Errors:
+    """Pydantic reads the answer later, so its own parsers decide what is valid."""
+    if name in _FORMATS and isinstance(value, str):
+        parser, example = _FORMATS[name]
+        if not SchemaValidator(parser).isinstance_python(value):
+            yield ValidationError(f"must be {example}, not {reprlib.repr(value)}")
 
 
 @lru_cache(maxsize=256)
@@ -76,6 +153,7 @@ def _additional_properties(validator: Any, part: Json, value: Json, schema: Json
 _Validator = validators.extend(
     Draft202012Validator,
     {
+        "format": _format,
         "pattern": _with_patterns(_pattern),
         "patternProperties": _with_patterns(_pattern_properties),
         "additionalProperties": _with_patterns(_additional_properties),

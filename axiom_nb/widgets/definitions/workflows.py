@@ -23,7 +23,7 @@ from axiom_nb.services.read_models.definitions import RevisionSummary
 from axiom_nb.widgets.definitions.differences import Differences, differences, source_of
 from axiom_nb.widgets.definitions.page import DefinitionFacts, DefinitionPage
 from axiom_nb.widgets.definitions.start_form import form_fields, inputs_from
-from axiom_nb.widgets.inbox import form_field
+from axiom_nb.widgets.inbox.forms import FormField, form_field
 from axiom_nb.widgets.text import VALUE_CHARS, clipped, html_table
 from axiom_nb.widgets.triggers import Scheduling
 from axiom_nb.widgets.view import PagedView, rows_of
@@ -102,7 +102,7 @@ class WorkflowContent(ReadModel):
 
     revision: int
     # The form that starts a run.
-    form: list[JsonObject]
+    form: list[FormField]
     # A graph's JSON or a function's source.
     text: str = ""
     # Where a function or a notebook is edited.

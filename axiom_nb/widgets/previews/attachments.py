@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Literal, TypedDict
 
 from axiom_nb.model.data.markers import MARKER, json_form
 from axiom_nb.model.errors import NotFound
@@ -13,50 +14,80 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.limits import MIB
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.values.storage import UnreadableValue, stored_path, verify
-from axiom_nb.widgets.previews.tables import table_preview
+from axiom_nb.widgets.previews.tables import PreviewTable, table_preview
 from axiom_nb.widgets.text import VALUE_CHARS
 
 # Not SVG, which can hold a script.
 _IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 _IMAGE_BYTES = 5 * MIB
-# Of a picture or a report, which the front end reads in parts.
+# The largest picture or report that is shown. The front end reads it in parts.
 _WHOLE_BYTES = 64 * MIB
 _PART_BYTES = 2 * MIB
 _PICTURE = "picture.png"
 _REPORT_MARK, _REPORT_HEAD_BYTES = b'content="Axiom NB report"', 1000
 
 
+class ListedFile(TypedDict):
+    name: str
+    bytes: int
+    missing: bool
+    # Set for a file that the front end reads and shows whole.
+    shows_as: Literal["picture", "report"] | None
+
+
+class ValueFile(ListedFile):
+    digest: str
+
+
+class Preview(TypedDict, total=False):
+    """At most one of the ways to show a file. `note` says what is left out."""
+
+    image: str
+    table: PreviewTable
+    text: str
+    report: bool
+    cells: list[Any]
+    note: str | None
+
+
 @dataclass
 class Attachment:
     name: str
     path: Path
-    # Of one that is a value.
+    # The stored marker, if the file is part of a value.
     marker: JsonObject | None = None
 
     @property
-    def listed(self) -> JsonObject:
-        """`shows_as` is set for what the front end shows whole."""
+    def digest(self) -> str:
+        return str((self.marker or {})["digest"])
+
+    def as_value_file(self) -> ValueFile:
+        return {**self.listed, "digest": self.digest}
+
+    @property
+    def listed(self) -> ListedFile:
         try:
             size = self.path.stat().st_size
             return {"name": self.name, "bytes": size, "missing": False, "shows_as": self._shows_as(size)}
         except OSError:
             return {"name": self.name, "bytes": 0, "missing": True, "shows_as": None}
 
-    def preview(self) -> JsonObject:
-        """An `image`, a `table`, a `text` or a `report`, or none of them. `note` says what is left out."""
+    def preview(self) -> Preview:
         kind, size = self.path.suffix.lower(), self.path.stat().st_size
         if kind in _IMAGES and size <= _IMAGE_BYTES:
             return {"image": f"data:image/{_IMAGES[kind]};base64,{self.part(0, size)}"}
         if self._shows_as(size) == "report":
             return {"report": True}
-        found = table_preview(self.path) if kind == ".parquet" else self._as_text(size)
+        if kind == ".parquet" and (table := table_preview(self.path)):
+            return {"table": table[0], "note": table[1]}
+        found = None if kind == ".parquet" else self._as_text(size)
         return found or {"note": "This file cannot be shown here. Download it to open it."}
 
     def part(self, start: int, length: int = _PART_BYTES) -> str:
         """In base64. A file travels in parts, since a kernel's messages are bounded."""
         return base64.b64encode(self._read(start, length)).decode()
 
-    def _shows_as(self, size: int) -> str | None:
+    def _shows_as(self, size: int) -> Literal["picture", "report"] | None:
         if size > _WHOLE_BYTES:
             return None
         if (kind := self.path.suffix.lower()).endswith(".html"):
@@ -68,7 +99,7 @@ class Attachment:
             file.seek(start)
             return file.read(length)
 
-    def _as_text(self, size: int) -> JsonObject | None:
+    def _as_text(self, size: int) -> Preview | None:
         head, is_whole = self._read(0, VALUE_CHARS), size <= VALUE_CHARS
         encoding = "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
         text = codecs.getincrementaldecoder(encoding)("replace").decode(head, is_whole)
@@ -106,20 +137,22 @@ def file_name(marker: JsonObject, keys: Keys) -> str:
     return f"{_stem(keys)}.png" if keys and marker["name"] == _PICTURE else str(marker["name"])
 
 
-def separated(values: Json, home: Home) -> tuple[Json, dict[str, Attachment]]:
-    """The values with a name in place of each file and table, and those by their digests."""
+def separated(values: Json, home: Home) -> tuple[Json, list[Attachment]]:
+    """The values with a name in place of each file and table, and those files. Each has a name of its own."""
     found: dict[str, Attachment] = {}
+    # For each name, the digests of the different files that have it.
+    namesakes: dict[str, dict[str, int]] = {}
 
     def named(marker: JsonObject, path: Path, keys: Keys) -> str:
-        table = _stem(keys[:1]) if keys and isinstance(keys[0], str) else "table"
+        table = _stem(keys) if keys and isinstance(keys[0], str) else "table"
         name = file_name(marker, keys) if marker[MARKER] == "file" else f"{table}.parquet"
-        return found.setdefault(marker["digest"], Attachment(name, path, marker)).name
+        while True:
+            digests = namesakes.setdefault(name, {})
+            if (number := digests.setdefault(marker["digest"], len(digests) + 1)) == 1:
+                return found.setdefault(name, Attachment(name, path, marker)).name
+            name = f"{Path(name).stem} ({number}){Path(name).suffix}"
 
-    return with_phrases(values, home, named), found
-
-
-def listed(files: dict[str, Attachment]) -> list[JsonObject]:
-    return [file.listed | {"digest": digest} for digest, file in files.items()]
+    return with_phrases(values, home, named), list(found.values())
 
 
 def intact(file: Attachment) -> Attachment:

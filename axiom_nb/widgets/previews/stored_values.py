@@ -2,23 +2,38 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TypedDict
 
-from axiom_nb.client import services_of
+from axiom_nb.client import Axiom, services_of
 from axiom_nb.model.data.markers import MARKER
 from axiom_nb.model.values import JsonObject
-from axiom_nb.widgets.previews.attachments import Attachment, Keys, file_name, separated, with_phrases
+from axiom_nb.widgets.previews.attachments import (
+    Attachment,
+    Keys,
+    ListedFile,
+    file_name,
+    separated,
+    with_phrases,
+)
 from axiom_nb.widgets.text import entries, parsed, pretty
-
-if TYPE_CHECKING:
-    from axiom_nb.client import Axiom
 
 _FILES = 20
 
 
-def shown_value(ax: "Axiom", stored: str | None) -> JsonObject | None:
-    """JSON that a query has read. A query cuts none short that has a marker, so that its files are found."""
-    files: dict[str, JsonObject] = {}
+class StoredFile(ListedFile):
+    # Relative to the home's folder.
+    path: str
+
+
+class Value(TypedDict):
+    # Indented JSON.
+    text: str
+    files: list[StoredFile]
+
+
+def shown_value(ax: Axiom, stored: str | None) -> Value | None:
+    """`stored` is JSON from a query. No query cuts short JSON that has a marker, so its files are found."""
+    files: dict[str, StoredFile] = {}
 
     def phrase(marker: JsonObject, path: Path, keys: Keys) -> str:
         is_file = marker[MARKER] == "file"
@@ -32,16 +47,14 @@ def shown_value(ax: "Axiom", stored: str | None) -> JsonObject | None:
     return None if text is None else {"text": text, "files": list(files.values())[:_FILES]}
 
 
-def shown_entries(ax: "Axiom", stored: str | None) -> list[tuple[str, str]]:
+def shown_entries(ax: Axiom, stored: str | None) -> list[tuple[str, str]]:
     return entries(separated(parsed(stored), services_of(ax).home)[0])
 
 
-def shown_file(ax: "Axiom", marker: str) -> JsonObject | None:
+def shown_file(ax: Axiom, marker: str) -> StoredFile | None:
     """The file of a marker that a query has read."""
-    return next(
-        (_linked(ax, file) for file in separated(json.loads(marker), services_of(ax).home)[1].values()), None
-    )
+    return next((_linked(ax, file) for file in separated(json.loads(marker), services_of(ax).home)[1]), None)
 
 
-def _linked(ax: "Axiom", file: Attachment) -> JsonObject:
-    return file.listed | {"path": str(file.path.relative_to(ax.home))}
+def _linked(ax: Axiom, file: Attachment) -> StoredFile:
+    return {**file.listed, "path": str(file.path.relative_to(ax.home))}

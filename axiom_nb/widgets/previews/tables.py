@@ -1,11 +1,10 @@
 """The first rows of a Parquet file, under the labels that its table had."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import orjson
 
-from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.text import clipped
 
 _ROWS, _COLUMNS, _CELL_CHARS = 50, 30, 100
@@ -13,8 +12,15 @@ _METADATA_BYTES = 2**28
 _UNNAMED_SERIES = "__series__"
 
 
-def table_preview(path: Path) -> JsonObject | None:
-    """None unless it can be read. If the first columns are an index, `index` says how many."""
+class PreviewTable(TypedDict):
+    columns: list[str]
+    rows: list[list[str]]
+    # How many of the first columns are the table's index.
+    index: NotRequired[int]
+
+
+def table_preview(path: Path) -> tuple[PreviewTable, str] | None:
+    """The first rows, and a note that says what is left out. None if the file cannot be read."""
     import pyarrow
     from pyarrow.parquet import ParquetFile
 
@@ -35,10 +41,10 @@ def table_preview(path: Path) -> JsonObject | None:
     note = f"{len(table['rows']):,} of {total:,} rows"
     if len(names) > _COLUMNS:
         note += f", and {_COLUMNS} of {len(names):,} columns"
-    return {"table": table, "note": f"{note}. The columns are by {heading}." if heading else note}
+    return table, f"{note}. The columns are by {heading}." if heading else note
 
 
-def _of_pandas(head: Any, stored_index: list[Any]) -> tuple[JsonObject, str]:
+def _of_pandas(head: Any, stored_index: list[Any]) -> tuple[PreviewTable, str]:
     """Also gives the name of the columns, which a crosstab has."""
     import pandas
 
@@ -62,7 +68,9 @@ def _of_pandas(head: Any, stored_index: list[Any]) -> tuple[JsonObject, str]:
         [_items(column) for column in columns],
     )
     heading = _cell(" and ".join(str(name) for name in labels.names if name is not None))
-    return table | ({"index": len(levels)} if levels else {}), heading
+    if levels:
+        table["index"] = len(levels)
+    return table, heading
 
 
 def _items(column: Any) -> list[object]:
@@ -77,7 +85,7 @@ def _label(label: Any, levels: int) -> object:
     return "value" if isinstance(label, str) and label == _UNNAMED_SERIES else label
 
 
-def _table(labels: list[object], columns: list[list[object]]) -> JsonObject:
+def _table(labels: list[object], columns: list[list[object]]) -> PreviewTable:
     rows = [[_cell(value) for value in row] for row in zip(*columns, strict=True)]
     return {"columns": [_cell(label) for label in labels], "rows": rows}
 

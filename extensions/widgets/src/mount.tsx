@@ -11,10 +11,13 @@ import { VIEWS } from "./views";
  */
 export function mount(element: HTMLElement, transport: Transport, scope = ""): () => void {
   const root = createRoot(element);
-  const unsubscribe = transport.subscribe(({ view, state, problem }) =>
+  const unsubscribe = transport.subscribe(({ view, state, problem, isSlow }) =>
     root.render(
       // Without the attribute JupyterLab takes arrows, Enter and letters for its own shortcuts.
       <div className="ax" data-lm-suppress-shortcuts="true">
+        <div className="ax-slow" aria-live="polite">
+          {isSlow && <span>Waiting for a reply… If a cell is running, it has to finish first.</span>}
+        </div>
         <Scope name={scope}>
           <Hosted
             View={view === "dashboard" ? Dashboard : VIEWS[view]}

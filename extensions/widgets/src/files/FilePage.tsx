@@ -1,23 +1,11 @@
+import type { FileState } from "../generated/widgets/files";
 import { fileSize } from "../shared/format";
 import { useRequest } from "../shared/host";
 import { Alert, Button, Header, Time } from "../shared/parts";
 import type { ViewProps } from "../shared/view";
 import { Cell, type CellState } from "./cells";
-import { type Preview, Shown } from "./previews";
+import { Shown } from "./previews";
 import { useDownload } from "./reading";
-import type { StoredFile } from "./values";
-
-interface NotebookPreview {
-  cells: CellState[];
-  note: string | null;
-}
-
-type FileState = StoredFile & {
-  changed_at: string;
-  version: string /** The one that is running. */;
-  cell: number | null;
-  preview: Preview | NotebookPreview;
-};
 
 export function FilePage({ state: file }: ViewProps<FileState>) {
   const request = useRequest();
@@ -39,13 +27,14 @@ export function FilePage({ state: file }: ViewProps<FileState>) {
     <section aria-label="File">
       <Header title={file.name} status={file.cell ? "running" : undefined} facts={facts}>
         <Button disabled={busy} onClick={download}>
-          Download
+          {busy ? "Downloading…" : "Download"}
         </Button>
       </Header>
       <Alert message={problem} />
-      <div className="ax-file ax-padded">
-        {"cells" in file.preview ? (
-          <Notebook {...file.preview} />
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <div className="ax-file ax-padded" tabIndex={0}>
+        {file.preview.cells ? (
+          <Notebook cells={file.preview.cells as CellState[]} note={file.preview.note} />
         ) : (
           <Shown key={file.version} preview={file.preview} file={readable} />
         )}
@@ -54,7 +43,7 @@ export function FilePage({ state: file }: ViewProps<FileState>) {
   );
 }
 
-function Notebook({ cells, note }: NotebookPreview) {
+function Notebook({ cells, note }: { cells: CellState[]; note?: string | null }) {
   return (
     <>
       {cells.map((cell, index) => (

@@ -1,25 +1,8 @@
+import type { Preview } from "../generated/widgets/previews/attachments";
 import { Alert } from "../shared/parts";
 import { Report } from "./Report";
 import { type Readable, useContent } from "./reading";
 import "./files.css";
-
-/** From `Attachment.listed` in axiom_nb/widgets/attachments.py. */
-export interface Listed {
-  name: string;
-  bytes: number;
-  missing?: boolean;
-  shows_as?: "picture" | "report" | null;
-}
-
-/** From `Attachment.preview`. */
-export interface Preview {
-  image?: string;
-  text?: string;
-  /** `index` is how many of the columns label the rows. */
-  table?: { columns: string[]; rows: string[][]; index?: number };
-  report?: boolean;
-  note?: string | null;
-}
 
 export function Shown({ preview, file }: { preview: Preview; file: Readable }) {
   const { image, text, table, report, note } = preview;
@@ -45,7 +28,7 @@ export function Shown({ preview, file }: { preview: Preview; file: Readable }) {
 const cells = (texts: string[], key: number, headers: number) => (
   <tr key={key}>
     {[...texts.entries()].map(([column, text]) =>
-      column < headers ? <th key={column}>{text}</th> : <td key={column}>{text}</td>,
+      column < headers && text ? <th key={column}>{text}</th> : <td key={column}>{text}</td>,
     )}
   </tr>
 );

@@ -1,20 +1,15 @@
 import { useLayoutEffect, useRef } from "react";
+import type { StoredFile } from "../generated/widgets/previews/stored_values";
 import { fileSize } from "../shared/format";
 import { Link, useRequest } from "../shared/host";
-import { type Listed, Missing, Picture } from "./previews";
+import { Missing, Picture } from "./previews";
 import type { Readable } from "./reading";
 import "./files.css";
 
-export interface StoredFile extends Listed {
-  /** From the home's folder. */
-  path: string;
-}
+export type { StoredFile };
 
 /** Indented JSON, and the files and tables in it. */
-export interface Value {
-  text: string;
-  files: StoredFile[];
-}
+export type Value = { text: string; files: StoredFile[] };
 
 /** The other end is `ShowsFiles` in axiom_nb/widgets/files.py. */
 export function useReadable(file: StoredFile): Readable {
@@ -22,7 +17,8 @@ export function useReadable(file: StoredFile): Readable {
   return { ...file, read: (start) => request("read", { path: file.path, start }) };
 }
 
-export function FileLink({ name, path, missing, title }: StoredFile & { title?: string | null }) {
+export function FileLink(props: { name: string; path: string; missing?: boolean; title?: string | null }) {
+  const { name, path, missing, title } = props;
   return missing ? (
     <span>
       {title ?? name} <Missing />
@@ -34,7 +30,7 @@ export function FileLink({ name, path, missing, title }: StoredFile & { title?: 
   );
 }
 
-function FileOfValue({ file }: { file: StoredFile }) {
+export function FileOfValue({ file }: { file: StoredFile }) {
   const readable = useReadable(file);
   return (
     <>

@@ -1,33 +1,49 @@
 import { useState } from "react";
-import { Missing, Picture, type Preview, Shown } from "../files/previews";
+import { Missing, Picture, Shown } from "../files/previews";
 import { useDownload } from "../files/reading";
+import type { Preview } from "../generated/widgets/previews/attachments";
 import { fileSize } from "../shared/format";
 import { useRequest } from "../shared/host";
 import { Alert, Button } from "../shared/parts";
-import type { Attachment, Task } from "./state";
+import type { TaskFile } from "./state";
 
-export function Files({ task }: { task: Task }) {
-  return task.files.length === 0 ? null : (
+// Later pictures are loaded only when they are opened.
+const PICTURES_AT_ONCE = 20;
+
+export function Files({ taskId, files }: { taskId: string; files: TaskFile[] }) {
+  return files.length === 0 ? null : (
     <ul className="ax-attachments" aria-label="Files">
-      {task.files.map((file) =>
+      {files.map((file, index) =>
         file.missing ? (
-          <li key={file.digest}>
+          <li key={file.name}>
             <span>
               {file.name} <Missing />
             </span>
           </li>
         ) : (
-          <FileRow key={file.digest} task={task} attachment={file} />
+          <FileRow
+            key={file.name}
+            taskId={taskId}
+            attachment={file}
+            isPicture={file.shows_as === "picture" && index < PICTURES_AT_ONCE}
+          />
         ),
       )}
-      {task.more_files > 0 && <li className="ax-muted">and {task.more_files.toLocaleString()} more</li>}
     </ul>
   );
 }
 
-function FileRow({ task, attachment }: { task: Task; attachment: Attachment }) {
+function FileRow({
+  taskId,
+  attachment,
+  isPicture,
+}: {
+  taskId: string;
+  attachment: TaskFile;
+  isPicture: boolean;
+}) {
   const request = useRequest();
-  const which = { task_id: task.id, digest: attachment.digest };
+  const which = { task_id: taskId, digest: attachment.digest, name: attachment.name };
   const file = { ...attachment, read: (start: number) => request("read", { ...which, start }) };
   const [preview, setPreview] = useState<Preview | null>(null);
   const [opening, setOpening] = useState(false);
@@ -41,7 +57,6 @@ function FileRow({ task, attachment }: { task: Task; attachment: Attachment }) {
     setRefusal(refusal?.message);
     setPreview(result as Preview | null);
   };
-  const isPicture = file.shows_as === "picture";
   return (
     <li>
       <div className="ax-row">

@@ -1,5 +1,6 @@
 import { type ChangeEvent, useState } from "react";
 import { randomId } from "../shared/format";
+import { HALF_TYPED, inLocalTime } from "./answers";
 import type { Field } from "./state";
 
 interface Props {
@@ -9,6 +10,9 @@ interface Props {
   onChange: (value: string) => void;
 }
 
+const TIME_ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone.replaceAll("_", " ");
+
+/** A field that holds one text. `NestedField` also draws lists and groups. */
 export function FormField(props: Props) {
   const { field, fault } = props;
   // Not useId: each widget has its own copy of the library, so those ids would collide on the page.
@@ -20,15 +24,20 @@ export function FormField(props: Props) {
       </label>
       <Control {...props} id={id} />
       <div id={`${id}-help`}>
-        {fault && (
-          <div className="ax-fault" data-status="failed" role="alert">
-            {fault.charAt(0).toUpperCase() + fault.slice(1)}
-          </div>
-        )}
+        <Fault text={fault} />
         {field.description && <div className="ax-muted">{field.description}</div>}
+        {field.control === "datetime" && <div className="ax-muted">In your time zone, {TIME_ZONE}</div>}
       </div>
     </div>
   );
+}
+
+export function Fault({ text }: { text: string | undefined }) {
+  return text ? (
+    <div className="ax-fault" data-status="failed" role="alert">
+      {text.replace(/^./gm, (first) => first.toUpperCase())}
+    </div>
+  ) : null;
 }
 
 function Control({ field, value, fault, onChange, id }: Props & { id: string }) {
@@ -64,7 +73,7 @@ function Control({ field, value, fault, onChange, id }: Props & { id: string }) 
     case "select":
       return (
         <select {...shared}>
-          {!field.initial && <option value="">Choose…</option>}
+          {!(field.initial && value) && <option value="">Choose…</option>}
           {field.options.map(([option, label]) => (
             <option key={option} value={option}>
               {label}
@@ -76,9 +85,31 @@ function Control({ field, value, fault, onChange, id }: Props & { id: string }) 
       return <textarea {...shared} rows={3} />;
     case "json":
       return <textarea {...shared} rows={3} placeholder="A JSON object or list" />;
-    // No keypad for numbers: on iOS it has no minus sign, and in many countries no point.
-    case "number":
-    case "text":
+    case "json-list":
+      return <textarea {...shared} rows={3} placeholder='A JSON list, such as ["a", "b"] or [1, 2]' />;
+    case "date":
+    case "time":
+    case "datetime":
+    case "local-datetime": {
+      // No change is reported while the control is half filled in.
+      const read = ({ currentTarget: input }: { currentTarget: HTMLInputElement }) => {
+        const typed = input.validity.badInput ? HALF_TYPED : input.value;
+        if (typed !== value && (typed === "" || typed !== inLocalTime(value))) onChange(typed);
+      };
+      const type = field.control.endsWith("datetime") ? "datetime-local" : field.control;
+      return (
+        <input
+          {...shared}
+          type={type}
+          value={inLocalTime(value)}
+          onChange={read}
+          onKeyUp={read}
+          onBlur={read}
+        />
+      );
+    }
+    // A number gets no keypad: on iOS that has no minus sign, and in many countries no point.
+    default:
       return <input {...shared} autoComplete="off" />;
   }
 }

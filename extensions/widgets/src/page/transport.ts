@@ -3,6 +3,8 @@ import type { Snapshot, Transport } from "../shared/transport";
 import type { Refusal } from "../shared/view";
 
 const UNREACHABLE = "The server cannot be reached.";
+const NO_REPLY =
+  "No reply came, so this may or may not have gone through. The page shows which as soon as it is connected.";
 const RETRY_MS = 2000;
 // The server speaks every 15 s, so a stream that is silent for this long is dead, as after a change of network.
 const PATIENCE_MS = 40_000;
@@ -16,11 +18,17 @@ class Refused extends Error {
   }
 }
 
-/** The inbox's commands as requests to the HTTP API. The other end is axiom_nb/api/page.py. */
-export function overHttp(token: string, linked: string | null): Transport {
+/**
+ * The inbox's commands as requests to the HTTP API. The other end is axiom_nb/api/page.py.
+ * The server remembers nothing between requests, so `place` has the task in view, the filters and the page.
+ */
+export function overHttp(
+  token: string,
+  place: URLSearchParams,
+  onMove: (place: URLSearchParams) => void,
+): Transport {
   let listener = (_: Snapshot) => {};
   let state: InboxState | null = null;
-  let place: Record<string, string> = linked ? { task: linked } : {};
   let isShutOut = false;
   let loading = Promise.resolve();
 
@@ -42,11 +50,11 @@ export function overHttp(token: string, linked: string | null): Transport {
   }
 
   async function load() {
-    const asked = place;
-    const path = `inbox/state?${new URLSearchParams(asked)}`;
-    const loaded: InboxState = await (await call(path, { signal: AbortSignal.timeout(PATIENCE_MS) })).json();
-    if (place === asked) place = { offset: `${loaded.offset}` };
-    state = { ...loaded, linked };
+    const asked = `${place}`;
+    const response = await call(`inbox/state?${asked}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    state = (await response.json()) as InboxState;
+    // With no offset the server finds the task's page. From then on the list stays at that page.
+    if (`${place}` === asked) place.set("offset", `${state.offset}`);
     listener({ view: "inbox", state, problem: "" });
   }
 
@@ -86,14 +94,45 @@ export function overHttp(token: string, linked: string | null): Transport {
     }
   }
 
-  async function perform(command: string, { task_id, digest, ...args }: Record<string, unknown>) {
-    if (command === "preview") return (await call(`inbox/tasks/${task_id}/files/${digest}`)).json();
-    if (command === "read") return (await call(`api/v1/inbox/${task_id}/files/${digest}`)).blob();
+  function move(changes: Record<string, unknown>) {
+    for (const [name, value] of Object.entries(changes)) {
+      if (value === "") place.delete(name);
+      else place.set(name, `${value}`);
+    }
+    onMove(new URLSearchParams([...place].filter(([name]) => name !== "offset")));
+    return refresh();
+  }
+
+  async function change(path: string, args: object) {
+    const body = JSON.stringify(args);
     try {
-      if (command === "turn") place = { offset: `${args.offset}` };
-      else await call(`api/v1/inbox/${task_id}/${command}`, { method: "POST", body: JSON.stringify(args) });
+      await call(path, { method: "POST", body, signal: AbortSignal.timeout(PATIENCE_MS) });
+    } catch (error) {
+      throw error instanceof Refused ? error : new Refused(0, { message: NO_REPLY });
     } finally {
+      // Even with no reply, the new state shows what happened.
       await refresh().catch(fail);
+    }
+  }
+
+  async function perform(command: string, { task_id, digest, name, ...args }: Record<string, unknown>) {
+    const task = encodeURIComponent(`${task_id}`);
+    const file = `files/${digest}?name=${encodeURIComponent(`${name}`)}`;
+    switch (command) {
+      case "hold":
+        return move({ task: task_id, at_list: args.at_list || "" });
+      case "turn":
+        return move(args);
+      case "filter":
+        return move({ ...args, offset: 0 });
+      case "contents":
+        return (await call(`inbox/tasks/${task}`)).json();
+      case "preview":
+        return (await call(`inbox/tasks/${task}/${file}`)).json();
+      case "read":
+        return (await call(`api/v1/inbox/${task}/${file}`)).blob();
+      default:
+        return change(`api/v1/inbox/${task}/${command}`, args);
     }
   }
 

@@ -115,7 +115,7 @@ function RunHeader({ state: run, send }: ViewProps<RunState["run"]>) {
   );
 }
 
-function Reasons({ reasons, status, asks }: RunState["run"]) {
+function Reasons({ id, reasons, status, asks }: RunState["run"]) {
   const [reason, traceback] = reasons.join("\n").split(/\n\n(?=Traceback )(.*)/s);
   return (
     <div className="ax-notice" data-status={status === "running" ? "waiting" : status}>
@@ -128,7 +128,7 @@ function Reasons({ reasons, status, asks }: RunState["run"]) {
         `${reason} `
       )}
       {asks && (
-        <Link to="inbox" args={{}}>
+        <Link to="inbox" args={{ run: id }}>
           Open the inbox
         </Link>
       )}

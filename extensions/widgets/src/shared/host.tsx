@@ -11,6 +11,8 @@ export const useRequest = () => useContext(Requests) as Request;
 /** Opens a page of the dashboard. Null where a view stands alone, as the inbox does for a token's holder. */
 export const Navigation = createContext<((view: string, args: object) => void) | null>(null);
 
+export const useCanNavigate = () => useContext(Navigation) !== null;
+
 export function Link(props: { to: string; args: object; children: ReactNode; title?: string }) {
   const open = useContext(Navigation);
   return open ? (

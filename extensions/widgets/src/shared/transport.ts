@@ -7,6 +7,8 @@ export interface Snapshot {
   state: unknown;
   /** Why the state could not be brought up to date, or "". */
   problem: string;
+  /** Whether a command has waited long for its reply. */
+  isSlow?: boolean;
 }
 
 export type Presence = "visible" | "hidden" | "gone";
@@ -27,6 +29,7 @@ export interface Connection extends Transport {
   interrupt(problem: string): void;
 }
 
+const SLOW_MS = 2000;
 const NO_REPLY = "The connection ended before the reply came, so this may or may not have been done.";
 
 /** A transport over anything that carries JSON both ways. The other end is `Feed` in axiom_nb/widgets/feed.py. */
@@ -35,9 +38,15 @@ export function connect(post: (message: object) => void): Connection {
   const listeners = new Set<(snapshot: Snapshot) => void>();
   let newest: Snapshot | undefined;
   let interruption = "";
+  let isSlow = false;
   const publish = (snapshot: Snapshot) => {
-    newest = snapshot;
-    for (const listener of listeners) listener(snapshot);
+    newest = { ...snapshot, isSlow };
+    for (const listener of listeners) listener(newest);
+  };
+  const setSlow = (now: boolean) => {
+    if (now === isSlow) return;
+    isSlow = now;
+    if (newest) publish(newest);
   };
   const refused = (message: string) => ({ refusal: { message }, result: null });
   return {
@@ -50,7 +59,12 @@ export function connect(post: (message: object) => void): Connection {
       new Promise((resolve) => {
         if (interruption) return resolve(refused(`Nothing was sent. ${interruption}`));
         const id = randomId();
-        waiting.set(id, resolve);
+        const timer = setTimeout(() => setSlow(true), SLOW_MS);
+        waiting.set(id, (reply) => {
+          clearTimeout(timer);
+          setSlow(false);
+          resolve(reply);
+        });
         post({ id, command, args });
       }),
     report: (presence) => post({ presence }),

@@ -1,23 +1,10 @@
+import type { SubjectRow as Row, SubjectsState } from "../generated/widgets/subjects";
 import { Search, Toggle } from "../shared/controls";
 import { counted } from "../shared/format";
 import { Link } from "../shared/host";
 import { Empty, Header, Pager, Status } from "../shared/parts";
 import { Narrow, Table, When, Wide } from "../shared/Table";
-import type { Page, ViewProps } from "../shared/view";
-
-interface Row {
-  ref: string;
-  title: string;
-  type: string | null;
-  active: boolean;
-  created_at: string;
-  runs: number;
-  latest_run: string | null;
-  latest_workflow: string | null;
-  latest_status: string | null;
-}
-
-type SubjectsState = Page<Row> & { filters: { search: string; only_active: boolean } };
+import type { ViewProps } from "../shared/view";
 
 export function SubjectList({ state, send }: ViewProps<SubjectsState>) {
   const { search, only_active } = state.filters;
@@ -29,11 +16,7 @@ export function SubjectList({ state, send }: ViewProps<SubjectsState>) {
       </Header>
       {(filtered || state.total > 0) && (
         <div className="ax-filters ax-wrap">
-          <Search
-            label="Search refs and titles"
-            value={search}
-            search={(search) => send("filter", { search })}
-          />
+          <Search label="Search subjects" value={search} search={(search) => send("filter", { search })} />
           <Toggle on={only_active} toggle={() => send("filter", { only_active: !only_active })}>
             Only active
           </Toggle>
@@ -46,11 +29,11 @@ export function SubjectList({ state, send }: ViewProps<SubjectsState>) {
           ))}
         </Table>
       ) : filtered ? (
-        <Empty title="No subject matches these filters">Take one away to see more.</Empty>
+        <Empty title="No subject matches these filters">Clear the search or the filter to see more.</Empty>
       ) : (
         <Empty title="No subjects yet">
-          A subject is what runs are about, such as an order or a file. The first run on a ref makes one:{" "}
-          <code>ax.start(workflow, subject="order/17")</code>.
+          A subject is what runs are about, such as an order or a file. It appears here when its first run
+          starts.
         </Empty>
       )}
     </section>

@@ -1,28 +1,23 @@
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import { Missing } from "../files/previews";
 import { Report } from "../files/Report";
 import { useDownload } from "../files/reading";
-import { type StoredFile, useReadable } from "../files/values";
+import { useReadable } from "../files/values";
+import type { SubjectReport as Published } from "../generated/widgets/timeline";
 import { fileSize } from "../shared/format";
 import { Link } from "../shared/host";
 import { Alert, Button, Empty, Time } from "../shared/parts";
 
-export interface Published {
-  step_n: number;
-  title: string;
-  run_id: string;
-  created_at: string;
-  file: StoredFile;
-}
-
-/** A subject's reports beside the one that is open, which is the newest until another is chosen. */
+/** A subject's reports beside the one that is open, which is at first the newest. */
 export function Reports({ rows }: { rows: Published[] }) {
-  const [chosen, choose] = useState<number>();
-  const open = rows.find((row) => row.step_n === chosen) ?? rows[0];
+  const [chosen, choose] = useState<Published>();
+  // A report that is being read stays open when a newer one arrives.
+  const open = rows.find((row) => row.step_n === chosen?.step_n) ?? chosen ?? rows[0];
+  useEffect(() => choose(open), [open]);
   if (!open) {
     return (
       <Empty title="No reports">
-        A notebook action with <code>report=True</code> publishes one here each time it runs.
+        A notebook action that is set to publish a report adds one here each time it runs.
       </Empty>
     );
   }
@@ -30,12 +25,7 @@ export function Reports({ rows }: { rows: Published[] }) {
     <div className="ax-reports">
       <nav aria-label="Reports, newest first">
         {rows.map((row) => (
-          <button
-            key={row.step_n}
-            type="button"
-            aria-current={row === open}
-            onClick={() => choose(row.step_n)}
-          >
+          <button key={row.step_n} type="button" aria-current={row === open} onClick={() => choose(row)}>
             <div className="ax-clip" title={row.title}>
               {row.title}
             </div>

@@ -1,57 +1,27 @@
-import { FileLink, Markdown, type StoredFile } from "../files/values";
+import { FileLink, Markdown } from "../files/values";
+import type {
+  EntriesState,
+  TimelineEntry as Entry,
+  ReportsState,
+  WorkspaceState,
+} from "../generated/widgets/timeline";
 import { counted, fileSize } from "../shared/format";
 import { Link } from "../shared/host";
 import { useKept } from "../shared/kept";
 import { Alert, Empty, Form, Header, Pager, Status, Submit, Tabs, Time, ValueList } from "../shared/parts";
 import { Table, When, Wide } from "../shared/Table";
 import { useCommand } from "../shared/useCommand";
-import type { Page, Send, Values, ViewProps } from "../shared/view";
-import { type Published, Reports } from "./Reports";
+import type { Send, ViewProps } from "../shared/view";
+import { Reports } from "./Reports";
 import "./timeline.css";
 
-interface Entry {
-  key: string;
-  kind: "run" | "event" | "task" | "comment" | "report";
-  time: string;
-  title: string | null;
-  status: string | null;
-  actor: string | null;
-  text: string | null;
-  /** A payload or an answer. */
-  values: Values;
-  run_id: string | null;
-  event: number | null;
-  /** Of a report. */
-  file?: StoredFile;
-}
-
-type WorkspaceFile = StoredFile & { changed_at: string };
-
-interface Subject {
-  ref: string;
-  title: string;
-  type: string | null;
-  repository: string | null;
-  active: boolean;
-  body_html: string;
-  metadata: Values;
-  comments: number;
-  reports: number;
-  runs: number;
-}
-
-export type TimelineState = { subject: Subject } & (
-  | (Page<Entry> & { part: "timeline" | "thread" })
-  | (Page<Published> & { part: "reports" })
-  /** `partial` says that the workspace holds more. */
-  | (Page<WorkspaceFile> & { part: "files"; partial: boolean })
-);
+type TimelineState = EntriesState | ReportsState | WorkspaceState;
 
 export function Timeline({ state, send }: ViewProps<TimelineState>) {
   const { subject } = state;
   const facts = (
     <>
-      <code>{subject.ref}</code>
+      {subject.ref !== subject.title && <code>{subject.ref}</code>}
       {subject.type && <span>{subject.type}</span>}
       {subject.repository && <span>{subject.repository}</span>}
       <span>
@@ -64,7 +34,7 @@ export function Timeline({ state, send }: ViewProps<TimelineState>) {
   const parts = [
     { kind: "timeline", label: "Timeline" },
     { kind: "reports", label: "Reports", badge: subject.reports },
-    { kind: "thread", label: "Thread", badge: subject.comments },
+    { kind: "thread", label: "Comments", badge: subject.comments },
     { kind: "files", label: "Files" },
   ];
   return (
@@ -73,7 +43,8 @@ export function Timeline({ state, send }: ViewProps<TimelineState>) {
         <Pager page={state} send={send} />
       </Header>
       {(subject.body_html || subject.metadata.length > 0) && (
-        <div className="ax-metadata ax-stack">
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+        <div className="ax-metadata ax-stack" tabIndex={0}>
           {subject.body_html && <Markdown html={subject.body_html} />}
           <ValueList values={subject.metadata} />
         </div>
@@ -96,7 +67,8 @@ export function Timeline({ state, send }: ViewProps<TimelineState>) {
 function Entries({ rows, part }: { rows: Entry[]; part: string }) {
   if (rows.length > 0) {
     return (
-      <ol className="ax-timeline" aria-label="Timeline, newest first">
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+      <ol className="ax-timeline" aria-label="Timeline, newest first" tabIndex={0}>
         {rows.map((entry) => (
           <TimelineEntry key={entry.key} entry={entry} />
         ))}
@@ -104,20 +76,18 @@ function Entries({ rows, part }: { rows: Entry[]; part: string }) {
     );
   }
   return part === "thread" ? (
-    <Empty title="No comments">
-      Leave one above, or from code with <code>ax.subject(ref).comment(text)</code>.
-    </Empty>
+    <Empty title="No comments">Leave the first one above.</Empty>
   ) : (
     <Empty title="Nothing has happened yet">
-      Emit an event with this ref, start a run on it, or leave a comment.
+      This subject's events, runs, answers and comments will appear here.
     </Empty>
   );
 }
 
-function Workspace({ rows, partial }: { rows: WorkspaceFile[]; partial: boolean }) {
+function Workspace({ rows, partial }: WorkspaceState) {
   return rows.length === 0 ? (
     <Empty title="The workspace is empty">
-      Files appear here when an action writes to <code>axiom_nb.current_step().workspace</code>.
+      Files appear here when a step writes to this subject's workspace folder.
     </Empty>
   ) : (
     <>
@@ -142,11 +112,15 @@ function TimelineEntry({ entry }: { entry: Entry }) {
     <li data-kind={entry.kind} data-status={entry.status ?? ""}>
       <span className="ax-kind ax-muted">{entry.kind}</span>
       <div className="ax-entry ax-grow">
-        <div className="ax-row">
+        <div className="ax-row ax-entry-head">
           {entry.title && (
             <strong className="ax-clip">
               {entry.file ? (
                 <FileLink {...entry.file} title={entry.title} />
+              ) : entry.task_id ? (
+                <Link to="inbox" args={{ task: entry.task_id }}>
+                  {entry.title}
+                </Link>
               ) : entry.run_id ? (
                 <Link to="run" args={{ run_id: entry.run_id }}>
                   {entry.title}

@@ -1,5 +1,6 @@
 // Generated from axiom_nb/widgets/definitions/workflows by extensions/generate_types.py. Do not edit.
 import type { DefinitionFacts as page_DefinitionFacts } from "./page";
+import type { FormField as forms_FormField } from "../inbox/forms";
 import type { Removed as removal_Removed } from "../../services/editing/removal";
 import type { RevisionSummary as definitions_RevisionSummary } from "../../services/read_models/definitions";
 
@@ -18,7 +19,7 @@ export type StartingSubscription = {
 
 export type WorkflowContent = {
   revision: number;
-  form: Record<string, unknown>[];
+  form: forms_FormField[];
   text: string;
   note: string;
   notebook: string | null;

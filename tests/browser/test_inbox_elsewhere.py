@@ -1,0 +1,86 @@
+"""The inbox page behind a real nginx, and in Firefox."""
+
+import json
+import re
+import socket
+import subprocess
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from playwright.sync_api import expect
+
+from axiom_nb import File
+from tests.browser.approvers import PHONE, button, start
+from tests.browser.conftest import program
+from tests.graphs import task
+from tests.jobs import eventually
+
+MANUAL = Path(__file__).parents[2] / "docs" / "inbox-page.md"
+NGINX = """daemon off; master_process off; pid nginx.pid;
+events {{}}
+http {{
+    access_log access.log;
+    client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
+    uwsgi_temp_path temp; scgi_temp_path temp;
+    server {{
+        listen 127.0.0.1:{port} ssl;
+        ssl_certificate tls.pem; ssl_certificate_key tls.pem;
+        {location}
+    }}
+}}"""
+
+
+def self_signed():
+    """A key and its certificate, in PEM."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=127.0.0.1")
+    now, day = datetime.now(UTC), timedelta(days=1)
+    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
+    return private + certificate.sign(key, hashes.SHA256()).public_bytes(pem)
+
+
+@pytest.fixture
+def proxy(server, tmp_path):
+    """The address of nginx, set up as the manual says."""
+    location = re.search(r"```nginx\n(.*?)```", MANUAL.read_text(), re.S)[1]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (tmp_path / "tls.pem").write_bytes(self_signed())
+    location = re.sub(r"http://127\.0\.0\.1:\d+", server.url, location)
+    (tmp_path / "nginx.conf").write_text(NGINX.format(port=port, location=location))
+    with subprocess.Popen([program("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
+        try:
+            # It writes this file once it listens.
+            eventually((tmp_path / "nginx.pid").exists)
+            yield f"https://127.0.0.1:{port}/approvals"
+        finally:
+            nginx.terminate()
+
+
+def test_the_page_works_behind_nginx_with_tls_and_a_path_prefix(ax, visit, proxy, tmp_path):
+    page = visit("dana", device=PHONE | {"ignore_https_errors": True}, url=proxy)
+    expect(page.locator("main")).to_contain_text("Nothing is waiting")
+    (path := tmp_path / "terms & fees.txt").write_text("Pay 10")
+    run = start(ax, task("ask", inputs={"terms": "context.terms"}), terms=File(path))
+    # The task arrives by the stream of changes, which the proxy must not hold back.
+    button(page, "Open").tap()
+    expect(page.get_by_label(path.name)).to_have_text("Pay 10")
+    with page.expect_download() as download:
+        button(page, "Download").tap()
+    assert download.value.path().read_text() == "Pay 10"
+
+    here = f"{proxy}/inbox#task={ax.inbox()[0].id}"
+    for address in (proxy, f"{proxy}/inbox/"):
+        page.goto(address)
+        expect(page).to_have_url(here)
+    button(page, "Complete").tap()
+    expect(page.get_by_role("status")).to_contain_text("Answered by you.")
+    assert run.status == "completed"
+    token = json.loads(page.evaluate("sessionStorage['axiom-nb:token of /approvals/inbox']"))
+    log = (tmp_path / "access.log").read_text()
+    assert token not in log and all(" /approvals" in line for line in log.splitlines())
