@@ -11,6 +11,7 @@ from axiom_nb.actions.call import Call, Failed
 from axiom_nb.actions.declared import checked_inputs, checked_outputs
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import raised
+from axiom_nb.model.retry import class_names
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.work import Outcome
 from axiom_nb.values import UnreadableValue, as_plain, blocked_by, encode
@@ -75,4 +76,4 @@ def recording_failure() -> Iterator[Outcome]:
     except Failed as failure:
         outcome |= failure.outcome
     except Exception as error:
-        outcome["error"] = raised(error)
+        outcome["error"], outcome["error_classes"] = raised(error), class_names(type(error))

@@ -17,13 +17,25 @@ class Run(Live):
 
     def __init__(self, ax: Methods, start: RunStart, state: RunState | None = None) -> None:
         self._ax, self._services, self._run = ax, ax._services, start
-        self._final_state = state if state and _is_final(state) else None
+        self._final_state = state if state and _is_final(start, state) else None
         self.id: str = start.id
         self.workflow: str = start.workflow
         # The subject's ref.
         self.subject: str = start.subject
         self.title: str = start.title
         self.labels: list[str] = start.labels
+        self.priority: int = start.priority or 0
+
+    @property
+    def parent(self) -> "Run | None":
+        """The run that called this one, unless that has been deleted."""
+        found = self._services.runs.get(self._run.parent_id) if self._run.parent_id else None
+        return Run(self._ax, found.start, found.state) if found else None
+
+    @property
+    def children(self) -> list["Run"]:
+        """The runs that this one has called, oldest first."""
+        return [Run(self._ax, each.start, each.state) for each in self._services.runs.children(self._run)]
 
     @property
     def inputs(self) -> dict[str, Any]:
@@ -146,11 +158,11 @@ class Run(Live):
         return self._final_state or self._remember(self._services.runs.state(self.id))
 
     def _remember(self, state: RunState) -> RunState:
-        if _is_final(state):
+        if _is_final(self._run, state):
             self._final_state = state
         return state
 
 
-def _is_final(state: RunState) -> bool:
-    """A failed run is not final, since it can be retried."""
-    return state.status in ("completed", "cancelled")
+def _is_final(start: RunStart, state: RunState) -> bool:
+    """A failed run can be retried, and a retry of its parent may resume a cancelled child."""
+    return state.status == "completed" or (state.status == "cancelled" and start.parent is None)

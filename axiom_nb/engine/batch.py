@@ -12,6 +12,8 @@ from axiom_nb.protocol.messages import ToWorker
 
 _Args = TypeVarTuple("_Args")
 
+_CASCADE_PER_MOVE = 10
+
 
 class Reader(Protocol):
     """Runs the named queries of `store/sql/engine.sql`.
@@ -42,8 +44,8 @@ class Batch:
         # Set when the commit has grown so large that timers and waits should end in later ones.
         self.is_full = False
         self.deferred: deque[tuple[Callable[..., object], tuple[Any, ...]]] = deque()
-        # The number of events that steps have published since `deferred` was last empty.
-        self.published_in_a_row = 0
+        # The number of events and child runs that steps have made since `deferred` was last empty.
+        self._cascade = 0
 
     def next_n(self) -> int:
         self.n += 1
@@ -66,7 +68,14 @@ class Batch:
         while deferred:
             function, args = deferred.popleft()
             function(*args)
-        self.published_in_a_row = 0
+        self._cascade = 0
+
+    def count_cascade(self, what: str) -> None:
+        """A chain that branches at every link would use up all memory before it reached its length limit."""
+        self._cascade += 1
+        if self._cascade > self.limits.moves * _CASCADE_PER_MOVE:
+            what = f"One event has led to {self._cascade:,} {what} at once, ten for each move"
+            raise self.limits.exceeded("moves", what)
 
     def require_short_chain(self, what: str, depth: int) -> None:
         """`depth` is the length of the chain of events and starts that led to `what`."""

@@ -87,7 +87,7 @@ class Core:
         """Whether the work that is ready to run is within the limits of the backlog."""
         attempts, activations, limits = self.parts.attempts, self.parts.activations, self.batch.limits
         return (
-            attempts.backlog() + activations.backlog() <= limits.backlog
+            attempts.backlog() + activations.backlog() + self.parts.concurrency.backlog() <= limits.backlog
             and attempts.backlog_bytes() + activations.backlog_bytes() <= limits.backlog_bytes
         )
 

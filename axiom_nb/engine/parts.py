@@ -15,6 +15,7 @@ from axiom_nb.engine.dispatch.rates import Rates
 from axiom_nb.engine.dispatch.runners import Runners
 from axiom_nb.engine.dispatch.workers import Workers
 from axiom_nb.engine.events.cursors import Cursors
+from axiom_nb.engine.events.gathering import Gathering
 from axiom_nb.engine.events.ledger import Ledger
 from axiom_nb.engine.events.log import EventLog
 from axiom_nb.engine.events.routing import Routing
@@ -36,10 +37,12 @@ from axiom_nb.engine.people.tokens import Tokens
 from axiom_nb.engine.people.work_results import WorkResults
 from axiom_nb.engine.runs.cache import RunCache
 from axiom_nb.engine.runs.changes import RunChanges
+from axiom_nb.engine.runs.concurrency import RunConcurrency
 from axiom_nb.engine.runs.outside_paths import OutsidePaths
 from axiom_nb.engine.runs.runs import Runs
 from axiom_nb.engine.runs.steps import Steps
 from axiom_nb.engine.runs.subjects import Subjects
+from axiom_nb.engine.runs.timeouts import RunTimeouts
 from axiom_nb.engine.runs.timers import Timers
 from axiom_nb.engine.runs.warnings import Warnings
 from axiom_nb.engine.schedules.backfills import Backfills
@@ -56,10 +59,19 @@ from axiom_nb.engine.steps.reports import Reports
 from axiom_nb.engine.steps.tasks import TaskHandler
 from axiom_nb.engine.steps.timers import TimerHandler
 from axiom_nb.engine.steps.waits import WaitHandler
+from axiom_nb.engine.workflows.children import ChildHandler
 from axiom_nb.engine.workflows.forks import Forks
 from axiom_nb.engine.workflows.functions import FunctionDecider
 from axiom_nb.engine.workflows.retries import Retries
-from axiom_nb.model.specs import ActionSpec, GroupSpec, PublishSpec, TaskSpec, TimerSpec, WaitSpec
+from axiom_nb.model.specs import (
+    ActionSpec,
+    GroupSpec,
+    PublishSpec,
+    TaskSpec,
+    TimerSpec,
+    WaitSpec,
+    WorkflowSpec,
+)
 
 
 class Parts:
@@ -75,6 +87,8 @@ class Parts:
         self.runs = runs = Runs(batch, catalog.workflows, cache, changes, steps, subjects)
         self.warnings = warnings = Warnings(batch, cache, changes)
         outside_paths = OutsidePaths(batch, warnings)
+        run_timeouts = RunTimeouts(batch, catalog.workflows, cache, changes, runs)
+        self.concurrency = concurrency = RunConcurrency(batch, catalog.workflows, changes, runs)
 
         # dispatch/
         runners = Runners(batch)
@@ -89,7 +103,8 @@ class Parts:
         # events/
         log, ledger = EventLog(batch, cache), Ledger(batch)
         subscriptions = Subscriptions(catalog.subscriptions)
-        starts = Starts(batch, catalog.workflows, cache, runs, log, ledger)
+        self.gathering = gathering = Gathering(batch, catalog, cache, subjects, runs, log, ledger)
+        starts = Starts(batch, catalog.workflows, cache, runs, log, ledger, subjects, gathering)
         self.routing = routing = Routing(batch, cache, subjects, log, ledger, subscriptions, starts)
         system_events = SystemEvents(subscriptions, routing, runs, workers)
         self.cursors = cursors = Cursors(batch, routing)
@@ -110,7 +125,7 @@ class Parts:
         self.results = results = Cache(batch, catalog.actions, workers)
         action_handler = ActionHandler(
             batch, catalog.actions, steps, timers, attempts, quarantine, answers, gates, task_handler,
-            reports, warnings, outside_paths, results,
+            reports, warnings, outside_paths, results, concurrency,
         )  # fmt: skip
         wait_handler = WaitHandler(batch, cache, changes, runs, steps, routing, log, ledger)
         steps.register(ActionSpec, action_handler)
@@ -122,11 +137,14 @@ class Parts:
 
         # workflows/
         self.functions = functions = FunctionDecider(
-            batch, catalog.workflows, cache, changes, runs, steps, activations, workers, quarantine, warnings
-        )
+            batch, catalog.workflows, cache, changes, runs, steps, activations, workers, quarantine, warnings,
+            concurrency,
+        )  # fmt: skip
         self.retries = retries = Retries(
             batch, cache, changes, runs, steps, functions, reports, attempts, workers
         )
+        children = ChildHandler(batch, catalog.workflows, cache, changes, runs, steps, retries)
+        steps.register(WorkflowSpec, children)
         self.forks = Forks(batch, catalog.workflows, cache, changes, runs, steps, log, warnings)
 
         # schedules/
@@ -150,11 +168,15 @@ class Parts:
         self.definition_commands = DefinitionCommands(batch, catalog, workers, quarantine, sources)
         self.run_commands = RunCommands(batch, catalog.workflows, cache, changes, runs, log, ledger)
         self.worker_commands = WorkerCommands(batch, workers, attempts, activations, quarantine, functions)
-        self.delays = Delays(batch, cache, workers, attempts, activations, functions, warnings, results)
+        self.delays = Delays(
+            batch, cache, workers, attempts, activations, functions, warnings, results, concurrency
+        )
 
         # The core calls the functions of each list in order. A part with timers is in the first two lists.
         self.next_due: list[Callable[[], int | None]] = [
             timers.next_due,
+            run_timeouts.next_due,
+            gathering.next_due,
             rates.next_due,
             firings.next_due,
             schedules.next_due,
@@ -169,6 +191,8 @@ class Parts:
         ]
         self.fire_due: list[Callable[[], None]] = [
             steps.fire_due,
+            run_timeouts.fire_due,
+            gathering.fire_due,
             rates.fire_due,
             firings.fire_due,
             schedules.fire_due,
@@ -182,6 +206,7 @@ class Parts:
             backfills.fire_ready,
             sources.poll_due,
             batch.run_deferred,
+            concurrency.assign,
             results.ask_workers,
             attempts.assign,
             activations.assign,
@@ -213,11 +238,13 @@ class Parts:
             firings.evict,
             retries.evict,
             results.entries.evict,
+            rates.evict,
         ]
 
     def recover(self) -> None:
         """Queues again the work that was in progress when the last commit was made."""
         for run in self.cache.recover():
+            self.concurrency.recover(run)
             self.steps.recover(run)
             self.functions.recover(run)
             self.outbox.recover(run)

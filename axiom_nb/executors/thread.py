@@ -1,8 +1,9 @@
 """Threads for one definition's jobs, so that a slow action never holds up another."""
 
 import threading
-from collections import deque
 from collections.abc import Callable
+from heapq import heappop, heappush
+from itertools import count
 from typing import Generic, TypeVar
 
 _T = TypeVar("_T")
@@ -28,7 +29,9 @@ class ThreadPool(Generic[_T]):
     def __init__(self, name: str, work: Callable[[_T], bool | None]) -> None:
         """`work` returns True if its thread has been abandoned, and should therefore end."""
         self._name, self._work = name, work
-        self._queue: deque[_T] = deque()
+        # A heap. Only its numbers are ever compared, so it is safe to use without the lock.
+        self._queue: list[tuple[int, int, _T]] = []
+        self._order = count()
         self._lock = threading.Lock()
         # Each idle thread waits on a lock of its own.
         self._idle: list[threading.Lock] = []
@@ -39,8 +42,8 @@ class ThreadPool(Generic[_T]):
     def is_unused(self) -> bool:
         return not (self._threads or self._queue)
 
-    def put(self, item: _T) -> None:
-        self._queue.append(item)
+    def put(self, item: _T, priority: int = 0) -> None:
+        heappush(self._queue, (-priority, next(self._order), item))
         self.wake()
 
     def abandon_thread(self) -> None:
@@ -95,7 +98,7 @@ class ThreadPool(Generic[_T]):
         """Runs jobs until the queue is empty. Returns False if the thread should end."""
         while True:
             try:
-                item = self._queue.popleft()
+                item = heappop(self._queue)[2]
             except IndexError:
                 return True
             self.wake()

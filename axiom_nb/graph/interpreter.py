@@ -1,9 +1,12 @@
 """Makes one decision for a graph's run: advances its paths until each waits for a step, or the run ends."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import cast
+
+from msgspec.structs import replace
 
 from axiom_nb.graph.document import Edge
 from axiom_nb.graph.joins import decide
@@ -14,7 +17,7 @@ from axiom_nb.graph.tree import Group, Path, Tree
 from axiom_nb.model.deciding import RunControl
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.failures import led_by_line
-from axiom_nb.model.specs import WaitSpec
+from axiom_nb.model.specs import WaitSpec, WorkflowSpec
 from axiom_nb.model.steps import Failure, Step, failure
 from axiom_nb.model.values import JsonObject
 
@@ -129,6 +132,10 @@ class Interpreter:
         if path.parent and isinstance(spec, WaitSpec) and spec.match:
             # A wait looks back as it opens, and asks for this path's variables then.
             self.tree.save_frames(path)
+        elif path.label and isinstance(spec, WorkflowSpec) and spec.subject is None:
+            # The elements of a region share the step's name, and each child needs a subject of its own.
+            numbers = "".join(f"/{number}" for number in re.findall(r"\[(\d+)", path.label))
+            spec = replace(spec, subject=f"{self._run.ref}/{node.id}{numbers}")
         step = self._run.open(node.id, node.step_title + path.label, spec, inputs, [path.id, path.moves])
         path.phase, path.step = "step", step.n
         if node.parks and step.ended_at is None:

@@ -17,12 +17,23 @@ from axiom_nb.model.errors import AxiomError, ExpressionError, InvalidInput
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.people.asking import gate_settings, node_settings
 from axiom_nb.model.people.conflicts import resolved
-from axiom_nb.model.specs import ActionSpec, PublishSpec, Scope, StepSpec, TaskSpec, TimerSpec, WaitSpec
+from axiom_nb.model.specs import (
+    ActionSpec,
+    PublishSpec,
+    Scope,
+    StepSpec,
+    TaskSpec,
+    TimerSpec,
+    WaitSpec,
+    WorkflowSpec,
+)
 from axiom_nb.model.times import duration_us
 from axiom_nb.model.values import Json, JsonObject
 
 # Takes the variables of expressions.
 Formula = Callable[[JsonObject], Json]
+
+_ABOUT_A_RUN = {"subject", "subjectId", "ref", "event"}
 
 
 class NoEdge(AxiomError):
@@ -207,6 +218,22 @@ class Action(_WithFields):
         if spec.gate:
             spec = replace(spec, gate=with_people(spec.gate, variables, self._limits))
         return spec, self._inputs(variables)
+
+
+class Child(_WithFields):
+    def step(self, variables: JsonObject, ref: str) -> tuple[StepSpec, Json]:
+        subject = None
+        if not blank(text := self.config.get("subject")) and blank(
+            subject := as_key(self._formula(text, "subject")(variables))
+        ):
+            raise InvalidInput(f"subject must give the ref of a subject, but {text!r} is empty.")
+        spec = WorkflowSpec(self.config["workflow"], subject, self._outputs, self.timeout_us or None)
+        return spec, self._inputs(variables)
+
+    def writes(self, output: Json, variables: JsonObject) -> JsonObject:
+        """Takes the declared outputs, or else all of the child's context but what describes the child."""
+        names = {field["name"] for field in self._outputs} or output.keys() - _ABOUT_A_RUN
+        return renamed({key: value for key, value in output.items() if key in names}, self._outputs)
 
 
 class Task(_WithFields):

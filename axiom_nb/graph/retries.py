@@ -33,6 +33,10 @@ def check_retry(retry: Json, report: Report) -> None:
         refuse("MAX_DELAY", "maxDelay", "a duration above zero and no shorter than delay")
     if not isinstance(retry.get("jitter"), bool | None):
         refuse("JITTER", "jitter", "true or false")
+    try:
+        Retry(on=retry.get("on"), never=retry.get("never"))
+    except InvalidInput as error:
+        report.error("INVALID_RETRY_ERRORS", str(error))
 
 
 def read_retry(retry: JsonObject) -> RetryPolicy:
@@ -44,6 +48,8 @@ def read_retry(retry: JsonObject) -> RetryPolicy:
             multiplier=retry.get("multiplier"),
             max_delay=retry.get("maxDelay"),
             jitter=bool(retry.get("jitter")),
+            on=retry.get("on"),
+            never=retry.get("never"),
         )
     )
 

@@ -10,7 +10,8 @@ from axiom_nb.graph.settings import check_settings
 from axiom_nb.graph.shapes import check_shapes
 from axiom_nb.graph.structure import check_structure
 from axiom_nb.graph.topology import find_joins
-from axiom_nb.model.errors import InvalidWorkflow
+from axiom_nb.model.errors import InvalidInput, InvalidWorkflow
+from axiom_nb.model.flow_control import run_settings
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
 from axiom_nb.model.values import Json, JsonObject, nested_deeper_than
 
@@ -73,6 +74,10 @@ def _check_meaning(workflow: JsonObject, actions: KnownActions | None, report: R
             report.error(f"MISSING_WORKFLOW_{key.upper()}", f"The workflow has no {key}. Give it one.")
     if (retry := (workflow.get("defaults") or {}).get("retry")) is not None:
         check_retry(retry, report)
+    try:
+        run_settings(workflow)
+    except (InvalidInput, OverflowError) as error:
+        report.error("INVALID_WORKFLOW", str(error))
     graphs = read_graphs(workflow)
     for node_id, count in Counter(node.id for graph in graphs for node in graph.nodes).items():
         if count > 1:

@@ -18,6 +18,8 @@ class Attempt(Row):
     run: int | None = None
     step_n: int | None = None
     step: str | None = None
+    # A digest of the input that the action's `concurrency_key` names.
+    limit_key: str | None = None
     # Of a trigger notebook:
     schedule: str | None = None
     due_at: int | None = None

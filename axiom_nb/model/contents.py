@@ -12,11 +12,15 @@ from msgspec import Struct
 from axiom_nb.model.caching import CacheSettings
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.definitions import TimeInput, is_function
+from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.flow_control import BatchLimits, run_settings
 from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.notices import Occasion
 from axiom_nb.model.retry import RetryPolicy
 from axiom_nb.model.specs import GateSettings
 from axiom_nb.model.values import JsonObject
+
+_NO_RUN_SETTINGS = dict.fromkeys(["concurrency", "priority", "timeout_us"])
 
 
 class RateLimit(TypedDict):
@@ -82,6 +86,8 @@ class ActionContent(Executable, frozen=True, kw_only=True):
     gate: GateSettings | None = None
     rate: RateLimit | None = None
     cache: CacheSettings | None = None
+    # The input for each value of which `concurrency` and `rate` count apart.
+    concurrency_key: str | None = None
 
 
 class FunctionContent(Executable, frozen=True, kw_only=True):
@@ -90,6 +96,7 @@ class FunctionContent(Executable, frozen=True, kw_only=True):
     version: str | None = None
     labels: list[str] = []
     inputs: list[Field] = []
+    priority: int | None = None
 
 
 class NotebookContent(FunctionContent, frozen=True, kw_only=True):
@@ -100,6 +107,16 @@ class GraphContent(Content, frozen=True, kw_only=True):
     """A workflow that is drawn as a graph. `stored` is its document."""
 
     version: str | int | None = None
+    concurrency: int | None = None
+    priority: int | None = None
+    timeout_us: int | None = None
+
+    @classmethod
+    def _derived_fields(cls, stored: JsonObject) -> dict[str, Any]:
+        try:
+            return _NO_RUN_SETTINGS | run_settings(stored)
+        except (InvalidInput, OverflowError):  # An earlier release stored it, and ignored these keys.
+            return _NO_RUN_SETTINGS
 
 
 WorkflowContent = FunctionContent | GraphContent
@@ -119,6 +136,10 @@ class SubscriptionContent(Content, frozen=True, kw_only=True):
     if_active: Literal["skip", "queue", "latest", "replace"]
     # Whether it was made by `on=` of the workflow with the same name.
     of_workflow: bool = False
+    # The ref of the subject to start runs on, in place of each event's own.
+    subject: str | None = None
+    debounce_us: int | None = None
+    batch: BatchLimits | None = None
 
 
 class ScheduleContent(Executable, frozen=True, kw_only=True):

@@ -17,6 +17,8 @@ class Limits:
     graph_nodes: int = 10_000
     moves: int = 10_000
     event_chain: int = 100
+    # How deep runs may be nested, each the child of the one before.
+    child_depth: int = 20
     log_bytes: int = MIB
     # Steps that are ready to run. Past this many, a producer is kept waiting rather than refused.
     backlog: int = 20_000

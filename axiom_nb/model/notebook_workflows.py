@@ -15,8 +15,7 @@ from axiom_nb.model.values import Json, JsonObject
 # A segment's input has a `Segment` under this key, beside the parameters. Its output may have a `SegmentEnd`.
 SEGMENT_KEY = "$segment"
 # The names of a run's own steps. Its `ctx` calls are named for their cells, as in "cell 3/ask".
-SEGMENT_STEP, TIMEOUT_STEP, FORK_STEP = "notebook", "timeout", "fork"
-TIMEOUT_TITLE = "Time limit"
+SEGMENT_STEP, FORK_STEP = "notebook", "fork"
 _CELL = re.compile(r"cell ([1-9][0-9]{0,8})(?:/.*)?", re.DOTALL)
 
 

@@ -107,7 +107,7 @@ class RunStart(Row):
     title: str
     labels: list[str]
     inputs: JsonObject
-    # The subject and the schedule, as the context began with them.
+    # The subject, the schedule and a batch's events, as the context began with them.
     about: JsonObject
     trace_id: str
     started_at: int
@@ -121,6 +121,12 @@ class RunStart(Row):
     forked_from: JsonObject | None = None
     # `RULES` as it was when the run began. A run keeps its rules to its end, so that its replays agree.
     rules: int | None = None
+    # None stands for 0.
+    priority: int | None = None
+    # For a child run: the number and the id of its parent, and how many runs are above it.
+    parent: int | None = None
+    parent_id: str | None = None
+    nesting: int | None = None
 
     def first_context(self, event: JsonObject | None) -> JsonObject:
         subject = self.about["subject"]
@@ -140,6 +146,9 @@ class RunState(Row):
     failure_reason: str | None = None
     blocked_reason: str | None = None
     ended_at: int | None = None
+    # While the run is active: when it times out, and the number of the parent's step that waits for it.
+    timeout_at: int | None = None
+    parent_step: int | None = None
 
 
 @dataclass(slots=True, eq=False)

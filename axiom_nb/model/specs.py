@@ -12,7 +12,7 @@ from axiom_nb.model.retry import RetryPolicy
 from axiom_nb.model.values import Json, JsonObject
 
 # The `kind` of each class below, and "marker" for a step that has no spec.
-StepKind = Literal["action", "task", "timer", "wait", "publish", "marker", "group"]
+StepKind = Literal["action", "task", "timer", "wait", "publish", "marker", "group", "workflow"]
 Scope = Literal["hybrid", "subject", "any"]
 # `when`, and the fields of the `TaskSpec` that asks for the approval. `people/asking.py` makes it.
 GateSettings = JsonObject
@@ -73,6 +73,8 @@ class ActionSpec(StepSpec, frozen=True):
     gate: GateSettings | None = None
     # The number of the step whose idempotency key this step uses, if that is not its own.
     key: int | None = None
+    # For an item of `ctx.map`, the name of the marker step that stands for the whole map.
+    map: str | None = None
     # The report that the action made.
     report: NewReport | None = None
     # For a step that sends a report: the index of the action's address, and the step that made the report.
@@ -191,3 +193,21 @@ class GroupSpec(StepSpec, frozen=True):
     kind = "group"
 
     timeout_us: int | None = None
+
+
+class WorkflowSpec(StepSpec, frozen=True):
+    """The step runs a child. Its input is the child's inputs, and its output is the child's final context."""
+
+    kind = "workflow"
+
+    workflow: str
+    # The ref of the child's subject. The default is the parent's ref, a slash, and the step's name.
+    subject: str | None = None
+    # The required ones are checked.
+    outputs: list[Field] | None = None
+    timeout_us: int | None = None
+    # The child's id, which the engine sets.
+    child: str | None = None
+
+    def request(self) -> tuple[Json, ...]:
+        return self.workflow, self.subject

@@ -109,6 +109,8 @@ class RunEnded(_Tagged):
     reason: str | None = None
     # The step whose failure ended the run. A retry opens it again.
     failed_step: int | None = None
+    # If that step is an item of a map, the other items that failed. A retry opens those again too.
+    failed_items: list[int] = []
 
 
 class RunBlocked(_Tagged):

@@ -84,6 +84,8 @@ class StartRun(Command[RunStart]):
     depth: int = 0
     # Its steps ignore the cache.
     refresh: bool = False
+    # None takes the workflow's own.
+    priority: int | None = None
 
 
 class CancelRun(Command[None]):

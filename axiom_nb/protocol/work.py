@@ -45,6 +45,8 @@ class Job(TypedDict):
     arguments: NotRequired[list[Json]]
     # Set if its run began in format 1. Its values and parameters then follow that release's rules.
     first_rules: NotRequired[bool]
+    # Its run's priority, unless that is 0.
+    priority: NotRequired[int]
     # The length of the chain of events that led to it.
     depth: NotRequired[int]
     # For a step that sends the report in `inputs`: which of the action's addresses it goes to.
@@ -78,6 +80,8 @@ class Outcome(TypedDict, total=False):
     # With `error`: another attempt would go no better; or it must wait at least this long.
     final: bool
     retry_after_us: int
+    # With `error`, if it was a Python exception: its class and that class's bases.
+    error_classes: list[str]
     # The process that ran it died, so it may run again without using up a retry.
     crashed: bool
     # The worker turned out not to be able to run it, and did not begin.

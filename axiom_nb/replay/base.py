@@ -55,6 +55,15 @@ class BaseBody(ABC):
         self._order += 1
         return self._order
 
+    @property
+    def most_open(self) -> int:
+        """How many items of a map may be open at once."""
+        return 1
+
+    def wait_for_any(self, newest: Step[Any]) -> None:
+        """Waits for the next of the open steps to end. It may return sooner."""
+        self.wait_for(newest)
+
     @abstractmethod
     def require_turn(self) -> None:
         """Raises unless the caller may take steps now."""

@@ -151,6 +151,16 @@ class Body(BaseBody):
             else:
                 self._greenlet.parent.switch()
 
+    def wait_for_any(self, newest: Step[Any]) -> None:
+        if self._results:
+            self._hear(self._results.popleft())
+        else:
+            self._greenlet.parent.switch()
+
+    @property
+    def most_open(self) -> int:
+        return max(self.runtime.limits.moves // 2, 1)
+
     def cancel(self, steps: list[Step[Any]]) -> None:
         self.require_turn()
         for step in steps:
@@ -175,7 +185,8 @@ class Body(BaseBody):
         self.require_turn()
         self._require_no_drift()
         failed = self._failed_step(cause or sys.exception()) if status == "failed" else None
-        self._stop(RunEnded(status, reason, (failed and failed._n) or None))
+        items = [item._n for item in failed._failed_with] if failed else []
+        self._stop(RunEnded(status, reason, (failed and failed._n) or None, items))
 
     def block(self, why: Any, reason: str) -> NoReturn:
         """Nothing that this activation did is recorded."""

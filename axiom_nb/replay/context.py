@@ -18,8 +18,10 @@ from axiom_nb.replay.base import BaseBody
 from axiom_nb.replay.handles import Match, Step
 from axiom_nb.replay.runtime import NotProvided
 from axiom_nb.replay.starting import (
+    CallOptions,
     ExecuteOptions,
     Inputs,
+    MapOptions,
     Model,
     PayloadChange,
     Predicate,
@@ -79,6 +81,14 @@ class Context:
         return Event(self._body.runtime.decode(view) if isinstance(view, dict) else {})
 
     @cached_property
+    def events(self) -> list[Event]:
+        """Every event that started the run, oldest first. Only `debounce` and `batch` give more than one."""
+        opening = self._body.opening
+        if "events" in opening["inputs"] or "events" not in opening["context"]:
+            return [self.event] if self.event else []
+        return [Event(view) for view in self._body.runtime.decode(opening["context"]["events"])]
+
+    @cached_property
     def subject(self) -> Subject:
         return Subject(self._body.opening["context"]["subject"])
 
@@ -105,6 +115,14 @@ class Context:
     def execute(self, action: Any, inputs: Inputs = None, **options: Unpack[ExecuteOptions]) -> Any:
         """Runs an action, given as a function or by name, and returns its result."""
         return self.start.execute(action, inputs, **options).result()
+
+    def map(self, action: object, inputs: Any, **options: Unpack[MapOptions]) -> list[Any]:
+        """Runs an action for each dict of a list or row of a DataFrame, and returns the results in order."""
+        return self.start._map(action, inputs, options)
+
+    def call(self, workflow: object, inputs: Inputs = None, **options: Unpack[CallOptions]) -> dict[str, Any]:
+        """Runs another workflow as a child of this run, and returns the child's final context."""
+        return self.start.call(workflow, inputs, **options).result()
 
     def wait_for_event(self, type: str, **options: Unpack[WaitOptions]) -> Event:
         """Returns the first matching event that this run has not had, even one that came early."""

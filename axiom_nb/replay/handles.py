@@ -31,6 +31,8 @@ class Step(Generic[T_co]):
     """A durable step. It is seen to end only while the body waits, so every replay sees the same."""
 
     _not_storable = "Pass its result() instead."
+    # On the first item of a map to fail, the others that did.
+    _failed_with: Sequence["Step[Any]"] = ()
 
     def __init__(self, body: "BaseBody", name: str, status: str, read: Callable[[Json], T_co]) -> None:
         self._body, self._name, self._status, self._read = body, name, status, read

@@ -28,7 +28,12 @@ class ValueRuntime(Protocol):
     def encode_shown(self, shown: Mapping[str, object], what: str) -> Json: ...
 
     def encode_call(
-        self, action: str, step: str, arguments: Sequence[object], inputs: Mapping[Any, object]
+        self,
+        callee: str,
+        step: str,
+        arguments: Sequence[object],
+        inputs: Mapping[Any, object],
+        kind: str = "action",
     ) -> tuple[list[Json], JsonObject]: ...
 
     def encode_context(self, context: object, what: str) -> JsonObject: ...

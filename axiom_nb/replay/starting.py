@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 from axiom_nb.expressions import as_key, compile_expression
 from axiom_nb.model.data.markers import as_mapping
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_options, require_text
+from axiom_nb.model.flow_control import require_count
 from axiom_nb.model.people.asking import Gate, gate_settings
 from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.specs import Scope
@@ -15,7 +16,8 @@ from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.replay.asking import AskOptions, ask
 from axiom_nb.replay.base import BaseBody
 from axiom_nb.replay.handles import Combination, Combinator, Match, Step
-from axiom_nb.replay.views import Event
+from axiom_nb.replay.maps import results_of_map, rows_of
+from axiom_nb.replay.views import Event, Subject
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -35,6 +37,25 @@ class ExecuteOptions(TypedDict, total=False):
     merge: bool
     # It is met as well as the action's own.
     gate: Gate
+
+
+class MapOptions(TypedDict, total=False):
+    # The most items that are open at once.
+    concurrency: int | None
+    # Puts each failure among the results as a `StepFailed`, instead of raising the first.
+    return_exceptions: bool
+    name: str | None
+    # These are for each item.
+    retry: int | Retry | None
+    timeout: Duration | None
+    gate: Gate
+
+
+class CallOptions(TypedDict, total=False):
+    # The ref of the child's subject. The default is this run's, a slash, and the step's name.
+    subject: str | None
+    timeout: Duration | None
+    name: str | None
 
 
 class WaitOptions(TypedDict, total=False):
@@ -66,12 +87,29 @@ class Start:
             raise InvalidInput(
                 f"An action's inputs are a dict of its parameters, not {type(inputs).__name__}."
             )
-        name = (
-            action
-            if isinstance(action, str)
-            else getattr(action, "name", getattr(action, "__name__", action))
-        )
-        return self._call(require_text("An action's name", name), (), inputs or {}, options)
+        return self._call(name_of("An action's name", action), (), inputs or {}, options)
+
+    def call(
+        self, workflow: object, inputs: Inputs = None, **options: Unpack[CallOptions]
+    ) -> Step[dict[str, Any]]:
+        """Runs another workflow as a child of this run. The result is the child's final context."""
+        require_options("call", options, CallOptions)
+        if inputs is not None and not isinstance(inputs, Mapping):
+            raise InvalidInput(
+                f"A workflow's inputs are a dict of names to values, not {type(inputs).__name__}."
+            )
+        body, called = self._body, name_of("A workflow's name", workflow)
+        spec = {"workflow": called, **_timeout(options)}
+        if (subject := options.get("subject")) is not None:
+            spec["subject"] = require_text(
+                "subject", subject.ref if isinstance(subject, Subject) else subject
+            )
+        name = body.name(options.get("name"), called)
+
+        def describe() -> tuple[str, Json, Json]:
+            return name, spec, body.runtime.encode_call(called, name, (), inputs or {}, "workflow")[1]
+
+        return body.open("workflow", name, describe, body.runtime.decode_context)
 
     def wait_for_event(self, type: str, **options: Unpack[WaitOptions]) -> Step[Event]:
         """Waits for an event of that type, taking one that has come since the run started if there is one."""
@@ -145,8 +183,28 @@ class Start:
         """Succeeds when all have finished without a match, and fails at the first match."""
         return self._combine("none_match", predicate, steps, name)
 
+    def _map(self, action: object, inputs: object, options: MapOptions) -> list[Any]:
+        require_options("map", options, MapOptions)
+        body, called, rows = self._body, name_of("An action's name", action), rows_of(inputs)
+        if (concurrency := options.get("concurrency")) is not None:
+            require_count("concurrency", concurrency)
+        body.mark(name := body.name(options.get("name"), called), lambda: {"map": called, "count": len(rows)})
+        shared: Any = {key: value for key, value in options.items() if key in ("retry", "timeout", "gate")}
+
+        def open_item(index: int) -> Step[Any]:
+            return self._call(
+                called, (), rows[index], shared | {"name": f"{name}[{index}]"}, body.steps[name].name
+            )
+
+        return results_of_map(body, len(rows), open_item, concurrency, bool(options.get("return_exceptions")))
+
     def _call(
-        self, action: str, arguments: tuple[object, ...], inputs: Mapping[str, Any], options: ExecuteOptions
+        self,
+        action: str,
+        arguments: tuple[object, ...],
+        inputs: Mapping[str, Any],
+        options: ExecuteOptions,
+        map: str | None = None,
     ) -> Step[Any]:
         body, runtime = self._body, self._body.runtime
         name = body.name(options.get("name"), action)
@@ -154,7 +212,7 @@ class Start:
         def describe() -> tuple[str, Json, Json]:
             spec: JsonObject = {"action": action}
             if options:
-                spec |= _timeout(options)
+                spec |= _timeout(options) | ({"map": map} if map else {})
                 if (retry := options.get("retry")) is not None:
                     spec["retry"] = retry_policy(retry)
                 if gate := gate_settings(options.get("gate")):
@@ -214,6 +272,12 @@ class Start:
             )
         step = self._body.steps[name] = Combination(self._body, name, kind, predicate, steps)
         return step
+
+
+def name_of(what: str, given: Any) -> str:
+    """An action or a workflow may be given as itself or by its name."""
+    name = given if isinstance(given, str) else getattr(given, "name", getattr(given, "__name__", given))
+    return require_text(what, name)
 
 
 def _timeout(options: Mapping[str, Any]) -> JsonObject:

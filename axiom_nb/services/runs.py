@@ -20,6 +20,7 @@ from axiom_nb.model.errors import (
     require_text,
     unknown,
 )
+from axiom_nb.model.flow_control import require_priority
 from axiom_nb.model.rows import as_plain
 from axiom_nb.model.runs import ACTIVE, ENDED, RunStart, RunState
 from axiom_nb.model.times import SECOND_US, Duration, duration_us
@@ -105,6 +106,7 @@ class Runs:
         event: str | Mapping[str, Any] | None = None,
         id: str | None = None,
         refresh: bool = False,
+        priority: int | None = None,
     ) -> RunStart:
         """The arguments are those of `ax.start`."""
         if subject is None:
@@ -126,6 +128,7 @@ class Runs:
             key=None if id is None else as_name("id", id, limits),
             depth=chain_depth(self._connection),
             refresh=bool(refresh),
+            priority=None if priority is None else require_priority(priority),
         )
         if (start := self._connection.send(command)).subject != ref:
             earlier = f"The id {id!r} has already started a run on {start.subject!r}."
@@ -183,6 +186,9 @@ class Runs:
         self._definitions.refresh_notebooks([run.workflow], "workflow")
         rows = (step.row for step in self.steps(run))
         self._definitions.refresh_notebooks({row.spec.action for row in rows if row.kind == "action"})
+        for child in self.children(run):
+            if child.state.status != "completed":
+                self._refresh_notebooks(child.start)
 
     # Waiting.
 
@@ -235,6 +241,10 @@ class Runs:
     def get(self, id: str) -> StoredRun | None:
         """The run with exactly that id."""
         return next((msgspec.convert(row, StoredRun) for row in self._connection.read("run", id=id)), None)
+
+    def children(self, run: RunStart) -> list[StoredRun]:
+        """In the order in which they started."""
+        return msgspec.convert(self._connection.read("child_runs", run=run.n), list[StoredRun])
 
     def filters(
         self, status: Names = None, workflow: object = None, subject: object = None, labels: Names = None

@@ -73,7 +73,7 @@ class Jobs:
         if (pool := self._pools.get(key := (job["kind"], job["name"], job["revision"]))) is None:
             pool = self._pools[key] = ThreadPool(job["name"], self._run)
         held = self.held[job["id"]] = _Held(job, pool)
-        pool.put(held)
+        pool.put(held, job.get("priority", 0))
 
     def stop(self, job: int) -> None:
         if held := self.held.get(job):
@@ -149,7 +149,8 @@ class Jobs:
             content = trigger_notebook(content)
         is_python, on_dask = "code" in content, content.get("executor") == "dask" and "send_to" not in job
         size = _ON_DASK if on_dask else _NOTEBOOKS if "path" in content else DEFAULT_SIZE
-        held.pool.resize(content.get("concurrency") or size)
+        limit = content.get("concurrency") or size
+        held.pool.resize(max(limit, size) if "concurrency_key" in content else limit)
         if held.stop.is_set():
             return {"declined": True}
         is_live = is_python and content["code"] in self._library.live

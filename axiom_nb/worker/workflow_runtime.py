@@ -1,7 +1,7 @@
 """What one run's function gets from the process that runs it."""
 
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, cast
 
@@ -82,18 +82,25 @@ class LocalRuntime:
         return values.encode(dict(shown), what, self._home, exact=self._exact)
 
     def encode_call(
-        self, action: str, step: str, arguments: Sequence[object], inputs: Mapping[Any, object]
+        self,
+        callee: str,
+        step: str,
+        arguments: Sequence[object],
+        inputs: Mapping[Any, object],
+        kind: str = "action",
     ) -> tuple[list[Json], JsonObject]:
         if not self._lost_number and (call := values.plain_copy([[*arguments], inputs], self._home)):
             return call[0], call[1]
         numbered = {str(n): each for n, each in enumerate(arguments)}
-        by_position = self._encode_inputs(action, numbered, f"The arguments of {step!r}")
-        return list(by_position.values()), self._encode_inputs(action, inputs, f"The input of {step!r}")
+        exact = partial(self._is_exact, kind, callee)
+        by_position = self._encode_inputs(exact, numbered, f"The arguments of {step!r}")
+        return list(by_position.values()), self._encode_inputs(exact, inputs, f"The input of {step!r}")
 
-    def _encode_inputs(self, action: str, inputs: Mapping[Any, object], what: str) -> JsonObject:
+    def _encode_inputs(
+        self, exact: Callable[[], bool], inputs: Mapping[Any, object], what: str
+    ) -> JsonObject:
         if not inputs:
             return {}
-        exact = partial(self._is_exact, action)
         stored = values.encode_inputs(inputs, what, self._home, exact=exact, first_rules=self._first_rules)
         if lost := self._lost_number:
             return {k: wrap(CONVERTED, None, nulls=lost) if v is None else v for k, v in stored.items()}
@@ -172,9 +179,9 @@ class LocalRuntime:
             body.warn(values.conversion_warning("The run's input", change), topic="inputs")
         return arguments, keywords
 
-    def _is_exact(self, action: str) -> bool:
-        """An exact action takes exact inputs from any workflow."""
-        return self._exact or (self._library.current("action", action) or {}).get("values") == "exact"
+    def _is_exact(self, kind: str, name: str) -> bool:
+        """An exact action or workflow takes exact inputs from any workflow."""
+        return self._exact or (self._library.current(kind, name) or {}).get("values") == "exact"
 
     def _notice(self, stored: JsonObject) -> None:
         if is_null(stored):

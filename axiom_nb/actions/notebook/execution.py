@@ -62,6 +62,7 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
         self._warnings, self._numbering = CellWarnings(request, self._kernel, self._log), Numbering()
         self._place = "before the first cell"
         self._failure: Failure | None = None
+        self._error_classes: list[str] = []
         self._seconds: dict[int, float] = {}
         # The cell that is running, its number, and when it began.
         self._running: tuple[Any, int, float] | None = None
@@ -90,8 +91,10 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
             return self._outcome
         if self._kernel.is_crashed:
             return {"crashed": True}
-        if failure := self._kernel.failure or self._failure:
+        if failure := self._kernel.failure:
             return {"error": failure}
+        if self._failure:
+            return {"error": self._failure, "error_classes": self._error_classes}
         return self._outputs()
 
     def _outputs(self) -> Outcome:
@@ -225,6 +228,7 @@ class Execution(NotebookExecutionManager):  # type: ignore[misc]
         traceback = _COLOUR.sub("", "\n".join(shown[-1] if shown else []))
         message = f"{exception.evalue.strip()} ({self._kernel.where(self._place)})".strip()
         self._failure = described(exception.ename, message, traceback)
+        self._error_classes = self._kernel.error_classes(exception.ename)
         super().cell_exception(cell, cell_index)
 
     def cell_complete(self, cell: Any, cell_index: int, **options: Any) -> None:

@@ -21,6 +21,7 @@ from axiom_nb.model.data.names import misspelt
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import raised, stopped
 from axiom_nb.model.home import Home
+from axiom_nb.model.retry import class_names
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.work import Job, Outcome
@@ -40,6 +41,7 @@ class PythonAction:
         self._signature = Signature(function)
         self.inputs = self._signature.inputs()
         self.outputs = self._signature.outputs()
+        self.takes_any_input = self._signature.takes_any_keyword
 
     def run(
         self,
@@ -57,7 +59,7 @@ class PythonAction:
             # In a context of its own, so that no variable of this attempt reaches the thread's next one.
             outcome = copy_context().run(self._attempt, job, home, stop, step, tracker, warnings, exact)
         except BaseException as error:
-            outcome = {"error": raised(error)}
+            outcome = {"error": raised(error), "error_classes": class_names(type(error))}
         tracker.has_ended = True
         if tracker.is_used:
             tracker.close()

@@ -32,6 +32,9 @@ class NewRun(Given):
     event: Cause | None = Field(None, description="A stored event to start it from.")
     id: Text | None = Field(None, description="A key. Sent again, it gives the earlier run.")
     refresh: bool = Field(False, description="Ignore the cache.")
+    priority: int | None = Field(
+        None, description="A higher number goes first. The default is the workflow's."
+    )
 
 
 class Cancellation(Given):

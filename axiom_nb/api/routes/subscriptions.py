@@ -7,10 +7,17 @@ from pydantic import BaseModel, Field
 from axiom_nb.api.access import Ax, HomeServices, routes_for
 from axiom_nb.api.routes.definitions import Definition, Replace, Warned, definition_fields
 from axiom_nb.api.shapes import Given, Listing, Text, Time
+from axiom_nb.model.flow_control import gathering_of
+from axiom_nb.model.values import JsonObject
 from axiom_nb.services.definitions.entries import IfActive
 from axiom_nb.services.origins import collected_warnings
 
 router = routes_for("owner", tag="subscriptions")
+
+
+class Batch(Given):
+    size: int | None = Field(None, description="The most events in one run.")
+    within: str | None = Field(None, description="How long the first of them may wait.", examples=["PT1M"])
 
 
 class NewSubscription(Given):
@@ -20,6 +27,9 @@ class NewSubscription(Given):
     start: list[Text] = Field([], description="The workflows that a matching event starts.")
     dispatch: bool = Field(False, description="Whether a matching event is offered to open waits.")
     if_active: IfActive = "skip"
+    debounce: str | None = Field(None, description="Starts one run once the events have paused this long.")
+    batch: Batch | None = None
+    subject: Text | None = Field(None, description="The ref of one subject for all of its runs.")
     enabled: bool | None = Field(None, description="If absent, a subscription that is paused stays so.")
 
 
@@ -29,6 +39,9 @@ class Subscription(Definition):
     start: list[str]
     dispatch: bool
     if_active: IfActive
+    debounce: str | None
+    batch: Batch | None
+    subject: str | None
 
 
 class DefinedSubscription(Warned, Subscription):
@@ -63,7 +76,7 @@ class Preview(BaseModel):
 @router.get("/subscriptions")
 def list_subscriptions(services: HomeServices) -> Listing[Subscription]:
     found = services.definitions.current("subscription")
-    return Listing(items=[Subscription(**definition_fields(services, each)) for each in found])
+    return Listing(items=[_subscription(definition_fields(services, each)) for each in found])
 
 
 @router.post("/subscriptions")
@@ -72,7 +85,7 @@ def define_subscription(
 ) -> DefinedSubscription:
     """Makes the subscription, or changes the one with that name. It sees the events received from now on."""
     with collected_warnings() as warnings:
-        name = ax.subscribe(**dict(subscription), replace=replace).name
+        name = ax.subscribe(**subscription.model_dump(), replace=replace).name
     return DefinedSubscription(**dict(get_subscription(services, name)), warnings=warnings)
 
 
@@ -84,9 +97,14 @@ def preview_filter(ax: Ax, trial: Trial) -> Preview:
 
 @router.get("/subscriptions/{name}")
 def get_subscription(services: HomeServices, name: str) -> Subscription:
-    return Subscription(**definition_fields(services, services.definitions.named("subscription", name)))
+    return _subscription(definition_fields(services, services.definitions.named("subscription", name)))
 
 
 @router.delete("/subscriptions/{name}", status_code=204)
 def remove_subscription(ax: Ax, name: str) -> None:
     ax.remove(name, kind="subscription")
+
+
+def _subscription(fields: JsonObject) -> Subscription:
+    gathering: JsonObject = {"debounce": None, "batch": None, "subject": None, **gathering_of(fields)}
+    return Subscription(**fields | gathering)

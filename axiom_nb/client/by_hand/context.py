@@ -15,7 +15,7 @@ from axiom_nb.client import opening
 from axiom_nb.client.by_hand.prompts import prompt_for_answer, prompt_for_payload
 from axiom_nb.client.methods import services_of
 from axiom_nb.model.data.markers import as_mapping
-from axiom_nb.model.errors import Conflict, unapproved
+from axiom_nb.model.errors import Conflict, StepFailed, unapproved
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import DEFAULT_LIMITS
 from axiom_nb.model.stopping import StopFlag
@@ -26,6 +26,8 @@ from axiom_nb.protocol.work import JOB_VARIABLE
 from axiom_nb.replay.base import BaseBody, Describe, EarlyEnd
 from axiom_nb.replay.context import Context
 from axiom_nb.replay.handles import Step
+from axiom_nb.replay.maps import rows_of
+from axiom_nb.replay.starting import name_of
 from axiom_nb.services import homes
 from axiom_nb.services.debugging.direct_calls import BY_HAND, finished, new_job
 from axiom_nb.services.functions.callables import Action
@@ -89,6 +91,24 @@ class _Context(Context):
         if options.get("merge") and result is not None:
             self._body.merge(as_mapping(result, name))
         return result
+
+    def map(self, action: object, inputs: Any, **options: Any) -> list[Any]:
+        results: list[Any] = []
+        for index, row in enumerate(rows_of(inputs)):
+            try:
+                results.append(self.execute(action, row, gate=options.get("gate")))
+            except Exception as error:
+                if not options.get("return_exceptions"):
+                    raise
+                name = f"{name_of('action', action)}[{index}]"
+                results.append(StepFailed(name, type(error).__name__, str(error)))
+        return results
+
+    def call(self, workflow: object, inputs: Mapping[str, Any] | None = None, **options: Any) -> NoReturn:
+        raise Conflict(
+            f"A run would call the workflow {name_of('workflow', workflow)!r} here. By hand there is no "
+            "parent run, so start this notebook as a workflow, or try the child with ax.start()."
+        )
 
 
 class _Body(BaseBody):
@@ -170,7 +190,12 @@ class _Runtime:
     encode_event = encode_shown = load = decode = encode
 
     def encode_call(
-        self, action: str, step: str, arguments: Sequence[object], inputs: Mapping[Any, object]
+        self,
+        callee: str,
+        step: str,
+        arguments: Sequence[object],
+        inputs: Mapping[Any, object],
+        kind: str = "action",
     ) -> tuple[list[Json], JsonObject]:
         return [*arguments], dict(inputs)
 

@@ -7,6 +7,7 @@ from typing import Any
 from axiom_nb.client.backfills import Backfill
 from axiom_nb.client.methods import Methods
 from axiom_nb.model.definitions import Kind, TimeInput
+from axiom_nb.model.flow_control import BatchOptions
 from axiom_nb.model.times import Duration, Moment
 from axiom_nb.services.definitions import entries
 from axiom_nb.services.definitions.applying import Applied
@@ -51,11 +52,20 @@ class DefinitionMethods(Methods):
         start: object = None,
         dispatch: bool = False,
         if_active: IfActive = "skip",
+        debounce: Duration | None = None,
+        batch: BatchOptions | None = None,
+        subject: str | None = None,
         enabled: bool | None = None,
         replace: bool = False,
     ) -> Defined:
-        """From now on, events of the types `on` that pass `filter` start workflows, or wake waits."""
-        content = entries.subscription(on, filter, start, dispatch, if_active, self._services.home.limits)
+        """From now on, events of the types `on` that pass `filter` start workflows, or wake waits.
+
+        `debounce` and `batch` give several events to one run. `subject` is one ref for all of the runs.
+        """
+        limits = self._services.home.limits
+        content = entries.subscription(
+            on, filter, start, dispatch, if_active, limits, debounce=debounce, batch=batch, subject=subject
+        )
         entry = entries.entry("subscription", name, content, enabled=enabled)
         return self._services.definitions.define(entry, replace)
 

@@ -26,6 +26,7 @@ class RunMethods(Methods):
         event: str | Mapping[str, Any] | None = None,
         id: str | None = None,
         refresh: bool = False,
+        priority: int | None = None,
     ) -> Run:
         """Starts a run on the subject with that ref. A repeated `id` returns the earlier run.
 
@@ -40,6 +41,7 @@ class RunMethods(Methods):
             event=event,
             id=id,
             refresh=refresh,
+            priority=priority,
         )
         return Run(self, start)
 

@@ -5,6 +5,7 @@ from axiom_nb.engine.dispatch.activations import Activations, FunctionState
 from axiom_nb.engine.dispatch.attempts import Attempts
 from axiom_nb.engine.dispatch.workers import Workers
 from axiom_nb.engine.runs.cache import RunCache
+from axiom_nb.engine.runs.concurrency import RunConcurrency
 from axiom_nb.engine.runs.warnings import Warnings
 from axiom_nb.engine.steps.cached import Cache
 from axiom_nb.engine.workflows.functions import FunctionDecider
@@ -29,14 +30,18 @@ class Delays:
         functions: FunctionDecider,
         warnings: Warnings,
         results: Cache,
+        concurrency: RunConcurrency,
     ) -> None:
         self._results = results
         self._batch, self._cache, self._workers, self._attempts = batch, cache, workers, attempts
         self._activations, self._functions, self._warnings = activations, functions, warnings
+        self._concurrency = concurrency
 
     def of_run(self, query: GetDelays) -> list[tuple[int | None, str]]:
         if not (run := self._cache.in_memory(query.id)):  # A run with queued work is always in memory.
             return []
+        if cause := self._concurrency.waiting_for(run):
+            return [(n if n in run.steps else None, cause) for n in sorted(run.busy)]
         state = self._functions.states.get(run.state.n)
         found: list[tuple[int | None, str | None]] = [(None, self._of_function(state))] if state else []
         at_workers = {

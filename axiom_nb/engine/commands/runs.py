@@ -53,6 +53,8 @@ class RunCommands:
         run.state.depth = max(run.state.depth, command.depth)
         if command.refresh:
             note_refresh(self._changes, run, True)
+        if command.priority is not None:
+            run.start.priority = command.priority
         if event:
             self._ledger.record(event, None, "started", run, "It was started by hand.")
         return run.start

@@ -55,6 +55,13 @@ class _Queue:
     ready: OrderedDict[int, FunctionState] = field(default_factory=OrderedDict)
     sent_bytes: int = 0
     waiting_for: str | None = None
+    # Whether `ready` may hold runs of different priorities.
+    has_priorities: bool = False
+
+    def sort(self) -> None:
+        self.ready = OrderedDict(
+            sorted(self.ready.items(), key=lambda each: -(each[1].run.start.priority or 0))
+        )
 
 
 class Activations:
@@ -85,6 +92,8 @@ class Activations:
             if (queue := self._to_assign.get(key)) is None:
                 queue = self._to_assign[key] = self._queues.setdefault(key, _Queue(key))
             queue.ready[n], state.queue = state, queue
+            if run.start.priority:
+                queue.has_priorities = True
 
     def withdraw(self, state: FunctionState) -> None:
         """The run's activation has been answered, or is no longer wanted."""
@@ -137,6 +146,8 @@ class Activations:
         assert isinstance(content, FunctionContent)
         isolation = self._quarantine.isolation(queue.key, content)
         demand = Demand(queue.key, self._workflows.by_name[name], content, isolation)
+        if queue.has_priorities:
+            queue.sort()
         while queue.ready:
             found = self._workers.choose(demand, len(queue.ready))
             if isinstance(found, Blocked):

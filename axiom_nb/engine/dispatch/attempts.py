@@ -7,6 +7,7 @@ from msgspec import Struct
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Catalog
 from axiom_nb.engine.dispatch.job_queue import LARGE_BYTES, JobQueue, QueueName, Work
+from axiom_nb.engine.dispatch.keyed_limits import KeyedLimits
 from axiom_nb.engine.dispatch.quarantine import Crash, Quarantine
 from axiom_nb.engine.dispatch.rates import Rates
 from axiom_nb.engine.dispatch.tools import Tools, deciding_tool, tools_of
@@ -14,7 +15,7 @@ from axiom_nb.engine.dispatch.workers import Blocked, Delayed, Demand, Worker, W
 from axiom_nb.engine.signals import Signal
 from axiom_nb.model import remedies
 from axiom_nb.model.attempts import Attempt, AttemptOutcome
-from axiom_nb.model.contents import Executable
+from axiom_nb.model.contents import ActionContent, Executable
 from axiom_nb.model.errors import unknown
 from axiom_nb.protocol.from_workers import ReportJobs
 from axiom_nb.protocol.to_workers import RunJob, StopJob
@@ -37,6 +38,8 @@ class Attempts:
         self._quarantine, self._rates = quarantine, rates
         self._rows = batch.facts.tables["attempts"]
         self._queues: dict[QueueName, JobQueue] = {}
+        # For the queues of actions that have a `concurrency_key`.
+        self._keyed: dict[QueueName, KeyedLimits] = {}
         # The queues that may have work to hand out, as an ordered set.
         self._to_assign: dict[QueueName, None] = {}
         # Both are by the attempt's number. A job that was told to stop still reports its log and notebook.
@@ -47,8 +50,9 @@ class Attempts:
         self._recovered: dict[Hashable, Attempt] = {a.step_n or (a.schedule, a.due_at): a for a in stored}
         # A trigger notebook's attempt has reported its executed copy.
         self.trigger_reported: Signal[[Attempt]] = Signal()
-        for signal in (workers.changed, workers.solo_freed, quarantine.lifted, rates.room_freed):
+        for signal in (workers.changed, workers.solo_freed, quarantine.lifted):
             signal.connect(self._reconsider)
+        rates.room_freed.connect(self._room_freed)
 
     # Queueing work.
 
@@ -56,8 +60,12 @@ class Attempts:
         queue = self._queues.get(name := work.queue) or self._queues.setdefault(name, JobQueue(name))
         if work.input_bytes > LARGE_BYTES:
             queue.large[work.key] = work.input_bytes
-        queue.ready[work.key] = work
+        queue.ready.add(work.key, work, work.priority)
         self._to_assign[name] = None
+
+    def had_worker(self, key: Hashable) -> bool:
+        """Whether a worker had that work when the core was loaded."""
+        return key in self._recovered
 
     def recover(self, work: Work) -> Attempt | None:
         """Requests the work again, unless a worker has it already. In that case, returns its attempt."""
@@ -75,6 +83,9 @@ class Attempts:
             return None
         for works in (queue.ready, queue.blocked, queue.blocked_by_job, queue.large):
             works.pop(key, None)
+        if keyed := self._keyed.get(name):
+            keyed.withdraw(key)
+            self._to_assign[name] = None
         if attempt := queue.running.get(key):
             self._close(assignment := self._running[attempt.n], outcome)
             self._stopping[attempt.n] = assignment
@@ -89,18 +100,27 @@ class Attempts:
 
     def _reconsider(self) -> None:
         for name, queue in list(self._queues.items()):
-            queue.ready.update(queue.blocked)
-            if queue.ready:
+            for work in queue.blocked.values():
+                queue.put(work)
+            if queue.ready or (name in self._keyed and self._keyed[name].waiting):
                 self._to_assign[name] = None
             elif not queue.running and not queue.blocked_by_job:
                 del self._queues[name]
+                self._keyed.pop(name, None)
+
+    def _room_freed(self, name: QueueName, key: str) -> None:
+        if keyed := self._keyed.get(name):
+            keyed.review(key)
+        self._to_assign[name] = None
 
     # Looking at it.
 
     def queued(self, name: QueueName) -> list[Work]:
         """The work that no worker has been given yet."""
-        queue = self._queues.get(name)
-        return list({**queue.ready, **queue.blocked, **queue.blocked_by_job}.values()) if queue else []
+        if not (queue := self._queues.get(name)):
+            return []
+        aside = self._keyed[name].set_aside() if name in self._keyed else ()
+        return [*{**queue.ready, **queue.blocked, **queue.blocked_by_job}.values(), *aside]
 
     def in_progress(self) -> bool:
         return bool(self._running or self.under_way()) or any(
@@ -108,7 +128,8 @@ class Attempts:
         )
 
     def backlog(self) -> int:
-        return sum(len(queue.ready) for queue in self._queues.values())
+        aside = sum(len(keyed.waiting) for keyed in self._keyed.values())
+        return aside + sum(len(queue.ready) for queue in self._queues.values())
 
     def backlog_bytes(self) -> int:
         return sum(queue.bytes_of(queue.ready) for queue in self._queues.values())
@@ -119,7 +140,9 @@ class Attempts:
             return None
         if attempt := queue.running.get(key):
             return at_workers.get(attempt.n)
-        return queue.waiting_for if key in queue.ready else None
+        if key in queue.ready:
+            return queue.waiting_for
+        return self._keyed[name].waiting_for(key) if name in self._keyed else None
 
     def running(self, n: int) -> Attempt | None:
         return self._running[n].attempt if n in self._running else None
@@ -152,7 +175,7 @@ class Attempts:
     def assign(self) -> None:
         names, self._to_assign = self._to_assign, {}
         for name in names:
-            if (queue := self._queues.get(name)) and queue.ready:
+            if (queue := self._queues.get(name)) and (queue.ready or name in self._keyed):
                 self._assign(queue)
 
     def _assign(self, queue: JobQueue) -> None:
@@ -170,7 +193,10 @@ class Attempts:
         placed_by = (tools and deciding_tool(self._catalog, tools)) or (definition, content)
         key = kind, name, definition.revision
         demand = Demand(key, *placed_by, self._quarantine.isolation(key, placed_by[1], tools))
-        room, queue.waiting_for = queue.room(content.concurrency, self._rates)
+        keyed = self._keyed_limits(queue, content)
+        room, queue.waiting_for = (
+            queue.room(None, None) if keyed else queue.room(content.concurrency, self._rates)
+        )
         while queue.ready:
             found = self._workers.choose(demand, min(room, len(queue.ready)))
             if isinstance(found, Blocked):
@@ -183,21 +209,39 @@ class Attempts:
                 queue.waiting_for = found.waiting_for
                 break
             count = 1 if found.role == "solo" else min(room, len(queue.ready))
-            self._give(queue, count, found, demand, content, tools)
-            room -= count
-        if queue.ready and queue.name in self._rates.limits:
+            room -= self._give(queue, count, found, demand, content, tools)
+        if queue.ready and queue.name in self._rates.limits and not keyed:
             self._rates.wait_for_room(queue.name, queue.running.values())
         return None
 
+    def _keyed_limits(self, queue: JobQueue, content: Executable) -> KeyedLimits | None:
+        """Under a new revision, all of the work is counted again."""
+        if keyed := self._keyed.get(queue.name):
+            if keyed.content is content:
+                return keyed
+            self._keyed.pop(queue.name).put_all_back()
+        if not (isinstance(content, ActionContent) and content.concurrency_key):
+            return None
+        keyed = self._keyed[queue.name] = KeyedLimits(queue, content, self._rates)
+        for attempt in queue.running.values():
+            work = self._running[attempt.n].work
+            keyed.count(work, attempt, work.limit_key(content))
+        return keyed
+
     def _give(
         self, queue: JobQueue, count: int, worker: Worker, demand: Demand, content: Executable, tools: Tools
-    ) -> None:
+    ) -> int:
+        """Takes that much work from the queue, and returns how much of it became jobs."""
         batch, revision, isolation = self._batch, demand.key[2], demand.isolation
-        messages = batch.messages[worker.id]
+        messages, keyed, before = batch.messages[worker.id], self._keyed.get(queue.name), len(queue.running)
         for _ in range(count):
-            key, work = queue.ready.popitem(last=False)
+            work = queue.ready.take()
+            if keyed and not (limit_key := keyed.admit(work)):
+                continue
             n = batch.next_n()
-            attempt = queue.running[key] = self._rows[n] = Attempt(n, worker.id, revision, 1, batch.now)
+            attempt = queue.running[work.key] = self._rows[n] = Attempt(n, worker.id, revision, 1, batch.now)
+            if keyed and limit_key:
+                keyed.count(work, attempt, limit_key)
             self._running[n] = _Assignment(attempt, work, queue)
             worker.jobs.add(n)
             job = work.job(attempt, content)
@@ -206,8 +250,11 @@ class Attempts:
             if isolation:
                 job["isolation"] = isolation
             messages.append(RunJob(job))
+        return len(queue.running) - before
 
     def _block(self, queue: JobQueue, reason: str, runs_after: int = -1) -> None:
+        if keyed := self._keyed.pop(queue.name, None):
+            keyed.put_all_back()
         for work in [work for work in queue.ready.values() if work.run_n > runs_after]:
             queue.blocked[work.key] = queue.ready.pop(work.key)
             work.blocked(reason)
@@ -253,8 +300,11 @@ class Attempts:
         self._rows[attempt.n] = attempt
         assignment.work.began(attempt)
         if name in self._rates.limits:
-            self._rates.count(name)
-            self._to_assign[name] = None
+            self._rates.count(name, key := self._rate_key(name, attempt))
+            self._room_freed(name, key)
+
+    def _rate_key(self, name: QueueName, attempt: Attempt) -> str:
+        return (self._catalog.actions.newest[name[1]].concurrency_key and attempt.limit_key) or ""
 
     def _finish(self, assignment: _Assignment, took_us: int, outcome: Outcome) -> None:
         attempt, work = assignment.attempt, assignment.work
@@ -309,7 +359,9 @@ class Attempts:
         if queue.large:
             queue.large.pop(key, None)
         if attempt.started_at is None and queue.name in self._rates.limits:
-            self._rates.count(queue.name)
+            self._rates.count(queue.name, self._rate_key(queue.name, attempt))
         attempt.outcome, attempt.ended_at = outcome, self._batch.now
+        if self._keyed and (keyed := self._keyed.get(queue.name)):
+            keyed.attempt_ended(assignment.work, attempt)
         self._rows[attempt.n] = attempt
         self._to_assign[queue.name] = None

@@ -1,6 +1,5 @@
 """The queued work of one definition, and how much of it may be handed out."""
 
-from collections import OrderedDict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate, islice, takewhile
@@ -8,7 +7,9 @@ from typing import Any, Protocol
 
 from axiom_nb.engine.dispatch.quarantine import Crash
 from axiom_nb.engine.dispatch.rates import Rates
+from axiom_nb.engine.queues import PriorityQueue
 from axiom_nb.model.attempts import Attempt
+from axiom_nb.model.contents import ActionContent, RateLimit
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.limits import MIB
 from axiom_nb.model.times import SECOND_US
@@ -31,13 +32,19 @@ class Work(Protocol):
 
     @property
     def key(self) -> Hashable:
-        """Identifies the work within its queue."""
+        """Identifies the work within its queue. Among work of one priority, the lowest key goes first."""
+
+    @property
+    def priority(self) -> int: ...
 
     @property
     def run_n(self) -> int: ...
 
     @property
     def input_bytes(self) -> int: ...
+
+    def limit_key(self, content: ActionContent) -> str:
+        """A digest of its input that `concurrency_key` names."""
 
     def job(self, attempt: Attempt, content: Any) -> Job:
         """Describes a new attempt for its worker. `content` is that of the revision to run."""
@@ -56,7 +63,7 @@ class Work(Protocol):
 @dataclass
 class JobQueue:
     name: QueueName
-    ready: OrderedDict[Hashable, Work] = field(default_factory=OrderedDict)
+    ready: PriorityQueue[Hashable, Work] = field(default_factory=PriorityQueue)
     blocked: dict[Hashable, Work] = field(default_factory=dict)
     # Blocked by what its job found, such as a missing file. It is tried again only after a user's change.
     blocked_by_job: dict[Hashable, Work] = field(default_factory=dict)
@@ -66,10 +73,13 @@ class JobQueue:
     # What the ready work is waiting for.
     waiting_for: str | None = None
 
+    def put(self, work: Work) -> None:
+        self.ready.add(work.key, work, work.priority)
+
     def bytes_of(self, works: Mapping[Hashable, object]) -> int:
         return sum(self.large[key] for key in self.large.keys() & works.keys()) if self.large else 0
 
-    def room(self, concurrency: int | None, rates: Rates) -> tuple[int, str]:
+    def room(self, concurrency: int | None, rates: Rates | None) -> tuple[int, str]:
         """How many more jobs may be handed out, and what the next job after them would wait for."""
         room, cause, name = _WINDOW - len(self.running), "a free thread", self.name[1]
         if self.large:
@@ -77,10 +87,15 @@ class JobQueue:
             totals = islice(accumulate(sizes, initial=self.bytes_of(self.running)), max(room, 0))
             room = sum(1 for _ in takewhile(lambda total: total < _WINDOW_BYTES, totals))
         if concurrency and (left := concurrency - len(self.running)) <= room:
-            room, cause = left, f"a free place under concurrency={concurrency} of {name!r}"
-        if (rate := rates.limits.get(self.name)) and (
-            left := rates.room(self.name, self.running.values())
-        ) < room:
-            room, seconds = left, rate["per_us"] / SECOND_US
-            cause = f"the rate of {name!r}, which is {rate['count']} in {seconds:g} s"
+            room, cause = left, limit_text(name, concurrency, None)
+        rate = rates and rates.limits.get(self.name)
+        if rates and rate and (left := rates.room(self.name, self.running.values())) < room:
+            room, cause = left, limit_text(name, None, rate)
         return room, cause
+
+
+def limit_text(action: str, concurrency: int | None, rate: RateLimit | None) -> str:
+    """What work waits for: the rate if one is given, and otherwise the concurrency."""
+    if rate:
+        return f"the rate of {action!r}, which is {rate['count']} in {rate['per_us'] / SECOND_US:g} s"
+    return f"a free place under concurrency={concurrency} of {action!r}"

@@ -37,6 +37,7 @@ class EventLog:
     def evict(self) -> None:
         self._stored_until, self._stored_until_time = self._batch.n, self._batch.now
         self._recent: list[Event] = []
+        self._loaded: dict[int, Event] = {}
         self._seen: set[tuple[str, str]] = set()
         self._looked_up: set[str] = set()
         self._streams: dict[StreamName, _Stream] = {}
@@ -77,7 +78,14 @@ class EventLog:
     def numbered(self, n: int) -> Event:
         if n > self._stored_until:
             return self._recent[bisect_right(self._recent, n, key=attrgetter("n")) - 1]
-        return Event(**self._reader.read("event", n=n)[0])
+        return self._loaded.get(n) or Event(**self._reader.read("event", n=n)[0])
+
+    def read_numbered(self, numbers: Iterable[int]) -> None:
+        """Loads these events at once, for `numbered`. They replace those that were loaded before."""
+        stored = sorted({n for n in numbers if n <= self._stored_until})
+        if not all(n in self._loaded for n in stored):
+            rows = self._reader.read("events_numbered", numbers=stored, first=stored[0], last=stored[-1])
+            self._loaded = {row["n"]: Event(**row) for row in rows}
 
     def identified(self, id: str, source: str | None) -> Event:
         stored = [Event(**row) for row in self._reader.read("events_by_id", id=id)]

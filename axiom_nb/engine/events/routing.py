@@ -71,8 +71,9 @@ class Routing:
             each for each in subscriptions if not each.content.filter or self._passes(each, event, view)
         ]
         starts = [(each, workflow) for each in matching for workflow in each.content.start]
+        makes_subject = starts and any(each.content.subject is None for each, _ in starts)
         event.known = (ref := event.ref) is not None and bool(
-            starts or self._cache.has_active(ref) or self._subjects.find(ref)
+            makes_subject or self._cache.has_active(ref) or self._subjects.find(ref)
         )
         if dispatcher := next((each for each in matching if each.content.dispatch), None):
             self._log.keep_for_waits(event)

@@ -5,10 +5,19 @@ from msgspec.structs import replace
 from axiom_nb.engine.runs.changes import RunChanges
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.runs import Run
-from axiom_nb.model.specs import ActionSpec, GroupSpec
+from axiom_nb.model.specs import ActionSpec, GroupSpec, WorkflowSpec
 from axiom_nb.model.steps import MARKER_KIND, Step, call_of
 
-_UNFINISHED, _RETRIED = "$unfinished", "$retried:"
+_UNFINISHED, _RETRIED, _STOPPED = "$unfinished", "$retried:", "$stopped"
+
+
+def note_stopped(changes: RunChanges, child: Run) -> None:
+    """The child is about to be cancelled because its parent has failed. A retry of the parent resumes it."""
+    changes.remember(child, _STOPPED, True)
+
+
+def can_resume(run: Run) -> bool:
+    return run.state.status == "failed" or _STOPPED in run.memory
 
 
 def note_unfinished(changes: RunChanges, run: Run, steps: list[int]) -> None:
@@ -21,22 +30,24 @@ def prepare_retry(changes: RunChanges, run: Run, steps: list[Step]) -> list[Step
     """Notes which of the run's steps the retry may open again, and returns the unfinished ones."""
     unfinished = set(run.memory.get(_UNFINISHED, ()))
     changes.remember(run, _UNFINISHED, None)
+    changes.remember(run, _STOPPED, None)
     for position, step in {_position(step): step for step in steps if does_work(step)}.items():
         if step.status != "completed":
-            key = step.spec.key if isinstance(step.spec, ActionSpec) else None
-            changes.remember(run, _RETRIED + position, [step.n, key or step.n, _call(step)])
+            changes.remember(run, _RETRIED + position, [step.n, _kept(step), _call(step)])
     return [step for step in steps if step.n in unfinished]
 
 
 def link_to_earlier(changes: RunChanges, run: Run, step: Step) -> None:
-    """Records which step a new step repeats. With the same inputs, an action keeps its idempotency key."""
+    """Records which step a new step repeats. With the same inputs, it keeps that step's key or child."""
     if earlier := run.memory.get(note := _RETRIED + _position(step)):
         changes.remember(run, note, None)
-        n, key, call = earlier
+        n, kept, call = earlier
         if call[0] == step.name:
             step.spec = replace(step.spec, repeats=n)
             if isinstance(step.spec, ActionSpec) and call == _call(step):
-                step.spec = replace(step.spec, key=key)
+                step.spec = replace(step.spec, key=kept)
+            elif isinstance(step.spec, WorkflowSpec) and call == _call(step):
+                step.spec = replace(step.spec, child=kept)
 
 
 def does_work(step: Step) -> bool:
@@ -48,6 +59,14 @@ def _position(step: Step) -> str:
     return str(step.place[0]) if isinstance(step.place, list) else step.name
 
 
+def _kept(step: Step) -> int | str | None:
+    if isinstance(step.spec, WorkflowSpec):
+        return step.spec.child
+    return (step.spec.key if isinstance(step.spec, ActionSpec) else None) or step.n
+
+
 def _call(step: Step) -> list[str]:
+    if isinstance(step.spec, WorkflowSpec):
+        return [step.name, digest([step.kind, *step.spec.request(), step.input])]
     is_action = isinstance(step.spec, ActionSpec)
     return [step.name, digest([step.spec.action, *call_of(step)]) if is_action else ""]

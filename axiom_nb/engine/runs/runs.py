@@ -10,7 +10,7 @@ from axiom_nb.engine.catalog import Definitions
 from axiom_nb.engine.runs.cache import RunCache
 from axiom_nb.engine.runs.changes import RunChanges
 from axiom_nb.engine.runs.control import Control
-from axiom_nb.engine.runs.retry_notes import note_unfinished
+from axiom_nb.engine.runs.retry_notes import can_resume, note_unfinished
 from axiom_nb.engine.runs.steps import Steps
 from axiom_nb.engine.runs.subjects import Subjects
 from axiom_nb.engine.signals import Signal
@@ -51,11 +51,15 @@ class Runs:
         # By run, the open steps that depend on its context. Such a run is put in `decided` after a decision.
         self.context_readers: dict[int, set[int]] = {}
         self.decided: dict[int, Run] = {}
+        # The run has started, or has been retried.
+        self.activated: Signal[[Run]] = Signal()
         self.ended: Signal[[Run]] = Signal()
         # Is sent after `ended`.
         self.failed: Signal[[Run]] = Signal()
         # The run has become blocked, or is now blocked for another reason.
         self.blocked: Signal[[Run]] = Signal()
+        # A run that a parent's step waits for has another status, or is blocked for another reason.
+        self.child_changed: Signal[[Run]] = Signal()
         steps.deliver_result = self._step_ended
 
     # Starting.
@@ -73,14 +77,18 @@ class Runs:
         title_suffix: str = "",
         labels: list[str] | None = None,
         replacing: Run | None = None,
+        events: list[JsonObject] | None = None,
     ) -> Run:
+        """`events` are the views of a batch's events, of which `event` is the last."""
         definition = self._workflows.require(workflow)
         if definition.paused:
             raise Conflict(f"The workflow {workflow!r} is paused. {remedies.RESUME_TO_START(workflow)}")
         if not replacing:
             self.require_no_active_run(ref, definition.name)
         content, subject = self._workflows.newest[definition.name], self._subjects.draft(ref, event)
-        about = {"subject": subject.view(), **({"schedule": schedule} if schedule else {})}
+        about: JsonObject = {"subject": subject.view(), **({"schedule": schedule} if schedule else {})}
+        if events:
+            about["events"] = events
         if isinstance(content, FunctionContent):
             labels = [*content.labels, *(labels or ())]
             if content.inputs:
@@ -90,6 +98,7 @@ class Runs:
         start = RunStart(
             0, id, definition.name, ref, title, list(dict.fromkeys(labels or ())), inputs or {}, about,
             (event and event.trace_id) or id.replace("-", ""), self._batch.now, quiet=False, rules=RULES,
+            priority=content.priority,
         )  # fmt: skip
         if event:
             start.event, start.event_id = event.n, event.id
@@ -127,7 +136,15 @@ class Runs:
         self._batch.facts.put("run_starts", run.start.n, run.start)
         self._changes.save(run)
         self._changes.context_changed(run)
+        self.activated.send(run)
         self._batch.later(self.decide, run, self.decider_of(run).begin)
+
+    def reactivate(self, run: Run) -> None:
+        """For a retry."""
+        run.state.status, run.state.failure_reason, run.state.ended_at = "running", None, None
+        self._changes.save(run)
+        self._cache.activate(run)
+        self.activated.send(run)
 
     # Revisions and their deciders.
 
@@ -198,7 +215,7 @@ class Runs:
     def _step_ended(self, run: Run, step: Step) -> None:
         if run.state.ended_at is None:
             self.decide(run, self.decider_of(run).step_ended, step)
-        elif run.state.status == "failed":
+        elif can_resume(run):
             note_unfinished(self._changes, run, [step.n])
 
     # Status.
@@ -209,7 +226,7 @@ class Runs:
         state.status, state.failure_reason, state.blocked_reason = status, reason, None
         state.ended_at = self._batch.now
         self.decider_of(run).run_ending(Control(run, *self._control_parts))
-        if status == "failed":
+        if can_resume(run):
             note_unfinished(self._changes, run, list(run.steps))
         else:
             for key in list(run.memory):
@@ -235,6 +252,8 @@ class Runs:
     def _set_status(self, run: Run, status: RunStatus, blocked_reason: str | None) -> None:
         run.state.status, run.state.blocked_reason = status, blocked_reason
         self._changes.save(run)
+        if run.state.parent_step:
+            self.child_changed.send(run)
         if status == "waiting":
             self._cache.waiting.add(run.state.n)
         elif status == "blocked":

@@ -151,7 +151,7 @@ class _NotebookWork:
 
     firings: Firings
     firing: Firing
-    run_n = input_bytes = 0
+    run_n = input_bytes = priority = 0
 
     @property
     def queue(self) -> QueueName:
@@ -160,6 +160,9 @@ class _NotebookWork:
     @property
     def key(self) -> tuple[str, int]:
         return self.firing.schedule, self.firing.due_at
+
+    def limit_key(self, content: object) -> str:
+        return self.firing.schedule
 
     def job(self, attempt: Attempt, content: ScheduleContent | SourceContent) -> Job:
         name, due_at = attempt.schedule, attempt.due_at = self.key

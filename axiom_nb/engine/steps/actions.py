@@ -1,5 +1,6 @@
 """Steps that run an action: their attempts, retries and timeouts, and what a crash means for them."""
 
+from functools import partial
 from typing import cast
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from axiom_nb.engine.dispatch.attempts import Attempts
 from axiom_nb.engine.dispatch.job_queue import QueueName
 from axiom_nb.engine.dispatch.quarantine import MAX_CRASHES, Crash, Quarantine
 from axiom_nb.engine.people.answers import Answers
+from axiom_nb.engine.runs.concurrency import RunConcurrency
 from axiom_nb.engine.runs.outside_paths import OutsidePaths
 from axiom_nb.engine.runs.steps import StepHandler, Steps, timed_out
 from axiom_nb.engine.runs.timers import Timers
@@ -19,16 +21,18 @@ from axiom_nb.engine.steps.cached import Cache
 from axiom_nb.engine.steps.gates import Gates
 from axiom_nb.engine.steps.reports import Reports
 from axiom_nb.engine.steps.tasks import TaskHandler
+from axiom_nb.expressions import as_key
 from axiom_nb.model.attempts import Attempt
 from axiom_nb.model.contents import ActionContent
 from axiom_nb.model.data.fields import missing
-from axiom_nb.model.data.markers import as_mapping
-from axiom_nb.model.definitions import Definition
-from axiom_nb.model.retry import gap_us
+from axiom_nb.model.data.markers import as_mapping, json_form
+from axiom_nb.model.data.names import matched_names
+from axiom_nb.model.definitions import Definition, digest
+from axiom_nb.model.retry import gap_us, is_retried
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.specs import ActionSpec
-from axiom_nb.model.steps import MORE_ARGUMENTS, Failure, Step, call_of, named_arguments
+from axiom_nb.model.steps import MORE_ARGUMENTS, Step, call_of, named_arguments
 from axiom_nb.model.values import Json
 from axiom_nb.protocol.work import Job, Outcome
 
@@ -49,6 +53,7 @@ class ActionHandler(StepHandler[ActionSpec]):
         warnings: Warnings,
         outside_paths: OutsidePaths,
         cache: Cache,
+        concurrency: RunConcurrency,
     ) -> None:
         # `_ActionWork` below uses these too.
         self.batch, self.actions, self.steps, self.timers = batch, actions, steps, timers
@@ -60,6 +65,7 @@ class ActionHandler(StepHandler[ActionSpec]):
         )
         self._attempts, self._task_handler, self._reports = attempts, task_handler, reports
         self.cache, cache.on_miss, cache.on_hit = cache, self._request, self._take_cached
+        self._concurrency = concurrency
         answers.gate_approved.connect(self._gate_approved)
         actions.changed.connect(self._action_changed)
 
@@ -75,12 +81,16 @@ class ActionHandler(StepHandler[ActionSpec]):
         """Also begins each later attempt."""
         if not self.gates.holds(run, step):
             self.steps.set_status(run, step, "running")
-            if not self.cache.looks_up(run, step):
+            if not (
+                (self._concurrency.limits and self._needs_place(run, step)) or self.cache.looks_up(run, step)
+            ):
                 self._attempts.request(self._work(run, step))
 
     def recover(self, run: Run, step: Step[ActionSpec]) -> None:
         if step.status != "waiting":
             run.busy.add(step.n)
+            if not self._attempts.had_worker(step.n) and self._needs_place(run, step):
+                return
             if self._attempts.recover(work := self._work(run, step)):
                 self.cache.lead(step)
             elif step.status == "running" and self.cache.looks_up(run, step):
@@ -96,7 +106,7 @@ class ActionHandler(StepHandler[ActionSpec]):
             attempt = self._attempts.withdraw(("action", step.spec.action), step.n, "timed-out")
             assert attempt is not None
             attempt.error = timed_out(step, self.timeout_us(step, attempt))
-            self.attempt_failed(run, step, attempt, attempt.error)
+            self.attempt_failed(run, step, attempt, {})
 
     def closed(self, run: Run, step: Step[ActionSpec]) -> None:
         if step.status != "completed":
@@ -117,16 +127,16 @@ class ActionHandler(StepHandler[ActionSpec]):
         else:
             self.steps.end(run, step, "completed", output)
 
-    def attempt_failed(
-        self, run: Run, step: Step[ActionSpec], attempt: Attempt, error: Failure, least_gap_us: int = 0
-    ) -> None:
+    def attempt_failed(self, run: Run, step: Step[ActionSpec], attempt: Attempt, outcome: Outcome) -> None:
+        policy, error = step.spec.retry or self.content(step, attempt).retry, attempt.error
+        assert error is not None
         self.cache.release(step)
-        policy = step.spec.retry or self.content(step, attempt).retry
-        if policy and step.attempt < policy["max_attempts"]:
+        is_left = policy and step.attempt < policy["max_attempts"] and not outcome.get("final")
+        if policy and is_left and is_retried(policy, error["type"], outcome.get("error_classes")):
             step.error, step.crashes = error, 0
             self.steps.set_status(run, step, "waiting")
             gap = gap_us(policy, step.attempt, self.batch.random.random())
-            self.steps.set_timer(step, max(gap, least_gap_us))
+            self.steps.set_timer(step, max(gap, outcome.get("retry_after_us", 0)))
         else:
             self.steps.end(run, step, "failed", error=error)
 
@@ -137,8 +147,15 @@ class ActionHandler(StepHandler[ActionSpec]):
         return step.spec.timeout_us or self.content(step, attempt).timeout_us
 
     def _work(self, run: Run, step: Step[ActionSpec]) -> "_ActionWork":
-        size = len(as_journalled(step.input))
-        return _ActionWork(self, run, step, ("action", step.spec.action), step.n, step.run, size)
+        size, priority = len(as_journalled(step.input)), run.start.priority or 0
+        return _ActionWork(self, run, step, ("action", step.spec.action), step.n, step.run, size, priority)
+
+    def _needs_place(self, run: Run, step: Step[ActionSpec]) -> bool:
+        return self._concurrency.holds_back(run, step.n, partial(self._begin_if_open, run, step))
+
+    def _begin_if_open(self, run: Run, step: Step[ActionSpec]) -> None:
+        if step.n in run.steps:
+            self.begin(run, step)
 
     def _request(self, run: Run, step: Step[ActionSpec]) -> None:
         """The action may have got a gate while the cache was being asked."""
@@ -178,6 +195,16 @@ class _ActionWork(Struct):
     key: int
     run_n: int
     input_bytes: int
+    priority: int
+
+    def limit_key(self, content: ActionContent) -> str:
+        given = self.step.input or {}
+        inputs = named_arguments(self.step.spec.arguments or [], given, content.inputs) | given
+        name = content.concurrency_key or ""
+        reached = matched_names(inputs, {name, *(field["name"] for field in content.inputs)})
+        default = next((field.get("defaultValue") for field in content.inputs if field["name"] == name), None)
+        value = next((inputs[key] for key in reached if reached[key] == name), default)
+        return digest(as_key(json_form(value)))
 
     def job(self, attempt: Attempt, content: ActionContent) -> Job:
         run, step, start, spec = self.run, self.step, self.run.start, self.step.spec
@@ -205,6 +232,8 @@ class _ActionWork(Struct):
             job["arguments"], job["inputs"] = call_of(step)
         if spec.send_to is not None:
             job["send_to"] = spec.send_to
+        if self.priority:
+            job["priority"] = self.priority
         if run.state.depth:
             job["depth"] = run.state.depth
         if start.rules is None:
@@ -234,10 +263,7 @@ class _ActionWork(Struct):
                 error = {"type": "MissingOutput", "message": message}
         if error:
             attempt.outcome, attempt.error = "failed", error
-            if outcome.get("final"):
-                handler.steps.end(run, step, "failed", error=error)
-            else:
-                handler.attempt_failed(run, step, attempt, error, outcome.get("retry_after_us", 0))
+            handler.attempt_failed(run, step, attempt, outcome)
             return
         if "cache_key" in outcome or spec.cache_key:
             handler.cache.store(run, step, attempt, outcome)

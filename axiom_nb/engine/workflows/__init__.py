@@ -1,1 +1,1 @@
-"""The decider of function workflows, and the ways to run a workflow again: retries, upgrades and forks."""
+"""The decider of function workflows, child runs, and retries, upgrades and forks."""

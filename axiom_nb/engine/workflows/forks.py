@@ -20,6 +20,7 @@ from axiom_nb.model.contents import NotebookContent, WorkflowContent
 from axiom_nb.model.errors import InvalidInput, NotFound, unknown
 from axiom_nb.model.notebook_workflows import FORK_STEP, ForkPoint, cell_of
 from axiom_nb.model.runs import Run, RunStart
+from axiom_nb.model.specs import ActionSpec, WorkflowSpec
 from axiom_nb.model.steps import Step, sends_report
 from axiom_nb.protocol.commands import ForkRun
 
@@ -99,6 +100,7 @@ class Forks:
         first = {"n": old.start.n, "id": command.id, "started_at": old.start.started_at}
         start = replace(old.start, id=batch.new_id(), started_at=batch.now, schedule=None)
         start.forked_from, start.inputs = start.forked_from or first, start.inputs | command.inputs
+        start.parent = start.parent_id = start.nesting = None
         new = runs.draft(start, revision, self._log.numbered(start.event) if start.event else None)
         new.state.depth = command.depth
         if replaces:
@@ -149,6 +151,8 @@ class Forks:
             if step.n in new.steps:
                 step.event, step.attempt, numbers[old.n] = old.event, old.attempt, step.n
                 step.spec = replace(step.spec, reused_from=old.spec.reused_from or old_run.start.id)
+                if isinstance(step.spec, WorkflowSpec):
+                    step.spec = replace(step.spec, child=old.spec.child)
                 self._steps.end(new, step, old.status, old.output, old.error)
                 self._batch.run_deferred()
         self._steps.is_reused = usual
@@ -162,7 +166,9 @@ def _to_do_again(command: ForkRun, steps: list[Step]) -> list[Step]:
         if name not in latest:
             raise unknown("step", name, latest, "run.steps lists the run's steps.")
     also = set(command.also)
-    return [step for step in steps if step.name in also] + ([latest[command.step]] if command.step else [])
+    again = [step for step in steps if step.name in also] + ([latest[command.step]] if command.step else [])
+    names = {step.name for step in again}  # The name of a map stands for all of its items.
+    return again + [step for step in steps if isinstance(step.spec, ActionSpec) and step.spec.map in names]
 
 
 def _has_result(step: Step) -> bool:

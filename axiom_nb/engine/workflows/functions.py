@@ -1,6 +1,7 @@
 """The decider for workflows that are functions. A function is user code, so a worker runs it and reports."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import cast
 
 from axiom_nb.engine.batch import Batch
@@ -10,6 +11,7 @@ from axiom_nb.engine.dispatch.quarantine import MAX_CRASHES, Crash, Quarantine
 from axiom_nb.engine.dispatch.workers import Workers
 from axiom_nb.engine.runs.cache import RunCache
 from axiom_nb.engine.runs.changes import RunChanges
+from axiom_nb.engine.runs.concurrency import RunConcurrency
 from axiom_nb.engine.runs.control import Control
 from axiom_nb.engine.runs.runs import Runs
 from axiom_nb.engine.runs.steps import Steps
@@ -20,6 +22,7 @@ from axiom_nb.model.deciding import RunControl
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.runs import Run
+from axiom_nb.model.specs import ActionSpec
 from axiom_nb.model.steps import Step
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.activations import (
@@ -37,8 +40,8 @@ from axiom_nb.protocol.activations import (
 from axiom_nb.protocol.from_workers import ReportDecisions
 from axiom_nb.protocol.to_workers import ForgetRun
 
-# The run's note of the step whose failure ended it.
-_FAILED_STEP = "culprit"
+# The run's notes of the step whose failure ended it, and of the other failed items of that step's map.
+_FAILED_STEP, _FAILED_ITEMS = "culprit", "$failed_items"
 
 
 class FunctionDecider:
@@ -54,10 +57,11 @@ class FunctionDecider:
         workers: Workers,
         quarantine: Quarantine,
         warnings: Warnings,
+        concurrency: RunConcurrency,
     ) -> None:
         self._batch, self._workflows, self._changes, self._runs = batch, workflows, changes, runs
         self._steps, self._activations, self._workers = steps, activations, workers
-        self._quarantine, self._warnings = quarantine, warnings
+        self._quarantine, self._warnings, self._concurrency = quarantine, warnings, concurrency
         # Both are by run. The second has the runs that their own function reported as blocked.
         self.states: dict[int, FunctionState] = {}
         self._blocked: dict[int, tuple[FunctionState, RunBlocked]] = {}
@@ -101,10 +105,12 @@ class FunctionDecider:
     def retry(self, run: RunControl, unfinished: list[Step]) -> None:
         dropped = [step.n for step in unfinished if step.status != "completed"]
         dropped += [run.memory[_FAILED_STEP]] if _FAILED_STEP in run.memory else []
+        dropped += run.memory.get(_FAILED_ITEMS, ())
         earlier: Rewind = run.memory.get("rewind") or {"dropped": [], "spare": []}
         spare = [[min(dropped), self._batch.n]] if dropped else []
         run.remember("rewind", {"dropped": earlier["dropped"] + dropped, "spare": earlier["spare"] + spare})
         run.remember(_FAILED_STEP, None)
+        run.remember(_FAILED_ITEMS, None)
         self._replay(cast(Control, run).run)
 
     def context_for(self, run: RunControl, step: Step) -> Mapping[str, Json]:
@@ -156,7 +162,13 @@ class FunctionDecider:
         run = state.run
         run.busy.add(run.state.n)
         self._changes.touched[run] = None
-        self._activations.request(state)
+        places = self._concurrency
+        if not (places.limits and places.holds_back(run, run.state.n, partial(self._admitted, state))):
+            self._activations.request(state)
+
+    def _admitted(self, state: FunctionState) -> None:
+        if self.states.get(state.run.state.n) is state:
+            self._activate(state)
 
     def _evict(self, kept: list[Run]) -> None:
         self.states = {n: self.states[n] for run in kept if (n := run.state.n) in self.states}
@@ -201,6 +213,8 @@ class FunctionDecider:
             self._warnings.add_once(run, warning.topic, warning.message, warning.n or next(opened, None))
         if outcome is not None:
             control.remember(_FAILED_STEP, outcome.failed_step)
+            if outcome.failed_items:
+                control.remember(_FAILED_ITEMS, outcome.failed_items)
             state.worker = None  # The worker has already dropped the function, so it needs no `ForgetRun`.
             return self._runs.end(run, outcome.status, outcome.reason)
         return self._activate(state) if state.results else run.busy.discard(decision.run)
@@ -225,7 +239,7 @@ class FunctionDecider:
         if (count := state.decisions + 1) > limits.moves:
             what = f"The workflow made {count:,} moves without waiting for a person, an event or a timer"
             raise limits.exceeded("moves", what)
-        if commands:
+        if commands and not _continues_map(commands[0]):
             state.decisions = count
         # The open steps are listed only once a command cancels one.
         by_name: dict[str, Step] = {}
@@ -240,3 +254,8 @@ class FunctionDecider:
                 by_name = by_name or {step.name: step for step in run.steps.values()}
                 if command.name in by_name and by_name[command.name].n in run.steps:
                     self._steps.end(run, by_name[command.name], "cancelled")
+
+
+def _continues_map(command: StepCommand) -> bool:
+    """A map has an end, so it counts as one move however many items it has."""
+    return isinstance(command, OpenStep) and isinstance(command.spec, ActionSpec) and bool(command.spec.map)

@@ -5,7 +5,7 @@ from axiom_nb.engine.dispatch.attempts import Attempts
 from axiom_nb.engine.dispatch.workers import Workers
 from axiom_nb.engine.runs.cache import RunCache
 from axiom_nb.engine.runs.changes import RunChanges
-from axiom_nb.engine.runs.retry_notes import prepare_retry
+from axiom_nb.engine.runs.retry_notes import can_resume, prepare_retry
 from axiom_nb.engine.runs.runs import Runs
 from axiom_nb.engine.runs.steps import Steps
 from axiom_nb.engine.signals import Signal
@@ -14,8 +14,12 @@ from axiom_nb.engine.workflows.functions import FunctionDecider
 from axiom_nb.model import remedies
 from axiom_nb.model.errors import Conflict
 from axiom_nb.model.runs import Run
+from axiom_nb.model.specs import WorkflowSpec
 from axiom_nb.model.steps import Step, sends_report
 from axiom_nb.protocol.commands import RetryRun, UpgradeRun
+
+# The note of a run whose last retry was with `upgrade`. Its children are upgraded as they are retried.
+_UPGRADED = "$upgraded"
 
 
 class Retries:
@@ -38,6 +42,9 @@ class Retries:
         reports.resent.connect(self._resume)
         # A failed run has become active again.
         self.resumed: Signal[[Run]] = Signal()
+        # The children that have ended since the reader last saw every commit.
+        self._unreadable: set[int] = set()
+        runs.ended.connect(self._run_ended)
 
     def retry(self, command: RetryRun) -> None:
         self._batch.require_short_chain(f"Retrying the run {command.id}", command.depth)
@@ -48,17 +55,35 @@ class Retries:
             raise Conflict(
                 f"The run {command.id} is {run.state.status}, and only a failed run can be retried."
             )
+        self._unreadable &= self._batch.facts.tables["run_states"].keys()
+        return self._reactivate(run, command.upgrade, command.depth)
+
+    def retry_child(self, child: Run, parent: Run) -> None:
+        """A child that has ended since its parent was retried stays as it is."""
+        if child.start.n not in self._unreadable:
+            self._reactivate(child, _UPGRADED in parent.memory, parent.state.depth)
+
+    def _reactivate(self, run: Run, upgrade: bool, depth: int) -> None:
         self._runs.require_no_active_run(run.start.subject, run.start.workflow)
-        if command.upgrade:
+        if upgrade:
             self._runs.require_upgradable(run, [])
             self._runs.move_to_newest(run)
-        run.state.status, run.state.failure_reason, run.state.ended_at = "running", None, None
-        run.state.depth = command.depth
-        self._changes.save(run)
-        self._cache.activate(run)
+        history = self._histories[run.start.n] = self._steps.history(run)
+        has_children = any(step.kind == WorkflowSpec.kind for step in history)
+        self._changes.remember(run, _UPGRADED, (upgrade and has_children) or None)
+        run.state.depth = depth
+        self._runs.reactivate(run)
         self.resumed.send(run)
-        self._histories[run.start.n] = self._steps.history(run)
-        return None if self._reports.send_again(run) else self._resume(run)
+        # This is deferred, so that a child is tied to its parent's step before it can end.
+        self._batch.later(self._send_or_resume, run)
+
+    def _send_or_resume(self, run: Run) -> None:
+        if run.active and not self._reports.send_again(run):
+            self._resume(run)
+
+    def _run_ended(self, run: Run) -> None:
+        if run.start.parent and can_resume(run):
+            self._unreadable.add(run.start.n)
 
     def upgrade(self, command: UpgradeRun) -> None:
         run = self._cache.require(command.id)
@@ -70,6 +95,7 @@ class Retries:
 
     def evict(self) -> None:
         self._histories.clear()
+        self._unreadable.clear()
 
     def _resume(self, run: Run) -> None:
         """Has the decider go on from where the run failed."""

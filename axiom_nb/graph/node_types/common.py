@@ -28,6 +28,8 @@ RETRY = Setting(
         Setting("multiplier", "Multiplier", "number", "2"),
         Setting("maxDelay", "Longest delay", "duration", "10 minutes"),
         Setting("jitter", "Vary each delay at random", "flag"),
+        Setting("on", "Only these errors", "names", "Any; or names, with commas"),
+        Setting("never", "Never these errors", "names", "Names, with commas"),
     ),
 )
 

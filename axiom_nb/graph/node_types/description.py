@@ -45,7 +45,7 @@ class Setting(Struct, frozen=True):
     hint: str = ""
     choices: tuple[Choice, ...] = ()
     # Names from the home or the graph that the editor suggests.
-    suggests: Literal["actions", "event_types", "splits"] | None = None
+    suggests: Literal["actions", "event_types", "splits", "workflows"] | None = None
     parts: tuple["Setting", ...] = ()
     # What one element of a list is called.
     noun: str = ""

@@ -1,4 +1,4 @@
-"""The nodes that run an action, ask a person, or wait for a time."""
+"""The nodes that run an action or a workflow, ask a person, or wait for a time."""
 
 from axiom_nb.expressions import compile_template
 from axiom_nb.graph import nodes
@@ -77,6 +77,34 @@ ACTION = NodeType(
     _check_action,
     initial={"inputs": {}, "outputs": []},
     caption="actionType",
+    timeout_edge="optional",
+)
+
+
+def _check_workflow(config: JsonObject, report: Report) -> None:
+    if blank(config.get("workflow")):
+        report.error("MISSING_CHILD_WORKFLOW", "Set workflow to the name of the workflow to run.")
+    report.expression("INVALID_INPUT_EXPRESSION", "subject", config.get("subject") or "")
+    check_input_map(config, "inputs", "EMPTY_ACTION_INPUT_EXPRESSION", report)
+    check_outputs(config, report)
+    check_positive_duration(config, "timeout", "INVALID_CHILD_WORKFLOW", report)
+
+
+WORKFLOW = NodeType(
+    "workflow",
+    "Workflow",
+    "Runs another workflow, and waits for it",
+    nodes.Child,
+    (
+        Setting("workflow", "Workflow", suggests="workflows", code="INVALID_CHILD_WORKFLOW"),
+        Setting("inputs", "Inputs", "map", code="INVALID_INPUTS_TYPE"),
+        fields("outputs", "Outputs", "output"),
+        Setting("subject", "Subject", "expression", "This run's, then /node", code="INVALID_CHILD_WORKFLOW"),
+        TIMEOUT,
+    ),
+    _check_workflow,
+    initial={"inputs": {}, "outputs": []},
+    caption="workflow",
     timeout_edge="optional",
 )
 

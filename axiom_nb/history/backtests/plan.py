@@ -11,6 +11,7 @@ from axiom_nb.client.methods.history import BacktestOptions
 from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import InvalidInput, require_names, require_options, require_text, unknown
 from axiom_nb.model.events import NewEvent
+from axiom_nb.model.flow_control import gathering_of
 from axiom_nb.model.notebook_workflows import runs_cells
 from axiom_nb.model.times import instant_us, to_iso
 from axiom_nb.protocol.commands import Entry
@@ -52,6 +53,9 @@ def make_plan(services: Services, workflow: object, events: Any, options: Backte
     subscriptions = _subscriptions(services, own["name"], options, defined)
     # Every live action of a backtest runs in this process.
     others = [e | {"content": e["content"] | {"executor": None}} for e in defined if e["kind"] in _COPIED]
+    own_names = {own["name"], own["alias"]} - {None}
+    # The workflow may call these. Only it has a subscription, so nothing else starts them.
+    others += [e for e in defined if e["kind"] == "workflow" and not own_names & {e["name"], e["alias"]}]
     live = _live(services, options.get("live"), others)
     if not isinstance(stubs := options.get("stubs") or {}, Mapping):
         raise InvalidInput(f"stubs is a dict from actions or steps to results, not {type(stubs).__name__}.")
@@ -74,6 +78,9 @@ def _workflow(
         name = name if isinstance(name, str) else getattr(function, "__name__", "workflow")
         namesake = known[name]["content"] if name in known and is_function(known[name]["content"]) else {}
         content = {"version": namesake.get("version", "0.0.1"), "labels": namesake.get("labels", [])}
+        content |= {
+            key: namesake[key] for key in ("concurrency", "priority", "timeout_us") if key in namesake
+        }
         content |= entries.values_mode(namesake.get("values", "json") if namesake else services.values.mode)
         return entries.entry("workflow", name, content | {"code": _GIVEN}), {_GIVEN: function}
     if isinstance(name, str) and name in known:
@@ -123,8 +130,8 @@ def _subscriptions(
     if (on := options.get("on")) is not None:
         if not require_names("on", on):
             raise InvalidInput("on= needs at least one event type.")
-        policy = next((content["if_active"] for content in own.values()), "skip")
-        own = {"backtest": {"on": on, "filter": None, "if_active": policy}}
+        first = next(iter(own.values()), {"if_active": "skip"})
+        own = {"backtest": first | {"on": on, "filter": None}}
     if not own:
         raise InvalidInput(f"No subscription starts {workflow!r}. Say which type of event does, with on=.")
     found = []
@@ -133,7 +140,9 @@ def _subscriptions(
             options.get("filter", content["filter"]),
             options.get("if_active") or content["if_active"],
         )
-        checked = entries.subscription(content["on"], filter, workflow, False, policy, services.home.limits)
+        checked = entries.subscription(
+            content["on"], filter, workflow, False, policy, services.home.limits, **gathering_of(content)
+        )
         # The backtest has a `dispatch` of its own, which offers every event to waits.
         found.append(entries.entry("subscription", "backtest" if name == "dispatch" else name, checked))
     return found

@@ -1,5 +1,6 @@
 """The recorded results of the home's steps, which a backtest's steps replay."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -67,14 +68,14 @@ class Recordings:
             other_workflow, other_event = visits.workflow != start.workflow, visits.event_id != start.event_id
             return other_workflow, other_event, abs(visits.started_at - start.started_at)
 
-        self._read(step.name.split("#")[0])
+        self._read(re.split(r"[#\[]", step.name)[0])
         for visits in sorted(self._visits.get((start.subject, step.name), {}).values(), key=distance):
             if alike := [each for each in visits.recordings if _work(each.step) == _work(step)]:
                 return alike
         return []
 
     def _read(self, name: str) -> None:
-        """A function's `score`, `score#2` and so on are read together, for every subject."""
+        """A function's `score`, `score#2`, `score[0]` and so on are read together, for every subject."""
         if name in self._read_names:
             return
         self._read_names.add(name)

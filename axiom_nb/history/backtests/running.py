@@ -30,6 +30,11 @@ def simulate(services: Services, plan: Plan, scratch: Home, stop: StopFlag) -> S
     events = plan.events
     sim = Simulation(scratch.limits, time_of(events[0]) if events else plan.until or 0, stop)
     refs = list({ref for event in events if (ref := event.get("ref"))})
+    refs += [
+        e["content"]["subject"]
+        for e in plan.entries
+        if e["kind"] == "subscription" and "subject" in e["content"]
+    ]
     borrow = partial(_borrow, services.home, scratch)
     scratch.secrets.symlink_to(services.home.secrets)
     scratch.settings.symlink_to(services.home.settings)
@@ -42,15 +47,16 @@ def simulate(services: Services, plan: Plan, scratch: Home, stop: StopFlag) -> S
         sim.command(Define(plan.entries, replace=True))
         sim.command(SetWorkService(url="backtest:", tenant="backtest", secret=None))
         sim.core.parts.routing.read_ahead(events)
-        introduce = _introducer(services, sim, refs)
+        introduce, gathering = _introducer(services, sim, refs), sim.core.parts.gathering
         for event in events:
             sim.run_until(time_of(event))
             introduce(event)
             borrow(event["payload"])
             sim.command(Emit([event]))
         sim.run_until(sim.core.now if plan.until is None else plan.until)
-        while plan.until is None and script.horizon > sim.core.now:
-            sim.run_until(script.horizon)
+        # Events that wait for a debounce or a batch get their runs too.
+        while plan.until is None and (end := max(script.horizon, gathering.next_due() or 0)) > sim.core.now:
+            sim.run_until(end)
     sim.fold()
     sim.core.evict()
     return sim

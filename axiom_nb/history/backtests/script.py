@@ -28,7 +28,7 @@ class Script:
     horizon: int
 
     def stub_for(self, step: Step) -> object:
-        names = (step.name, step.name.split("#")[0], action_of(step))
+        names = (step.name, step.name.split("#")[0], getattr(step.spec, "map", None), action_of(step))
         return next((self.stubs[name] for name in names if name in self.stubs), NO_STUB)
 
     def later(self, delay_us: int, function: Callable[..., object], *args: Any) -> None:

@@ -69,7 +69,12 @@ class UserCode:
         if isinstance(stub, BaseException):
             return {"error": raised(stub)}
         catalog = self._sim.core.parts.catalog
-        involved = (d for d in catalog.current() if d.kind == "workflow" or d.name == job["name"])
+        workflow = self._sim.core.parts.cache.require(job["run_id"]).start.workflow
+        involved = (
+            d
+            for d in catalog.current()
+            if (d.kind, d.name) == ("workflow", workflow) or d.name == job["name"]
+        )
         exact = any(catalog[d.kind].newest[d.name].stored.get("values") == "exact" for d in involved)
         if callable(stub):
             function = self._stubs.get(id(stub)) or self._stubs.setdefault(id(stub), PythonAction(stub))
@@ -91,6 +96,7 @@ class UserCode:
     def read(self, query: str, /, **params: Json) -> list[Json]:
         if query == "previous_run":  # From memory, since storing the facts first would take far longer.
             ended = (run for run in reversed(self.runs[params["subject"]]) if not run.active)
+            ended = (run for run in ended if run.start.workflow == params["workflow"])
             return [_summary(run) for run in ended if params["status"] in (None, run.state.status)][:1]
         self._sim.fold()
         return self._sim.store.read(query, **params)

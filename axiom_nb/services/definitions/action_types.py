@@ -8,6 +8,8 @@ from typing import Any, cast
 from axiom_nb.actions.call import PLACEHOLDER
 from axiom_nb.actions.declared import require_mapping
 from axiom_nb.actions.modes import MODES, runner_for
+from axiom_nb.actions.notebook.files import notebook_of
+from axiom_nb.actions.notebook.parameters.assignments import assigned_names, is_tagged
 from axiom_nb.actions.runner import GetSetting
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.data.plain import to_plain
@@ -59,7 +61,17 @@ def declared(mode: str, given: Declaration, own: JsonObject, folder: Path | None
     for name in names if mode != "notebook" else ():
         if re.search(rf"(?<!\$)\{{\{{ *{re.escape(name)} *\}}\}}", str(own)):
             origins.warn([f"{{{{{name}}}}} stays as it is. The input is {{{{inputs.{name}}}}}."])
+    if "concurrency_key" in content and (known := names or _undeclared_inputs(mode, own)):
+        entries.require_key_is_input(content, known)
     return content | own
+
+
+def _undeclared_inputs(mode: str, own: JsonObject) -> list[str]:
+    """Those that a notebook assigns or a template uses. A script that uses none reads them as it likes."""
+    if mode == "notebook":
+        cells = notebook_of(own)["cells"]
+        return assigned_names([cell for cell in cells if is_tagged(cell)] or cells)
+    return list(dict.fromkeys(_inputs_used(own)))
 
 
 def check_budget(content: JsonObject, home: Home) -> None:

@@ -2,13 +2,14 @@
 
 import math
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, Unpack, cast, get_args
 
 from axiom_nb.expressions import compile_expression
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
+from axiom_nb.model.flow_control import GatheringOptions, gathering_settings, require_count
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.people.asking import Gate, action_gate
 from axiom_nb.model.rates import Rate, rate_limit
@@ -37,6 +38,8 @@ class ActionSettings(CacheOptions, total=False):
     # Makes a person approve each call. It is a reason, or settings such as {"groups": [...]}.
     gate: Gate
     rate: Rate | None
+    # The name of an input. `concurrency` and `rate` then count apart for each of its values.
+    concurrency_key: str | None
 
 
 def entry(
@@ -70,17 +73,32 @@ def action_settings(given: ActionSettings, folder: Path | None = None) -> JsonOb
     retry, timeout, concurrency = given.get("retry"), given.get("timeout"), given.get("concurrency")
     on_crash = given.get("on_crash") or "retry"
     require_choice("on_crash", on_crash, ["retry", "fail"])
-    if concurrency is not None and (type(concurrency) is not int or concurrency < 1):
-        raise InvalidInput(f"concurrency must be a whole number above zero, not {concurrency!r}.")
+    if (
+        (key := given.get("concurrency_key")) is not None
+        and concurrency is None
+        and given.get("rate") is None
+    ):
+        raise InvalidInput(
+            "A concurrency key says what a concurrency or a rate counts for. Give one of them too."
+        )
     return {
         "retry": None if retry is None else retry_policy(retry),
         "timeout_us": None if timeout is None else positive_duration_us("timeout", timeout),
         "on_crash": on_crash,
-        "concurrency": concurrency,
+        "concurrency": None if concurrency is None else require_count("concurrency", concurrency),
         "gate": action_gate(given.get("gate")),
         "rate": None if (rate := given.get("rate")) is None else rate_limit(rate),
         **cache_settings(given, folder),
+        **({} if key is None else {"concurrency_key": require_text("concurrency_key", key)}),
     }
+
+
+def require_key_is_input(content: JsonObject, inputs: Collection[str]) -> None:
+    if (key := content.get("concurrency_key")) and key not in inputs:
+        known = ", ".join(map(repr, inputs)) or "none"
+        raise InvalidInput(
+            f"The concurrency key {key!r} is not an input of the action. Its inputs are: {known}."
+        )
 
 
 def executor(name: str | None, resources: Mapping[str, float] | None, choices: list[str]) -> JsonObject:
@@ -120,9 +138,20 @@ def values_mode(mode: ValuesMode) -> JsonObject:
 
 
 def subscription(
-    on: Names, filter: str | None, start: object, dispatch: bool, if_active: str, limits: Limits
+    on: Names,
+    filter: str | None,
+    start: object,
+    dispatch: bool,
+    if_active: str,
+    limits: Limits,
+    **gathering: Unpack[GatheringOptions],
 ) -> JsonObject:
     require_choice("if_active", if_active, IF_ACTIVE)
+    gathered = gathering_settings(gathering)
+    if gathered.keys() - {"subject"} and if_active in ("latest", "replace"):
+        raise InvalidInput(
+            f"With debounce or batch every event waits for its run, so {if_active!r} cannot apply."
+        )
     if filter is not None and not isinstance(filter, str):
         raise InvalidInput(f'A filter is an expression such as "event.payload.amount > 5", not {filter!r}.')
     if (filter := filter and filter.strip()) and (
@@ -132,13 +161,37 @@ def subscription(
     workflows = [name_of(each) for each in start] if isinstance(start, list | tuple) else name_of(start)
     if not workflows and not dispatch:
         raise InvalidInput("A subscription needs start= (a workflow), dispatch=True, or both.")
+    if gathered and not workflows:
+        raise InvalidInput("A debounce, a batch and a fixed subject need a workflow to start.")
     return {
         "on": require_names("on", on),
         "filter": filter or None,
         "start": list(dict.fromkeys(require_names("start", workflows))),
         "dispatch": bool(dispatch),
         "if_active": if_active,
+        **gathered,
     }
+
+
+def own_subscription(workflow: str, options: Mapping[str, Any], limits: Limits) -> JsonObject | None:
+    """The one that a workflow's `on=` makes."""
+    require_choice("if_active", if_active := options.get("if_active", "skip"), IF_ACTIVE)
+    gathering = gathering_options(options)
+    if types := require_names("on", options.get("on")):
+        return subscription(types, None, workflow, False, if_active, limits, **gathering) | {
+            "of_workflow": True
+        }
+    if gathering:
+        raise InvalidInput(
+            f"{next(iter(gathering))!r} is for the events that start the workflow. Name them in 'on'."
+        )
+    return None
+
+
+def gathering_options(given: Mapping[str, Any]) -> GatheringOptions:
+    return cast(
+        GatheringOptions, {k: given[k] for k in GatheringOptions.__annotations__ if given.get(k) is not None}
+    )
 
 
 def subscription_document(document: Json, file: Path | None, limits: Limits) -> Entry:
@@ -155,7 +208,15 @@ def subscription_document(document: Json, file: Path | None, limits: Limits) -> 
         if rule["type"] == "create-workflow"
     ]
     filter, if_active = document.get("filterExpression"), document.get("ifActive") or "skip"
-    content = subscription(document.get("on"), filter, start, len(start) < len(rules), if_active, limits)
+    content = subscription(
+        document.get("on"),
+        filter,
+        start,
+        len(start) < len(rules),
+        if_active,
+        limits,
+        **gathering_options(document),
+    )
     return entry("subscription", document.get("name"), content, file, enabled=enabled(document))
 
 

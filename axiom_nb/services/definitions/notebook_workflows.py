@@ -4,13 +4,14 @@ import ast
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any, Literal, TypedDict, cast
+from typing import Any, Literal, cast
 
 from axiom_nb.actions.notebook.files import notebook_of, read_notebook
 from axiom_nb.actions.notebook.parameters.assignments import is_tagged, statements_of
 from axiom_nb.actions.notebook.parameters.statements import will_run
 from axiom_nb.model.data.fields import Field
-from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_options, require_text
+from axiom_nb.model.errors import InvalidInput, require_options, require_text
+from axiom_nb.model.flow_control import GatheringOptions, RunOptions, run_settings
 from axiom_nb.model.home import Home
 from axiom_nb.model.notebook_workflows import action_name, is_notebook
 from axiom_nb.model.rates import Rate
@@ -31,18 +32,15 @@ _REFUSED = {
 _FIELD_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
 
-class NotebookWorkflowOptions(TypedDict, total=False):
+class NotebookWorkflowOptions(RunOptions, GatheringOptions, total=False):
     # As for `ax.workflow`.
     on: Names
     if_active: Literal["skip", "queue", "latest", "replace"]
     labels: Names
     version: str
     replace: bool
-    # How long a run may be active, waits included, and how long one cell may execute.
-    timeout: Duration | None
+    # How long one cell may execute.
     cell_timeout: Duration | None
-    # The most runs that execute cells at once. Those that wait do not count.
-    concurrency: int | None
     # As for `ax.notebook_action`.
     retry: int | Retry | None
     on_crash: Literal["retry", "fail"] | None
@@ -89,13 +87,12 @@ def notebook_workflow_entries(
         "style": "notebook",
         "version": options.get("version", "0.0.1"),
         "action": action_name(name),
-        "timeout_us": _duration_us("timeout", options.get("timeout")),
+        **run_settings(options),
         "inputs": action["inputs"] or parameters_of(notebook_of(own)),
     }
     found = [entries.entry("workflow", name, workflow), entries.entry("action", action_name(name), action)]
-    if types := require_names("on", options.get("on")):
-        rule = entries.subscription(types, None, name, False, options.get("if_active", "skip"), home.limits)
-        found.append(entries.entry("subscription", name, rule | {"of_workflow": True}))
+    if subscription := entries.own_subscription(name, options, home.limits):
+        found.append(entries.entry("subscription", name, subscription))
     return found
 
 
@@ -140,7 +137,6 @@ def _check(name: str, options: NotebookWorkflowOptions) -> None:
     require_options("ax.notebook_workflow", options, NotebookWorkflowOptions)
     if options.get("values") not in (None, "exact"):
         raise InvalidInput("The values of a notebook workflow are always exact. Leave out values=.")
-    require_choice("if_active", options.get("if_active", "skip"), entries.IF_ACTIVE)
     version_number(options.get("version", "0.0.1"))
 
 

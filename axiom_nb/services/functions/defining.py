@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 from axiom_nb.actions.library import Function, Library
 from axiom_nb.actions.python.runner import PythonAction
@@ -10,12 +10,12 @@ from axiom_nb.actions.python.signature import Signature, workflow_inputs
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.errors import (
     InvalidInput,
-    require_choice,
     require_names,
     require_options,
     unapproved,
     unknown,
 )
+from axiom_nb.model.flow_control import GatheringOptions, RunOptions, run_settings
 from axiom_nb.model.values import JsonObject, ValuesMode
 from axiom_nb.replay.context import version_number
 from axiom_nb.services import origins
@@ -43,7 +43,7 @@ class ActionOptions(entries.ActionSettings, total=False):
     replace: bool
 
 
-class WorkflowOptions(TypedDict, total=False):
+class WorkflowOptions(RunOptions, GatheringOptions, total=False):
     name: str | None
     # The event types that start it.
     on: Names
@@ -79,6 +79,8 @@ class Functions:
             content = settings | {"inputs": fields.inputs, "outputs": fields.outputs}
             if "cache" in content:
                 content["cache"] = settings["cache"] | {"path_inputs": Signature(function).path_inputs()}
+            if not fields.takes_any_input:
+                entries.require_key_is_input(content, [field["name"] for field in fields.inputs])
             self._submit(draft := self._draft("action", function, content, options))
             return Action(draft.name, function, gated=bool(settings["gate"]))
 
@@ -87,20 +89,16 @@ class Functions:
     def workflow_decorator(self, options: WorkflowOptions) -> Callable[[Any], Any]:
         require_options("ax.workflow", options, WorkflowOptions)
         version_number(version := options.get("version", "0.0.1"))
-        require_choice("if_active", if_active := options.get("if_active", "skip"), entries.IF_ACTIVE)
         settings = {"version": version, "labels": require_names("labels", options.get("labels"))}
         settings |= entries.values_mode(options.get("values") or self._values.mode)
-        types = require_names("on", options.get("on"))
+        settings |= run_settings(options)
+        subscription = entries.own_subscription("unnamed", options, self._home.limits)
 
         def decorate(function: Any) -> Any:
             require_body(function := _plain(function, "workflow"))
             content = settings | ({"inputs": fields} if (fields := workflow_inputs(function)) else {})
             draft = self._draft("workflow", function, content, options)
-            if types:
-                subscription = entries.subscription(
-                    types, None, draft.name, False, if_active, self._home.limits
-                )
-                draft.subscription = subscription | {"of_workflow": True}
+            draft.subscription = subscription and subscription | {"start": [draft.name]}
             self._submit(draft)
             return Workflow(draft.name, function)
 

@@ -22,6 +22,7 @@ class RunSummary(ReadModel):
     warnings: Annotated[list[str], doc("The warnings of the run and of its steps, oldest first.")]
     started_at: datetime
     ended_at: datetime | None
+    parent_id: Annotated[str | None, doc("The run that called it, if it is a child.")]
 
 
 class Run(RunSummary):
@@ -30,6 +31,9 @@ class Run(RunSummary):
     trigger_event_id: str | None
     schedule: str | None
     trace_id: str
+    priority: int
+    timeout_at: datetime | None
+    children: Annotated[list[str], doc("The ids of the runs that it has called, oldest first.")]
 
 
 class Failure(ReadModel):
@@ -53,3 +57,5 @@ class Step(ReadModel):
     cached: Annotated[bool, doc("Whether its result came from the cache.")]
     reused_from: Annotated[str | None, doc("In a fork, the run whose result it reuses.")]
     ended_at: datetime | None
+    child_run_id: str | None
+    map: Annotated[str | None, doc("For an item of a map, the name of the map.")]

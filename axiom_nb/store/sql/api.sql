@@ -29,7 +29,9 @@ SELECT to_json(s) FROM (
 ) s ORDER BY name;
 
 -- name: api_run
-SELECT to_json(r) FROM runs r WHERE id = $id;
+SELECT to_json(r) FROM (
+    SELECT *, ARRAY(SELECT id FROM axiom.run_starts WHERE parent_id = $id ORDER BY n) AS children FROM runs WHERE id = $id
+) r;
 
 -- name: api_run_warnings
 SELECT json_array(run_id, list(message ORDER BY n)) FROM (

@@ -4,8 +4,8 @@
 WITH visits AS MATERIALIZED (
     SELECT s.n, r.subject, json_array(r.workflow, r.event_id, r.started_at) AS run, s AS step
     FROM axiom.steps s JOIN axiom.run_starts r ON r.n = s.run
-    WHERE s.kind IN ('action', 'task') AND split_part(s.name, '#', 1) = $name
-      AND r.subject IN (SELECT unnest($refs::JSON::VARCHAR[]))
+    WHERE s.kind IN ('action', 'task') AND regexp_extract(s.name, '^[^#\[]*') = $name
+      AND (r.subject IN (SELECT unnest($refs::JSON::VARCHAR[])) OR r.parent IS NOT NULL)
 ), tries AS (
     SELECT step_n AS n, list(a ORDER BY a.n) AS attempts
     FROM (SELECT * REPLACE (NULL AS log) FROM axiom.attempts) a SEMI JOIN visits v ON v.n = a.step_n
@@ -30,4 +30,5 @@ FROM axiom.run_states LEFT JOIN (
     SELECT run AS n, split_part(arg_max(name, (status = 'blocked', ended_at IS NULL, status = 'failed', n)), '#', 1) AS step
     FROM axiom.steps GROUP BY run
 ) USING (n)
+WHERE n IN (SELECT n FROM axiom.run_starts WHERE parent IS NULL)
 GROUP BY status, step ORDER BY count(*) DESC, status, step;

@@ -3,6 +3,9 @@
 -- name: run
 SELECT json_array(a, b) FROM axiom.run_starts a JOIN axiom.run_states b USING (n) WHERE id = $id;
 
+-- name: child_runs
+SELECT json_array(a, b) FROM axiom.run_starts a JOIN axiom.run_states b USING (n) WHERE parent = $run ORDER BY n;
+
 -- name: run_context
 SELECT context FROM axiom.contexts WHERE run = $run;
 

@@ -25,7 +25,13 @@ SELECT to_json(b) FROM axiom.backfills b WHERE ended_at IS NULL ORDER BY n;
 SELECT to_json(f) FROM axiom.firings f WHERE schedule = $schedule AND due_at = $due_at;
 
 -- name: queued
-SELECT to_json(q) FROM axiom.queued q ORDER BY n;
+SELECT json_array(n, subject, workflow, event, subscription) FROM axiom.queued WHERE gathered_at IS NULL ORDER BY n;
+
+-- name: gathered
+SELECT to_json(q) FROM axiom.queued q WHERE gathered_at IS NOT NULL ORDER BY n;
+
+-- name: run_timeouts
+SELECT json_array(n, timeout_at) FROM axiom.run_states WHERE ended_at IS NULL AND timeout_at IS NOT NULL;
 
 -- name: active_runs
 SELECT json_array(n, subject, workflow, status = 'waiting')
@@ -47,10 +53,14 @@ SELECT json_array(due_at, n, run) FROM axiom.steps WHERE ended_at IS NULL AND du
 SELECT to_json(a) FROM axiom.attempts a WHERE outcome IS NULL ORDER BY n;
 
 -- name: attempt_times
-SELECT to_json(began_at)
-FROM (SELECT step_n, coalesce(started_at, ended_at) AS began_at FROM axiom.attempts WHERE outcome IS DISTINCT FROM 'cached')
+-- When the newest attempts of an action began, for each value of its concurrency key if it has one.
+SELECT json_array(if($by_key, limit_key, NULL), list(began_at ORDER BY began_at DESC)[:$most])
+FROM (
+    SELECT step_n, limit_key, coalesce(started_at, ended_at) AS began_at FROM axiom.attempts
+    WHERE outcome IS DISTINCT FROM 'cached'
+)
 JOIN axiom.steps ON n = step_n
-WHERE began_at > $since AND (spec->>'action') = $action ORDER BY began_at DESC LIMIT $most;
+WHERE began_at > $since AND (spec->>'action') = $action GROUP BY if($by_key, limit_key, NULL);
 
 -- name: runs
 WITH wanted AS (SELECT unnest($runs::JSON::BIGINT[]) AS run)
@@ -87,7 +97,7 @@ SELECT to_json(s) FROM (
 -- About how many bytes `histories` gives for each run.
 WITH wanted AS (SELECT unnest($runs::JSON::BIGINT[]) AS run)
 SELECT json_array(run, sum(bytes)::BIGINT) FROM (
-    SELECT run, strlen(a.inputs) + coalesce(strlen(e.payload), 0) AS bytes FROM axiom.run_starts a
+    SELECT run, strlen(a.inputs) + strlen(a.about) + coalesce(strlen(e.payload), 0) AS bytes FROM axiom.run_starts a
     JOIN wanted ON wanted.run = a.n LEFT JOIN axiom.events e ON e.n = a.event
     UNION ALL
     SELECT run, 400 + coalesce(strlen(input), 0) + coalesce(strlen(s.output), w.bytes, 0)
@@ -160,6 +170,10 @@ WHERE id IN (SELECT unnest($ids::JSON::VARCHAR[]));
 
 -- name: event
 SELECT to_json(e) FROM axiom.events e WHERE n = $n;
+
+-- name: events_numbered
+SELECT to_json(e) FROM axiom.events e
+WHERE n BETWEEN $first AND $last AND n IN (SELECT unnest($numbers::JSON::BIGINT[])) ORDER BY n;
 
 -- name: events_by_id
 SELECT to_json(e) FROM axiom.events e WHERE id = $id;

@@ -66,6 +66,7 @@ INSERT INTO axiom.warnings (n, run, message, recorded_at)
 SELECT (FROM axiom.watermark), unnest($runs::JSON::BIGINT[]), $message, epoch_us(now());
 
 -- name: fail_run
+UPDATE axiom.steps SET due_at = $now WHERE n = (SELECT parent_step FROM axiom.run_states WHERE n = $run);
 UPDATE axiom.run_states SET status = 'failed', failure_reason = $reason, blocked_reason = NULL, ended_at = $now
 WHERE n = $run AND ended_at IS NULL;
 UPDATE axiom.steps SET status = 'cancelled', due_at = NULL, ended_at = $now, ended_n = (FROM axiom.watermark)

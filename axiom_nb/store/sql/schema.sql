@@ -77,8 +77,10 @@ CREATE TABLE axiom.ledger (
     recorded_at BIGINT
 );
 
--- Events that wait for the subject's active run to end.
-CREATE TABLE axiom.queued (n BIGINT, subject VARCHAR, workflow VARCHAR, event BIGINT, subscription VARCHAR);
+-- Events that wait for the subject's active run to end. Those of a debounce or a batch have `gathered_at`.
+CREATE TABLE axiom.queued (
+    n BIGINT, subject VARCHAR, workflow VARCHAR, event BIGINT, subscription VARCHAR, gathered_at BIGINT
+);
 
 CREATE TABLE axiom.cursors (name VARCHAR, value JSON, moves BIGINT, moved_at BIGINT);
 
@@ -92,12 +94,13 @@ CREATE TABLE axiom.comments (n BIGINT, subject VARCHAR, author VARCHAR, text VAR
 CREATE TABLE axiom.run_starts (
     n BIGINT, id VARCHAR, workflow VARCHAR, subject VARCHAR, title VARCHAR, labels JSON, inputs JSON,
     about JSON, trace_id VARCHAR, started_at BIGINT, event BIGINT, event_id VARCHAR, schedule VARCHAR,
-    due_at BIGINT, quiet BOOLEAN, forked_from JSON, rules INTEGER
+    due_at BIGINT, quiet BOOLEAN, forked_from JSON, rules INTEGER, priority INTEGER, parent BIGINT,
+    parent_id VARCHAR, nesting INTEGER
 );
 
 CREATE TABLE axiom.run_states (
     n BIGINT, revision INTEGER, version VARCHAR, status VARCHAR, failure_reason VARCHAR,
-    blocked_reason VARCHAR, depth INTEGER, ended_at BIGINT
+    blocked_reason VARCHAR, depth INTEGER, ended_at BIGINT, timeout_at BIGINT, parent_step BIGINT
 );
 
 CREATE TABLE axiom.contexts (run BIGINT, context JSON);
@@ -114,7 +117,7 @@ CREATE TABLE axiom.steps (
 CREATE TABLE axiom.attempts (
     n BIGINT, worker VARCHAR, revision INTEGER, attempt INTEGER, queued_at BIGINT, run BIGINT,
     step_n BIGINT, step VARCHAR, schedule VARCHAR, due_at BIGINT, started_at BIGINT, ended_at BIGINT,
-    outcome VARCHAR, error JSON, log VARCHAR, notebook VARCHAR, cells JSON
+    outcome VARCHAR, error JSON, log VARCHAR, notebook VARCHAR, cells JSON, limit_key VARCHAR
 );
 
 -- One row for each model that the attempt `n` used.

@@ -13,7 +13,8 @@ CREATE OR REPLACE VIEW runs AS
 SELECT id, workflow, revision, version, subject, status, title, labels, json_form(inputs) AS inputs,
        json_form(context) AS context, failure_reason, blocked_reason,
        event_id AS trigger_event_id, schedule, trace_id,
-       make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at, n
+       make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at, n,
+       parent_id, coalesce(priority, 0) AS priority, make_timestamptz(timeout_at) AS timeout_at
 FROM axiom.run_starts
 JOIN axiom.run_states USING (n)
 JOIN axiom.contexts ON run = n;
@@ -23,6 +24,7 @@ SELECT r.id AS run_id, s.name, s.kind, s.status, s.attempt, json_form(s.input) A
        json_form(coalesce(s.output, w.output)) AS output, s.error,
        make_timestamptz(s.started_at) AS started_at, make_timestamptz(s.ended_at) AS ended_at,
        s.title, make_timestamptz(s.due_at) AS due_at, s.n, s.ended_n,
+       if(s.kind = 'workflow', s.spec->>'child', NULL) AS child_run_id, s.spec->>'map' AS map,
        (s.spec->>'cached_from') IS NOT NULL AS cached, s.spec->>'cached_from' AS cached_from,
        s.spec->>'reused_from' AS reused_from
 FROM axiom.steps s
@@ -82,6 +84,12 @@ SELECT e.id AS event_id, l.subscription, l.outcome, l.run_id, l.detail,
        make_timestamptz(l.recorded_at) AS recorded_at, e.source AS event_source, l.n
 FROM axiom.ledger l
 JOIN axiom.events e ON e.n = l.event;
+
+CREATE OR REPLACE VIEW queued_events AS
+SELECT e.id AS event_id, e.source AS event_source, q.subscription, q.workflow, q.subject,
+       make_timestamptz(e.received_at) AS received_at, q.n
+FROM axiom.queued q
+JOIN axiom.events e ON e.n = q.event;
 
 CREATE OR REPLACE VIEW waits AS
 SELECT r.id AS run_id, s.name AS step, s.spec->>'event_type' AS event_type, r.subject,

@@ -6,8 +6,6 @@ import signal
 import time
 from pathlib import Path
 
-from axiom_nb.engine import folder
-
 WAIT = None
 TRIGGER = """
 with axiom_nb.open().trigger("watch") as t:
@@ -99,6 +97,8 @@ def start_graphs(ax):
 
 def leave(ax, ending):
     # Nothing folds the journal now but a query, so a kill leaves all that follows the last one unfolded.
+    from axiom_nb.engine import folder  # Only that release has it, and the newest imports this file too.
+
     folder._QUIET_S = 3600
     ask_people(ax)
     take_in(ax)

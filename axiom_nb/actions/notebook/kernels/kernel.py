@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
@@ -20,6 +21,10 @@ from axiom_nb.model.steps import Failure
 from axiom_nb.platform.processes import kill_descendants, kill_tree
 
 _POLL_S = 0.005
+_ERROR_CLASSES = (
+    "' '.join(each.__module__.partition('.')[0] + '.' + each.__name__"
+    " for each in __import__('sys').last_type.__mro__)"
+)
 
 
 class Kernel:
@@ -78,6 +83,14 @@ class Kernel:
             self.failure = described(reply["ename"], f"{reply['evalue']} ({self.where(place)})")
         results = reply.get("user_expressions") or {}
         return {name: each["data"]["text/plain"] for name, each in results.items() if "data" in each}
+
+    def error_classes(self, name: str) -> list[str]:
+        """The class and the bases of the error that a cell has just raised. Only Python kernels tell."""
+        if self._request["kernel_spec"]["language"].lower() != "python":
+            return []
+        found = self.run("", "after an error", {"classes": _ERROR_CLASSES}).get("classes", "")
+        classes = re.findall(r"[\w.]+", found)
+        return classes if classes and classes[0].endswith(f".{name}") else []
 
     def shut_down(self) -> None:
         """Lets it flush its files and run its exit handlers."""

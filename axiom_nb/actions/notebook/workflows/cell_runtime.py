@@ -37,9 +37,14 @@ class CellRuntime:
         return values.encode(dict(shown), what, self._home, exact=True)
 
     def encode_call(
-        self, action: str, step: str, arguments: Sequence[object], inputs: Mapping[Any, object]
+        self,
+        callee: str,
+        step: str,
+        arguments: Sequence[object],
+        inputs: Mapping[Any, object],
+        kind: str = "action",
     ) -> tuple[list[Json], JsonObject]:
-        """Only `ctx.execute` calls an action from a cell, and it gives no arguments by position."""
+        """No call from a cell gives arguments by position."""
         return [], values.encode_inputs(inputs, f"The input of {step!r}", self._home, exact=lambda: True)
 
     def encode_context(self, context: object, what: str) -> JsonObject:

@@ -20,8 +20,6 @@ from axiom_nb.model.notebook_workflows import (
     FORK_STEP,
     SEGMENT_KEY,
     SEGMENT_STEP,
-    TIMEOUT_STEP,
-    TIMEOUT_TITLE,
     CallResult,
     CellCall,
     Segment,
@@ -29,10 +27,9 @@ from axiom_nb.model.notebook_workflows import (
     cell_of,
 )
 from axiom_nb.model.steps import Step as StepRow
-from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.replay.body import Body
-from axiom_nb.replay.handles import Combination, Step
+from axiom_nb.replay.handles import Step
 from axiom_nb.values.storage import store_bytes, stored_path
 
 _ASKED_AGAIN = "This is asked again, because what it shows has changed since it was answered."
@@ -49,14 +46,11 @@ class _NotebookRun:
         # By name and in order, with the steps that a retry opens again.
         self._recorded = body.history.waive()
         self._segments = [step for name, step in self._recorded.items() if _is_segment(name)]
-        self._deadline: Step[Any] | None = None
 
     def run(self) -> None:
         body, number = self._body, len(self._segments) or 1
-        if not self._segments and FORK_STEP not in self._recorded and self._recorded.keys() - {TIMEOUT_STEP}:
+        if not self._segments and FORK_STEP not in self._recorded and self._recorded:
             body.block("drift", f"This run began as a function, and {body.workflow!r} is now a notebook.")
-        if timeout_us := self._content["timeout_us"]:
-            self._deadline = self._open(TIMEOUT_STEP, "timer", TIMEOUT_TITLE, {"duration_us": timeout_us})
         segment = self._segments[-1].input[SEGMENT_KEY] if self._segments else self._first_segment()
         if upgraded := self._upgraded(segment):
             # A retry has dropped the segment that failed, so its name is free again.
@@ -122,7 +116,7 @@ class _NotebookRun:
             spec["retry"] = retry | {"max_attempts": max(retry["max_attempts"] - segment["failures"], 1)}
         title = f"From cell {segment['cell']}" if segment["cell"] else self._file
         step = self._open(name, "action", title, spec, body.opening["inputs"] | {SEGMENT_KEY: segment})
-        self._wait_for(step)
+        body.wait_for(step)
         if error := step.error:
             reason = led_by_line(f"{error.type}: {error.message}", step._failure)
             body.end("failed", reason, error)
@@ -152,7 +146,7 @@ class _NotebookRun:
         else:
             if call.get("is_asked_again"):
                 spec = spec | {"description": f"{_ASKED_AGAIN} {spec.get('description', '')}".strip()}
-            self._wait_for(self._open(name, kind, call["title"], spec, call["input"]))
+            body.wait_for(self._open(name, kind, call["title"], spec, call["input"]))
         step = body.steps[name]
         return CallResult(
             step=name,
@@ -188,17 +182,6 @@ class _NotebookRun:
     def _cancel(self, name: str | None) -> None:
         if name and (step := self._body.resume(name)):
             step.cancel()
-
-    def _wait_for(self, step: Step[Any]) -> None:
-        if not (deadline := self._deadline):
-            return self._body.wait_for(step)
-        Combination(self._body, "first", "any_match", lambda _: True, [step, deadline]).result()
-        if not step.done:
-            reason = (
-                f"The run timed out after {self._content['timeout_us'] / SECOND_US:g} s, at {step.name!r}."
-            )
-            self._body.end("failed", reason, StepFailed(TIMEOUT_STEP, "StepTimeout", reason))
-        return None
 
 
 def _is_segment(name: str) -> bool:

@@ -11,7 +11,7 @@ export type Setting = {
   control: "duration" | "expression" | "expressions" | "flag" | "group" | "json" | "list" | "map" | "names" | "number" | "paragraph" | "select" | "text" | "word";
   hint: string;
   choices: Choice[];
-  suggests: "actions" | "event_types" | "splits" | null;
+  suggests: "actions" | "event_types" | "splits" | "workflows" | null;
   parts: Setting[];
   noun: string;
   is_on_by_default: boolean;
