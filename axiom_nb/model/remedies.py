@@ -60,6 +60,11 @@ LIST_TASKS = Remedy(
     "The inbox lists the open ones.",
     "`axiom-nb inbox` lists the open ones.",
 )
+LIST_BACKFILLS = Remedy(
+    "ax.backfills() lists them.",
+    "The card of a schedule shows its backfills.",
+    "`axiom-nb backfills` lists them.",
+)
 LIST_DEFINITIONS = Remedy(
     "ax.definitions() lists what is defined.",
     "It may have been removed or renamed.",

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import InvalidInput, Timeout, require_text, unknown
 from axiom_nb.model.times import SECOND_US, Duration, Moment, as_day, duration_us, instant_us, to_datetime
 from axiom_nb.protocol.commands import CancelBackfill, StartBackfill
@@ -83,7 +84,7 @@ class Backfills:
         """Of the backfill with that id, or with the only id that begins with it."""
         found = self.page(Window(2), prefix=require_text("A backfill's id", id)).items
         if not found:
-            raise unknown("backfill", id, [], "ax.backfills() lists them.")
+            raise unknown("backfill", id, [], str(remedies.LIST_BACKFILLS))
         if found[1:]:
             raise InvalidInput(f"More than one backfill's id begins with {id!r}. Give more of it.")
         return found[0]

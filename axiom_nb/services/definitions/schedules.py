@@ -106,7 +106,7 @@ class Schedules:
         command = Fire(require_text("schedule", entries.name_of(schedule)), chain_depth(self._connection))
         if at is not None or inputs is not None:
             if self._definitions.newest("source", command.name):
-                raise InvalidInput(f"{command.name!r} is a source, and a poll takes no at= or inputs=.")
+                raise InvalidInput(f"{command.name!r} is a source, and a poll takes no time and no inputs.")
             _, content, cron = self.named(schedule)
             command.at = None if at is None else _instant_to_fire(cron, at)
             command.inputs = self._definitions.encode_inputs(inputs, content.get("workflow"))
