@@ -27,6 +27,38 @@ PROJECT = {
             def __init__(self):
                 Counter.made += 1
     """,
+    "stamped.py": """
+        import dataclasses, datetime, functools, pathlib, threading, uuid
+        STARTED = datetime.datetime.now()
+        FOLDER = pathlib.Path('runs', str(STARTED))
+        TAGS = {'id': uuid.uuid4().hex}
+        @dataclasses.dataclass
+        class Settings:
+            debug: bool = False
+        @functools.cache
+        def settings():
+            return Settings()
+        @functools.lru_cache(maxsize=4)
+        def lock(name):
+            return threading.Lock()
+        def counted(function):
+            calls = 0
+            @functools.wraps(function)
+            def wrapper():
+                nonlocal calls
+                calls += 1
+                return function(), calls
+            return wrapper
+        @counted
+        def ticket():
+            return 'ticket'
+        def remember(item, seen=[]):
+            seen.append(item)
+            return seen
+        @functools.singledispatch
+        def describe(value):
+            return 'anything'
+    """,
     "late.py": "LIMIT = 1\ndef set_limit(n):\n    global LIMIT\n    LIMIT = n",
     "shout.py": "def load_ipython_extension(shell):\n    shell.register_magic_function(str.upper, 'line', 'shout')",
     "script.py": "BASE = 10\ndef from_script(n):\n    return BASE + n",
@@ -362,6 +394,132 @@ PYTHON = {
         for path in ['rows.txt']:
             with open(path) as file: print(file.readlines() == lines, total, [squares for squares in (1, 2)])
     """,
+    "containers and objects that have hooks": """
+        import collections, random, threading
+        class Doubling(dict):
+            def __setitem__(self, key, value): super().__setitem__(key, value * 2)
+        class Recent(collections.OrderedDict):
+            def __setitem__(self, key, value): super().__setitem__(key, value + 1)
+        class Noting(list):
+            def append(self, item): super().append(('noted', item))
+            def extend(self, items): super().extend(('noted', item) for item in items)
+        class Upper(set):
+            def __init__(self, words): super().__init__(word + '!' for word in words)
+        class Tagged(str):
+            def __new__(cls, text): return super().__new__(cls, f'<{text}>')
+        class Numbered:
+            made = 0
+            def __new__(cls):
+                cls.made += 1
+                return super().__new__(cls)
+        class Proxy:
+            def __init__(self, inner): self.inner = inner
+            def __getattr__(self, name): return getattr(self.inner, name)
+        class Forgetful:
+            cache = None
+            def __getstate__(self): return {}
+        class Reconnects:
+            def __init__(self): self.lock, self.n = threading.Lock(), 1
+            def __getstate__(self): return {'n': self.n}
+            def __setstate__(self, state): self.lock, self.n = threading.Lock(), state['n']
+        class Dice(random.Random): sides = 6
+        hooked = [Doubling(), Recent(), Noting(), Upper('a'), Tagged('t')]; numbered = Numbered(); proxy = Proxy([1])
+        forgetful = Forgetful(); reconnects = Reconnects(); dice = Dice(1)
+        ---
+        hooked[0]['a'] = hooked[1]['a'] = 1; hooked[2].append(1); forgetful.cache = 'kept'; dice.sides = 20
+        ---
+        print(hooked, Numbered.made, proxy.count(1), forgetful.cache, reconnects.lock.locked(), dice.sides, dice.random())
+    """,
+    "objects whose hash reads a global": """
+        by_place = {}
+        class Place:
+            def __init__(self, x): self.x = x
+            def __hash__(self): return hash(rounded(self.x))
+            def __eq__(self, other): return hash(self) == hash(other)
+        def rounded(x): return round(x, digits)
+        digits = 1
+        ---
+        by_place[Place(1.04)] = 'here'
+        ---
+        print(by_place.get(Place(1.01)))
+    """,
+    "the cause of an exception": """
+        try: raise ValueError('outer') from KeyError('inner')
+        except ValueError as raised: chained = raised
+        ---
+        pass
+        ---
+        print(repr(chained), repr(chained.__cause__), chained.__suppress_context__)
+    """,
+    "one value that is not a number": """
+        import math
+        blanks = [None, math.nan]; labels_of = {math.nan: 'blank'}
+        ---
+        another_nan = [float('nan')]
+        ---
+        print(math.nan in blanks, labels_of.get(math.nan), math.nan in another_nan)
+    """,
+    "what a project's module computes or remembers": """
+        import stamped
+        from stamped import settings
+        first_seen = str(stamped.FOLDER), stamped.TAGS['id']; own_settings = settings(); stamped.lock('a')
+        stamped.describe.register(int)(lambda value: 'a number')
+        ---
+        settings().debug = True; stamped.ticket(); stamped.remember(1)
+        ---
+        print(first_seen == (str(stamped.FOLDER), stamped.TAGS['id']), stamped.ticket(), stamped.remember(2))
+        print(settings(), settings() is own_settings, stamped.lock('a').locked(), stamped.describe(1))
+    """,
+    "a library's class that is changed in a loop": """
+        import fractions, textwrap
+        for patched in (fractions.Fraction, textwrap.TextWrapper):
+            for method in ['__repr__']: setattr(patched, method, lambda self: 'patched')
+        del patched
+        ---
+        pass
+        ---
+        print(repr(textwrap.TextWrapper()), repr(fractions.Fraction(1, 2)))
+    """,
+    "an object's attributes under another name": """
+        import argparse
+        class Bunch(dict):
+            def __init__(self, **items):
+                super().__init__(**items); self.__dict__ = self
+        options = argparse.Namespace(rate=1); as_dict = vars(options); bunch = Bunch(rate=1)
+        ---
+        options.rate = bunch.rate = 2
+        ---
+        options.rate += 1; bunch['rate'] += 1
+        print(as_dict, bunch, bunch.rate)
+    """,
+    "the classes that logging makes, and the collector": """
+        import gc, logging
+        plain_record = logging.getLogRecordFactory()
+        def stamped_record(*arguments, **keywords):
+            record = plain_record(*arguments, **keywords); record.stamp = 'yes'
+            return record
+        logging.setLogRecordFactory(stamped_record); gc.set_threshold(1234)
+        ---
+        class Loud(logging.Logger): pass
+        logging.setLoggerClass(Loud); loud_log = logging.getLogger('loud')
+        ---
+        print(hasattr(logging.makeLogRecord({}), 'stamp'), type(logging.getLogger('new')), type(loud_log), gc.get_threshold())
+    """,
+    "models of pydantic": """
+        import pydantic
+        class Order(pydantic.BaseModel):
+            n: int
+            @pydantic.field_validator('n')
+            @classmethod
+            def at_least(cls, n): return max(n, least)
+        least = 1; order = Order(n=0)
+        ---
+        least = 5
+        ---
+        class Rush(Order):
+            by: str = 'noon'
+        print(order, Order(n='2'), isinstance(order, Order), order.model_dump(), Rush(n=1), order == Order.model_construct(n=1))
+    """,
     "the working folder": """
         pass
         ---
@@ -404,6 +562,36 @@ SCIENCE = {
         part[2] = np.ma.masked; half[1] = 4; mapped.flush(); over[0] = 1
         print(masked, np.fromfile('mapped.bin', 'i4'), buffer, missing is np.nan, repr(matrix), scalar, empty.shape, rec.f1)
     """,
+    "arrays over other objects, and subclasses": """
+        import array
+        class Measured(np.ndarray):
+            def __array_finalize__(self, source): self.unit = getattr(source, 'unit', None)
+        lengths = np.arange(3.0).view(Measured); lengths.unit = 'm'; last_two = lengths[1:]
+        people = np.zeros(2, dtype=[('age', 'i4')]); person = people[1]
+        typed = array.array('d', [0, 0]); over_typed = np.frombuffer(typed)
+        ---
+        last_two[0] = 7
+        ---
+        last_two[1] = 8; person['age'] = 40; over_typed[0] = 1
+        print(lengths, lengths.unit, last_two.unit, people, typed)
+    """,
+    "NumPy's missing value": """
+        blank = [np.nan, None]; named = {np.nan: 'blank'}
+        mixed = np.array([np.nan, float('nan')] * 600, dtype=object); few = mixed[:2].copy()
+        ---
+        pass
+        ---
+        print(np.nan in blank, named.get(np.nan), [each is np.nan for each in (*mixed[:2], *few)])
+    """,
+    "SciPy": """
+        import scipy.sparse, scipy.stats
+        normal = scipy.stats.norm(0, 1); sparse = scipy.sparse.csr_array(np.eye(2)); entries = sparse.data
+        ---
+        np.random.seed(3); normal.rvs()
+        ---
+        entries[0] = 5
+        print(normal.rvs(), np.random.rand(), sparse.toarray())
+    """,
     "NumPy's random states and options": """
         from numpy.random import rand
         np.random.seed(1); generator = np.random.default_rng(2); np.random.normal()
@@ -423,6 +611,14 @@ SCIENCE = {
         ---
         series.iloc[1] = -2; shallow.loc[0, ['s', 'n']] = ['changed', 9]; frame.loc[2, 'b'] = -3; values[0] = 8
         print(frame, head, series, shallow, keyed, sharing, sep='\\n')
+    """,
+    "attributes that a cell gives a table": """
+        titled = pd.DataFrame({'a': [1]}); titled.title = 'Sales'; titled_column = pd.Series([1]); titled_column.unit = 'kg'
+        styled = titled.style.format('{:.2f}').set_uuid('x')
+        ---
+        pass
+        ---
+        print(getattr(titled, 'title', None), getattr(titled_column, 'unit', None), styled.to_string())
     """,
     "long and unusual columns": """
         wide = pd.DataFrame({
@@ -500,3 +696,25 @@ SCIENCE = {
         print(duckdb.sql("SELECT count(*) FROM frame").fetchall())
     """,
 }
+
+TORCH = """
+    import numpy as np, torch
+    torch.manual_seed(0); torch.set_default_dtype(torch.float64)
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__(); self.layers = torch.nn.Sequential(torch.nn.Linear(200, 200), torch.nn.Dropout(), torch.nn.Linear(200, 1))
+        def forward(self, x): return self.layers(x) * scale
+    inputs = torch.from_numpy(np.random.default_rng(0).random((300, 200))[10:]); borrowed = torch.from_numpy(np.zeros(1))
+    late = torch.from_numpy(np.ones(2)); late_array = late.numpy(); array = np.zeros(4); borrowed = torch.from_numpy(array[1:])
+    scale = 1; net = Net(); optimizer = torch.optim.Adam(net.parameters()); best = net.state_dict()
+    own = torch.zeros(2, 3, dtype=torch.float32); column = own[:, 1]; as_array = own.numpy(); halves = torch.ones(2, dtype=torch.bfloat16)
+    loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(inputs), batch_size=100, shuffle=True)
+    loss = net(inputs).pow(2).mean(); loss.backward()
+    ---
+    optimizer.step(); scale = 2; column += 1; borrowed[0] = 5; late += 1; print(loss.item(), loss.requires_grad)
+    for [batch] in loader:
+        optimizer.zero_grad(); loss = net(batch).pow(2).mean(); loss.backward(); optimizer.step()
+    ---
+    as_array[0, 0] = 7; array[2] = 6; column += 1; late_array += 1; optimizer.step()
+    print(own, as_array, borrowed, array, late, halves, torch.rand(2), net(inputs).sum().item(), best['layers.2.bias'])
+"""

@@ -12,6 +12,7 @@ import nbformat
 from nbclient import NotebookClient
 
 from axiom_nb.actions.notebook.checkpoints import FIXED_HASH_SEED, Cell, Checkpointer, Checkpoints
+from axiom_nb.actions.notebook.kernels.imports import CHECKPOINTS
 from axiom_nb.actions.notebook.kernels.kernel import Kernel
 from axiom_nb.actions.notebook.kernels.launch import NATIVE, kernel_spec, standalone_environment
 from axiom_nb.actions.notebook.kernels.library_service import LibraryService
@@ -19,16 +20,32 @@ from axiom_nb.actions.notebook.kernels.parents import ParentKey, lease_parent
 from axiom_nb.actions.notebook.protocol import Scratch
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
+from axiom_nb.platform import folders
 
 RUN_ID = "00000000-0000-4000-a000-000000000000"
-PLAIN = ["axiom_nb"]
-SCIENCE = ["axiom_nb", "numpy", "pandas", "matplotlib.pyplot", "sklearn.linear_model", "sklearn.ensemble"]
+PLAIN = ["axiom_nb", CHECKPOINTS]
+NUMPY = [*PLAIN, "numpy", "numpy.random"]
+SCIENCE = [*NUMPY, "pandas", "matplotlib.pyplot", "sklearn.ensemble", "sklearn.pipeline"]
+# Every checkpoint has a new chunk, since IPython's history is in it.
+_DIE_IN_CHECKPOINT = """__import__('sys').addaudithook(
+    lambda event, arguments, os=__import__('os'):
+    event == 'os.rename' and '.draft-' in str(arguments[0]) and os.kill(os.getpid(), 9)
+)"""
 
 
 def cells_of(text):
     """Cells are parted by a line of `---`. One that begins with `# setup` has that tag."""
     sources = [part.strip() for part in textwrap.dedent(text).split("\n---\n")]
     return [Cell(number, source, source.startswith("# setup")) for number, source in enumerate(sources, 1)]
+
+
+def together(named):
+    """One notebook, whose first cell has the first cell of each case, and so on."""
+    parts = {f"=== {name}": cells_of(text) for name, text in named.items()}
+    cells = (
+        "\n".join(f"print({title!r})\n{each[n].source}" for title, each in parts.items()) for n in range(3)
+    )
+    return "\n---\n".join(cells)
 
 
 class Notebook:
@@ -59,6 +76,20 @@ class Notebook:
         assert self.begun == [cell.number for cell in self.cells]
         return self.shown
 
+    def killed_in_each_checkpoint(self):
+        """Each cell runs twice, since its first kernel dies just before a file of its checkpoint is whole."""
+        for position, cell in enumerate(self.cells):
+            with self.kernel() as kernel:
+                kernel.checkpointer.resume(self.cells[position:])
+                shown = kernel.show(cell)
+                kernel.kernel.run(_DIE_IN_CHECKPOINT, "before the checkpoint")
+                kernel.checkpointer.save(cell, shown)
+                assert kernel.kernel.failure["type"] == "KernelDied"
+            assert len(self.store.all()) == position
+            self.run(1)
+        assert self.begun == [cell.number for cell in self.cells for _ in range(2)]
+        return self.shown
+
     def run(self, count=None):
         """Resumes in a new kernel, runs that many cells or all the rest, and kills the kernel."""
         remaining = self.cells[len(self.store.all()) :]
@@ -70,6 +101,10 @@ class Notebook:
             assert not kernel.kernel.failure, kernel.kernel.failure
             self.obstacle = kernel.checkpointer.obstacle(remaining[count:] if count else [])
         return self.shown
+
+    @property
+    def stored_bytes(self):
+        return folders.size_bytes(self.store.home.folder)
 
     @property
     def shown(self):

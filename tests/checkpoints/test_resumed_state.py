@@ -4,21 +4,9 @@ import re
 
 import pytest
 
-from tests.checkpoints import cases
-from tests.checkpoints.notebooks import PLAIN, SCIENCE, Notebook, cells_of
-
-
-def together(named):
-    """One notebook, whose first cell has the first cell of each case, and so on."""
-    parts = {name: cells_of(text) for name, text in named.items()}
-    cells = (
-        "\n".join(f"print('=== {name}')\n{each[n].source}" for name, each in _quoted(parts)) for n in range(3)
-    )
-    return "\n---\n".join(cells)
-
-
-def _quoted(parts):
-    return [(name.replace("'", ""), each) for name, each in parts.items()]
+from tests.checkpoints import cases, realistic
+from tests.checkpoints.generated import random_notebook
+from tests.checkpoints.notebooks import NUMPY, PLAIN, SCIENCE, Notebook, together
 
 
 def by_case(shown):
@@ -45,7 +33,7 @@ def science_cases(tmp_path_factory):
 
 
 def assert_same(results, case):
-    uninterrupted, resumed = (each[case.replace("'", "")] for each in results)
+    uninterrupted, resumed = (each[case] for each in results)
     assert uninterrupted[-1].strip()
     assert resumed == uninterrupted
 
@@ -58,3 +46,41 @@ def test_a_resumed_notebook_gives_what_an_uninterrupted_one_gives(python_cases, 
 @pytest.mark.parametrize("case", cases.SCIENCE)
 def test_that_holds_for_the_data_libraries(science_cases, case):
     assert_same(science_cases, case)
+
+
+def test_that_holds_for_a_random_notebook(tmp_path):
+    notebook = Notebook(tmp_path, random_notebook(seed=3), NUMPY)
+    assert notebook.uninterrupted() == notebook.killed_after_each_cell()
+
+
+def test_that_holds_if_the_kernel_dies_during_each_checkpoint(tmp_path):
+    notebook = Notebook(tmp_path, random_notebook(seed=1, cells=3), NUMPY)
+    assert notebook.uninterrupted() == notebook.killed_in_each_checkpoint()
+
+
+@pytest.mark.parametrize("name", realistic.NOTEBOOKS)
+def test_that_holds_for_a_realistic_notebook(tmp_path, name):
+    notebook = Notebook(tmp_path, realistic.NOTEBOOKS[name], SCIENCE)
+    uninterrupted = notebook.uninterrupted()
+    assert uninterrupted[-1] and notebook.killed_after_each_cell() == uninterrupted
+
+
+def test_each_setup_cell_runs_again_on_the_variables_that_it_had(tmp_path):
+    text = """
+        import os, threading; name = 'first'; unrelated = [1]
+        ---
+        # setup
+        lock = threading.Lock(); log = open('log', 'a')
+        label = name; kernel = os.getpid(); options = {'a': 1}
+        ---
+        name = 'second'; holder = [lock, log]; options['a'] = 2; del log
+        ---
+        # setup
+        other = threading.Lock(), name
+        ---
+        holder[1].write('x')
+        print(holder[0] is lock, label, other[1], options, unrelated, kernel == os.getpid())
+    """
+    notebook = Notebook(tmp_path, text)
+    notebook.run(4)
+    assert notebook.run()[-1] == "True first second {'a': 2} [1] True\n"

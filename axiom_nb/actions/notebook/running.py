@@ -186,6 +186,8 @@ def _parent_key(
     has_markers = job and MARKER.encode() in orjson.dumps(job["inputs"])
     if content.get("values") == "exact" or content.get("checkpoint") or has_markers:
         ahead = list(dict.fromkeys(["axiom_nb", *ahead]))
+    if content.get("checkpoint"):
+        ahead = [ahead[0], imports.CHECKPOINTS, *ahead[1:]]
     folder, environment = os.path.dirname(content["path"]), launch.public_environment
     # An untested library may look at its folder as it is imported. On Dask that is always empty.
     is_untested = any(name.partition(".")[0] not in imports.FORK_SAFE for name in preload)

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from axiom_nb.actions.notebook.checkpoints import Checkpoints
-from axiom_nb.actions.notebook.checkpoints.chunks import make_folder, sync_folder, write_durably
+from axiom_nb.actions.notebook.checkpoints.chunks import make_folder, write_durably
 from axiom_nb.actions.notebook.kernels.fork_server.dependencies import stamp
+from axiom_nb.platform import folders
 
 # The stamp of each file, by its path from the home's folder. A checkpoint comes after its parts.
 Listing = dict[str, list[int] | None]
@@ -50,7 +51,7 @@ class CheckpointTransfer:
                 if (self._known.get(name) != version) if self._is_own(name) else not path.exists():
                     make_folder(path.parent)
                     write_durably(path, self._read_remote(name))
-                    sync_folder(path.parent)
+                    folders.sync(path.parent)
             self._known = listing
 
     def _is_own(self, name: str) -> bool:

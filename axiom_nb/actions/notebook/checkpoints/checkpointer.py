@@ -8,6 +8,7 @@ from axiom_nb.actions.notebook.checkpoints.chunks import Cipher
 from axiom_nb.actions.notebook.checkpoints.obstacles import explained, first_obstacle, how_to_repeat
 from axiom_nb.actions.notebook.checkpoints.records import CannotResume, Cell, Checkpoint, CheckpointFailed
 from axiom_nb.actions.notebook.checkpoints.store import Checkpoints
+from axiom_nb.actions.notebook.kernels.imports import CHECKPOINTS
 from axiom_nb.model.errors import SecretUnreadable
 from axiom_nb.model.values import Json
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
 # The order of a set of strings depends on the hash seed, so all the kernels of a run need the same one.
 FIXED_HASH_SEED = {"PYTHONHASHSEED": "0"}
-KERNEL_MODULE = "axiom_nb.actions.notebook.checkpoints.state.requests"
 
 
 class Checkpointer:
@@ -120,7 +120,7 @@ class Checkpointer:
         file = self._kernel.scratch.folder / "checkpoint.json"
         file.write_text(json.dumps([method, arguments]))
         try:
-            self._kernel.run(f"__import__({KERNEL_MODULE!r}, fromlist=['serve']).serve({str(file)!r})", place)
+            self._kernel.run(f"__import__({CHECKPOINTS!r}, fromlist=['serve']).serve({str(file)!r})", place)
             return {} if self._kernel.failure else dict(json.loads(file.read_text()))
         finally:
             file.unlink()

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from axiom_nb.actions.notebook.checkpoints.records import Stored
+from axiom_nb.platform import folders
 
 _T = TypeVar("_T")
 
@@ -83,7 +84,7 @@ class Chunks:
 
         make_folder(self.folder)
         _in_threads(write_one, list(chunks))
-        sync_folder(self.folder)
+        folders.sync(self.folder)
 
     def read(self, stored: Stored) -> bytearray:
         self.read_into(stored, memoryview(data := bytearray(sum(size for _, size in stored))))
@@ -157,15 +158,7 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
-        sync_folder(folder.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        folders.sync(folder.parent)
 
 
 def aes(method: str, key: bytes, nonce: bytes, data: Any) -> bytes:

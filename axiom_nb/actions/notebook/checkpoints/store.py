@@ -24,7 +24,6 @@ from axiom_nb.actions.notebook.checkpoints.chunks import (
     Cipher,
     Damaged,
     make_folder,
-    sync_folder,
     write_durably,
 )
 from axiom_nb.actions.notebook.checkpoints.records import (
@@ -133,9 +132,9 @@ class Checkpoints:
                 shutil.copytree(other._folder / "folder", draft / "folder", symlinks=True)
             if count and other.is_expired:
                 write_durably(draft / EXPIRED, [])
-            sync_folder(draft)
+            folders.sync(draft)
             draft.rename(self._folder)
-            sync_folder(self._folder.parent)
+            folders.sync(self._folder.parent)
 
     def remove(self) -> None:
         """The chunks that only these checkpoints needed go at the next upkeep."""
@@ -220,7 +219,7 @@ class Checkpoints:
             make_folder(self._folder)
             with locked(self._folder):
                 yield
-                sync_folder(self._folder)
+                folders.sync(self._folder)
 
     def _paths(self) -> list[Path]:
         return sorted(self._folder.glob("*.checkpoint"))

@@ -16,7 +16,7 @@ from functools import lru_cache
 from types import CodeType
 
 ALWAYS, EVERYTHING = "", "*"
-_WATCHED_ATTRIBUTES = re.compile(r"rollback|sample|shuffle|.*seed.*")
+_WATCHED_ATTRIBUTES = re.compile(r"commit|rollback|sample|shuffle|.*seed.*")
 _RESULT_ATTRIBUTES = re.compile(r"fetch.*|df|pl|arrow|to_arrow.*|description|rowcount|lastrowid")
 _RESULT_READERS = {"list", "tuple", "set", "dict", "next", "iter", "sorted", "enumerate", "zip"}
 _RUNS_TEXT = {"eval", "exec", "run_line_magic", "run_cell_magic", "run_cell", "system", "getoutput"}

@@ -11,6 +11,8 @@ from axiom_nb.actions.notebook.parameters.assignments import statements_of
 from axiom_nb.actions.notebook.parameters.statements import Statement, parsed, will_run
 from axiom_nb.model.values import JsonObject
 
+# What a kernel that saves checkpoints imports.
+CHECKPOINTS = "axiom_nb.actions.notebook.checkpoints.state.requests"
 # The libraries that are tested as safe to fork, each with the modules that it imports on first use.
 # Where two are named, both must be there.
 FORK_SAFE = {
@@ -30,8 +32,9 @@ FORK_SAFE = {
         "IPython.core.pylabtools",
         *(f"PIL.{kind}ImagePlugin" for kind in ("Bmp", "Gif", "Jpeg", "Ppm", "Png")),
     ],
-    "axiom_nb": ["pydantic_core", "axiom_nb.actions.notebook.checkpoints.state.requests"],
+    "axiom_nb": ["pydantic_core"],
     "axiom_nb pandas": ["pyarrow.parquet", "axiom_nb.values.frames"],
+    CHECKPOINTS: ["axiom_nb.actions.notebook.checkpoints.state.ahead"],
 }
 # Importing one of these affects no other library, though using it may.
 _HARMLESS_IMPORTS = {

@@ -26,6 +26,14 @@ def sharing_memory(block_or_index: object, tracker: object) -> object:
     return block_or_index
 
 
+def _pandas_table(table: Any, _: Pickling) -> Any:
+    """pandas leaves out the attributes that a cell has given it, as in `table.name = "sales"`."""
+    state = table.__getstate__()
+    added = {name: value for name, value in vars(table).items() if name[0] != "_" and name not in state}
+    added = {name: value for name, value in added.items() if not hasattr(type(table), name)}
+    return (copyreg.__newobj__, (type(table),), state | added) if added else NotImplemented  # type: ignore[attr-defined]
+
+
 def _pandas_arrow_array(array: Any, _: Pickling) -> Any:
     return copyreg.__newobj__, (type(array),), vars(array), None, None, set_attributes  # type: ignore[attr-defined]
 
@@ -80,6 +88,8 @@ REDUCERS: dict[str, Reducer] = {
     private_apis.PANDAS_TRACKER: lambda tracker, _: (type(tracker), ()),
     private_apis.PANDAS_SERIES_MANAGER: lambda each, _: (type(each), private_apis.block_and_index(each)),
     private_apis.PANDAS_ARROW_ARRAY: _pandas_arrow_array,
+    "pandas.DataFrame": _pandas_table,
+    "pandas.Series": _pandas_table,
     "pandas.RangeIndex": lambda *_: NotImplemented,  # It is saved as three numbers, and shares nothing.
     "pandas.Index": _pandas_block_or_index,
     "pyarrow.Buffer": _arrow_buffer,

@@ -40,6 +40,8 @@ class Loader:
         try:
             unpickler = _Unpickler(io.BytesIO(content))
             loaded = unpickler.load()
+            for owner, attributes in unpickler.load():
+                object.__setattr__(owner, "__dict__", attributes)
             for items, order, layout in unpickler.load():
                 arrange_set(items, order, layout)
         finally:

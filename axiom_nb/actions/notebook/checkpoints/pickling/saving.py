@@ -32,6 +32,24 @@ class Saving:
     # holds the object that its key came from, so that the key cannot come to mean another.
     stored: dict[object, tuple[object, Stored]] = field(default_factory=dict)
     stored_before: dict[object, tuple[object, Stored]] = field(default_factory=dict)
+    # The ids of the dictionaries that are variables. One may be an object's `__dict__`, as `vars()` gives.
+    dictionaries: set[int] = field(default_factory=set)
+    # The arrays that own their memory, by its address and size, and the memory for which none was found.
+    arrays: dict[tuple[int, int], object] = field(default_factory=dict)
+    without_array: set[tuple[int, int]] = field(default_factory=set)
+
+    def array_at(self, start: int, size: int) -> object | None:
+        """The array, of those pickled so far, that owns this memory."""
+        for (begins, length), array in self.arrays.items():
+            if begins <= start and start + size <= begins + length:
+                return array
+        self.without_array.add((start, size))
+        return None
+
+    def has_found_array_late(self) -> bool:
+        """Then what shares its memory must be pickled again."""
+        asked, self.without_array = self.without_array, set()
+        return any(self.array_at(*each) is not None for each in asked)
 
     def reference(self, value: object) -> Reference | None:
         return self.references.get(id(value)) or self.library_objects.get(id(value))
@@ -74,6 +92,9 @@ class Pickling(Protocol):
     def keep(self, data: memoryview, row_bytes: int = 0) -> Stored: ...
 
     def needs(self, stored: Stored) -> Stored: ...
+
+    def may_use_own_pickling(self) -> bool:
+        """True only after an attempt without the author's `__getstate__` and the like has failed."""
 
 
 # Returns what `__reduce__` would, or `NotImplemented` to leave the object to pickle.

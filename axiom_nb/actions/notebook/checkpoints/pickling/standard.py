@@ -5,6 +5,7 @@ import importlib
 import io
 import logging
 import operator
+import random
 import sys
 import typing
 import weakref
@@ -13,7 +14,12 @@ from pathlib import PurePath
 from types import CellType, FunctionType, MappingProxyType, ModuleType
 from typing import Any, NoReturn
 
-from axiom_nb.actions.notebook.checkpoints.pickling.definitions import is_importable, set_each
+from axiom_nb.actions.notebook.checkpoints.pickling.definitions import (
+    is_importable,
+    is_python_class,
+    set_each,
+)
+from axiom_nb.actions.notebook.checkpoints.pickling.instances import new_instance
 from axiom_nb.actions.notebook.checkpoints.pickling.private_apis import (
     CachedFunction,
     CacheEntries,
@@ -53,22 +59,39 @@ def _enum_member(member: Enum, _: Pickling) -> Any:
     return new_instance, (base, kind, *arguments), vars(member), None, None, set_attributes
 
 
-def new_instance(base: Any, kind: type, *arguments: object) -> object:
-    return base.__new__(kind, *arguments)
-
-
 def _exception(error: BaseException, _: Pickling) -> Any:
-    """Pickle would call the class with `args`, which is seldom what its own `__init__` takes."""
+    """Pickle would drop its cause, and call the class with `args`, which is seldom what `__init__` takes."""
     kind = type(error)
-    if not isinstance(kind.__init__, FunctionType) or isinstance(kind.__reduce__, FunctionType):
+    base: Any = next(each for each in kind.__mro__ if not is_python_class(each))
+    if isinstance(kind.__reduce__, FunctionType) or base.__module__ != "builtins":
         return NotImplemented
-    base: Any = next(each for each in kind.__mro__ if each.__module__ == "builtins")
-    return new_exception, (base, kind, base.__reduce__(error)[1]), vars(error), None, None, set_attributes
+    _, arguments, *state = base.__reduce__(error)
+    attributes = {**vars(error), **(state[0] if state else {})}
+    attributes |= {
+        name: getattr(error, name) for name in ("__cause__", "__context__", "__suppress_context__")
+    }
+    return new_exception, (base, kind, arguments), attributes, None, None, fill_exception
 
 
 def new_exception(base: Any, kind: type, arguments: tuple[object, ...]) -> object:
     base.__init__(error := base.__new__(kind, *arguments), *arguments)
     return error
+
+
+def fill_exception(error: BaseException, attributes: dict[str, Any]) -> None:
+    for name, value in attributes.items():
+        BaseException.__setattr__(error, name, value)
+
+
+def _generator(generator: random.Random, _: Pickling) -> Any:
+    """Pickle would drop the attributes of a subclass."""
+    state = random.Random.getstate(generator), vars(generator)
+    return new_instance, (random.Random, type(generator)), state, None, None, fill_generator
+
+
+def fill_generator(generator: random.Random, state: tuple[Any, dict[str, Any]]) -> None:
+    random.Random.setstate(generator, state[0])
+    vars(generator).update(state[1])
 
 
 def _cached_function(function: Any, pickling: Pickling) -> Any:
@@ -150,6 +173,8 @@ REDUCERS: dict[str, Reducer] = {
     "pathlib.PurePath": _path,
     _name(Enum): _enum_member,
     _name(BaseException): _exception,
+    _name(random.Random): _generator,
+    _name(random.SystemRandom): lambda generator, _: (type(generator), ()),
     _name(CachedFunction): _cached_function,
     _name(functools.cached_property): _cached_property,
     _name(typing.NewType): _new_type,

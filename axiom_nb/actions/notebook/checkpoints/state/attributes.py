@@ -14,13 +14,7 @@ from functools import lru_cache
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from axiom_nb.actions.notebook.checkpoints.pickling.definitions import is_importable, is_python_class
-from axiom_nb.actions.notebook.checkpoints.pickling.loader import Reference
-from axiom_nb.actions.notebook.checkpoints.pickling.saving import Saving
-from axiom_nb.actions.notebook.checkpoints.records import Cell, Loss, loss
-from axiom_nb.actions.notebook.checkpoints.state.library_modules import LibraryModules
-from axiom_nb.actions.notebook.checkpoints.state.names import ATTRIBUTE, CONTENTS, described, kind_of
-from axiom_nb.actions.notebook.checkpoints.state.origins import (
+from axiom_nb.actions.notebook.checkpoints.origins import (
     SCALARS,
     is_from_author,
     is_from_cell,
@@ -28,6 +22,14 @@ from axiom_nb.actions.notebook.checkpoints.state.origins import (
     is_project_module,
     module_of,
 )
+from axiom_nb.actions.notebook.checkpoints.pickling.definitions import is_importable, is_python_class
+from axiom_nb.actions.notebook.checkpoints.pickling.loader import Reference
+from axiom_nb.actions.notebook.checkpoints.pickling.private_apis import CachedFunction, cache_entries
+from axiom_nb.actions.notebook.checkpoints.pickling.saving import Saving
+from axiom_nb.actions.notebook.checkpoints.records import Cell, Loss, loss
+from axiom_nb.actions.notebook.checkpoints.state.library_modules import LibraryModules
+from axiom_nb.actions.notebook.checkpoints.state.names import ATTRIBUTE, CONTENTS, described, kind_of
+from axiom_nb.actions.notebook.checkpoints.state.project_modules import CACHE, fill_cache, paths_in
 from axiom_nb.actions.notebook.checkpoints.usage import ALWAYS, dotted, parsed
 
 _MUTATORS = {"append", "extend", "insert", "remove", "pop", "clear", "add", "discard", "update", "setdefault"}
@@ -62,15 +64,9 @@ class Attributes:
 
     def of_project_module(self, module: ModuleType) -> list[str]:
         """The names for its attributes, and for those of its classes and functions."""
-        paths = []
-        for name, value in _own_attributes(module):
-            if not isinstance(value, ModuleType):
-                paths.append([name])
-            if isinstance(value, type | FunctionType) and value.__module__ == module.__name__:
-                paths += [[name, inner] for inner, _ in _own_attributes(value)]
         self.project_modules[module.__name__] = None
         self.names |= dict.fromkeys(
-            names := [_name(ATTRIBUTE, ("module", module.__name__), p) for p in paths]
+            names := [_name(ATTRIBUTE, ("module", module.__name__), p) for p in paths_in(module)]
         )
         return names
 
@@ -93,13 +89,25 @@ class Attributes:
         for module, name in changed:
             if f"{module}.{name}" not in _SAVED_ELSEWHERE:
                 self.names[_name(ATTRIBUTE, ("module", module), [name])] = None
+        # The class may have been a loop's variable or a function's argument.
+        if assigned or any(_ASSIGNS_BY_TEXT.search(cell.source) for cell in cells):
+            for reference, name in self._libraries.methods_from(saving.namespace):
+                self.names[_name(ATTRIBUTE, reference, [name])] = None
+        if _Change(["sys", "modules"], "sets an item") in _changes(cells[-1].source):
+            yield loss("What was put in sys.modules cannot be saved", len(cells) - 1, ALWAYS, keep=True)
 
     def values(self) -> dict[str, object]:
         found = {}
         for name in list(self.names):
             try:
                 found[name] = self.read(name)
-            except (LookupError, AttributeError, ImportError):  # What it belonged to is gone.
+            except (
+                LookupError,
+                AttributeError,
+                ImportError,
+                TypeError,
+                ValueError,
+            ):  # What it belonged to is gone.
                 del self.names[name]
         return found
 
@@ -107,6 +115,8 @@ class Attributes:
         owner, attribute = self._place(name)
         if attribute is None:
             return dict(owner) if isinstance(owner, MutableMapping) else list(owner)
+        if attribute == CACHE:
+            return cache_entries(owner) if isinstance(owner, CachedFunction) else []
         if isinstance(owner, type | ModuleType):
             return vars(owner).get(attribute, Absent.ABSENT)
         return getattr(owner, attribute, Absent.ABSENT)
@@ -117,6 +127,9 @@ class Attributes:
         if attribute is None:
             owner.clear()
             (owner.extend if isinstance(owner, list) else owner.update)(value)
+        elif attribute == CACHE:
+            if value and isinstance(owner, CachedFunction):
+                fill_cache(owner, value)
         elif self.read(name) is value:
             return
         elif value is Absent.ABSENT:
@@ -130,7 +143,7 @@ class Attributes:
         last = attributes.pop() if kind_of(name) == ATTRIBUTE else None
         owner = self._resolve(tuple(reference))
         for attribute in attributes:
-            owner = getattr(owner, attribute)
+            owner = owner[int(attribute)] if attribute.isdecimal() else getattr(owner, attribute)
         return owner, last
 
     def _watch(self, change: _Change, saving: Saving) -> str | None:
@@ -158,7 +171,7 @@ class Attributes:
             return None
         elif isinstance(value, MutableMapping | list | set):
             self.names[_name(CONTENTS, anchor, steps)] = None
-        elif change.how == "sets an item" and anchor[0] != "resource":
+        elif change.how != "calls" and anchor[0] != "resource":
             return _name(CONTENTS, anchor, steps)
         return None
 
@@ -168,8 +181,9 @@ def owner_of(name: str) -> list[str]:
     return list(json.loads(name.partition(":")[2])[0])
 
 
-def is_class_attribute(name: str) -> bool:
-    return len(json.loads(name.partition(":")[2])[1]) > 1
+def path_of(name: str) -> list[str]:
+    """The way from that owner to the attribute."""
+    return list(json.loads(name.partition(":")[2])[1])
 
 
 def _name(kind: str, anchor: Reference, attributes: list[str]) -> str:
@@ -199,12 +213,6 @@ def _is_saved_elsewhere(value: object) -> bool:
     return any(value is getattr(sys.modules.get(module), name, Absent.ABSENT) for module, _, name in places)
 
 
-def _own_attributes(owner: object) -> list[tuple[str, object]]:
-    return [
-        (name, value) for name, value in list(vars(owner).items()) if name[:2] != "__" and name != "_abc_impl"
-    ]
-
-
 def _looks_assigned(module: str, name: str) -> bool:
     value = vars(sys.modules[module])[name]
     return name != "_" and (is_from_cell(value) or (type(value) in SCALARS and not name.startswith("_")))
@@ -217,8 +225,10 @@ def _changes(source: str) -> list[_Change]:
         match node:
             case ast.Attribute(ctx=ast.Store() | ast.Del()):
                 found.append(_Change(dotted(node), "assigns"))
-            case ast.Subscript(ctx=ast.Store() | ast.Del(), value=target):
+            case ast.Subscript(ctx=ast.Store(), value=target):
                 found.append(_Change(dotted(_container(target)), "sets an item"))
+            case ast.Subscript(ctx=ast.Del(), value=target):
+                found.append(_Change(dotted(_container(target)), "deletes an item"))
             case ast.Call(func=ast.Attribute(value=target, attr=method)) if method in _MUTATORS:
                 found.append(_Change(dotted(_container(target)), "calls"))
             case ast.Call(func=ast.Name(id="setattr"), args=[target, ast.Constant(value=str(name)), _]):

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 from axiom_nb.actions.notebook.checkpoints.chunks import digest_of
 from axiom_nb.actions.notebook.checkpoints.records import Loss, loss
 from axiom_nb.actions.notebook.checkpoints.state.names import DATABASE
-from axiom_nb.actions.notebook.checkpoints.state.resources import Resources
+from axiom_nb.actions.notebook.checkpoints.state.resources import Resource, Resources
+from axiom_nb.actions.notebook.checkpoints.state.servers import is_connection
 from axiom_nb.actions.notebook.checkpoints.usage import library_name
 from axiom_nb.model.data.plain import is_a
 
@@ -55,15 +56,26 @@ class Databases:
             if "duckdb" in sys.modules
             else {}
         )
-        for key, resource in self._resources.by_key.items():
-            value = resource.get()
-            value = value.connection if is_a(value, "sqlite3", "Cursor") else value
-            is_connection = is_a(value, "sqlite3", "Connection") or is_a(
-                value, "duckdb", "DuckDBPyConnection"
-            )
-            if is_connection and not any(value is each for each in found.values()):
+        values = [(key, resource.get()) for key, resource in self._resources.by_key.items()]
+        for key, each in sorted(values, key=lambda pair: is_a(pair[1], "sqlite3", "Cursor")):
+            value = _readable_connection(each)
+            if value and not any(value is each for each in found.values()):
                 found[key] = value
         return found
+
+    def others(self) -> list[Resource]:
+        """The connections and cursors of other kinds."""
+        return [
+            each
+            for each in self._resources.by_key.values()
+            if is_connection(value := each.get()) and not _readable_connection(value)
+        ]
+
+    def cursors(self) -> dict[str, str]:
+        """By the key of each cursor, the key under which its connection is read."""
+        keys = {id(connection): key for key, connection in self.connections().items()}
+        found = {key: _readable_connection(each.get()) for key, each in self._resources.by_key.items()}
+        return {key: keys[id(each)] for key, each in found.items() if each and keys[id(each)] != key}
 
     def read(
         self, position: int, kept: list[Loss], may_interrupt: bool
@@ -116,6 +128,14 @@ class Databases:
         self._first.setdefault(key, _new_duckdb()[1] if key == DEFAULT_CONNECTION else reading)
         self._last[key] = reading
         return reading
+
+
+def _readable_connection(value: Any) -> Any:
+    if is_a(value, "sqlite3", "Cursor"):
+        return value.connection
+    return (
+        value if is_a(value, "sqlite3", "Connection") or is_a(value, "duckdb", "DuckDBPyConnection") else None
+    )
 
 
 def _read_sqlite(connection: Any) -> _Reading:

@@ -1,12 +1,11 @@
 """Decides which values are saved, and which of them must be in one pickle because they share an object."""
 
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from axiom_nb.actions.notebook.checkpoints.pickling.pickler import Pickled, pickled
-from axiom_nb.actions.notebook.checkpoints.pickling.saving import Call, Saving
+from axiom_nb.actions.notebook.checkpoints.pickling.saving import Saving
 from axiom_nb.actions.notebook.checkpoints.records import Group
 from axiom_nb.actions.notebook.checkpoints.state.resources import IMPORT, Resources
 
@@ -46,6 +45,7 @@ class Groups:
 
     def add(self, values: Mapping[str, object]) -> None:
         self._values |= values
+        self._saving.dictionaries.update(id(value) for value in values.values() if type(value) is dict)
         for name in values.keys() & self._remade.keys():
             self._keep_if_unchanged(name)
         pending = [name for name in values if name not in self._fresh]
@@ -60,10 +60,15 @@ class Groups:
             shared = [name for name, each in self._fresh.items() if each and self._is_part_saved(each)]
             for name in shared:
                 del self._fresh[name], self._remade[name]
-            pending = [*self._saved, *shared] if shared else []
+            pending = [*self._saved, *shared] if self._saving.has_found_array_late() or shared else []
         self._saving.references = {
             key: each for key, each in self._saving.references.items() if each[0] != "remade"
         }
+
+    def holding_addresses(self) -> list[str]:
+        """The values that hold the `id()` of a saved object, which will have another when it is loaded."""
+        addresses = {key for each in (self._fresh | self._saved).values() if each for key in each.objects}
+        return [name for name, each in self._saved.items() if not addresses.isdisjoint(_numbers_in(each))]
 
     def pack(self) -> tuple[list[Group], bytes, set[str]]:
         """The groups, the small pickles joined together, and the digests of the chunks that they need."""
@@ -71,7 +76,7 @@ class Groups:
         # A fresh value is stored too, for `step.variables()`.
         parts = [([[name]], each) for name in self.fresh if (each := self._fresh[name])]
         for names in self._sharing():
-            values = [_exactly(self._values[each[0]]) for each in names]
+            values = [self._values[each[0]] for each in names]
             parts.append(
                 (names, self._saved[names[0][0]] if len(names) == 1 else pickled(values, self._saving))
             )
@@ -85,9 +90,7 @@ class Groups:
 
     def _pickle(self, name: str) -> Pickled:
         made_in = self._remade[name].position if name in self._remade else self._position
-        return self._resources.pickle(
-            name, _exactly(self._values[name]), self._position, self._saving, made_in
-        )
+        return self._resources.pickle(name, self._values[name], self._position, self._saving, made_in)
 
     def _keep_if_unchanged(self, name: str) -> None:
         remade, value = self._remade[name], self._values[name]
@@ -140,7 +143,8 @@ def _merge(group_of: dict[int, list[int]], group: list[int], key: int) -> None:
         group_of.update(dict.fromkeys(joining, group))
 
 
-def _exactly(value: object) -> object:
-    """Pickle makes a new float, and code tests for NumPy's missing value with `is`."""
-    numpy = sys.modules.get("numpy")
-    return Call(getattr, numpy, "nan") if numpy and value is numpy.nan else value
+def _numbers_in(pickle: Pickled) -> Iterator[int]:
+    for _, value in pickle.objects.values():
+        if isinstance(value, dict | list | set | frozenset | tuple):
+            items = [*value, *value.values()] if isinstance(value, dict) else value
+            yield from (item for item in items if type(item) is int)

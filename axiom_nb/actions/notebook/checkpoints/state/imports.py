@@ -10,8 +10,8 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from axiom_nb.actions.current import STEP_FOLDER_VARIABLE
+from axiom_nb.actions.notebook.checkpoints.origins import is_ours, is_project_file, is_project_module
 from axiom_nb.actions.notebook.checkpoints.records import Cell, Place, State
-from axiom_nb.actions.notebook.checkpoints.state.origins import is_ours, is_project_file, is_project_module
 from axiom_nb.actions.notebook.checkpoints.usage import parsed
 from axiom_nb.protocol.work import HOME_VARIABLE
 

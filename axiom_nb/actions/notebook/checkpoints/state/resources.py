@@ -7,27 +7,29 @@ A pickle refers to one by the cell that made it and the way to it from a variabl
 import functools
 import io
 import json
+import os
 import weakref
 from abc import ABC
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any, Generic
 
+from axiom_nb.actions.notebook.checkpoints.origins import SCALARS, is_from_author, module_of
 from axiom_nb.actions.notebook.checkpoints.pickling.definitions import is_importable
 from axiom_nb.actions.notebook.checkpoints.pickling.pickler import Pickled, pickled
 from axiom_nb.actions.notebook.checkpoints.pickling.saving import Saving
-from axiom_nb.actions.notebook.checkpoints.records import Loss, loss
+from axiom_nb.actions.notebook.checkpoints.records import Cell, Loss, loss
 from axiom_nb.actions.notebook.checkpoints.state.names import described
-from axiom_nb.actions.notebook.checkpoints.state.origins import SCALARS, is_from_author, module_of
 from axiom_nb.actions.notebook.checkpoints.usage import ALWAYS, library_name
 from axiom_nb.model.data.plain import is_a
 
 # In place of a cell's position, for what importing one of the project's modules makes.
 IMPORT = -1
 _MOST_IN_ONE_VALUE, _DEEPEST = 50, 12
+_WRITTEN_FILES = (io.BufferedWriter, io.BufferedRandom)
 
 
 def held(value: object) -> Callable[[], Any]:
@@ -110,14 +112,28 @@ class Resources:
             if key in used and resource.position != position:
                 resource.used_in = position
             # What a finished cell wrote must survive a kill.
-            if type(file := resource.get()) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            if type(file := resource.get()) in (io.TextIOWrapper, *_WRITTEN_FILES):
                 with suppress(ValueError):
                     file.flush()
 
-    def losses(self, variables: Mapping[str, object]) -> Iterator[Loss]:
+    def emptied_files(self, cells: Sequence[Cell]) -> Iterator[Loss]:
+        """The files that the last cell wrote to, and that a `setup` cell would open anew."""
+        for each in self.by_key.values():
+            is_new_file = isinstance(file := each.get(), io.IOBase) and "w" in str(getattr(file, "mode", ""))
+            was_written = is_new_file and each.used_in == len(cells) - 1 and not cells[-1].is_setup
+            if was_written and each.position != IMPORT and (origin := cells[each.position]).is_setup:
+                problem = f"{each.description} is a file that {origin.name} would empty by running again"
+                remedy = "Open it with the mode 'a', or in the cell that writes it."
+                yield loss(problem, each.position, ALWAYS, remedy=remedy, keep=True)
+
+    def losses(self, cells: Sequence[Cell], variables: Mapping[str, object]) -> Iterator[Loss]:
         for key, resource in self.by_key.items():
             value, position = resource.get(), resource.position
             problem = f"{resource.description} cannot be saved ({resource.why})"
+            is_remade = resource.used_in is None and (position == IMPORT or cells[position].is_setup)
+            if not is_remade and _is_unfinished(value):
+                writing, remedy = "is still writing a file", "Close it in the cell that opens it."
+                yield loss(f"{resource.description} {writing}", max(position, 0), ALWAYS, remedy=remedy)
             if resource.used_in is not None and _changes_with_use(value):
                 yield loss(
                     f"{problem}, and has been used since it was made",
@@ -146,6 +162,12 @@ class Resources:
     def _refer(self, resource: Resource, saving: Saving) -> None:
         saving.references[id(value := resource.get())] = reference = "resource", resource.key
         saving.reference_reads[reference] = {resource.key, library_name(module_of(value))}
+
+
+def is_savable(value: object, saving: Saving) -> bool:
+    """Whether it can be pickled, and holds no resource."""
+    result = _attempt(value, saving)
+    return not isinstance(result, str) and not any(name.startswith("resource:") for name in result.reads)
 
 
 def _attempt(value: object, saving: Saving) -> Pickled | str:
@@ -223,3 +245,18 @@ def _is_running(value: Any) -> bool:
     if is_a(value, "multiprocessing.process", "BaseProcess"):
         return bool(value.is_alive())
     return is_a(value, "subprocess", "Popen") and value.poll() is None
+
+
+def _is_unfinished(value: Any) -> bool:
+    """An archive or a workbook is whole only once it is closed, which Python does as it exits."""
+    value = value.buffer if type(value) is io.TextIOWrapper else value
+    if not hasattr(type(value), "close") or module_of(value) == "tempfile" or is_from_author(value):
+        return False
+    parts = list(getattr(value, "__dict__", {}).values())
+    parts += [
+        inner for part in parts if not callable(part) for inner in getattr(part, "__dict__", {}).values()
+    ]
+    files = [each for each in parts if type(each) in _WRITTEN_FILES and not each.closed]
+    return any(
+        isinstance(file.name, str) and os.path.isfile(file.name) and "a" not in file.mode for file in files
+    )

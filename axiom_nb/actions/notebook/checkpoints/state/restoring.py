@@ -40,6 +40,16 @@ def names_in(group: Group) -> list[str]:
     return [name for names in group["names"] for name in names]
 
 
+def in_loading_order(state: State) -> list[Group]:
+    """Loading may call a cell's `__hash__` or `__setstate__`, so the variables that it reads come first."""
+    # Whatever a group reads leads to fewer names than the group does, unless it leads back to the group.
+    leads: dict[str, list[str]] = {}
+    for names in map(names_in, state["groups"]):
+        leads |= dict.fromkeys(names, names[:1])
+        leads[names[0]] = [*names, *(each for name in names for each in state["reads"].get(name, ()))]
+    return sorted(state["groups"], key=lambda group: len(reached(names_in(group), leads)))
+
+
 def ran_again(session: Session, position: int, state: State) -> None:
     """After a `setup` cell has run again. `state` is the checkpoint that followed it the first time."""
     session.imports.cell_ended(is_setup=True)
@@ -47,6 +57,7 @@ def ran_again(session: Session, position: int, state: State) -> None:
         if key.startswith(f"resource:[{position},"):
             with suppress(LookupError, AttributeError):  # Then what holds it fails to load, and says so.
                 session.resources.find_again(key, why, session.value_of)
+                session.awaiting_holders.append(session.resources.by_key[key].get())
     session.databases.note_all()
 
 
@@ -69,10 +80,12 @@ class Restoration:
         except ImportFailed as error:
             raise NotRestored(f"{error}. {self._versions()}Put it back and call run.retry().") from None
         needs = reached(set().union(*reads_of_cells([cell.source for cell in remaining])), state["reads"])
+        needs.update(state["fresh"])  # Only the namespace has these.
         values: dict[str, Any] = {}
-        for group in state["groups"]:
+        for group in in_loading_order(state):
             if is_last or any(kind_of(name) or name in needs for name in names_in(group)):
-                values |= self._load(group)
+                values |= (loaded := self._load(group))
+                session.namespace.update({name: each for name, each in loaded.items() if not kind_of(name)})
         for name in [name for name in values if self._lost.intersection(state["reads"].get(name, ()))]:
             del values[name]
             self._drop(name, "was left out when the notebook resumed, because it could not be saved")
@@ -136,7 +149,7 @@ class Restoration:
             del session.namespace[name]
         session.namespace.update({name: values[name] for name in self._state["variables"] if name in values})
         writers: dict[str, Callable[[Any], object]] = {OUTPUTS: session.shell.write_outputs}
-        for name in values:
+        for name in [name for group in self._state["groups"] for name in names_in(group)]:
             if kind_of(name) in (ATTRIBUTE, CONTENTS):
                 writers[name] = partial(session.attributes.write, name)
             elif kind_of(name) == DATABASE:
@@ -156,6 +169,7 @@ class Restoration:
     def _go_on_from_here(self, values: dict[str, Any]) -> None:
         """Leaves the session as it was after the last finished cell."""
         session, state = self._session, self._state
+        session.awaiting_holders.clear()
         session.cells, session.reads = list(self._finished), state["reads"]
         outputs = [each | {"is_kept": True} for each in state["losses"] if "Out" in each["needed_by"]][:1]
         kept = [each for each in state["losses"] if each["is_kept"] and "Out" not in each["needed_by"]]

@@ -1,9 +1,11 @@
 """Saves the kernel after a cell."""
 
+import re
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import ModuleType
+from typing import Any
 
 from axiom_nb.actions.notebook.checkpoints.chunks import Chunks
 from axiom_nb.actions.notebook.checkpoints.obstacles import first_needed
@@ -11,16 +13,25 @@ from axiom_nb.actions.notebook.checkpoints.pickling.arrays import OBJECTS
 from axiom_nb.actions.notebook.checkpoints.pickling.loader import python_here
 from axiom_nb.actions.notebook.checkpoints.pickling.saving import Saving
 from axiom_nb.actions.notebook.checkpoints.records import Cell, Loss, State, loss
-from axiom_nb.actions.notebook.checkpoints.state.attributes import owner_of
+from axiom_nb.actions.notebook.checkpoints.state import servers
+from axiom_nb.actions.notebook.checkpoints.state.attributes import owner_of, path_of
+from axiom_nb.actions.notebook.checkpoints.state.calls import calls_of, configured
 from axiom_nb.actions.notebook.checkpoints.state.groups import UNKNOWN, Groups, Remade
-from axiom_nb.actions.notebook.checkpoints.state.names import ATTRIBUTE, CONTENTS, DATABASE, kind_of
-from axiom_nb.actions.notebook.checkpoints.state.resources import IMPORT, held
+from axiom_nb.actions.notebook.checkpoints.state.names import (
+    ATTRIBUTE,
+    CONTENTS,
+    DATABASE,
+    described,
+    kind_of,
+)
+from axiom_nb.actions.notebook.checkpoints.state.project_modules import CACHE
+from axiom_nb.actions.notebook.checkpoints.state.resources import IMPORT, held, is_savable
 from axiom_nb.actions.notebook.checkpoints.state.session import OUTPUTS, Session, quietly
-from axiom_nb.actions.notebook.checkpoints.state.side_effects import configured
 from axiom_nb.actions.notebook.checkpoints.state.summaries import summary
 from axiom_nb.actions.notebook.checkpoints.usage import ALWAYS, library_name, reached, reads_of_cells
 
 _PROJECT = "project:"
+_USES_ID = re.compile(r"(?<![\w.])id\(|\bmap\(id\b")
 
 
 def save(session: Session, cell: Cell, remaining: Sequence[Cell], chunks: Chunks) -> State:
@@ -57,17 +68,37 @@ class _Save:
         losses = self._add_outputs()
         alive = {name for names in self._reads().values() for name in names}
         session.resources.after_cell(self._position, used, alive)
-        kept = [each for each in session.kept_losses if not self._variables.keys() >= set(each["needed_by"])]
-        session.kept_losses = configured(session.cells, used, kept, self._saving)
-        losses += [*session.resources.losses(self._variables), *session.threads.losses(self._position)]
+        self._update_kept_losses(used)
+        losses += session.resources.losses(session.cells, self._variables)
+        losses += [*session.background.losses(self._position), *self._addresses()]
         losses += self._add_databases(losses)
         session.reads = self._reads()
         return self._written([*session.kept_losses, *losses])
 
+    def _update_kept_losses(self, used: set[str]) -> None:
+        session, calls = self._session, calls_of(self._session.cells, used)
+        kept = [each for each in session.kept_losses if not self._variables.keys() >= set(each["needed_by"])]
+        kept = configured(session.cells, calls, used, kept, self._saving)
+        if not self._cell.is_setup:
+            kept = servers.after_cell(
+                session.databases.others(), self._position, calls, used, self._variables, kept
+            )
+        session.kept_losses = [*kept, *session.resources.emptied_files(session.cells)]
+
+    def _addresses(self) -> Iterator[Loss]:
+        if any(_USES_ID.search(cell.source) for cell in self._session.cells):
+            for name in self._groups.holding_addresses():
+                problem = f"{described(name)} holds the id() of an object, which has another in a new kernel"
+                remedy = "Keep the object itself, or use the id() only in the cell that takes it."
+                yield loss(problem, self._session.bindings.get(name, (0, 0))[1], name, remedy=remedy)
+
     def _add_variables_and_attributes(self, settings: Mapping[str, object]) -> None:
         session = self._session
         session.kept_losses += session.attributes.look(session.cells, self._saving)
-        attributes = session.attributes.values()
+        attributes: dict[str, Any] = session.attributes.values()
+        for name in [name for name in attributes if path_of(name)[-1:] == [CACHE]]:
+            # The function makes a cached connection or the like again when it is next asked for one.
+            attributes[name] = [entry for entry in attributes[name] if is_savable(entry, self._saving)]
         self._saving.replacements = {
             id(value)
             for name, value in attributes.items()
@@ -138,6 +169,8 @@ class _Save:
             reads[name] = {
                 each for each in reads[name] if holders != [ALWAYS] or not each.startswith("import ")
             }
+        for cursor, connection in self._session.databases.cursors().items():
+            reads[cursor].add(connection)
         for module in project:  # Any of the project's modules may call any other, or any library.
             reads[library_name(module)].add(_PROJECT)
             reads[_PROJECT] |= {library_name(each.__name__) for each in _modules_in(module)}

@@ -11,26 +11,27 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from axiom_nb.actions.notebook.checkpoints.chunks import Chunks
-from axiom_nb.actions.notebook.checkpoints.pickling.definitions import is_importable
-from axiom_nb.actions.notebook.checkpoints.pickling.loader import Reference
-from axiom_nb.actions.notebook.checkpoints.pickling.saving import Saving
-from axiom_nb.actions.notebook.checkpoints.records import Cell, Loss, Stored
-from axiom_nb.actions.notebook.checkpoints.state.attributes import Attributes, is_class_attribute
-from axiom_nb.actions.notebook.checkpoints.state.databases import Databases
-from axiom_nb.actions.notebook.checkpoints.state.groups import Remade
-from axiom_nb.actions.notebook.checkpoints.state.imports import Imports
-from axiom_nb.actions.notebook.checkpoints.state.library_modules import LibraryModules
-from axiom_nb.actions.notebook.checkpoints.state.names import SETTING, kind_of
-from axiom_nb.actions.notebook.checkpoints.state.origins import (
+from axiom_nb.actions.notebook.checkpoints.origins import (
     SCALARS,
     is_from_author,
     is_project_module,
     module_of,
 )
-from axiom_nb.actions.notebook.checkpoints.state.resources import IMPORT, Resources, held
+from axiom_nb.actions.notebook.checkpoints.pickling.definitions import is_importable
+from axiom_nb.actions.notebook.checkpoints.pickling.loader import Reference
+from axiom_nb.actions.notebook.checkpoints.pickling.saving import Saving
+from axiom_nb.actions.notebook.checkpoints.records import Cell, Loss, Stored
+from axiom_nb.actions.notebook.checkpoints.state.attributes import Attributes, path_of
+from axiom_nb.actions.notebook.checkpoints.state.background import Background
+from axiom_nb.actions.notebook.checkpoints.state.databases import Databases
+from axiom_nb.actions.notebook.checkpoints.state.groups import Remade
+from axiom_nb.actions.notebook.checkpoints.state.imports import Imports
+from axiom_nb.actions.notebook.checkpoints.state.library_modules import library_modules
+from axiom_nb.actions.notebook.checkpoints.state.names import SETTING, kind_of
+from axiom_nb.actions.notebook.checkpoints.state.project_modules import note_varying
+from axiom_nb.actions.notebook.checkpoints.state.resources import IMPORT, Resources, held, is_savable
 from axiom_nb.actions.notebook.checkpoints.state.settings import SETTINGS
 from axiom_nb.actions.notebook.checkpoints.state.shell import Shell
-from axiom_nb.actions.notebook.checkpoints.state.side_effects import Threads
 
 OUTPUTS = f"{SETTING}:the cells' results"
 _DATA_LIBRARIES = {*sys.stdlib_module_names, "numpy", "pandas"}
@@ -41,9 +42,9 @@ class Session:
         self._ipython = ipython
         self.namespace: dict[str, Any] = ipython.user_ns
         self.cells: list[Cell] = []
-        self.shell, self.libraries, self.resources = Shell(ipython), LibraryModules(), Resources()
+        self.shell, self.libraries, self.resources = Shell(ipython), library_modules(), Resources()
         self.attributes = Attributes(self.libraries, self.resolve)
-        self.databases, self.threads = Databases(self.resources), Threads()
+        self.databases, self.background = Databases(self.resources), Background()
         self.remade: dict[str, Remade] = {}
         self.kept_losses: list[Loss] = []
         self.classes: WeakValueDictionary[str, type] = WeakValueDictionary()
@@ -52,9 +53,12 @@ class Session:
         self.bindings: dict[str, tuple[int, int]] = {}
         self.reads: dict[str, list[str]] = {}
         self.stored_before: tuple[object, dict[object, tuple[object, Stored]]] = None, {}
-        self.libraries.note_new()
+        # What `setup` cells have made again, until the saved values that hold it are loaded.
+        self.awaiting_holders: list[object] = []
+        self._varying: set[str] = set()
+        self.libraries.note_again()
         self.imports = Imports(self._note_project_module)
-        for name in [name for name in sys.modules if is_project_module(name)]:
+        for name in list(filter(is_project_module, self.libraries.of_project)):
             self._note_project_module(sys.modules[name])
         self._watch_statements()
 
@@ -119,21 +123,25 @@ class Session:
 
     def _note_project_module(self, module: ModuleType) -> None:
         saving = self.saving(None)
+        note_varying(module, self._varying)
         with quietly():
             for name in self.attributes.of_project_module(module):
                 # Whatever cannot be looked at now is saved as a change, or reported, after the cell.
                 with suppress(Exception):
                     value, fingerprint = self.attributes.read(name), None
-                    if _has_contents(name, value):
+                    is_data = not callable(value) and not hasattr(type(value), "__get__")
+                    if is_data and path_of(name)[-1] in self._varying and is_savable(value, saving):
+                        continue  # It is saved as a variable is, since another import would give another.
+                    if _has_contents(module, path_of(name), value):
                         fingerprint = self.resources.pickle(name, value, IMPORT, saving, IMPORT).fingerprint
                     self.remade[name] = Remade(held(value), IMPORT, fingerprint)
 
 
-def _has_contents(name: str, value: object) -> bool:
+def _has_contents(module: ModuleType, path: list[str], value: object) -> bool:
     """Whether a cell could change a project's attribute without assigning to it."""
     if type(value) in SCALARS or (isinstance(value, type | FunctionType) and is_importable(value)):
         return False
-    if not is_class_attribute(name):
+    if len(path) == 1 or not isinstance(vars(module)[path[0]], type):
         return True
     # What a framework puts on a class is its own business, and so are methods.
     is_data = module_of(value).partition(".")[0] in _DATA_LIBRARIES or is_from_author(value)

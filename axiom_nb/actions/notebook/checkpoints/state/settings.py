@@ -10,8 +10,8 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NamedTuple
 
+from axiom_nb.actions.notebook.checkpoints.origins import is_from_author, module_of
 from axiom_nb.actions.notebook.checkpoints.pickling import private_apis
-from axiom_nb.actions.notebook.checkpoints.state.origins import is_from_author, module_of
 
 _FIELDS_OF_DIALECT = (
     "delimiter",
@@ -46,6 +46,11 @@ def _write_warnings(warnings: Any, filters: list[Any]) -> None:
 def _read_umask(os: Any) -> int:
     os.umask(mask := os.umask(0o077))
     return int(mask)
+
+
+def _write_collector(gc: Any, saved: Any) -> None:
+    (gc.enable if saved[0] else gc.disable)()
+    gc.set_threshold(*saved[1])
 
 
 def _read_csv(csv: Any) -> object:
@@ -83,18 +88,29 @@ def _read_logging(_: Any) -> object:
     loggers = {}
     for each in _loggers():
         handlers = [handler for handler in each.handlers if _is_the_notebooks(handler, each)]
-        loggers[each.name] = each.level, each.propagate, each.disabled, handlers, list(each.filters)
+        loggers[each.name] = (
+            type(each),
+            each.level,
+            each.propagate,
+            each.disabled,
+            handlers,
+            list(each.filters),
+        )
     levels = {level: logging.getLevelName(level) for level in logging.getLevelNamesMapping().values()}
     is_capturing = module_of(sys.modules["warnings"].showwarning) == "logging"
-    return loggers, logging.root.manager.disable, levels, is_capturing
+    makers = logging.getLoggerClass(), logging.getLogRecordFactory()
+    return loggers, logging.root.manager.disable, levels, is_capturing, *makers
 
 
 def _write_logging(_: Any, saved: Any) -> None:
-    loggers, disabled_up_to, levels, is_capturing = saved
+    loggers, disabled_up_to, levels, is_capturing, logger_class, record_factory = saved
+    logging.setLoggerClass(logger_class)
+    logging.setLogRecordFactory(record_factory)
     for level, name in levels.items():
         logging.addLevelName(level, name)
-    for name, (level, propagates, is_disabled, handlers, filters) in loggers.items():
+    for name, (kind, level, propagates, is_disabled, handlers, filters) in loggers.items():
         logger = logging.getLogger(name)
+        logger.__class__ = kind
         logger.setLevel(level)
         logger.propagate, logger.disabled, logger.filters = propagates, is_disabled, filters
         logger.handlers = [
@@ -182,6 +198,13 @@ def _write_figures(pyplot: Any, figures: list[tuple[int, Any]]) -> None:
         pyplot.figure(number, FigureClass=functools.partial(lambda existing, **_: existing, figure))
 
 
+def _write_torch_options(torch: Any, saved: Any) -> None:
+    torch.set_default_dtype(saved[0])
+    torch.set_grad_enabled(saved[1])
+    if saved[2] != torch.get_num_threads():
+        torch.set_num_threads(saved[2])
+
+
 def _read_torch(torch: Any) -> object:
     on_devices = torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else None
     return torch.get_rng_state(), torch.initial_seed(), on_devices
@@ -213,6 +236,7 @@ SETTINGS = {
     "the decimal context": Setting(
         "decimal", lambda m: m.getcontext(), lambda m, context: m.setcontext(context)
     ),
+    "the garbage collector": Setting("gc", lambda m: (m.isenabled(), m.get_threshold()), _write_collector),
     "the csv module": Setting("csv", _read_csv, _write_csv),
     "logging": Setting("logging", _read_logging, _write_logging),
     "NumPy's options": Setting(
@@ -225,6 +249,11 @@ SETTINGS = {
         "sklearn", lambda m: m.get_config(), lambda m, c: m.set_config(**_differing(c, m.get_config()))
     ),
     "Matplotlib's options": Setting("matplotlib", _read_matplotlib, _write_matplotlib),
+    "PyTorch's options": Setting(
+        "torch",
+        lambda m: (m.get_default_dtype(), m.is_grad_enabled(), m.get_num_threads()),
+        _write_torch_options,
+    ),
     "pyplot's open figures": Setting(
         "matplotlib.pyplot", lambda _: private_apis.open_figures(), _write_figures
     ),

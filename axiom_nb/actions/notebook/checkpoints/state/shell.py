@@ -5,11 +5,11 @@ import re
 import sys
 from typing import Any
 
+from axiom_nb.actions.notebook.checkpoints.origins import is_from_cell
 from axiom_nb.actions.notebook.checkpoints.pickling.private_apis import (
     cell_numbers_by_file,
     watch_line_magics,
 )
-from axiom_nb.actions.notebook.checkpoints.state.origins import is_from_cell
 
 _INPUT, _OUTPUT = re.compile(r"_i{1,3}|_i\d+"), re.compile(r"_{1,3}|_\d+")
 _IPYTHONS = re.compile(rf"{_INPUT.pattern}|{_OUTPUT.pattern}|In|Out|_[iod]h|get_ipython|exit|quit|open")

@@ -5,8 +5,8 @@ from pathlib import PurePath
 from types import FunctionType, ModuleType
 from typing import Any
 
+from axiom_nb.actions.notebook.checkpoints.origins import SCALARS
 from axiom_nb.actions.notebook.checkpoints.records import Summary
-from axiom_nb.actions.notebook.checkpoints.state.origins import SCALARS
 from axiom_nb.model.data.plain import is_a
 
 _MOST_ITEMS, _MOST_CHARACTERS = 20, 2000

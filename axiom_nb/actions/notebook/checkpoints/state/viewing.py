@@ -19,7 +19,7 @@ from axiom_nb.actions.notebook.checkpoints.state.attributes import Attributes
 from axiom_nb.actions.notebook.checkpoints.state.imports import ImportFailed
 from axiom_nb.actions.notebook.checkpoints.state.library_modules import LibraryModules
 from axiom_nb.actions.notebook.checkpoints.state.names import ATTRIBUTE, CONTENTS, kind_of
-from axiom_nb.actions.notebook.checkpoints.state.restoring import Lost, names_in
+from axiom_nb.actions.notebook.checkpoints.state.restoring import Lost, in_loading_order, names_in
 from axiom_nb.actions.notebook.checkpoints.state.session import Session, quietly
 from axiom_nb.model.data.plain import is_a
 
@@ -38,14 +38,20 @@ class Viewer:
         self._libraries = LibraryModules()
 
     def load(self) -> dict[str, Any]:
-        values = {}
+        """The namespace has the values only meanwhile, since the caller may leave some of them out."""
+        values, before = {}, dict(self._namespace)
+        shown = dict.fromkeys(name for name in self.state["variables"] if not name.startswith("__"))
         with self._notebooks_path(), quietly():
-            for name in [name for name in self.state["variables"] if not name.startswith("__")]:
+            for name in [name for group in in_loading_order(self.state) for name in names_in(group)]:
                 try:
-                    values[name] = self._value(name)
+                    if name in shown:
+                        values[name] = self._namespace[name] = self._value(name)
                 except Exception as error:
                     self.left_out[name] = str(error)
-        return values
+        for name in values:
+            del self._namespace[name]
+        self._namespace.update(before)
+        return {name: values[name] for name in shown if name in values}
 
     def restore_surroundings(self, session: Session, is_secret: Callable[[str], bool]) -> None:
         """For a kernel that is to run the next cell by hand: its folder, imports, options and patches."""

@@ -15,9 +15,13 @@ def is_ours(module: str) -> bool:
     return module.startswith(_OURS)
 
 
-@functools.cache
 def is_project_file(file: str) -> bool:
-    path = os.path.realpath(file)
+    return _is_project_folder(os.path.dirname(file))
+
+
+@functools.cache
+def _is_project_folder(folder: str) -> bool:
+    path = os.path.realpath(folder) + os.sep
     return not path.startswith(_INSTALLED) and not {"site-packages", "dist-packages"} & set(
         path.split(os.sep)
     )
