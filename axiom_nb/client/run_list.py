@@ -63,7 +63,9 @@ class Runs(Live, Sequence[Run]):
 
     def __repr__(self) -> str:
         filters = "".join(f", {name}={value!r}" for name, value in asdict(self._matching).items() if value)
-        return f"<Runs: {len(self):,}{filters}>"
+        count, workflow = len(self), self._matching.workflow
+        hint = None if count or not workflow else self._ax._services.definitions.misspelling(workflow)
+        return f"<Runs: {count:,}{filters}>" + (f"\n{hint}" if hint else "")
 
     @property
     def _filters(self) -> dict[str, Any]:

@@ -38,8 +38,9 @@ class CellCall(TypedDict):
 
 class CallResult(TypedDict):
     step: str
-    # The name of the call.
+    # The names of the call, and of the segment that made it.
     name: str
+    segment: str
     status: str
     output: Json
     error: Failure | None
@@ -53,8 +54,9 @@ class ForkPoint(TypedDict):
 
 
 class Segment(TypedDict):
-    # The stored file of the notebook.
+    # The stored file of the notebook, and how many cells that has.
     notebook: JsonObject
+    cells: int
     workflow: str
     revision: int
     version: str
@@ -62,9 +64,8 @@ class Segment(TypedDict):
     started_at: int
     # What the run's first context has besides its inputs, such as the subject and the event.
     about: JsonObject
-    # The cell that made the last call, and how many attempts have failed in it.
+    # The cell that made the last call.
     cell: int | None
-    failures: int
     result: NotRequired[CallResult]
     # After an upgrade: the step of a call whose result the notebook has not had.
     pending: NotRequired[str]
@@ -74,7 +75,6 @@ class Segment(TypedDict):
 class SegmentEnd(TypedDict, total=False):
     # There is none once the notebook has ended.
     call: CellCall
-    failures: int
     # The keys that `ctx.modify_payload` has taken out of the context.
     removed: list[str]
 

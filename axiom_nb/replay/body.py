@@ -128,6 +128,14 @@ class Body(BaseBody):
             self._add_step(recorded.kind, name, lambda output: output)
         return self.steps.get(name)
 
+    def forget(self, name: str) -> None:
+        """Frees the name of a step that has ended, so that the step can be opened again."""
+        self.history.take(name)
+        self.steps.pop(name, None)
+        self._early.pop(name, None)
+        self._ended.discard(name)
+        self._results = deque(result for result in self._results if result.name != name)
+
     def mark(self, name: str, compute: Callable[[], Json]) -> Json:
         if recorded := self.history.reach(name, "marker"):
             output = recorded.output

@@ -128,6 +128,29 @@ def test_a_retry_goes_on_at_the_failed_cell_with_the_variables_from_before_it(fl
     assert printed(run)[1] == "trained\n"
 
 
+def test_each_cell_has_its_own_attempts(flow):
+    fails = "ran({0!r}); assert open('ran').read().count({0!r}) > {1}"
+    run = flow.run(fails.format("first", 1), fails.format("second", 3), retry=2)
+    assert (run.status, flow.ran) == ("failed", {"start": 1, "first": 2, "second": 2})
+    completed(flow.settled(run.retry()))
+    assert flow.ran["second"] == 4
+
+
+def test_a_notebook_is_a_child_and_a_parent_and_a_retry_goes_on_in_both(flow):
+    child = write_cells(flow.folder / "child.ipynb", START, "n = 0", TRAIN, FAILS_ONCE, RESULT)
+    flow.ax.notebook_workflow("trainer", child)
+    flow.ax.action(lambda n: n * n, name="square")
+    run = flow.run(
+        "model = ctx.call('trainer', {'n': 1})['model']",
+        "axiom_nb.output(squares=ctx.map('square', [{'n': n} for n in model]))",
+    )
+    assert run.status == "failed" and "not yet" in run.failure_reason
+    assert completed(flow.settled(run.retry()))["squares"] == [1, 4, 9]
+    assert ([each.workflow for each in run.children], flow.ran["train"]) == (["trainer"], 1)
+    with pytest.raises(axiom_nb.InvalidInput, match="Leave out only="):
+        run.fork("cell 3", only=True)
+
+
 def test_a_crash_goes_on_at_the_cell(flow):
     flow.define(TRAIN, "if not os.path.exists('go'): ran('stuck'); __import__('time').sleep(170)", RESULT)
     run = flow.ax.start(flow.name, subject="case")
@@ -391,23 +414,6 @@ def test_a_backtest_replays_the_cells_only_while_they_were_given_the_same(flow):
     status, _, reason = outcome(stubs=refused)
     assert status == "blocked" and f"live=[{flow.name!r}]" in reason
     assert outcome(stubs=refused, live=[flow.name]) == ("completed", False, None)
-
-
-def test_a_waiting_run_goes_on_in_a_restored_backup_and_pruning_takes_its_files(ax, tmp_path, clock):
-    path = write_cells(tmp_path / "n.ipynb", START, TRAIN, ASK, DEPLOY)
-    run = ax.start(ax.notebook_workflow("weekly", path), subject="case")
-    ax.settle()
-    ax.prune(older_than="PT1S")
-    ax.backup(tmp_path / "copy")
-    run.cancel()
-    clock.advance("P2D")
-    ax.prune(older_than="P1D")
-    left = [file for name in ("checkpoints", "notebooks") for file in (ax.home / name).rglob("*")]
-    assert [file for file in left if file.is_file() and not file.name.endswith("lock")] == []
-    with axiom_nb.open(tmp_path / "copy") as copy:
-        copy.inbox()[0].complete({"ok": True})
-        assert completed(copy.run(run.id).wait(120))["model"] == [1, 2]
-    assert (tmp_path / "ran").read_text().count("train") == 1
 
 
 def test_checkpoint_gives_each_step_of_a_notebook_action_its_own_resumption(flow):

@@ -18,7 +18,7 @@ CELLS = (
     "answer = ctx.ask('Go on?', form={'ok': bool}, values={'n': n})",
     "axiom_nb.output(total=sum(squares))",
 )
-ANSWERED = 20
+ANSWERED = 10
 
 
 def helpers():

@@ -34,7 +34,9 @@ class Request(TypedDict):
     parent: str | None
     # What the kernel imports before the first cell, unless its parent has.
     preload: list[str]
+    # Only a notebook workflow sets these two limits on each cell.
     cell_timeout_us: int | None
+    cell_attempts: int
     # If the variables are saved after each cell: which of the run's lists of checkpoints they go in.
     checkpoints: NotRequired[str]
     # For a step of a notebook workflow.

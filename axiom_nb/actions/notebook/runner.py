@@ -6,7 +6,7 @@ from axiom_nb.actions import live
 from axiom_nb.actions.call import Call, Failed
 from axiom_nb.actions.declared import checked_inputs, checked_outputs
 from axiom_nb.actions.notebook import differs_from_file, run_notebook
-from axiom_nb.actions.notebook.running import notebook_of_segment
+from axiom_nb.actions.notebook.running import attempts_of, notebook_of_segment
 from axiom_nb.actions.runner import Runner, recording_failure, require_named_inputs
 from axiom_nb.model.notebook_workflows import SEGMENT_KEY, Segment
 from axiom_nb.model.remedies import RETRY_WITH_FILE
@@ -34,6 +34,9 @@ class NotebookRunner(Runner):
                 outcome["output"] = checked_outputs(job["name"], output, content.get("outputs") or [])
                 if "report" in content:
                     _add_report(outcome, call)
+        # A segment has attempts for all of its cells. A failure that is no cell's gets as many as one cell.
+        if "of_workflow" in content and "error" in outcome:
+            outcome.setdefault("final", job["attempt"] >= attempts_of(content))
         return outcome
 
 

@@ -74,6 +74,10 @@ def run_notebook(
         return traces | {"error": raised(error)}
 
 
+def attempts_of(content: JsonObject) -> int:
+    return int(content["retry"]["max_attempts"]) if content.get("retry") else 1
+
+
 def list_name(job: Job, content: JsonObject) -> str:
     """Which of its run's lists of checkpoints a job uses. A retry with the same inputs uses the same one."""
     return "" if "of_workflow" in content else job["idempotency_key"].rpartition(":")[2]
@@ -171,6 +175,7 @@ def _request(
         "environment": launch.environment | {"JPY_SESSION_NAME": content["path"]} | ours,
         "parent": None,
         "cell_timeout_us": content.get("cell_timeout_us"),
+        "cell_attempts": attempts_of(content),
         "preload": imports.preloads(notebook, content.get("preload") or []) if launch.is_python else [],
     }
 

@@ -23,8 +23,10 @@ class CallLog(TypedDict):
     notebook: str
     # By name.
     calls: dict[str, RecordedCall]
-    # The step whose result was added last. A segment that runs again must not add it a second time.
-    last_step: str | None
+    # The segment whose call got its result last. A segment that runs again must not add that a second time.
+    last_answered: str | None
+    # How many attempts have failed in this cell, since the run began or was last retried.
+    failures: int
 
 
 class CellState(TypedDict):
@@ -42,12 +44,13 @@ class CellState(TypedDict):
     step_names: list[str]
 
 
-def new_log(position: int, segment: Segment, last_step: str | None = None) -> CallLog:
+def new_log(position: int, segment: Segment, last_answered: str | None = None) -> CallLog:
     return {
         "position": position,
         "notebook": segment["notebook"]["digest"],
         "calls": {},
-        "last_step": last_step,
+        "failures": 0,
+        "last_answered": last_answered,
     }
 
 
@@ -55,9 +58,9 @@ def updated(log: CallLog | None, position: int, segment: Segment) -> CallLog:
     """The log with which a segment begins, given the one that the last segment left."""
     result = segment.get("result")
     if not log or log["position"] != position:
-        return new_log(position, segment, result["step"] if result else None)
+        return new_log(position, segment, result["segment"] if result else None)
     calls = dict(log["calls"])
-    if result and result["step"] != log["last_step"] and result["name"] in calls:
+    if result and result["segment"] != log["last_answered"] and result["name"] in calls:
         calls[result["name"]] = calls[result["name"]] | {"result": result}
     if segment["notebook"]["digest"] != log["notebook"]:
         # An approval was for the code as it was, so after an upgrade every question is asked again.
@@ -66,7 +69,8 @@ def updated(log: CallLog | None, position: int, segment: Segment) -> CallLog:
             for name, recorded in without_failures(calls).items()
             if recorded["call"]["kind"] != "task"
         }
-    return new_log(position, segment, result["step"] if result else log["last_step"]) | {"calls": calls}
+    last_answered = result["segment"] if result else log["last_answered"]
+    return new_log(position, segment, last_answered) | {"calls": calls, "failures": log["failures"]}
 
 
 def without_failures(calls: dict[str, RecordedCall]) -> dict[str, RecordedCall]:

@@ -175,8 +175,8 @@ class CellBody(BaseBody):
         return result
 
 
-def _work(call: CellCall) -> tuple[str, Json, Json]:
-    return call["kind"], call["spec"].get("action"), call["spec"].get("event_type")
+def _work(call: CellCall) -> list[Json]:
+    return [call["kind"], *map(call["spec"].get, ("action", "workflow", "event_type"))]
 
 
 def _other_inputs(step: str) -> str:

@@ -39,12 +39,14 @@ class WorkflowExecution(ResumableExecution):
 
     def _run(self) -> Outcome:
         require_checkpoints(self._store, self._segment)
+        # If the kernel does not even start, the calls that were recorded must not be lost.
+        self._calls = self._store.note() or self._calls
         outcome = super()._run()
         if error := outcome.get("error"):
-            if len(kept := calls.without_failures(self._calls["calls"])) < len(self._calls["calls"]):
-                self._store.write_note(self._calls | {"calls": kept})
-            if error["type"] in _REJECTIONS:
-                outcome["final"] = True
+            failures, is_rejection = self._calls["failures"] + 1, error["type"] in _REJECTIONS
+            is_final = outcome.get("final") or is_rejection or failures >= self._request["cell_attempts"]
+            outcome["final"], kept = is_final, calls.without_failures(self._calls["calls"])
+            self._store.write_note(self._calls | {"calls": kept, "failures": 0 if is_final else failures})
         return outcome
 
     def finish(self, outcome: Outcome) -> Outcome:
@@ -65,7 +67,7 @@ class WorkflowExecution(ResumableExecution):
 
     def cell_start(self, cell: Any, cell_index: int, **options: Any) -> None:
         if self._calls["position"] != (position := len(self._finished)):
-            self._calls = calls.new_log(position, self._segment, self._calls["last_step"])
+            self._calls = calls.new_log(position, self._segment, self._calls["last_answered"])
         self._tell_kernel(position, number_of(cell), SETUP_TAG in cell.metadata.tags)
         super().cell_start(cell, cell_index, **options)
 
@@ -133,10 +135,8 @@ class WorkflowExecution(ResumableExecution):
         return write_whole(self.scratch.result, orjson.dumps(reply))
 
     def _outcome_of(self, call: CellCall) -> Outcome:
-        earlier = self._segment["failures"] if self._segment["cell"] == call["cell"] else 0
-        end = SegmentEnd(call=call, failures=earlier + self._request["job"]["attempt"] - 1)
         outcome = self._outputs()
-        outcome["output"][SEGMENT_KEY] = outcome["output"].get(SEGMENT_KEY, {}) | end
+        outcome["output"][SEGMENT_KEY] = outcome["output"].get(SEGMENT_KEY, {}) | SegmentEnd(call=call)
         return outcome
 
     def _begin_job(self, request: Request) -> None:
@@ -156,9 +156,9 @@ def _is_short_sleep(call: CellCall) -> bool:
 
 
 def _is_wait(call: CellCall) -> bool:
-    return call["kind"] in ("task", "wait", "timer") and not _is_short_sleep(call)
+    return call["kind"] in ("task", "wait", "timer", "workflow") and not _is_short_sleep(call)
 
 
 def _keeps_kernel(call: CellCall) -> bool:
     """Whether its result may come within seconds. An event may have come before the cell waited for it."""
-    return call["kind"] in ("action", "publish", "marker", "previous_run", "wait") or _is_short_sleep(call)
+    return call["kind"] not in ("task", "timer", "end", "block") or _is_short_sleep(call)

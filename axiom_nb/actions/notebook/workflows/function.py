@@ -62,13 +62,15 @@ class _NotebookRun:
                 return
             result = self._make_call(end["call"], name, segment.get("pending"))
             segment = _without_history(segment) | {"revision": self._revision, "result": result}
-            segment["cell"], segment["failures"], number = end["call"]["cell"], end["failures"], number + 1
+            segment["cell"], number = end["call"]["cell"], number + 1
 
     def _first_segment(self) -> Segment:
         opening = self._body.opening
         inputs, context = opening["inputs"], opening["context"]
+        notebook = notebook_of(self._content)
         segment = Segment(
-            notebook=self._stored_notebook(),
+            notebook=self._stored(notebook),
+            cells=len(notebook["cells"]),
             workflow=self._body.workflow,
             revision=self._revision,
             version=self._body.version,
@@ -76,7 +78,6 @@ class _NotebookRun:
             started_at=opening["started_at"],
             about={key: value for key, value in context.items() if key not in inputs or inputs[key] != value},
             cell=None,
-            failures=0,
         )
         if fork := self._recorded.get(FORK_STEP):
             segment["fork"] = fork.output
@@ -86,10 +87,12 @@ class _NotebookRun:
         """If the run has moved to another notebook, cancels its open steps and gives the next segment."""
         if segment["revision"] == self._revision:
             return None
-        if (notebook := self._stored_notebook())["digest"] == segment["notebook"]["digest"]:
+        if (stored := self._stored(notebook := notebook_of(self._content)))["digest"] == segment["notebook"][
+            "digest"
+        ]:
             return None
         last = self._segments[-1]
-        upgraded = segment | {"notebook": notebook, "revision": self._revision, "failures": 0}
+        upgraded = segment | {"notebook": stored, "cells": len(notebook["cells"]), "revision": self._revision}
         self._cancel(last.name)
         if call := self._call_after(last.name):
             upgraded = _without_history(upgraded) | {"cell": cell_of(call.name)}
@@ -100,8 +103,8 @@ class _NotebookRun:
                 upgraded["pending"] = call.name
         return upgraded
 
-    def _stored_notebook(self) -> JsonObject:
-        text = orjson.dumps(notebook_of(self._content))
+    def _stored(self, notebook: JsonObject) -> JsonObject:
+        text = orjson.dumps(notebook)
         name, digest = f"{os.path.splitext(self._file)[0]}.ipynb", hashlib.sha256(text).hexdigest()
         marker = {MARKER: "file", "digest": digest, "name": name, "bytes": len(text)}
         if (path := stored_path(marker, self._home)) and path.exists():
@@ -111,9 +114,9 @@ class _NotebookRun:
 
     def _run_segment(self, name: str, segment: Segment) -> SegmentEnd:
         body, spec = self._body, {"action": self._content["action"]}
-        # Failures in one cell count together, though its calls spread them over several segments.
-        if (retry := self._content["retry"]) and segment["failures"]:
-            spec["retry"] = retry | {"max_attempts": max(retry["max_attempts"] - segment["failures"], 1)}
+        # Each cell gets the policy's attempts. The step ends sooner when one cell has used up its own.
+        if retry := self._content["retry"]:
+            spec["retry"] = retry | {"max_attempts": retry["max_attempts"] * (segment["cells"] + 1)}
         title = f"From cell {segment['cell']}" if segment["cell"] else self._file
         step = self._open(name, "action", title, spec, body.opening["inputs"] | {SEGMENT_KEY: segment})
         body.wait_for(step)
@@ -151,6 +154,7 @@ class _NotebookRun:
         return CallResult(
             step=name,
             name=call["name"],
+            segment=segment,
             status=step.status,
             output=step._output,
             error=step._failure,
@@ -170,9 +174,17 @@ class _NotebookRun:
         return next((s for s in self._recorded.values() if s.n > recorded.n and cell_of(s.name)), None)
 
     def _new_name(self, call: CellCall) -> str:
-        first = f"cell {call['cell']}/{call['name']}"
-        names = (first if number == 1 else f"{first} ({number})" for number in count(1))
-        return next(name for name in names if name not in self._recorded and name not in self._body.steps)
+        """A step that did not complete is opened again, so a retry keeps its idempotency key or its child."""
+        name = first = f"cell {call['cell']}/{call['name']}"
+        for number in count(2):
+            earlier = self._body.steps.get(name) or self._recorded.get(name)
+            if not earlier:
+                break
+            if earlier.status in ("failed", "timed-out", "cancelled"):
+                self._body.forget(name)
+                break
+            name = f"{first} ({number})"
+        return name
 
     def _open(self, name: str, kind: Any, title: str, spec: JsonObject, input: Json = None) -> Step[Any]:
         return self._body.resume(name) or self._body.open(
