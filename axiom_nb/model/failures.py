@@ -86,7 +86,9 @@ def line_and_cause(reason: str) -> tuple[str | None, str]:
 def brief(reason: str, limit_bytes: int) -> str:
     """For a list or a message, whose first line must say what went wrong. The user's line comes last."""
     line, cause = line_and_cause(reason)
-    return "\n".join(filter(None, [clipped(cause, limit_bytes), line]))
+    # The cause of a parent's failure already ends with its child's line, which says more than its own.
+    has_line = "ChildFailed" in cause and _LEADING_LINE.match(cause.rpartition("\n")[2] + "\n")
+    return clipped(cause, limit_bytes) + (f"\n{line}" if line and not has_line else "")
 
 
 def cause_among(errors: Iterable[Failure | None], reason: str) -> Failure | None:

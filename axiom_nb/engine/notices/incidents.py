@@ -39,6 +39,8 @@ class Occurrence:
     task_id: str | None = None
     instants: list[int] = field(default_factory=list)
     timezone: str = "UTC"
+    # For a child run whose parent takes on its trouble: the names of the runs above it.
+    passed_to: tuple[str | None, ...] = ()
 
     @property
     def topic(self) -> Topic:

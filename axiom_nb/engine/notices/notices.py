@@ -136,5 +136,10 @@ class Notices:
 
 
 def _covers(notice: NoticeContent, occurrence: Occurrence) -> bool:
-    is_named = notice.workflows is None or any(name in notice.workflows for name in occurrence.names)
-    return is_named and occurrence.occasion in notice.on
+    """A notice that will hear of the trouble through a parent run does not also tell of the child."""
+
+    def covers_any(names: tuple[str | None, ...]) -> bool:
+        return any(notice.workflows is None or name in notice.workflows for name in names)
+
+    is_wanted = occurrence.occasion in notice.on
+    return is_wanted and covers_any(occurrence.names) and not covers_any(occurrence.passed_to)

@@ -78,6 +78,8 @@ class Occurrences:
             occurrence = self._of_run(
                 run, "failed", about, start.schedule or start.workflow, state.failure_reason
             )
+            if self._fails_its_parents_step(run):
+                occurrence.passed_to = self._names_above(run)
             if start.schedule and start.due_at is not None:
                 occurrence.instants = [start.due_at]
                 occurrence.timezone = self._catalog.schedules.newest[start.schedule].timezone
@@ -93,6 +95,8 @@ class Occurrences:
             occurrence = self._of_run(
                 run, "blocked", "workflow", run.start.workflow, run.state.blocked_reason
             )
+            if run.state.parent_step:  # Its parent is blocked with it.
+                occurrence.passed_to = self._names_above(run)
             self._notices.occurred(occurrence, only_if_new)
             self._plan_review()
 
@@ -117,10 +121,24 @@ class Occurrences:
 
     def _task_waits(self, run: Run, task: Task) -> None:
         people = [name for name in task.users if is_mail_address(name) and name not in task.excluded]
+        above = self._names_above(run)
         for person in [*dict.fromkeys(people), ""]:
             occurrence = self._of_run(run, "task", "person" if person else "everybody", person, task.title)
-            occurrence.task_id = task.id
+            occurrence.task_id, occurrence.names = task.id, occurrence.names + above
             self._notices.occurred(occurrence)
+
+    def _parent(self, run: Run) -> Run | None:
+        return self._cache.find(run.start.parent_id) if run.start.parent_id else None
+
+    def _fails_its_parents_step(self, run: Run) -> bool:
+        """A child that somebody has retried by itself, after its parent ended, fails alone."""
+        parent = self._parent(run)
+        return parent is not None and (parent.active or parent.state.ended_at == run.state.ended_at)
+
+    def _names_above(self, run: Run) -> tuple[str | None, ...]:
+        if (parent := self._parent(run)) is None:
+            return ()
+        return parent.start.schedule, *self._names_of(parent.start.workflow), *self._names_above(parent)
 
     # Schedules and sources.
 
@@ -181,4 +199,4 @@ class Occurrences:
     def _names_of(self, workflow: str | None) -> tuple[str | None, ...]:
         """A graph is known by its name as well as by its id."""
         definition = self._catalog.workflows.by_name.get(workflow or "")
-        return (workflow, definition.alias) if definition else ()
+        return (workflow, definition.alias) if definition else (workflow,)

@@ -16,10 +16,12 @@ from axiom_nb.model.contents import WorkflowContent
 from axiom_nb.model.data.fields import missing
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.errors import AxiomError, HomeError, NotFound
-from axiom_nb.model.failures import described, without_traceback
+from axiom_nb.model.failures import brief, described, without_traceback
 from axiom_nb.model.runs import Run
 from axiom_nb.model.specs import WorkflowSpec
 from axiom_nb.model.steps import Step, failure
+
+_CAUSE_BYTES = 4000
 
 
 class ChildHandler(StepHandler[WorkflowSpec]):
@@ -157,7 +159,7 @@ class ChildHandler(StepHandler[WorkflowSpec]):
         reason = without_traceback(whole := state.failure_reason or "")
         traceback = whole.strip().removeprefix(reason).strip()
         if state.status == "failed":
-            error = described("ChildFailed", f"{what} failed: {reason}", traceback)
+            error = described("ChildFailed", f"{what} failed: {brief(whole, _CAUSE_BYTES)}", traceback)
         elif state.status == "cancelled":
             error = described("ChildCancelled", f"{what} was cancelled. {reason}".rstrip())
         elif absent := missing(child.context, step.spec.outputs or ()):

@@ -1,5 +1,7 @@
 """Gathers what a person needs to see first about a run or a firing that has failed."""
 
+from msgspec.structs import replace
+
 from axiom_nb.model.failures import cause_among, failing_line, line_and_cause, without_traceback
 from axiom_nb.model.remedies import Place, worded
 from axiom_nb.model.times import to_datetime
@@ -26,6 +28,10 @@ class Diagnoses:
         # The step's own traceback says more than the workflow's, which ends where the step was called.
         traceback = step.get("error", {}).get("traceback") or reason.removeprefix(without_traceback(reason))
         line, cause = line_and_cause(reason)
+        if (child := step.get("child") and self._runs.get(step["child"])) and child.state.status == "failed":
+            found = self.of_run(child, place)
+            own_reason = worded(cause.removesuffix(f"\n{found.line}"), place)
+            return replace(found, id=start.id, title=start.title, reason=own_reason)
         return Diagnosis(
             id=start.id,
             title=start.title,

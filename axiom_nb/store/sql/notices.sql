@@ -15,10 +15,10 @@ SELECT to_json(d) FROM axiom.schedule_deadlines d;
 -- name: failed_steps
 -- A run's failed steps, newest first, each with the log and the executed copy of its last attempt.
 WITH failed AS MATERIALIZED (
-    SELECT n, name, error, ended_n FROM axiom.steps
+    SELECT n, name, error, ended_n, spec->>'child' AS child FROM axiom.steps
     WHERE run IN (SELECT n FROM axiom.run_starts WHERE id = $id) AND error IS NOT NULL ORDER BY ended_n DESC LIMIT 100
 )
-SELECT json_object('name', name, 'error', error, 'log', right(log, $log_chars), 'notebook', notebook)
+SELECT json_object('name', name, 'error', error, 'log', right(log, $log_chars), 'notebook', notebook, 'child', child)
 FROM failed LEFT JOIN (
     SELECT step_n AS n, arg_max_null(log, n) AS log, arg_max_null(notebook, n) AS notebook FROM axiom.attempts
     WHERE step_n IN (SELECT n FROM failed) GROUP BY step_n
@@ -48,9 +48,11 @@ WITH schedules AS (
     FROM axiom.firings WHERE outcome = 'completed' AND kind = 'schedule' AND due_at < started_at + 1000000
     GROUP BY schedule
 ), failures AS (
-    SELECT n AS run, workflow, schedule, due_at, ended_at FROM axiom.run_states s JOIN axiom.run_starts USING (n)
+    SELECT s.n AS run, workflow, schedule, due_at, s.ended_at FROM axiom.run_states s JOIN axiom.run_starts a USING (n)
     ANTI JOIN axiom.dismissed_runs d ON d.run = s.n AND d.ended_at = s.ended_at
-    WHERE status = 'failed'
+    -- A child's failure is its parent's, unless the child was retried by itself after the parent had ended.
+    LEFT JOIN axiom.run_states p ON p.n = a.parent
+    WHERE s.status = 'failed' AND (p.n IS NULL OR p.ended_at < s.ended_at)
     UNION ALL
     -- Any other firing without a run has lost that run to pruning.
     SELECT NULL, NULL, schedule, due_at, ended_at FROM axiom.firings f JOIN schedules USING (schedule)
@@ -81,7 +83,9 @@ SELECT json_array(n, status, ended_at) FROM axiom.run_starts JOIN axiom.run_stat
 
 -- name: recorded_problems
 WITH blocked AS MATERIALIZED (
-    SELECT n AS run, workflow, started_at FROM axiom.run_states JOIN axiom.run_starts USING (n) WHERE status = 'blocked'
+    -- A parent is blocked with the child that it waits for, and stands for both.
+    SELECT n AS run, workflow, started_at FROM axiom.run_states JOIN axiom.run_starts USING (n)
+    WHERE status = 'blocked' AND parent_step IS NULL
 ), of_runs AS MATERIALIZED (
     SELECT kind, name, count(*) AS count, min(ended_at) AS since, arg_max_null(run, position) AS run,
            arg_max_null(due_at, position) AS due_at
