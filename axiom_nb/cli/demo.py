@@ -29,7 +29,7 @@ def demo(
     folder: Annotated[
         Path | None, typer.Argument(help="A folder of CSV files. Default: sample files.")
     ] = None,
-    headless: Annotated[bool, typer.Option("--headless", help="Run the job and print the outcome.")] = False,
+    headless: Annotated[bool, typer.Option("--headless", help="Run the tour and print the outcome.")] = False,
     browser: Annotated[bool, typer.Option(help="Whether to open a browser.")] = True,
     port: Annotated[int | None, typer.Option(help="JupyterLab's port.")] = None,
     home: Annotated[Path | None, typer.Option("--home", help="Default: one of the demo's own.")] = None,

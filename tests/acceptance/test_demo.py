@@ -1,14 +1,21 @@
 """The demo, from a wheel that is installed outside the checkout."""
 
+import ast
 import json
 import os
+import re
 import shutil
+import smtplib
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
+import nbformat
 import pytest
 
+from axiom_nb.demo import lay_out
+from axiom_nb.demo.mailbox import Mailbox
 from tests.jobs import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -36,11 +43,13 @@ def outcome(process):
     return [(row["file"], row["status"], row["profiled"]) for row in rows]
 
 
-def test_the_headless_demo_asks_about_a_suspect_file_and_takes_its_correction(installed, tmp_path):
+def test_the_headless_demo_mails_a_resumed_notebook_and_takes_a_files_correction(installed, tmp_path, capfd):
     assert outcome(demo(installed, tmp_path, "--headless", "--json")) == [
         ("orders-monday.csv", "completed", 1),
         ("orders-tuesday.csv", "completed", 2),
     ]
+    told = " ".join(capfd.readouterr().err.split())
+    assert "Cell 4, line 1" in told and "on this machine: Sales, EU" in told
     assert list(tmp_path.iterdir()) == []
 
 
@@ -73,3 +82,22 @@ def test_the_demo_serves_the_tour_in_jupyterlab(installed, tmp_path):
                 assert landing.headers["location"].startswith("/lab/tree/tour.ipynb")
         finally:
             lab.terminate()
+
+
+def test_the_tour_is_given_a_folder_with_any_name_each_time_it_is_laid_out(tmp_path):
+    for name in ("first", "it's \"Zoë's\" \\1 📁"):
+        tour = nbformat.read(lay_out(tmp_path, tmp_path / name), 4)
+        [line] = re.findall(r"(?m)^folder = (.*)", "\n".join(cell.source for cell in tour.cells))
+        assert ast.literal_eval(line) == str(tmp_path / name)
+
+
+def test_the_demos_mail_server_takes_mail_only_from_its_own_address_and_shows_it_as_text(tmp_path):
+    with Mailbox(tmp_path) as mailbox:
+        address = urlsplit(mailbox.address)
+        with smtplib.SMTP(address.hostname, address.port) as client:
+            with pytest.raises(smtplib.SMTPSenderRefused):
+                client.sendmail("other@example.com", "team@example.com", "Subject: No\n\nNo")
+            message = "Subject: <i>Hi</i>\nTo: team@example.com\n\n.\n<i>There</i>"
+            client.sendmail(parse_qs(address.query)["from"][0], "team@example.com", message)
+    assert [each.get_content().split() for each in mailbox.messages()] == [[".", "<i>There</i>"]]
+    assert "<i>" not in mailbox._repr_html_()
