@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from axiom_nb.model.data.fields import Field
 from axiom_nb.model.values import Json, JsonObject
 
 
@@ -120,3 +121,12 @@ def read_graphs(workflow: JsonObject) -> list[Graph]:
     for graph in graphs:
         graphs.extend(Graph(node.config, node.id) for node in graph.nodes if node.type == "region")
     return graphs
+
+
+def graph_inputs(workflow: JsonObject) -> list[Field]:
+    """The inputs of its start node. Leaves out `subject`, which the engine gives to every run."""
+    configs = (
+        node.get("config") or {} for node in workflow.get("nodes") or () if node.get("type") == "start"
+    )
+    fields = {field.get("name"): field for config in configs for field in config.get("inputs") or ()}
+    return [field for name, field in fields.items() if not blank(name) and name != "subject"]

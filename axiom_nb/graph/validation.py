@@ -3,7 +3,7 @@
 from collections import Counter
 
 from axiom_nb.graph.document import blank, read_graphs
-from axiom_nb.graph.editor_checks import KnownActions, check_for_editor
+from axiom_nb.graph.editor_checks import Callees, check_for_editor
 from axiom_nb.graph.problems import Problem, Report, shown
 from axiom_nb.graph.retries import check_retry
 from axiom_nb.graph.settings import check_settings
@@ -27,11 +27,11 @@ def unwrap(document: Json) -> JsonObject:
 
 
 def validate(
-    document: Json, limits: Limits = DEFAULT_LIMITS, actions: KnownActions | None = None
+    document: Json, limits: Limits = DEFAULT_LIMITS, callees: Callees | None = None
 ) -> list[Problem]:
     """Lists the problems of any JSON value as a workflow, errors first. Raises only `LimitExceeded`.
 
-    With `actions`, it also makes the editor's checks, such as that each action node can call its action.
+    With `callees`, it also makes the editor's checks, such as that each action node can call its action.
     """
     try:
         workflow = unwrap(document)
@@ -41,7 +41,7 @@ def validate(
     report = Report([], limits)
     check_shapes(workflow, report)
     if not report.problems:
-        _check_meaning(workflow, actions, report)
+        _check_meaning(workflow, callees, report)
     return sorted(report.problems, key=lambda problem: problem.severity)
 
 
@@ -68,7 +68,7 @@ def _require_within(workflow: JsonObject, limits: Limits) -> None:
         raise limits.exceeded("json_depth", "The workflow is nested too deeply")
 
 
-def _check_meaning(workflow: JsonObject, actions: KnownActions | None, report: Report) -> None:
+def _check_meaning(workflow: JsonObject, callees: Callees | None, report: Report) -> None:
     for key in ("id", "name"):
         if blank(workflow.get(key)):
             report.error(f"MISSING_WORKFLOW_{key.upper()}", f"The workflow has no {key}. Give it one.")
@@ -88,7 +88,7 @@ def _check_meaning(workflow: JsonObject, actions: KnownActions | None, report: R
     for graph in graphs:
         for node in graph.nodes:
             check_settings(node, report.node(node.id), in_region=graph.region is not None)
-        if actions is not None:
-            check_for_editor(graph, actions, report)
+        if callees is not None:
+            check_for_editor(workflow, graph, callees, report)
         check_structure(graph, report)
         find_joins(graph, report)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from axiom_nb.client import services_of
-from axiom_nb.graph.editor_checks import KnownActions
+from axiom_nb.graph.editor_checks import Callees
 from axiom_nb.lab.homes import Homes
 from axiom_nb.model.home import Home
 from axiom_nb.services.editing import graph_drafts
 from axiom_nb.services.editing.graph_drafts import DraftProblem
-from axiom_nb.services.editing.guide import EditorGuide, editor_guide, known_actions
+from axiom_nb.services.editing.guide import EditorGuide, callees_of, editor_guide
 from axiom_nb.services.editing.questions import Confirmation, Saved
 from axiom_nb.services.homes import find_folder, limits_in
 from axiom_nb.widgets.definitions.workflows import guide_of
@@ -31,11 +31,11 @@ class FlowFile:
             return guide_of(ax)
 
     def check(self, text: str) -> list[DraftProblem]:
-        actions: KnownActions = {}
+        callees: Callees = {}
         if self._has_home:
             with self._homes.using(self._folder) as ax:
-                actions = known_actions(services_of(ax).definitions)
-        return graph_drafts.problems_of(text, actions, self._limits)
+                callees = callees_of(services_of(ax).definitions)
+        return graph_drafts.problems_of(text, callees, self._limits)
 
     def publish(self, text: str, agreed: Sequence[str] = ()) -> Saved | Confirmation:
         """The editor has made sure that the file holds this text."""

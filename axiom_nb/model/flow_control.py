@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, TypedDict, cast
 
 from axiom_nb.model.errors import InvalidInput, require_choice, require_text
-from axiom_nb.model.times import SECOND_US, Duration, positive_duration_us
+from axiom_nb.model.times import Duration, iso_duration, positive_duration_us
 from axiom_nb.model.values import JsonObject
 
 _LARGEST = 2**31 - 1
@@ -75,15 +75,11 @@ def gathering_of(stored: JsonObject) -> GatheringOptions:
     """The options with which a stored subscription can be defined again."""
     options = GatheringOptions(subject=stored["subject"]) if "subject" in stored else GatheringOptions()
     if length_us := stored.get("debounce_us"):
-        options["debounce"] = _duration(length_us)
+        options["debounce"] = iso_duration(length_us)
     if batch := stored.get("batch"):
-        given = {"size": batch["size"], "within": batch["within_us"] and _duration(batch["within_us"])}
+        given = {"size": batch["size"], "within": iso_duration(batch["within_us"])}
         options["batch"] = cast(BatchOptions, {key: value for key, value in given.items() if value})
     return options
-
-
-def _duration(length_us: int) -> str:
-    return f"PT{length_us // SECOND_US}.{length_us % SECOND_US:06}".rstrip("0").removesuffix(".") + "S"
 
 
 def require_count(what: str, value: object) -> int:

@@ -52,6 +52,12 @@ def positive_duration_us(what: str, duration: Duration) -> int:
     return length
 
 
+def iso_duration(length_us: int | None) -> str:
+    """ISO 8601 text in seconds, or "" for no length."""
+    seconds, fraction = divmod(length_us or 0, SECOND_US)
+    return f"PT{seconds}.{fraction:06}".rstrip("0").removesuffix(".") + "S" if length_us else ""
+
+
 def instant_us(moment: Moment, zone: tzinfo = UTC) -> int:
     """A datetime, a date or ISO 8601 text as an instant. One that names no zone is read in `zone`."""
     try:

@@ -16,7 +16,11 @@ COMMON = {
     "description": "Two\nlines",
     "inputs": FIELDS,
     "timeoutSeconds": 1.5,
-    "retry": RETRY,
+    "retry": RETRY | {"on": ["OSError"], "never": ["requests.HTTPError"]},
+    "cache": "PT0.25S",
+    "dependsOn": ["data/a, b.csv", "*.txt"],
+    "cacheScope": "home",
+    "concurrencyKey": "id",
     "rate": "10/minute",
     "concurrency": 2,
     "onCrash": "fail",
@@ -63,6 +67,7 @@ def test_an_edit_changes_nothing_but_what_was_edited(ax, mode, tmp_path, monkeyp
     before, widget = content(ax), ax.dashboard("actions")
     assert [(row["mode"], row["inputs"]) for row in shown(widget)["rows"]] == [(mode, "id, any")]
     assert "hunter2" not in json.dumps(follow(widget, "action", name="work"))
+    monkeypatch.chdir(tmp_path.parent)
     draft = draft_of(widget)
     draft["form"]["texts"]["description"] = "New"
     draft["form"]["inputs"][0]["required"] = True
@@ -98,13 +103,23 @@ def test_a_new_action_type_is_checked_and_unblocks_the_run_that_lacked_it(ax):
     form = draft["form"]
     assert "Fill in “Script”" in send(widget, "save", **draft)["message"]
     form["texts"]["scriptTemplate"] = """echo '{"done": true}'"""
+    row = {"name": "key", "type": "any", "required": False, "stored": ""}
     for wrong, cause in [
         ({"others": "{retry: 3}"}, "line 1, column 2"),
         ({"others": "[]"}, "a JSON object"),
         ({"others": '{"headers": {"A": "b"}}'}, "has no setting 'headers'"),
         ({"others": '{"description": "Other"}'}, "a box of its own"),
-        ({"texts": form["texts"] | {"timeoutSeconds": "soon"}}, "'soon' is not a duration"),
-        ({"outputs": [{"name": "", "type": "any", "required": False, "stored": ""}]}, "name of each"),
+        ({"texts": form["texts"] | {"timeoutSeconds": "soon"}}, "'soon' is not a duration. Write a length"),
+        ({"options": form["options"] | {"concurrency": "2.5"}}, "“At once” takes a whole number"),
+        (
+            {"options": form["options"] | {"concurrency": "2", "concurrency_key": "id"}, "inputs": [row]},
+            "not an input",
+        ),
+        (
+            {"options": form["options"] | {"retry": {"maxAttempts": 2}}, "others": '{"retry": 3}'},
+            "of its own",
+        ),
+        ({"outputs": [row | {"name": ""}]}, "name of each"),
     ]:
         assert cause in send(widget, "save", **draft | {"form": form | wrong})["message"]
     assert run.status == "blocked"

@@ -4,10 +4,12 @@ import json
 import sys
 from datetime import UTC, datetime
 
+import msgspec
 import nbformat
 import pytest
 
 import axiom_nb
+from axiom_nb.services.editing.questions import Saved
 from axiom_nb.widgets.dashboard import Dashboard
 from axiom_nb.widgets.definitions.actions import ActionPage
 from axiom_nb.widgets.definitions.subscription import SubscriptionPage
@@ -227,3 +229,32 @@ def test_a_subscription_asks_before_it_names_a_workflow_that_no_event_can_start(
     asked = (view := SubscriptionPage(ax)).save("orders", form, None)
     assert "requires 'amount', which" in asked.questions[0]
     assert view.save("orders", form, None, asked.questions).revision == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"debounce": "PT0.5S", "if_active": "queue"},
+        {"batch": {"size": 100}, "subject": "orders"},
+        {"batch": {"size": 2, "within": "PT1M"}},
+        {"subject": "orders", "if_active": "latest"},
+    ],
+)
+def test_saving_a_subscription_keeps_how_it_gathers_events(ax, options):
+    ax.define(FLOW)
+    ax.subscribe("orders", on="order.placed", start="flow", **options)
+    form = msgspec.to_builtins((view := SubscriptionPage(ax, "orders")).state().form)
+    assert view.save("orders", form, 1) == Saved("orders", 1, is_changed=False)
+
+
+def test_removing_a_workflow_names_the_workflows_that_call_it(ax):
+    ax.define(FLOW | {"name": "Review"})
+    ax.define(graph(*chain(node("call", "workflow", workflow="Review"))) | {"id": "drawn", "name": "drawn"})
+
+    @ax.workflow
+    def written(ctx):
+        ctx.call("flow")
+
+    assert (
+        "the workflows 'drawn', 'written', whose new runs" in WorkflowPage(ax, "flow").remove().questions[1]
+    )

@@ -27,6 +27,8 @@ from tests.browser.looks import expect_accessible, screenshots
 from tests.graphs import act, chain, default, edge, graph, task, wait
 from tests.graphs import node as graph_node
 
+# JupyterLab's side bars leave a panel 420 pixels of this.
+NARROW = 750
 PAUSE = graph(*chain(wait("pause")))
 # For each edge's label, the nodes that cover any of it.
 COVERED_LABELS = """(canvas) => [...canvas.querySelectorAll("[data-edge] text")].flatMap((text) => {
@@ -137,7 +139,7 @@ def test_a_draft_outlives_its_page_and_replaces_a_newer_revision_only_when_told(
     expect(panel.get_by_label("Node pause changed").locator("[data-sign='+']")).to_contain_text("PT9M")
     expect(panel.get_by_label("Node ask added")).to_be_visible()
     expect_accessible(panel)
-    screenshots(panel, "revisions")
+    screenshots(panel, "revisions", narrow=NARROW)
 
 
 def test_a_draft_is_replaced_only_after_a_question_and_undo_brings_it_back(page, ax):
@@ -206,7 +208,7 @@ def test_the_editor_names_what_would_break_a_run_and_asks_before_publishing_it(p
     expect(settings).to_contain_text("needs a value for 'amount'")
     expect(settings).to_contain_text('currency string, default "EUR"')
     expect_accessible(panel)
-    screenshots(panel, "editor-problem")
+    screenshots(panel, "editor-problem", narrow=NARROW)
     field(panel, "Expression for amount").press_sequentially("900")
     expect(field(panel, "Problems")).to_have_text("No problems")
 
@@ -217,7 +219,7 @@ def test_the_editor_names_what_would_break_a_run_and_asks_before_publishing_it(p
     field(panel, "Condition").fill("context.risky ==")
     publish(panel)
     expect(question(panel)).to_contain_text("Edge 'check>end': condition")
-    screenshots(panel, "editor-question")
+    screenshots(panel, "editor-question", narrow=NARROW)
     assert [each.revision for each in ax.definitions() if each.kind == "workflow"] == [1]
     field(panel, "Condition").fill("")
     expect(question(panel)).to_have_count(0)
@@ -292,7 +294,7 @@ def test_the_start_form_asks_for_the_subject_once_takes_a_list_and_keeps_what_wa
     click(form, "Start")
     expect(form).to_contain_text("Must be a list")
     expect_accessible(form)
-    screenshots(panel, "start-form")
+    screenshots(panel, "start-form", narrow=NARROW)
     click(panel, "‹ Back to Workflows")  # noqa: RUF001
     click(panel, "flow")
     field(form, "lines").fill("[1, 2]")
@@ -313,18 +315,18 @@ def test_removing_says_what_depends_on_it_and_pauses_the_triggers(page, ax):
 
     click(panel, "Workflows", "tab")
     expect_accessible(panel)
-    screenshots(panel, "workflows")
+    screenshots(panel, "workflows", narrow=NARROW)
     click(panel, "flow")
     click(panel.locator(".ax-header:visible"), "Remove…")
     expect(question(panel)).to_contain_text("the schedule 'daily', which will be paused")
-    screenshots(panel, "removing")
+    screenshots(panel, "removing", narrow=NARROW)
     ax.subscribe("orders", on="order.placed", start="flow")
     click(panel, "Remove this workflow")
     expect(question(panel)).to_contain_text("the subscription 'orders', which will be paused")
     click(panel, "Remove this workflow")
     expect(panel).to_contain_text("the schedule 'daily', which is now paused")
     expect(field(panel, "Id")).to_have_count(0)
-    screenshots(panel, "removed")
+    screenshots(panel, "removed", narrow=NARROW)
     assert [each.name for each in ax.definitions() if each.paused] == ["orders", "daily"]
 
 
@@ -354,6 +356,39 @@ def test_a_small_window_shows_a_tall_canvas_a_nodes_fields_and_every_label(page,
         page.set_viewport_size(size)
 
 
+def test_a_workflow_node_is_drawn_checked_and_runs_its_child_within_the_workflows_limits(page, ax):
+    @ax.workflow
+    def double(ctx, amount: float):
+        return {"doubled": amount * 2}
+
+    field(panel := open_workflow(page, "New workflow"), "Id").fill("parent")
+    screenshots(panel, "editor-empty", narrow=NARROW)
+    field(panel, "Runs at once").fill("two")
+    expect(problems := field(panel, "Problems")).to_contain_text("error")
+    field(panel, "Runs at once").fill("2")
+    field(panel, "Priority").fill("5")
+    field(panel, "Timeout").fill("2 hours")
+    add(panel, "Workflow")
+    (called := field(settings := field(panel, "Settings"), "Workflow")).fill("parent")
+    expect(settings).to_contain_text("always runs itself again")
+    called.fill("doubel")
+    expect(settings).to_contain_text("There is no workflow 'doubel', so a run would be blocked here. Did you")
+    called.fill("double")
+    expect(settings).to_contain_text("The workflow 'double' needs a value for 'amount'")
+    field(panel, "Expression for amount").fill("21")
+    expect(problems).to_have_text("No problems")
+    expect(node(panel, "workflow")).to_contain_text("workflow · double")
+    screenshots(panel, "workflow-node", narrow=NARROW)
+    publish(panel)
+    expect(panel).to_contain_text("Published as revision 1")
+    assert stored(ax, "parent").items() >= {"concurrency": 2, "priority": 5, "timeout": "PT2H"}.items()
+    run = ax.start("parent", subject="order/1").wait(30)
+    assert (run.context["doubled"], [each.subject for each in run.children]) == (42, ["order/1/workflow"])
+    node(panel, "workflow").click()
+    click(settings, "Open")
+    expect(panel.locator("pre")).to_contain_text("amount * 2")
+
+
 def test_a_function_shows_its_source_and_a_notebook_its_cells_and_parameters(page, folder, ax):
     @ax.workflow
     def greet(ctx):
@@ -371,7 +406,7 @@ def test_a_function_shows_its_source_and_a_notebook_its_cells_and_parameters(pag
     click(panel, "Start a run…")
     expect(field(panel, "limit")).to_be_visible()
     expect_accessible(panel)
-    screenshots(panel, "notebook-workflow")
+    screenshots(panel, "notebook-workflow", narrow=NARROW)
     click(panel, "Store the current file")
     expect(panel.locator("pre:visible")).to_have_text(["limit = 20", "print(limit)"])
 
@@ -530,7 +565,7 @@ def test_any_json_file_opens_in_the_editor_by_open_with(page, folder, data):
     node(panel := shown(page), "triage").click()
     assert field(panel, "Graph").evaluate(COVERED_LABELS) == []
     expect_accessible(panel)
-    screenshots(panel, "flow-file")
+    screenshots(panel, "flow-file", narrow=NARROW)
 
 
 # Actions and subscriptions
@@ -557,7 +592,7 @@ def test_a_notebook_action_is_picked_from_the_dashboards_folder_and_saved_again(
     expect(panel).to_contain_text("Saved as revision 2")
     assert stored(ax, "work")["notebook"]["cells"][0]["source"] == "where = 'changed'"
     expect_accessible(panel)
-    screenshots(panel, "action")
+    screenshots(panel, "action", narrow=NARROW)
 
 
 def test_an_actions_unknown_setting_is_refused_and_its_unsaved_form_is_kept(page, ax):
@@ -573,7 +608,7 @@ def test_an_actions_unknown_setting_is_refused_and_its_unsaved_form_is_kept(page
     assert [each.name for each in ax.definitions()] == ["dispatch"]
 
     click(panel, "‹ Back to Action types")  # noqa: RUF001
-    screenshots(panel, "actions-empty")
+    screenshots(panel, "actions-empty", narrow=NARROW)
     click(panel, "New action type")
     expect(field(panel, "Script")).to_have_value("echo {{who}}")
     field(panel, "Other settings").fill('{"retry": 3}')
@@ -585,6 +620,68 @@ def test_an_actions_unknown_setting_is_refused_and_its_unsaved_form_is_kept(page
     click(panel, "‹ Back to Action types")  # noqa: RUF001
     expect(panel.get_by_role("row", name="greet")).to_be_visible()
     expect_accessible(panel)
+
+
+def test_an_actions_retries_cache_and_limit_are_set_in_its_form_and_its_cache_is_cleared(page, folder, ax):
+    panel = open_page(page, "Action types", "New action type")
+    field(panel, "Name").fill("greet")
+    field(panel, "Script").fill("echo hello")
+    click(panel, "Add an input")
+    field(panel, "Name of input 1").fill("customer")
+    for box in ("Try again when", "Reuse the earlier result", "Reuse it for other subjects"):
+        panel.get_by_text(box).click()
+    field(panel, "Never these errors").fill("ValueError, KeyError")
+    field(panel, "Reuse it for").fill("12 hours")
+    field(panel, "Files it reads").fill("rates.csv")
+    field(panel, "At once").fill("2")
+    field(panel, "Counted for").select_option("customer")
+    click(panel, "Save")
+    expect(panel).to_contain_text("Saved as revision 1")
+    expect(field(panel, "Reuse it for")).to_have_value("12 hours")
+    expect_accessible(panel)
+    screenshots(panel, "action-options", narrow=NARROW)
+    action = stored(ax, "greet")
+    assert (action["retry"]["max_attempts"], action["retry"]["never"]) == (3, ["ValueError", "KeyError"])
+    assert (action["concurrency"], action["concurrency_key"]) == (2, "customer")
+    cache = {"for_us": 43_200_000_000, "is_by_subject": False, "depends_on": ["rates.csv"]}
+    assert action["cache"] == cache | {"folder": str(folder)}
+
+    def is_cached():
+        return ax.start("flow", subject="order/1").wait(30).steps[1].cached
+
+    (folder / "rates.csv").touch()
+    ax.define(graph(*chain(act("greet", inputs={"customer": "'a'"}))))
+    assert (is_cached(), is_cached()) == (False, True)
+    click(panel, "Clear cached results")
+    expect(panel).to_contain_text("were cleared")
+    assert not is_cached()
+
+
+def test_a_subscription_is_set_to_wait_for_a_pause_and_then_to_collect_batches(page, ax):
+    ax.define(graph(*chain(task("ask"))))
+    click(panel := open_workflow(page, "flow"), "Triggers", "tab")
+    click(panel, "Add a subscription")
+    field(panel, "Name").fill("orders")
+    field(panel, "Event types").fill("placed")
+    field(panel, "If a run is active").select_option("replace")
+    field(panel, "How often").select_option("debounce")
+    click(panel, "Save")
+    expect(panel.get_by_role("alert")).to_have_text("Fill in “Pause”.")
+    field(panel, "Pause").fill("30 seconds")
+    click(panel, "Save")
+    expect(panel).to_contain_text("Saved as revision 1")
+    assert stored(ax, "orders")["debounce_us"] == 30_000_000
+
+    field(panel, "How often").select_option("batch")
+    field(panel, "Batch size").fill("2")
+    field(panel, "Longest wait").fill("1 hour")
+    field(panel, "Subject").fill("orders")
+    click(panel, "Save")
+    expect(panel).to_contain_text("Saved as revision 2")
+    screenshots(panel, "batches", narrow=NARROW)
+    for number in (1, 2):
+        ax.emit("placed", ref=f"order/{number}")
+    assert [(run.subject, len(run.context["events"])) for run in ax.runs()] == [("orders", 2)]
 
 
 def test_a_filters_preview_lists_rejected_events_with_the_values_that_it_read(page, ax):
@@ -600,7 +697,7 @@ def test_a_filters_preview_lists_rejected_events_with_the_values_that_it_read(pa
     expect(preview).to_contain_text("Did you mean event.payload.amount?")
     expect(preview.get_by_role("row", name="rejected")).to_have_count(2)
     expect_accessible(panel)
-    screenshots(panel, "subscription")
+    screenshots(panel, "subscription", narrow=NARROW)
 
     field(panel, "Filter").fill("event.payload.amount > 500")
     expect(preview).to_contain_text("1 of the last 2 events would match")

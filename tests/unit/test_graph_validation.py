@@ -5,6 +5,7 @@ import random
 import pytest
 
 from axiom_nb.graph import GraphDecider, require_valid, unwrap, validate
+from axiom_nb.graph.editor_checks import Callee
 from axiom_nb.graph.joins import decide
 from axiom_nb.graph.node_types.labels import with_labels
 from axiom_nb.model.errors import InvalidWorkflow, LimitExceeded
@@ -441,9 +442,16 @@ def test_the_join_decision(needed, arrived, outstanding, decision):
     assert decide(needed, arrived, outstanding) == decision
 
 
-SCORE = {
-    "score": [{"name": "cve_id", "required": True}, {"name": "limit", "required": True, "defaultValue": 3}]
+INPUTS = [{"name": "cve_id", "required": True}, {"name": "limit", "required": True, "defaultValue": 3}]
+CALLEES = {
+    ("action", "score"): Callee(INPUTS),
+    ("workflow", "function"): Callee(INPUTS),
+    ("workflow", "drawn"): Callee(INPUTS, has_exact_names=True),
 }
+
+
+def child(name, **inputs):
+    return node("a", "workflow", workflow=name, inputs=inputs)
 
 
 @pytest.mark.parametrize(
@@ -452,6 +460,13 @@ SCORE = {
         (act("a", "score", inputs={"CVE ID": "context.id"}), []),
         (act("a", "score", inputs={"cve_id": 0, "other": 1}), []),
         (act("a", "scroe"), ["UNKNOWN_ACTION"]),
+        (act("a", "drawn"), ["UNKNOWN_ACTION"]),
+        (child("score"), ["UNKNOWN_WORKFLOW"]),
+        (child("function", CveId=1), []),
+        (child("drawn", cve_id=1), []),
+        (child("drawn", cve_Id=1), ["MISSING_REQUIRED_INPUT", "MISSPELT_INPUT"]),
+        (child("flow"), ["ENDLESS_CALLS"]),
+        (region("each", *chain(child("flow"))), []),
         (region("each", *chain(act("a", "scroe"))), ["UNKNOWN_ACTION"]),
         (act("a", "score"), ["MISSING_REQUIRED_INPUT"]),
         (act("a", "score", inputs={"cve_id": 1, "limt": 5}), ["MISSPELT_INPUT"]),
@@ -461,12 +476,12 @@ SCORE = {
         ),
     ],
 )
-def test_an_action_node_is_checked_against_the_known_actions(call, codes):
-    assert [problem.code for problem in validate(around(call), actions=SCORE)] == codes
+def test_a_call_is_checked_against_the_homes_actions_and_workflows(call, codes):
+    assert [problem.code for problem in validate(around(call), callees=CALLEES)] == codes
 
 
 def test_a_condition_with_a_bare_name_is_told_how_to_read_the_context():
-    problems = validate(with_edge(condition="risky"), actions={})
+    problems = validate(with_edge(condition="risky"), callees={})
     [problem] = [each for each in problems if each.code == "UNKNOWN_VARIABLE"]
     assert (problem.severity, problem.edge_id) == ("warning", "start>end")
     assert "context.risky" in problem.message

@@ -38,4 +38,4 @@ WORKFLOW_SETTINGS = checked_as(
     Setting("defaults", "Defaults", "group", parts=(RETRY,)),
 )
 
-__all__ = ["EDGE_SETTINGS", "NODE_TYPES", "WORKFLOW_SETTINGS", "NodeType", "Setting"]
+__all__ = ["EDGE_SETTINGS", "NODE_TYPES", "RETRY", "WORKFLOW_SETTINGS", "NodeType", "Setting"]

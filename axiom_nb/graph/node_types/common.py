@@ -9,7 +9,7 @@ from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.times import positive_duration_us
 from axiom_nb.model.values import JsonObject
 
-DURATION_HINT = "30 minutes, 7 days"
+DURATION_HINT = "Such as 30 minutes or 7 days"
 TIMEOUT = Setting("timeout", "Timeout", "duration", DURATION_HINT)
 RETRY = Setting(
     "retry",
@@ -26,7 +26,7 @@ RETRY = Setting(
             choices(fixed="The same delay each time", exponential="A longer delay each time"),
         ),
         Setting("multiplier", "Multiplier", "number", "2"),
-        Setting("maxDelay", "Longest delay", "duration", "10 minutes"),
+        Setting("maxDelay", "Longest delay", "duration", "No limit"),
         Setting("jitter", "Vary each delay at random", "flag"),
         Setting("on", "Only these errors", "names", "Any; or names, with commas"),
         Setting("never", "Never these errors", "names", "Names, with commas"),

@@ -32,7 +32,7 @@ _PRIORITIES = choices(low="Low", medium="Medium", high="High", urgent="Urgent")
 _DELIVERIES = choices(local="The inbox", cloudevents="A work service, by CloudEvents")
 _HANDLING = (
     Setting("priority", "Priority", "select", "None", _PRIORITIES),
-    Setting("claimTimeout", "Time to claim", "duration", "4 hours"),
+    Setting("claimTimeout", "Time to claim", "duration", "Such as 4 hours"),
     Setting("escalateTo", "Escalate to", "names", _NAMES),
     Setting("delivery", "Delivered to", "select", "local", _DELIVERIES),
 )
@@ -99,7 +99,7 @@ WORKFLOW = NodeType(
         Setting("workflow", "Workflow", suggests="workflows", code="INVALID_CHILD_WORKFLOW"),
         Setting("inputs", "Inputs", "map", code="INVALID_INPUTS_TYPE"),
         fields("outputs", "Outputs", "output"),
-        Setting("subject", "Subject", "expression", "This run's, then /node", code="INVALID_CHILD_WORKFLOW"),
+        Setting("subject", "Subject", "expression", "If empty, a new one", code="INVALID_CHILD_WORKFLOW"),
         TIMEOUT,
     ),
     _check_workflow,

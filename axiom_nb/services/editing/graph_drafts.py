@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from axiom_nb import graph
-from axiom_nb.graph.editor_checks import KnownActions
+from axiom_nb.graph.editor_checks import Callees
 from axiom_nb.graph.node_types.labels import with_labels
 from axiom_nb.graph.problems import Severity
 from axiom_nb.model.definitions import Definition
@@ -13,7 +13,7 @@ from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.limits import Limits
 from axiom_nb.services.definitions import entries
 from axiom_nb.services.definitions.catalog import Definitions
-from axiom_nb.services.editing.guide import known_actions
+from axiom_nb.services.editing.guide import callees_of
 from axiom_nb.services.editing.json_text import read_json
 from axiom_nb.services.editing.questions import (
     DASHBOARD,
@@ -32,6 +32,8 @@ _BREAKS_RUNS = {
     "INVALID_CONDITION",
     "UNKNOWN_VARIABLE",
     "UNKNOWN_ACTION",
+    "UNKNOWN_WORKFLOW",
+    "ENDLESS_CALLS",
     "MISSING_REQUIRED_INPUT",
     "MISSING_EVENT_TYPE",
     "INVALID_EVENT_TYPE_VALUE",
@@ -46,10 +48,10 @@ class DraftProblem(ReadModel):
     edge_id: str | None = None
 
 
-def problems_of(text: str, actions: KnownActions, limits: Limits) -> list[DraftProblem]:
+def problems_of(text: str, callees: Callees, limits: Limits) -> list[DraftProblem]:
     """Errors come first. Text that cannot be validated at all gives one error."""
     try:
-        found = graph.validate(read_json("The workflow", text, limits), limits, actions)
+        found = graph.validate(read_json("The workflow", text, limits), limits, callees)
     except InvalidInput as error:
         return [DraftProblem("INVALID_WORKFLOW", "error", str(error))]
     return [
@@ -74,7 +76,7 @@ def publish(
     file: Path | None = None,
 ) -> Saved | Confirmation:
     """The text was made either from revision `base` of the workflow `edited`, or in a `file`, or anew."""
-    problems = problems_of(text, known_actions(definitions), limits)
+    problems = problems_of(text, callees_of(definitions), limits)
     require_no_errors(problems)
     entry = entries.graph(read_json("The workflow", text, limits), file, limits)
     id, name = entry["content"]["id"], entry["content"]["name"]

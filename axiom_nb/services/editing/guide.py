@@ -1,12 +1,14 @@
-"""What the editor draws its forms from: the types of node, and the actions and event types to offer."""
+"""What the editor draws its forms from: the types of node, and the names from the home to offer."""
 
 import json
 
-from axiom_nb.graph.editor_checks import KnownActions
+from axiom_nb.graph.editor_checks import Callee, Callees
 from axiom_nb.graph.node_types import EDGE_SETTINGS, NODE_TYPES, WORKFLOW_SETTINGS, Setting
 from axiom_nb.model.data.fields import Field
+from axiom_nb.model.definitions import is_function
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.definitions.catalog import Definitions
+from axiom_nb.services.editing.start_inputs import start_fields
 from axiom_nb.services.read_models import ReadModel
 
 _NOTE_CHARS = 200
@@ -30,31 +32,45 @@ class OfferedInput(ReadModel):
     note: str
 
 
-class OfferedAction(ReadModel):
+class OfferedCallee(ReadModel):
+    """An action or a workflow."""
+
+    kind: str
     name: str
     inputs: list[OfferedInput]
+    has_exact_names: bool
 
 
 class EditorGuide(ReadModel):
     node_types: list[NodeForm]
     edge_settings: tuple[Setting, ...]
     workflow_settings: tuple[Setting, ...]
-    actions: list[OfferedAction]
+    callees: list[OfferedCallee]
     event_types: list[str]
 
 
-def known_actions(definitions: Definitions) -> KnownActions:
-    """Leaves out the action that runs a notebook workflow's cells, which no node may call."""
-    contents = ((each.name, definitions.content(each)) for each in definitions.current("action"))
-    return {name: content.get("inputs") or [] for name, content in contents if "of_workflow" not in content}
+def callees_of(definitions: Definitions) -> Callees:
+    callees = {}
+    for action in definitions.current("action"):
+        # No node may call the action that runs a notebook workflow's cells.
+        if "of_workflow" not in (content := definitions.content(action)):
+            callees["action", action.name] = Callee(content.get("inputs") or [])
+    for workflow in definitions.current("workflow"):
+        content = definitions.content(workflow)
+        for name in (workflow.name, workflow.alias or workflow.name):
+            callees["workflow", name] = Callee(start_fields(content), not is_function(content))
+    return callees
 
 
-def editor_guide(actions: KnownActions, event_types: list[str]) -> EditorGuide:
+def editor_guide(callees: Callees, event_types: list[str]) -> EditorGuide:
     forms = [
         NodeForm(*(getattr(each, name) for name in NodeForm.__struct_fields__))
         for each in NODE_TYPES.values()
     ]
-    offered = [OfferedAction(name, list(map(_offered, inputs))) for name, inputs in actions.items()]
+    offered = [
+        OfferedCallee(kind, name, list(map(_offered, each.inputs)), each.has_exact_names)
+        for (kind, name), each in callees.items()
+    ]
     return EditorGuide(forms, EDGE_SETTINGS, WORKFLOW_SETTINGS, offered, event_types)
 
 

@@ -1,7 +1,12 @@
-"""Reads JSON that a user has typed."""
+"""Reads JSON and numbers that a user has typed."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import orjson
 
+from axiom_nb.graph.node_types.labels import with_labels
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.values import Json, JsonObject
@@ -23,3 +28,20 @@ def read_object(what: str, text: str, limits: Limits, example: str = '{"limit": 
     if not isinstance(value := read_json(what, text.strip() or "{}", limits), dict):
         raise InvalidInput(f"{what} must be a JSON object of names and values, such as {example}.")
     return value
+
+
+def whole_number(label: str, text: str) -> int | None:
+    """Reads the box with that label, which may be empty."""
+    if not (digits := text.strip()):
+        return None
+    if not re.fullmatch("[1-9][0-9]{0,8}", digits):
+        raise InvalidInput(f"“{label}” takes a whole number above zero, not {text!r}.")
+    return int(digits)
+
+
+@contextmanager
+def refused_in_form_words() -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(with_labels(str(error))) from None

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from axiom_nb.graph.document import read_graphs
+from axiom_nb.graph.editor_checks import CALLED_BY
 from axiom_nb.graph.problems import listed
 from axiom_nb.model.definitions import Definition, Kind, is_function
 from axiom_nb.model.values import JsonObject
@@ -61,12 +62,15 @@ _WHAT_STAYS: dict[Kind, str] = {
 
 def _dependents(definitions: Definitions, target: Definition) -> Iterator[_Dependent]:
     for other in definitions.current():
-        if target.kind == "workflow" and other.kind in ("schedule", "subscription"):
-            effect = _effect_on_trigger(definitions.content(other), target.name)
-        elif target.kind == "action" and other.kind in ("workflow", "action", "toolset"):
-            effect = _effect_on_user(other.kind, definitions.content(other), target.name)
-        else:
+        effect: _Effect | None = None
+        if target.kind == "subscription" or (other.kind, other.name) == (target.kind, target.name):
             continue
+        if other.kind == "workflow":
+            effect = "blocked" if _calls(definitions.content(other), target) else None
+        elif target.kind == "workflow" and other.kind in ("schedule", "subscription"):
+            effect = _effect_on_trigger(definitions.content(other), target.name)
+        elif target.kind == "action" and other.kind in ("action", "toolset"):
+            effect = "lacks a tool" if target.name in _tools(definitions.content(other)) else None
         if effect:
             yield _Dependent(effect, other.kind, other.name)
 
@@ -80,23 +84,22 @@ def _effect_on_trigger(trigger: JsonObject, workflow: str) -> _Effect | None:
     return "removed" if trigger.get("of_workflow") else "paused"
 
 
-def _effect_on_user(kind: Kind, content: JsonObject, action: str) -> _Effect | None:
-    if kind == "workflow":
-        return "blocked" if _calls(content, action) else None
-    return "lacks a tool" if action in (content.get("allowed_tools") or content.get("tools") or ()) else None
+def _tools(content: JsonObject) -> list[str]:
+    return content.get("allowed_tools") or content.get("tools") or []
 
 
-def _calls(workflow: JsonObject, action: str) -> bool:
+def _calls(workflow: JsonObject, callee: Definition) -> bool:
+    kind, names = callee.kind, (callee.name, callee.alias or callee.name)
     if not is_function(workflow):
         nodes = (node for graph in read_graphs(workflow) for node in graph.nodes)
-        return any(node.type == "action" and node.config.get("actionType") == action for node in nodes)
-    # Code calls an action through a variable, or else by its name in quotes.
+        return any(node.type == kind and node.config.get(CALLED_BY[kind]) in names for node in nodes)
+    # Code calls it through a variable, or else by its name in quotes.
     source = workflow.get("source") or {}
-    if ["action", action] in (source.get("references") or {}).values():
+    if [kind, callee.name] in (source.get("references") or {}).values():
         return True
     cells = (workflow.get("notebook") or {}).get("cells", ())
     texts = [source.get("text") or "", *(cell["source"] for cell in cells)]
-    return any(f"{quote}{action}{quote}" in text for text in texts for quote in "'\"")
+    return any(f"{quote}{name}{quote}" in text for text in texts for name in names for quote in "'\"")
 
 
 def _described(dependents: list[_Dependent], tense: str) -> list[str]:

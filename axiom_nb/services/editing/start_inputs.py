@@ -1,17 +1,13 @@
 """The inputs that a workflow declares, whether it is a graph, a function or a notebook."""
 
+from axiom_nb.graph.document import graph_inputs
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.definitions import is_function
 from axiom_nb.model.values import JsonObject
 
 
 def start_fields(workflow: JsonObject) -> list[Field]:
-    """Leaves out a graph's input `subject`, which the engine gives to every run."""
-    if is_function(workflow):
-        return list(workflow.get("inputs") or ())
-    [start] = [node for node in workflow["nodes"] if node["type"] == "start"]
-    fields = {field.get("name"): field for field in (start.get("config") or {}).get("inputs") or ()}
-    return [field for name, field in fields.items() if name and name.strip() and name != "subject"]
+    return list(workflow.get("inputs") or ()) if is_function(workflow) else graph_inputs(workflow)
 
 
 def inputs_needed_on_event(workflow: JsonObject) -> list[str]:

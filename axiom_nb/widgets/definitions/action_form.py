@@ -6,20 +6,21 @@ from pathlib import Path
 
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.limits import Limits
-from axiom_nb.model.times import SECOND_US
+from axiom_nb.model.times import SECOND_US, iso_duration
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.commands import Entry
 from axiom_nb.services.definitions import action_types
-from axiom_nb.services.editing.json_text import read_object
+from axiom_nb.services.editing.json_text import read_object, refused_in_form_words
 from axiom_nb.services.read_models import ReadModel
 from axiom_nb.widgets.definitions.action_modes import boxes_of
+from axiom_nb.widgets.definitions.action_options import ActionOptions, options_json, options_of
 from axiom_nb.widgets.text import as_text
 
 # For each key of an action's JSON that goes in the box "Other settings", its key in the stored content.
 _OTHERS = {
     key: key
     for key in (
-        *("labels", "environment", "concurrency", "headers", "query", "body", "engine", "price"),
+        *("labels", "environment", "headers", "query", "body", "engine", "price"),
         *("kernel", "preload", "executor", "resources", "ref", "secret"),
     )
 } | {
@@ -32,7 +33,7 @@ _OTHERS = {
 }
 _WITH_OWN_CONTROL = {"name", "executionMode", "description", "inputs", "outputs", "timeout", "timeoutSeconds"}
 # Stored keys that are absent when the form turns them off. Any other key that the form lacks is kept.
-_OPTIONAL = {"values", "fork", "report", "interpreter", *_OTHERS.values()}
+_OPTIONAL = {"values", "fork", "report", "interpreter", "cache", "concurrency_key", *_OTHERS.values()}
 
 
 class FieldRow(ReadModel):
@@ -60,6 +61,7 @@ class ActionForm(ReadModel):
     inputs: list[FieldRow]
     outputs: list[FieldRow]
     notebook: NotebookSettings
+    options: ActionOptions
     others: str
 
 
@@ -67,27 +69,15 @@ def form_of(content: JsonObject) -> ActionForm:
     mode, others = content.get("mode", "script"), other_settings(content)
     texts = {box.key: content.get(box.stored_key) or "" for box in boxes_of(mode)}
     texts["description"] = content.get("description") or ""
-    texts["timeoutSeconds"] = as_text(_seconds(content.get("timeout_us")) or "")
+    texts["timeoutSeconds"] = iso_duration(content.get("timeout_us"))
     inputs, outputs = ([_row(field) for field in content.get(key) or ()] for key in ("inputs", "outputs"))
     others_text = as_text(others, indent=2) if others else ""
-    return ActionForm(mode, texts, inputs, outputs, _notebook_form(content), others_text)
+    return ActionForm(mode, texts, inputs, outputs, _notebook_form(content), options_of(content), others_text)
 
 
 def other_settings(content: JsonObject) -> JsonObject:
     """The settings that have no control of their own and are set, as an action's JSON has them."""
     settings = {key: content.get(stored) for key, stored in _OTHERS.items()}
-    if retry := content.get("retry"):
-        grows = retry["multiplier"] > 1
-        settings["retry"] = _set(
-            {
-                "maxAttempts": retry["max_attempts"],
-                "delay": _seconds(retry["delay_us"]),
-                "backoff": "exponential" if grows else None,
-                "multiplier": retry["multiplier"] if grows else None,
-                "maxDelay": _seconds(retry["max_delay_us"]),
-                "jitter": retry["jitter"] or None,
-            }
-        )
     if rate := content.get("rate"):
         settings["rate"] = [rate["count"], _seconds(rate["per_us"])]
     if content.get("on_crash") == "fail":
@@ -107,11 +97,12 @@ def entry_of(name: str, form: ActionForm, old: JsonObject, folder: Path, limits:
         raise InvalidInput(f"Fill in “{label}”.")
 
     others = read_object("“Other settings”", form.others, limits, '{"retry": 3}')
-    for key in others.keys() & (_WITH_OWN_CONTROL | {box.key for box in boxes}):
+    options = options_json(form.options)
+    for key in others.keys() & {*_WITH_OWN_CONTROL, *options, *(box.key for box in boxes)}:
         raise InvalidInput(f"{key!r} has a box of its own in this form. Take it out of “Other settings”.")
     # Text that was typed for another mode is not part of the action.
     shown = ["description", "timeoutSeconds", *(box.key for box in boxes)]
-    document = others | {key: texts[key] for key in shown if key in texts}
+    document = others | options | {key: texts[key] for key in shown if key in texts}
     document |= {"name": name, "executionMode": form.mode}
     document |= {"inputs": list(map(_field, form.inputs)), "outputs": list(map(_field, form.outputs))}
     if form.mode == "notebook":
@@ -120,7 +111,10 @@ def entry_of(name: str, form: ActionForm, old: JsonObject, folder: Path, limits:
     with suppress(KeyError, ValueError):
         document["timeoutSeconds"] = float(document["timeoutSeconds"])
 
-    entry = action_types.action_document(document, None, folder, is_strict=True)
+    with refused_in_form_words():
+        entry = action_types.action_document(document, None, folder, is_strict=True)
+    if "cache" in old and "cache" in entry["content"]:
+        entry["content"]["cache"]["folder"] = old["cache"]["folder"]
     kept = old.keys() - entry["content"].keys() - _OPTIONAL
     # The stored `python` is the interpreter of whoever defined the action, and is not a setting.
     kept |= old.keys() & ({"python"} if "gate" in others else {"python", "gate"})

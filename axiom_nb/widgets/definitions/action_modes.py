@@ -29,7 +29,7 @@ MODE_FORMS = [
     ModeForm(
         "script",
         [TextBox("scriptTemplate", "script", "Script", _SCRIPT, 4, is_required=True)],
-        '{"retry": 3, "environment": {"TOKEN": "${secret:token}"}}',
+        '{"environment": {"TOKEN": "${secret:token}"}}',
     ),
     ModeForm(
         "notebook",
@@ -37,7 +37,7 @@ MODE_FORMS = [
             TextBox("path", "path", "Notebook", "Saving stores the notebook as it is now.", is_required=True),
             TextBox("python", "interpreter", "Python", _PYTHON),
         ],
-        '{"retry": 3, "preload": ["pandas"], "live": true}',
+        '{"preload": ["pandas"], "live": true}',
     ),
     ModeForm(
         "http",

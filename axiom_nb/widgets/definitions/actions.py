@@ -5,7 +5,9 @@ from datetime import datetime
 
 import msgspec
 
+from axiom_nb.graph.node_types import RETRY, Setting
 from axiom_nb.model.errors import Conflict
+from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.definitions.entries import values_mode
 from axiom_nb.services.editing.questions import Confirmation, Saved
@@ -13,6 +15,7 @@ from axiom_nb.services.editing.removal import Removed
 from axiom_nb.services.read_models import ReadModel
 from axiom_nb.widgets.definitions.action_form import ActionForm, entry_of, form_of, other_settings
 from axiom_nb.widgets.definitions.action_modes import MODE_FORMS, ModeForm
+from axiom_nb.widgets.definitions.action_options import options_json, options_of
 from axiom_nb.widgets.definitions.notebook_files import current_folder, notebooks_in
 from axiom_nb.widgets.definitions.page import DefinitionFacts, DefinitionPage
 from axiom_nb.widgets.definitions.staleness import ShowsStale
@@ -84,6 +87,7 @@ class ActionState(ReadModel):
     stale: str | None
     quarantine: list[str]
     gated: bool
+    is_cached: bool
     # Set for a Python function, which cannot be edited here.
     function: PythonAction | None
     uses: list[ActionUse]
@@ -96,19 +100,29 @@ class ActionDraft(ReadModel):
     modes: list[ModeForm]
     # Where a relative path begins.
     folder: str
+    # Where the relative paths of the files that its cache depends on begin.
+    cache_folder: str
+    retry_settings: tuple[Setting, ...]
 
 
 class ActionPage(DefinitionPage, ShowsStale):
     kind, label, defines = "action", "Action type", "action"
-    commands = ("form", "notebooks", "save", "pause", "remove", "store_notebook")
+    commands = ("form", "notebooks", "save", "pause", "remove", "store_notebook", "clear_cache")
 
     def form(self) -> ActionDraft:
         """The form can hold a credential, so it is not part of the state, which a notebook may save."""
         found, folder = self.find(self.name), current_folder()
-        form = form_of(self.definitions.content(found) if found else values_mode(self.services.values.mode))
+        content = self.definitions.content(found) if found else values_mode(self.services.values.mode)
+        form, cache_folder = form_of(content), content.get("cache", {}).get("folder", str(folder))
         if path := form.texts.get("path"):
             form.texts["path"] = path.removeprefix(f"{folder.resolve()}/")
-        return ActionDraft(self.name or "", found.revision if found else None, form, MODE_FORMS, str(folder))
+        revision = found.revision if found else None
+        return ActionDraft(
+            self.name or "", revision, form, MODE_FORMS, str(folder), cache_folder, RETRY.parts
+        )
+
+    def clear_cache(self) -> None:
+        self.services.runs.clear_cache(self.existing().name)
 
     def notebooks(self) -> list[str]:
         return notebooks_in(current_folder())
@@ -132,6 +146,7 @@ class ActionPage(DefinitionPage, ShowsStale):
             stale=self.stale_files("action", names).get(self.name or ""),
             quarantine=quarantines(self.ax, "action", [self.name or ""]),
             gated=bool(content.get("gate")),
+            is_cached="cache" in content,
             function=_python_action(content) if "code" in content else None,
             uses=[ActionUse.from_row(row) for name in names for row in self.query("latest_uses", name=name)],
         )
@@ -142,9 +157,9 @@ class ActionPage(DefinitionPage, ShowsStale):
 
 
 def _python_action(content: JsonObject) -> PythonAction:
-    source, settings = content["source"], other_settings(content)
-    if timeout := form_of(content).texts["timeoutSeconds"]:
-        settings["timeout"] = f"{timeout} s"
+    source, settings = content["source"], options_json(options_of(content)) | other_settings(content)
+    if timeout_us := content.get("timeout_us"):
+        settings["timeout"] = f"{timeout_us / SECOND_US:g} s"
     if "values" in content:
         settings["values"] = content["values"]
     if "environment" in settings:

@@ -11,9 +11,12 @@ from axiom_nb.expressions.reads import Read, values_read
 from axiom_nb.graph.problems import listed
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.model.events import Event
-from axiom_nb.model.times import to_datetime
+from axiom_nb.model.flow_control import BatchOptions, GatheringOptions
+from axiom_nb.model.limits import Limits
+from axiom_nb.model.times import iso_duration, to_datetime
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.definitions import entries
+from axiom_nb.services.editing.json_text import refused_in_form_words, whole_number
 from axiom_nb.services.editing.questions import Confirmation, Saved, unanswered
 from axiom_nb.services.editing.removal import Removed
 from axiom_nb.services.editing.start_inputs import inputs_needed_on_event
@@ -34,6 +37,12 @@ class SubscriptionForm(ReadModel):
     start: list[str]
     dispatch: bool
     if_active: str
+    # Whether a run starts for each event, when the events pause, or for each batch.
+    gathering: Literal["none", "debounce", "batch"] = "none"
+    debounce: str = ""
+    batch_size: str = ""
+    batch_within: str = ""
+    subject: str = ""
 
 
 class SubscriptionState(ReadModel):
@@ -96,7 +105,7 @@ class SubscriptionPage(DefinitionPage):
     ) -> Saved | Confirmation:
         if not name.strip():
             raise InvalidInput("Fill in “Name”.")
-        content = entries.subscription(**form, limits=self.services.home.limits)
+        content = _content(msgspec.convert(form, SubscriptionForm), self.services.home.limits)
         if (found := self.find(self.name)) and self.definitions.content(found).get("of_workflow"):
             content["of_workflow"] = True
         if unanswered(questions := self._unstartable(content["start"]), agreed):
@@ -104,10 +113,8 @@ class SubscriptionPage(DefinitionPage):
         return self.store(entries.entry("subscription", name.strip(), content), revision, agreed)
 
     def state(self) -> SubscriptionState:
-        form = self._new
-        if found := self.find(self.name):
-            content = self.definitions.content(found)
-            form = SubscriptionForm.from_row(content | {"filter": content["filter"] or ""})
+        found = self.find(self.name)
+        form = _form(self.definitions.content(found)) if found else self._new
         workflows = [each.name for each in self.definitions.current("workflow")[:_WORKFLOWS]]
         types = [row["type"] for row in self.query("recent_event_types")]
         return SubscriptionState(*self.header(found), form, workflows, types)
@@ -124,6 +131,51 @@ class SubscriptionPage(DefinitionPage):
             if (newest := self.definitions.newest("workflow", name))
             and (needed := inputs_needed_on_event(newest.content))
         ]
+
+
+def _form(content: JsonObject) -> SubscriptionForm:
+    batch = content.get("batch") or {}
+    return SubscriptionForm(
+        content["on"],
+        content["filter"] or "",
+        content["start"],
+        content["dispatch"],
+        content["if_active"],
+        gathering="batch" if batch else "debounce" if "debounce_us" in content else "none",
+        debounce=iso_duration(content.get("debounce_us")),
+        batch_size=str(batch.get("size") or ""),
+        batch_within=iso_duration(batch.get("within_us")),
+        subject=content.get("subject", ""),
+    )
+
+
+def _content(form: SubscriptionForm, limits: Limits) -> JsonObject:
+    """Text in a box that the form now hides is left out."""
+    gathering = _gathering(form) if form.start else GatheringOptions()
+    # Gathered events always wait for their run, so none of them replaces another.
+    is_moot = gathering.keys() - {"subject"} and form.if_active != "queue"
+    if_active = "skip" if is_moot else form.if_active
+    with refused_in_form_words():
+        return entries.subscription(
+            form.on, form.filter, form.start, form.dispatch, if_active, limits, **gathering
+        )
+
+
+def _gathering(form: SubscriptionForm) -> GatheringOptions:
+    options = GatheringOptions(subject=form.subject.strip() or None)
+    if form.gathering == "debounce":
+        if not form.debounce:
+            raise InvalidInput("Fill in “Pause”.")
+        options["debounce"] = form.debounce
+    elif form.gathering == "batch":
+        options["batch"] = batch = BatchOptions()
+        if size := whole_number("Batch size", form.batch_size):
+            batch["size"] = size
+        if form.batch_within:
+            batch["within"] = form.batch_within
+        if not batch:
+            raise InvalidInput("Fill in “Batch size”, “Longest wait”, or both.")
+    return options
 
 
 def _row(outcome: _Outcome, event: Event, reasons: list[str]) -> PreviewRow:

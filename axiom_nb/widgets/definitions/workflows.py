@@ -14,7 +14,7 @@ from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.editing import graph_drafts
 from axiom_nb.services.editing.graph_drafts import DraftProblem
-from axiom_nb.services.editing.guide import EditorGuide, editor_guide, known_actions
+from axiom_nb.services.editing.guide import EditorGuide, callees_of, editor_guide
 from axiom_nb.services.editing.json_text import read_object
 from axiom_nb.services.editing.questions import Confirmation, Saved
 from axiom_nb.services.editing.removal import Removed
@@ -73,6 +73,8 @@ class StartingSubscription(ReadModel):
     enabled: bool
     types: list[str]
     filter: str | None
+    # Says how it gathers events, unless each one starts a run.
+    gathering: str | None
 
 
 class WorkflowState(ReadModel):
@@ -84,8 +86,8 @@ class WorkflowState(ReadModel):
     style: Style
     # The name of its notebook's file, if that differs from the stored copy.
     stale: str | None
-    # It changes whenever an action is defined or removed.
-    actions_version: str
+    # It changes whenever an action or a workflow is defined or removed.
+    callees_version: str
     revisions: list[RevisionSummary]
     subscriptions: list[StartingSubscription]
     schedules: JsonObject
@@ -114,7 +116,7 @@ class WorkflowContent(ReadModel):
 
 def guide_of(ax: Axiom) -> EditorGuide:
     types = [row["type"] for row in rows_of(ax, "recent_event_types")]
-    return editor_guide(known_actions(services_of(ax).definitions), types)
+    return editor_guide(callees_of(services_of(ax).definitions), types)
 
 
 class WorkflowPage(DefinitionPage, Scheduling):
@@ -153,7 +155,7 @@ class WorkflowPage(DefinitionPage, Scheduling):
         return guide_of(self.ax)
 
     def check(self, text: str) -> list[DraftProblem]:
-        return graph_drafts.problems_of(text, known_actions(self.definitions), self.services.home.limits)
+        return graph_drafts.problems_of(text, callees_of(self.definitions), self.services.home.limits)
 
     def publish(self, text: str, base: int | None, agreed: Sequence[str] = ()) -> Saved | Confirmation:
         """`base` is the revision that the text was made from. A new id makes a new workflow."""
@@ -183,6 +185,7 @@ class WorkflowPage(DefinitionPage, Scheduling):
         content = self.definitions.content(found) if found else {"nodes": []}
         workflow, removed = self.header(found)
         starting = self.query("workflow_subscriptions", id=self.name, size=_SUBSCRIPTIONS)
+        callees = [*self.definitions.current("action"), *self.definitions.current("workflow")]
         return WorkflowState(
             home=str(self.ax.home),
             name=self.name,
@@ -192,9 +195,7 @@ class WorkflowPage(DefinitionPage, Scheduling):
             stale=self.stale_files("workflow", [found.name]).get(found.name)
             if found and is_notebook(content)
             else None,
-            actions_version=digest(
-                [[each.name, each.revision] for each in self.definitions.current("action")]
-            ),
+            callees_version=digest([[each.kind, each.name, each.revision] for each in callees]),
             revisions=self.definitions.revisions(found.name, Window(_REVISIONS)).items if found else [],
             subscriptions=list(map(StartingSubscription.from_row, starting)),
             schedules=self.schedules(),

@@ -16,7 +16,9 @@ SELECT name, left(coalesce(content->>'name', name), 300) AS title, revision, pau
 FROM (FROM {current_definitions}) w WHERE kind = 'workflow' ORDER BY lower(title), name;
 
 -- name: workflow_subscriptions
-SELECT name, NOT paused AS enabled, (content->'on')::VARCHAR[] AS types, left(content->>'filter', 300) AS filter
+SELECT name, NOT paused AS enabled, (content->'on')::VARCHAR[] AS types, left(content->>'filter', 300) AS filter,
+       CASE WHEN json_exists(content, 'debounce_us') THEN 'when the events pause'
+            WHEN json_exists(content, 'batch') THEN 'in batches' END AS gathering
 FROM {current_definitions}
 WHERE kind = 'subscription' AND list_contains((content->'start')::VARCHAR[], $id) ORDER BY name LIMIT $size;
 

@@ -1,4 +1,5 @@
 /** The other end is axiom_nb/widgets/definitions/action_form.py. */
+import { DurationSetting } from "../editor/inputs";
 import { useAnswer } from "../editor/useAnswer";
 import type { ActionForm as Form } from "../generated/widgets/definitions/action_form";
 import type { ActionDraft } from "../generated/widgets/definitions/actions";
@@ -9,6 +10,7 @@ import { jupyterLab } from "../shared/lab";
 import { Alert } from "../shared/parts";
 import { Fields } from "./Fields";
 import { NotebookOptions, NotebookPicker } from "./NotebookOptions";
+import { Options } from "./Options";
 
 /** Only what was edited is kept in the browser, since the stored settings may hold a credential. */
 type Edits = { name: string; revision: number | null; form: Partial<Form> };
@@ -67,10 +69,16 @@ export function ActionForm(props: { name: string | undefined; revision: number |
       {isNotebook && <NotebookOptions options={form.notebook} set={(notebook) => edit({ notebook })} />}
       <Fields noun="input" name="Inputs" fields={form.inputs} set={(inputs) => edit({ inputs })} />
       <Fields noun="output" name="Outputs" fields={form.outputs} set={(outputs) => edit({ outputs })} />
-      <TextSetting
+      <DurationSetting
         name="Timeout"
-        hint="For each attempt: seconds, or a length such as 10 minutes."
+        hint="For each attempt, such as 10 minutes."
         {...text("timeoutSeconds")}
+      />
+      <Options
+        stored={stored}
+        inputs={form.inputs.map((input) => input.name)}
+        options={form.options}
+        set={(options) => edit({ options })}
       />
       <TextSetting
         name="Other settings"
@@ -80,7 +88,7 @@ export function ActionForm(props: { name: string | undefined; revision: number |
         set={(others) => edit({ others })}
         hint={
           <>
-            As JSON, such as <code>{mode?.example ?? '{"retry": 3}'}</code>.
+            As JSON, such as <code>{mode?.example ?? '{"labels": ["gpu"]}'}</code>.
           </>
         }
       />

@@ -1,12 +1,14 @@
+import { useState } from "react";
 import { Block } from "../files/values";
 import type { ActionState } from "../generated/widgets/definitions/actions";
 import { DefinitionHeader, RemovedPage } from "../shared/definition";
 import { elapsed } from "../shared/format";
 import { Link } from "../shared/host";
-import { Notices, Status, ValueList } from "../shared/parts";
+import { Alert, Button, Notices, Status, Time, ValueList } from "../shared/parts";
 import { StaleNotice } from "../shared/stale";
 import { Table, When, Wide } from "../shared/Table";
-import type { ViewProps } from "../shared/view";
+import { useCommand } from "../shared/useCommand";
+import type { Send, ViewProps } from "../shared/view";
 import { ActionForm } from "./ActionForm";
 
 export function ActionPage({ state, send }: ViewProps<ActionState>) {
@@ -22,6 +24,7 @@ export function ActionPage({ state, send }: ViewProps<ActionState>) {
           It has a gate: a person must approve each use.
         </div>
       )}
+      {state.is_cached && <CacheNotice send={send} />}
       {state.function ? (
         <div className="ax-stack ax-padded">
           <Block name="Source" text={state.function.source} />
@@ -54,5 +57,29 @@ export function ActionPage({ state, send }: ViewProps<ActionState>) {
         </div>
       )}
     </section>
+  );
+}
+
+function CacheNotice({ send }: { send: Send }) {
+  const { run, busy, refusal } = useCommand(send);
+  const [clearedAt, setClearedAt] = useState<string | null>(null);
+  const clear = async () => setClearedAt((await run("clear_cache")) ? new Date().toISOString() : clearedAt);
+  return (
+    <>
+      <div className="ax-wrap ax-padded">
+        <span className="ax-grow ax-muted" role="status">
+          Its results are cached.{" "}
+          {clearedAt && (
+            <>
+              Those from before <Time iso={clearedAt} /> were cleared.
+            </>
+          )}
+        </span>
+        <Button disabled={busy} onClick={clear}>
+          Clear cached results
+        </Button>
+      </div>
+      <Alert message={refusal?.message} />
+    </>
   );
 }

@@ -34,7 +34,7 @@ const MOST_DRAWN = 1000;
 
 interface Props {
   history: History;
-  /** When this changes, the home's actions are read again and the text is checked against them. */
+  /** When this changes, the home's definitions are read again and the text is checked against them. */
   homeVersion: unknown;
   /** Shown under the toolbar. */
   notices: ReactNode;

@@ -12,7 +12,7 @@ export function FlowFile({ state, send }: ViewProps<{ name: string; text: string
   const history = useHistory(text, (text) => send("edit", { text }));
   const { notice, published, button } = usePublishing(history, {});
 
-  // Nothing tells a file's editor of a new action, so it asks whenever the user comes back to it.
+  // Nothing tells a file's editor of a new definition, so it asks whenever the user comes back to it.
   const [visits, setVisits] = useState(0);
   const countVisit = ({ currentTarget, relatedTarget }: FocusEvent) =>
     currentTarget.contains(relatedTarget) || setVisits(visits + 1);

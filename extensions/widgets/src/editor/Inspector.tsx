@@ -1,5 +1,7 @@
 /** The form for whatever is selected: a node, an edge, or else the workflow. */
-import type { EditorGuide } from "../generated/services/editing/guide";
+import { useContext } from "react";
+import type { EditorGuide, OfferedCallee } from "../generated/services/editing/guide";
+import { Navigation } from "../shared/host";
 import { useKept } from "../shared/kept";
 import { Button } from "../shared/parts";
 import { edgesOf, type Item, idsOf, nodesOf, renamed, titleOf, withEdge } from "./graph";
@@ -33,7 +35,11 @@ export function GraphForm({ graph, onChange, guide, choose, isRegion }: Props & 
   };
   return (
     <div className="ax-ed-form">
-      <strong>{isRegion ? "Inside a region" : "Workflow"}</strong>
+      <strong>{isRegion ? "Inside a region" : "This workflow"}</strong>
+      <p className="ax-muted ax-ed-purpose">
+        Click a type of node to add it after the selected node, or on the selected edge. Drag from the dot
+        under a node to connect it.
+      </p>
       {!isRegion && (
         <Settings settings={guide.workflow_settings} value={graph} onChange={change} known={{ names: {} }} />
       )}
@@ -43,10 +49,6 @@ export function GraphForm({ graph, onChange, guide, choose, isRegion }: Props & 
         options={[["", "Go to a node…"], ...options]}
         onChange={(index) => choose({ list: "nodes", index: Number(index) })}
       />
-      <p className="ax-muted">
-        Select a node or an edge to change it. A new node follows the selected node, or goes on the selected
-        edge. Drag from the dot under a node to connect it.
-      </p>
     </div>
   );
 }
@@ -62,20 +64,28 @@ export function ItemForm(
       topic === undefined ? undefined : `${keyOf(item)}/${topic}`,
     );
   const splits = nodes.filter((node) => node.type === "split").map((node) => asText(node.id));
+  const type = guide.node_types.find(({ name }) => name === value.type);
+  const namesOf = (kind: string) => guide.callees.flatMap((each) => (each.kind === kind ? each.name : []));
+  const called = type?.caption && at(value, ["config", type.caption]);
   const known: Known = {
-    names: { actions: guide.actions.map(({ name }) => name), event_types: guide.event_types, splits },
-    action: guide.actions.find(({ name }) => name === at(value, ["config", "actionType"])),
+    names: {
+      actions: namesOf("action"),
+      workflows: namesOf("workflow"),
+      event_types: guide.event_types,
+      splits,
+    },
+    callee: guide.callees.find(({ kind, name }) => kind === value.type && name === called),
   };
   const part = { ...props, value, change, known };
   // Text that is not yet valid JSON is still there when the item is selected again.
   const typing = useKept<Typed>(`JSON of ${item.list} ${asText(value.id)}`, null);
   const others = idsOf(item.list === "nodes" ? nodes : edgesOf(graph)).toSpliced(item.index, 1);
-  const type = guide.node_types.find(({ name }) => name === value.type);
   return (
     <div className="ax-ed-form">
       <div className="ax-row">
         <strong className="ax-grow">{item.list === "edges" ? "Edge" : (type?.label ?? "Node")}</strong>
         {value.type === "region" && <Button onClick={props.enter}>Open</Button>}
+        {known.callee && <OpenCallee {...known.callee} />}
         <Button onClick={props.remove}>Delete</Button>
       </div>
       {item.list === "nodes" && type && <p className="ax-muted ax-ed-purpose">{type.purpose}.</p>}
@@ -115,6 +125,13 @@ export function ItemForm(
       </Fold>
     </div>
   );
+}
+
+/** A file's editor has no pages to go to. */
+function OpenCallee({ kind, name }: OfferedCallee) {
+  const open = useContext(Navigation);
+  const args = kind === "workflow" ? { workflow: name } : { name };
+  return open && <Button onClick={() => open(kind, args)}>Open</Button>;
 }
 
 type PartProps = Props & { value: JsonObject; change: Change; known: Known };

@@ -1,7 +1,7 @@
 /** Draws a form from the descriptions of settings in axiom_nb/graph/node_types. */
 
 import type { Setting } from "../generated/graph/node_types/description";
-import type { OfferedAction } from "../generated/services/editing/guide";
+import type { OfferedCallee } from "../generated/services/editing/guide";
 import { Check } from "../shared/controls";
 import { Button } from "../shared/parts";
 import { CODECS, Fold, Input, Labelled, LabelledInput, Select, uniqueName } from "./inputs";
@@ -10,8 +10,8 @@ import { asList, asObject, asText, at, isObject, put, unused } from "./json";
 /** What the home and the graph have, for the form to offer. */
 export interface Known {
   names: Partial<Record<NonNullable<Setting["suggests"]>, string[]>>;
-  /** The action that the selected node runs. */
-  action?: OfferedAction;
+  /** The action or workflow that the selected node runs. */
+  callee?: OfferedCallee;
 }
 
 /** `topic` names what is being typed in, so that typing there is one step to undo. */
@@ -186,12 +186,13 @@ function Expressions({ setting, value, onChange }: Props & { setting: Setting })
 function InputMap({ setting, value, onChange, known }: Props & { setting: Setting }) {
   const entries = Object.entries(asObject(value));
   const keys = entries.map(([key]) => key);
-  // Each of the action's inputs has a row, whether or not the map has a value for it.
-  const declared = (known.action?.inputs ?? []).map((input) => {
-    const alike = keys.find((key) => letters(key) === letters(input.name));
+  const spelling = (name: string) => (known.callee?.has_exact_names ? name : letters(name));
+  // Each declared input has a row, whether or not the map has a value for it.
+  const declared = (known.callee?.inputs ?? []).map((input) => {
+    const alike = keys.find((key) => spelling(key) === spelling(input.name));
     return { ...input, key: keys.includes(input.name) ? input.name : (alike ?? input.name) };
   });
-  const isDeclared = (name: string) => declared.some(({ key }) => letters(key) === letters(name));
+  const isDeclared = (name: string) => declared.some(({ key }) => spelling(key) === spelling(name));
   return (
     <Collection
       label={setting.label}

@@ -1,5 +1,6 @@
 /** Controls whose text stands for a value. */
 import { type ChangeEvent, type ReactNode, useRef, useState } from "react";
+import { Setting } from "../shared/controls";
 import { randomId } from "../shared/format";
 import { fromWords, inWords } from "./durations";
 import { asText, parse } from "./json";
@@ -15,10 +16,8 @@ export interface Codec {
 
 const orAbsent = (read: Codec["read"]) => (text: string) => (text.trim() ? read(text) : undefined);
 
-function readNumber(text: string) {
-  if (!Number.isFinite(Number(text))) throw new Error("This must be a number.");
-  return Number(text);
-}
+/** Other text is kept for validation to refuse, so that an older number is never saved in its place. */
+const readNumber = (text: string) => (Number.isFinite(Number(text)) ? Number(text) : text);
 
 export const CODECS = {
   text: { show: asText, read: (text) => text || undefined },
@@ -164,6 +163,21 @@ export const LabelledInput = (props: Props) => (
     <Input {...props} />
   </Labelled>
 );
+
+/** A row of a page's form. `set` is given ISO 8601 text, or else the text as it was typed. */
+export function DurationSetting(props: {
+  name: string;
+  hint: string;
+  value: string;
+  set: (value: string) => void;
+}) {
+  const { name, hint, value, set } = props;
+  return (
+    <Setting name={name} hint={hint}>
+      <Input label={name} codec={CODECS.duration} value={value} onChange={(typed) => set(asText(typed))} />
+    </Setting>
+  );
+}
 
 /** A section whose content is drawn only while it is open. */
 export function Fold(props: { title: string; note?: string; open?: boolean; children: ReactNode }) {

@@ -1,4 +1,4 @@
-import { Select as LabelledSelect } from "../editor/inputs";
+import { DurationSetting, Select as LabelledSelect } from "../editor/inputs";
 import { useAnswer } from "../editor/useAnswer";
 import type {
   FilterPreview as Preview,
@@ -29,6 +29,12 @@ const IF_ACTIVE = [
   ["latest", "Start one when it has ended, for the newest event only"],
   ["replace", "Cancel it, and start another"],
 ] as const;
+
+const GATHERINGS: [Rule["gathering"], string][] = [
+  ["none", "A run for each event"],
+  ["debounce", "One run when the events pause"],
+  ["batch", "One run for each batch of events"],
+];
 
 export function Subscription({ state, send }: ViewProps<SubscriptionState>) {
   const { definition, removed } = state;
@@ -92,19 +98,7 @@ export function Subscription({ state, send }: ViewProps<SubscriptionState>) {
             />
           </div>
         </Setting>
-        {form.start.length > 0 && (
-          <Setting
-            name="If a run is active"
-            hint="That is, an active run of the same workflow on the event's subject."
-          >
-            <LabelledSelect
-              label="If a run is active"
-              value={form.if_active}
-              options={[...IF_ACTIVE]}
-              onChange={(if_active) => edit({ if_active })}
-            />
-          </Setting>
-        )}
+        {form.start.length > 0 && <Starting form={form} edit={edit} />}
         <Setting name="Waiting runs">
           <Check on={form.dispatch} set={(dispatch) => edit({ dispatch })}>
             Wake runs that wait for the event
@@ -116,6 +110,72 @@ export function Subscription({ state, send }: ViewProps<SubscriptionState>) {
   );
 }
 
+/** How the events start runs. */
+function Starting({ form, edit }: { form: Rule; edit: (changes: Partial<Rule>) => void }) {
+  const text = (key: "debounce" | "batch_size" | "batch_within" | "subject") => ({
+    value: form[key],
+    set: (value: string) => edit({ [key]: value }),
+  });
+  const isGathered = form.gathering !== "none";
+  return (
+    <>
+      <Setting
+        name="How often"
+        hint={
+          isGathered &&
+          "The run gets all of those events. Any that come while it is active wait for the next."
+        }
+      >
+        <LabelledSelect
+          label="How often"
+          value={form.gathering}
+          options={GATHERINGS}
+          onChange={(gathering) => edit({ gathering: gathering as Rule["gathering"] })}
+        />
+      </Setting>
+      {form.gathering === "debounce" && (
+        <DurationSetting
+          name="Pause"
+          hint="Such as 30 seconds. If the events never pause, the run starts after ten times this."
+          {...text("debounce")}
+        />
+      )}
+      {form.gathering === "batch" && (
+        <>
+          <TextSetting
+            name="Batch size"
+            hint="A run starts when this many events have come."
+            {...text("batch_size")}
+          />
+          <DurationSetting
+            name="Longest wait"
+            hint="Such as 5 minutes. A smaller batch starts when its first event has waited this long."
+            {...text("batch_within")}
+          />
+        </>
+      )}
+      <TextSetting
+        name="Subject"
+        hint="One subject for all of the runs, such as orders. If empty, each event's own subject."
+        {...text("subject")}
+      />
+      {!isGathered && (
+        <Setting
+          name="If a run is active"
+          hint="That is, an active run of the same workflow on that subject."
+        >
+          <LabelledSelect
+            label="If a run is active"
+            value={form.if_active}
+            options={[...IF_ACTIVE]}
+            onChange={(if_active) => edit({ if_active })}
+          />
+        </Setting>
+      )}
+    </>
+  );
+}
+
 function FilterPreview({ on, filter }: Pick<Rule, "on" | "filter">) {
   const { result: preview, refusal } = useAnswer<Preview>("preview", { on, filter }, 200);
   return (
@@ -124,6 +184,7 @@ function FilterPreview({ on, filter }: Pick<Rule, "on" | "filter">) {
         <h4 className="ax-title">Preview</h4>
         <span className="ax-muted" role="status">
           {preview &&
+            preview.examined > 0 &&
             `${preview.matches.toLocaleString()} of the last ${counted(preview.examined, "event")} would match.`}
           {preview && preview.errors > 0 && ` The filter fails on ${preview.errors.toLocaleString()}.`}
         </span>

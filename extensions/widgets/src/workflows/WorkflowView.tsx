@@ -98,7 +98,7 @@ function Subscriptions({ workflow, rows }: { workflow: string; rows: WorkflowSta
         </NewButton>
       </div>
       {rows.length === 0 && <span className="ax-muted">No event starts this workflow.</span>}
-      {rows.map(({ name, enabled, types, filter }) => (
+      {rows.map(({ name, enabled, types, filter, gathering }) => (
         <div key={name} className="ax-facts">
           <span>
             <Link to="subscription" args={{ name }}>
@@ -107,6 +107,7 @@ function Subscriptions({ workflow, rows }: { workflow: string; rows: WorkflowSta
           </span>
           <code>{types.join(", ") || "any type"}</code>
           {filter && <code>{filter}</code>}
+          {gathering && <span>{gathering}</span>}
           {!enabled && <span>paused</span>}
         </div>
       ))}

@@ -84,7 +84,7 @@ export function useEditing(state: WorkflowState, content: WorkflowContent | null
   const editor = text !== undefined && (
     <Editor
       history={history}
-      homeVersion={state.actions_version}
+      homeVersion={state.callees_version}
       notices={
         <>
           {notice}

@@ -5,7 +5,7 @@ export type EditorGuide = {
   node_types: NodeForm[];
   edge_settings: description_Setting[];
   workflow_settings: description_Setting[];
-  actions: OfferedAction[];
+  callees: OfferedCallee[];
   event_types: string[];
 };
 
@@ -19,9 +19,11 @@ export type NodeForm = {
   has_graph: boolean;
 };
 
-export type OfferedAction = {
+export type OfferedCallee = {
+  kind: string;
   name: string;
   inputs: OfferedInput[];
+  has_exact_names: boolean;
 };
 
 export type OfferedInput = {

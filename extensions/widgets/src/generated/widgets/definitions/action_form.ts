@@ -1,4 +1,5 @@
 // Generated from axiom_nb/widgets/definitions/action_form by extensions/generate_types.py. Do not edit.
+import type { ActionOptions as action_options_ActionOptions } from "./action_options";
 
 export type ActionForm = {
   mode: string;
@@ -6,6 +7,7 @@ export type ActionForm = {
   inputs: FieldRow[];
   outputs: FieldRow[];
   notebook: NotebookSettings;
+  options: action_options_ActionOptions;
   others: string;
 };
 

@@ -3,6 +3,7 @@ import type { ActionForm as action_form_ActionForm } from "./action_form";
 import type { DefinitionFacts as page_DefinitionFacts } from "./page";
 import type { ModeForm as action_modes_ModeForm } from "./action_modes";
 import type { Removed as removal_Removed } from "../../services/editing/removal";
+import type { Setting as description_Setting } from "../../graph/node_types/description";
 
 export type ActionDraft = {
   name: string;
@@ -10,6 +11,8 @@ export type ActionDraft = {
   form: action_form_ActionForm;
   modes: action_modes_ModeForm[];
   folder: string;
+  cache_folder: string;
+  retry_settings: description_Setting[];
 };
 
 export type ActionRow = {
@@ -29,6 +32,7 @@ export type ActionState = {
   stale: string | null;
   quarantine: string[];
   gated: boolean;
+  is_cached: boolean;
   function: PythonAction | null;
   uses: ActionUse[];
 };

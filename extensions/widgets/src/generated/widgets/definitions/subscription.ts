@@ -25,6 +25,11 @@ export type SubscriptionForm = {
   start: string[];
   dispatch: boolean;
   if_active: string;
+  gathering: "batch" | "debounce" | "none";
+  debounce: string;
+  batch_size: string;
+  batch_within: string;
+  subject: string;
 };
 
 export type SubscriptionState = {

@@ -15,6 +15,7 @@ export type StartingSubscription = {
   enabled: boolean;
   types: string[];
   filter: string | null;
+  gathering: string | null;
 };
 
 export type WorkflowContent = {
@@ -45,7 +46,7 @@ export type WorkflowState = {
   removed: removal_Removed | null;
   style: "function" | "graph" | "notebook";
   stale: string | null;
-  actions_version: string;
+  callees_version: string;
   revisions: definitions_RevisionSummary[];
   subscriptions: StartingSubscription[];
   schedules: Record<string, unknown>;
