@@ -82,6 +82,9 @@ class Firefox:
         self._act("key", downs + [{"type": "keyUp", "value": key} for key in reversed(keys)])
 
     def _act(self, device, actions):
+        # In a window that lacks the focus, Tab still moves but Enter presses no button.
+        if not self.evaluate("document.hasFocus()"):
+            self._call("browsingContext.activate", context=self._tab)
         source = {"type": device, "id": device, "actions": actions}
         self._call("input.performActions", context=self._tab, actions=[source])
 

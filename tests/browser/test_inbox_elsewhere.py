@@ -4,7 +4,7 @@ import json
 import re
 import socket
 import subprocess
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -16,6 +16,7 @@ from playwright.sync_api import expect
 from axiom_nb import File
 from tests.browser.approvers import PHONE, button, start
 from tests.browser.conftest import program
+from tests.browser.labs import PATIENCE_S
 from tests.graphs import task
 from tests.jobs import eventually
 
@@ -84,3 +85,34 @@ def test_the_page_works_behind_nginx_with_tls_and_a_path_prefix(ax, visit, proxy
     token = json.loads(page.evaluate("sessionStorage['axiom-nb:token of /approvals/inbox']"))
     log = (tmp_path / "access.log").read_text()
     assert token not in log and all(" /approvals" in line for line in log.splitlines())
+
+
+def test_a_task_is_found_reloaded_and_answered_by_keyboard_in_firefox(ax, server, firefox):
+    @ax.workflow
+    def flow(ctx):
+        answer = ctx.ask("Plan it", form={"note": str, "counts": list[int], "day": date})
+        return answer | {"day": str(answer["day"])}
+
+    first, second = (ax.start(flow, subject=f"order/{n}") for n in (1, 2))
+    ax.settle()
+    firefox.goto(ax.tokens.make("person", "dana").link(server.url))
+    firefox.click("[role=option]", "order/2")
+    firefox.wait_for("document.activeElement.matches('article') && location.hash.includes('task=')")
+    firefox.press("Tab")
+    firefox.type("Back door")
+    firefox.reload()
+    firefox.find("article", "order/2")
+    firefox.click("article input")
+    for key in ("Tab", "Enter"):
+        firefox.press(key)
+    firefox.wait_for("document.activeElement.matches('.ax-item input')")
+    firefox.type("7")
+    for _ in range(3):
+        firefox.press("Tab")
+    # The same date whether the day or the month comes first.
+    firefox.type("03032026")
+    firefox.press("Enter")
+    firefox.find("[role=status]", "Answered by you.")
+    context = second.wait(PATIENCE_S).context
+    assert [context[key] for key in ("note", "counts", "day")] == ["Back door", [7], "2026-03-03"]
+    assert first.status == "waiting"
