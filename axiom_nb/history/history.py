@@ -7,12 +7,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from axiom_nb.client.upkeep import as_path
+from axiom_nb.client import services_of
 from axiom_nb.history.exports.event_log import write_event_log
-from axiom_nb.history.plots.outputs import outputs
+from axiom_nb.history.plots.outputs import OutputsPlot, outputs
 from axiom_nb.history.plots.plot import Plot
 from axiom_nb.history.selection import Period, Selection
 from axiom_nb.model.errors import InvalidInput, require_choice
+from axiom_nb.services.upkeep import as_path
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
@@ -27,23 +28,6 @@ class History:
 
     def __init__(self, ax: "Axiom") -> None:
         self._ax = ax
-
-    def _plots(self) -> dict[str, Callable[..., Plot]]:
-        """What makes each plot, by its title. None needs an argument."""
-        return {
-            "Runs over time": self.runs,
-            "Run durations": self.durations,
-            "Step durations": partial(self.durations, by="step"),
-            "Where the time goes": self.time_spent,
-            "Failures by cause": self.failures,
-            "Inbox age": self.inbox_age,
-            "Time to answer": self.time_to_answer,
-            "Schedule reliability": self.schedules,
-            "Model cost by subject": self.costs,
-            OUTPUTS: self.outputs,
-            "Paths taken": self.paths,
-            "Side by side": self.compare,
-        }
 
     def runs(self, workflow: object = None, **period: Unpack[Period]) -> Plot:
         """How many runs started when, by the status that they have now."""
@@ -104,7 +88,7 @@ class History:
         *,
         last: int = 10_000,
         **period: Unpack[Period],
-    ) -> Plot:
+    ) -> OutputsPlot:
         """A number in the context, such as "auc" or "scores.auc", over the `last` runs of one workflow.
 
         The defaults are the workflow with the most runs, and the number that most of its runs have.
@@ -136,7 +120,7 @@ class History:
             raise InvalidInput(
                 f"{chosen.workflow!r} has runs of the revisions {revisions}, not {revision!r}."
             )
-        content = self._ax._ask("revision", kind="workflow", name=chosen.workflow, revision=revision)
+        content = services_of(self._ax).library.content("workflow", str(chosen.workflow), revision)
         report = partial(chosen.table, revision=revision, last=last)
         return paths("Paths taken", f"{chosen.workflow}, revision {revision}", content, report)
 
@@ -155,8 +139,7 @@ class History:
 
     def to_parquet(self, folder: str | os.PathLike[str]) -> Path:
         """Every view, as of one moment, as a Parquet file in a new folder."""
-        self._ax._ask("export", folder=str(path := as_path(folder)))
-        return path
+        return services_of(self._ax).upkeep.export(folder)
 
     def to_event_log(
         self, file: str | os.PathLike[str], workflow: object = None, **period: Unpack[Period]
@@ -189,6 +172,24 @@ class History:
         if workflow is None and (busiest := Selection(self._ax, None, period).result("workflows").fetchone()):
             workflow = busiest[0]
         return Selection(self._ax, workflow, period)
+
+
+def plots_by_title(history: History) -> dict[str, Callable[..., Plot]]:
+    """What makes each plot, by its title. None needs an argument."""
+    return {
+        "Runs over time": history.runs,
+        "Run durations": history.durations,
+        "Step durations": partial(history.durations, by="step"),
+        "Where the time goes": history.time_spent,
+        "Failures by cause": history.failures,
+        "Inbox age": history.inbox_age,
+        "Time to answer": history.time_to_answer,
+        "Schedule reliability": history.schedules,
+        "Model cost by subject": history.costs,
+        OUTPUTS: history.outputs,
+        "Paths taken": history.paths,
+        "Side by side": history.compare,
+    }
 
 
 def _run_count(last: int) -> int:

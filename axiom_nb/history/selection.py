@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from axiom_nb.client.entries import name_of
-from axiom_nb.client.results import Result
+from axiom_nb.client import services_of
 from axiom_nb.model import remedies
-from axiom_nb.model.errors import require_options, require_text, unknown
+from axiom_nb.model.errors import require_options, unknown
 from axiom_nb.model.times import Moment, duration_us, instant_us
 from axiom_nb.model.values import Json
+from axiom_nb.services.results import Result
 
 if TYPE_CHECKING:
     from axiom_nb.client import Axiom
@@ -28,8 +28,8 @@ class Period(TypedDict, total=False):
 class Selection:
     def __init__(self, ax: "Axiom", workflow: object, period: Period) -> None:
         require_options("a plot or an export", period, Period)
-        self._ax, self.workflow = ax, None if workflow is None else workflow_id(ax, workflow)
-        now = ax._ask("now")
+        self.ax, self.workflow = ax, None if workflow is None else workflow_id(ax, workflow)
+        now = services_of(ax).queries.now()
         self.params: dict[str, Json] = {
             "workflow": self.workflow,
             "since": _instant(period.get("since"), now, -_FOREVER),
@@ -40,7 +40,7 @@ class Selection:
         }
 
     def result(self, query: str, **more: Json) -> Result:
-        return Result(self._ax._ask("figures", query=query, params=self.params | more))
+        return services_of(self.ax).queries.figures(query, self.params | more)
 
     def table(self, query: str, **more: Json) -> Any:
         return self.result(query, **more).df()
@@ -53,7 +53,7 @@ class Selection:
 
 def workflow_id(ax: "Axiom", workflow: object) -> str:
     """A workflow that has been removed still has a history."""
-    name: str = ax._ask("workflow_id", name=require_text("workflow", name_of(workflow)))
+    name = services_of(ax).definitions.workflow_id(workflow)
     known = [row[0] for row in ax.sql("SELECT DISTINCT name FROM revisions WHERE kind = 'workflow'")]
     if name not in known:
         raise unknown("workflow", name, known, str(remedies.LIST_DEFINITIONS))

@@ -10,13 +10,15 @@ from jupyter_client.jsonutil import json_default
 from jupyter_server.auth.decorator import authorized, ws_authenticated
 from jupyter_server.base.handlers import APIHandler, JupyterHandler
 from jupyter_server.base.websocket import WebSocketMixin
+from msgspec import to_builtins
 from tornado import web
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
-from axiom_nb.client.origins import collected_warnings
 from axiom_nb.lab.service import Service
 from axiom_nb.model.errors import AxiomError
+from axiom_nb.model.remedies import worded
 from axiom_nb.model.values import JsonObject
+from axiom_nb.services.origins import collected_warnings
 
 if TYPE_CHECKING:
     from axiom_nb.lab.panels import Panel
@@ -38,9 +40,13 @@ class CommandHandler(APIHandler):
         try:
             with collected_warnings() as warnings:
                 result = await asyncio.to_thread(self._service.perform, command, path, arguments)
-            reply = {"refusal": None, "result": result, "warnings": warnings}
+            reply = {
+                "refusal": None,
+                "result": to_builtins(result),
+                "warnings": [worded(each, "screen") for each in warnings],
+            }
         except AxiomError as error:
-            reply = {"refusal": {"message": str(error)}, "result": None}
+            reply = {"refusal": {"message": worded(str(error), "screen")}, "result": None}
         await self.finish(json.dumps(reply))
 
 
@@ -62,8 +68,11 @@ class PanelSocket(WebSocketMixin, WebSocketHandler, JupyterHandler):
     async def open(self, view: str) -> None:
         super().open()
         path = self.get_query_argument("path", "", strip=False)
+        place = None
+        with suppress(ValueError):
+            place = json.loads(self.get_query_argument("place", "null"))
         try:
-            self._panel = await asyncio.to_thread(self._service.panel, view, path, self._send)
+            self._panel = await asyncio.to_thread(self._service.panel, view, path, place, self._send)
         except AxiomError as error:
             self._write({"home": {"folder": "", "exists": False, "kept": False, "problem": str(error)}})
         if self.ws_connection is None:  # It was closed meanwhile.
@@ -78,7 +87,7 @@ class PanelSocket(WebSocketMixin, WebSocketHandler, JupyterHandler):
             self._loop.run_in_executor(None, self._service.close, self._panel)
 
     def _send(self, message: JsonObject) -> None:
-        """From any thread."""
+        """It may be called from any thread."""
         with suppress(RuntimeError):  # The server's loop has closed.
             self._loop.call_soon_threadsafe(self._write, message)
 

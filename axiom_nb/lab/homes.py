@@ -1,4 +1,4 @@
-"""The homes that the Jupyter server has open. It executes on none but those that are kept running."""
+"""The homes that the Jupyter server has open. It executes only those that are kept running."""
 
 import threading
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import axiom_nb
-from axiom_nb.client import Axiom
+from axiom_nb.client import Axiom, services_of
 from axiom_nb.model.errors import HomeError
 from axiom_nb.model.home import Home
 
@@ -16,56 +16,58 @@ from axiom_nb.model.home import Home
 class _Open:
     ax: Axiom
     users: int = 0
-    # They follow changes, so they have no need of a home that nobody else has open.
-    onlookers: int = 0
+    # A watcher only follows changes, so it does not need a home that no other process has open.
+    watchers: int = 0
 
     def is_gone(self) -> bool:
-        return self.ax._session.is_stale()
+        return services_of(self.ax).connection.is_stale()
 
     def is_idle(self) -> bool:
-        if self.users or self.ax._local_worker:
+        services = services_of(self.ax)
+        if self.users or services.execution.is_on:
             return False
-        return not self.onlookers or (self.ax._session.hosting and not self.ax._ask("guests"))
+        connection = services.connection
+        return not self.watchers or (connection.is_hosting and not connection.count_attached())
 
 
 class Homes:
     def __init__(self) -> None:
         self._open: dict[Path, _Open] = {}
-        # How each home's files stood when it was closed here.
-        self._left: dict[Path, object] = {}
+        # The sizes and times of each home's files when it was closed here.
+        self._files_at_close: dict[Path, object] = {}
         self._lock = threading.RLock()
         self._stopped = False
 
     @contextmanager
-    def using(self, folder: Path, *, onlooker: bool = False) -> Iterator[Axiom]:
-        """The home stays open until a later `tidy` finds it idle."""
+    def using(self, folder: Path, *, is_watcher: bool = False) -> Iterator[Axiom]:
+        """The home stays open until a later `close_idle` finds it idle."""
         with self._lock:
             home = self._opened(folder)
-            home.users += not onlooker
-            home.onlookers += onlooker
+            home.users += not is_watcher
+            home.watchers += is_watcher
         try:
             yield home.ax
         finally:
             with self._lock:
-                home.users -= not onlooker
-                home.onlookers -= onlooker
+                home.users -= not is_watcher
+                home.watchers -= is_watcher
 
     def is_open(self, ax: Axiom) -> bool:
         return (home := self._open.get(ax.home)) is not None and home.ax is ax
 
     def may_have_changed(self, folder: Path) -> bool:
-        return folder in self._open or self._left.get(folder) != _files(folder)
+        return folder in self._open or self._files_at_close.get(folder) != _files(folder)
 
     def execute(self, folder: Path) -> None:
         with self._lock:
-            self._opened(folder).ax._execute("process")
+            services_of(self._opened(folder).ax).execution.start("process")
 
-    def tidy(self, kept: set[Path]) -> None:
-        """An idle home is let go, so that its next user hosts it, and it can be copied or deleted."""
+    def close_idle(self, kept: set[Path]) -> None:
+        """Closes each idle home, so that its next user hosts it, and it can be copied or deleted."""
         with self._lock:
             for folder, home in list(self._open.items()):
                 if folder not in kept:
-                    home.ax._stop_executing()
+                    services_of(home.ax).execution.stop()
                 if home.is_gone() or home.is_idle():
                     self._close(folder)
 
@@ -86,13 +88,15 @@ class Homes:
 
     def _close(self, folder: Path) -> None:
         home = self._open.pop(folder)
-        hosted = home.ax._session.hosting
+        hosted = services_of(home.ax).connection.is_hosting
         try:
             home.ax.close()
         finally:
             files = _files(folder)
-            # Whoever took over at once has changed them already.
-            self._left[folder] = files if hosted and not Home(folder).host_address.exists() else None
+            # A process that took over at once has changed the files already.
+            self._files_at_close[folder] = (
+                files if hosted and not Home(folder).host_address.exists() else None
+            )
 
 
 def _files(folder: Path) -> object:

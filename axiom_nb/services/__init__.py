@@ -18,15 +18,20 @@ from axiom_nb.services.definitions.applying import DefinitionFiles
 from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.definitions.schedules import Schedules
 from axiom_nb.services.definitions.sources import Sources
+from axiom_nb.services.event_explanations import EventExplanations
 from axiom_nb.services.events import Events
 from axiom_nb.services.functions.defining import Functions
 from axiom_nb.services.operations.diagnoses import Diagnoses
+from axiom_nb.services.operations.mail_account import MailAccount
 from axiom_nb.services.operations.notices import Notices
 from axiom_nb.services.operations.problems import Problems
 from axiom_nb.services.past_events import PastEvents
 from axiom_nb.services.process.execution import Execution
 from axiom_nb.services.queries import Queries
 from axiom_nb.services.runs import Runs
+from axiom_nb.services.scheduling.forms import ScheduleForms
+from axiom_nb.services.scheduling.notebooks import StoredNotebooks
+from axiom_nb.services.scheduling.overview import ScheduleOverview
 from axiom_nb.services.stored_values import StoredValues
 from axiom_nb.services.subjects import Subjects
 from axiom_nb.services.tasks import Tasks
@@ -54,6 +59,12 @@ class Services:
         self.past_events = PastEvents(connection)
         self.schedules = schedules = Schedules(connection, definitions, values)
         self.backfills = Backfills(connection, schedules)
+        self.stored_notebooks = notebooks = StoredNotebooks(definitions)
+        self.schedule_overview = ScheduleOverview(definitions, schedules, self.backfills, notebooks, queries)
+        self.notices = Notices(connection, definitions)
+        self.mail_account = mail = MailAccount(self.home, definitions)
+        self.schedule_forms = ScheduleForms(self.home, definitions, schedules, notebooks, self.notices, mail)
+        self.event_explanations = EventExplanations(queries, self.home.limits)
         self.sources = sources = Sources(connection, definitions, events, queries)
         self.definition_files = DefinitionFiles(self.home, definitions, schedules, sources)
         self.notebook_steps = NotebookSteps(definitions, queries, values, self.home)
@@ -63,7 +74,6 @@ class Services:
         self.subjects = Subjects(connection)
         self.tokens = Tokens(connection)
         self.work_service = WorkService(connection, values)
-        self.notices = Notices(connection, definitions)
         self.problems = Problems(connection, definitions)
         self.diagnoses = Diagnoses(connection, self.runs)
         self.upkeep = Upkeep(connection)

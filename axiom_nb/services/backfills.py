@@ -107,6 +107,18 @@ class Backfills:
         [(line, timezone, ranges)] = self._connection.read("backfill_ranges", id=id)
         return [instant for span in ranges for instant in stored_cron(line, timezone).between(*span)]
 
+    def ranges_left(self, schedule: str) -> list[list[int]]:
+        """The first and last instants of each range that the schedule's backfills have yet to fire."""
+        found = []
+        for each in self.active():
+            if each.schedule == schedule and each.next_at and each.status != "cancelled":
+                [(_, _, ranges)], start = (
+                    self._connection.read("backfill_ranges", id=each.id),
+                    instant_us(each.next_at),
+                )
+                found += [[max(first, start), last] for first, last in ranges if last >= start]
+        return found
+
     def wait(
         self,
         id: str,

@@ -1,6 +1,7 @@
 """Runs read-only SQL over the home's views."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from axiom_nb.model.data.plain import to_plain
@@ -21,6 +22,10 @@ class Queries:
         request = ReadSql(require_text("A query", query), parameters.packed(params))
         return Result(self._connection.send(request))
 
+    def named_records(self, file: str, name: str, params: JsonObject) -> list[JsonObject]:
+        """The records of a statement in one of the store's SQL files."""
+        return self.records(_statements(file)[name], params)
+
     def records(self, query: str, params: JsonObject) -> list[JsonObject]:
         """A view's query, with one dict for each row. Times are ISO 8601 text."""
         plain = to_plain(params, "What the view looks for", self._connection.home.limits)
@@ -33,3 +38,11 @@ class Queries:
     def now(self) -> int:
         """The time by the engine's clock, in microseconds."""
         return self._connection.send(GetTime())
+
+
+@cache
+def _statements(file: str) -> dict[str, str]:
+    # Importing the store loads DuckDB, which a process that only attaches does not need.
+    from axiom_nb.store.statements import named
+
+    return named(file)

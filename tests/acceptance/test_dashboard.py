@@ -15,8 +15,8 @@ from tests.widgets import MARKUP, after, follow, page, pushed, result, send, sho
 RULE = {"on": ["order.placed"], "filter": "", "start": ["flow"], "dispatch": False, "if_active": "skip"}
 
 
-def column(state, name):
-    return [row[name] for row in state["rows"]]
+def column(state, name, rows="rows"):
+    return [row[name] for row in state[rows]]
 
 
 def downloaded(widget):
@@ -39,7 +39,7 @@ def test_huge_names_and_payloads_make_small_states(ax):
     ax.emit(huge, {"text": huge}, ref=huge, source=huge)
     widget = ax.dashboard()
     states = [follow(widget, view) for view in ("runs", "subjects", "events")]
-    states += [follow(widget, "event", n=states[-1]["rows"][0]["n"]), follow(widget, "run", run_id=run.id)]
+    states += [follow(widget, "event", n=states[-1]["events"][0]["n"]), follow(widget, "run", run_id=run.id)]
     assert max(len(json.dumps(state)) for state in states) < 30_000
 
 
@@ -228,9 +228,14 @@ def test_each_events_ledger_says_what_it_did_or_why_it_did_nothing(ax):
     for kind in ("placed", "placed", "paid", "viewed"):
         ax.emit(kind, ref="order/1")
     widget = ax.dashboard("events")
-    assert column(shown(widget), "outcomes") == [["no-match"], ["resumed"], ["skipped"], ["started"]]
-    assert column(after(widget, "filter", search="PLA"), "type") == ["placed", "placed"]
-    [skipped] = after(widget, "filter", outcome="skipped")["rows"]
+    assert column(shown(widget), "outcomes", "events") == [
+        ["no-match"],
+        ["resumed"],
+        ["skipped"],
+        ["started"],
+    ]
+    assert column(after(widget, "filter", search="PLA"), "type", "events") == ["placed", "placed"]
+    [skipped] = after(widget, "filter", outcome="skipped")["events"]
     [row] = follow(widget, "event", n=skipped["n"])["rows"]
     assert (row["subscription"], row["run_id"]) == ("orders", ax.runs()[0].id)
     assert "already has an active run" in row["detail"]
@@ -276,13 +281,13 @@ def test_a_schedule_shows_its_firings_and_can_be_fired_and_paused(ax, clock):
     ax.define(graph("start end"))
     ax.schedule("flow", "0 2 * * *", workflow="flow")
     clock.advance("P2D")
-    widget = ax.dashboard("events")
-    [row] = after(widget, "show", part="schedules")["rows"]
-    assert (row["next_at"], row["last_outcome"]) == ("2026-01-07T02:00:00+00:00", "completed")
+    widget = ax.dashboard("schedules")
+    [row] = shown(widget)["rows"]
+    assert (row["next"], row["recent"][-1]["outcome"]) == ("Wed 2026-01-07 02:00 UTC", "completed")
     assert column(follow(widget, "firings", name="flow"), "run_id") == [run.id for run in ax.runs()]
-    send(widget, "fire")
+    send(widget, "schedule_fire", name="flow")
     pushed(widget, lambda state: column(state, "outcome") == ["completed"] * 3)
-    assert after(widget, "pause", paused=True)["of"]["next_at"] is None
+    assert after(widget, "schedule_pause", name="flow", paused=True)["schedule"]["next"] is None
     assert [each.kind for each in ax.definitions() if each.paused] == ["schedule"]
 
 
@@ -292,7 +297,7 @@ def test_a_failing_source_says_why(home, tmp_path):
         with pytest.raises(axiom_nb.SourceError), ax.trigger("folder"):
             raise axiom_nb.SourceError("The disk is gone.")
         widget = ax.dashboard("events")
-        [row] = after(widget, "show", part="sources")["rows"]
+        [row] = after(widget, "show", part="sources")["sources"]
         assert (row["timing"], row["error"]) == ("every 90 s", "The disk is gone.")
-        assert column(after(widget, "pause", kind="source", name="folder", paused=True), "paused") == [True]
-        assert dict(follow(widget, "firings", name="folder")["of"]["inputs"])["path"] == str(tmp_path)
+        assert after(widget, "pause", kind="source", name="folder", paused=True)["sources"][0]["paused"]
+        assert dict(follow(widget, "firings", name="folder")["inputs"])["path"] == str(tmp_path)

@@ -14,6 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import axiom_nb
+from axiom_nb.history.history import plots_by_title
 from axiom_nb.testing import ManualClock
 from axiom_nb.widgets.dashboard import Dashboard
 from axiom_nb.widgets.feed import Feed
@@ -281,7 +282,7 @@ def test_two_revisions_or_a_backtest_and_reality_side_by_side(ax):
 
 
 def test_every_plot_of_an_empty_home_says_so(other):
-    for title, make in other.history._plots().items():
+    for title, make in plots_by_title(other.history).items():
         plot = make()
         assert (plot.title, rows(plot), len(repr(plot).splitlines())) == (title, [], 2)
 
@@ -318,12 +319,12 @@ def test_the_dashboard_makes_a_plot_when_it_is_asked_to(ax):
 
     send("switch", tab="history")
     key = feed.snapshot["state"]["page"]["key"]
-    for plot in ax.history._plots():
+    for plot in plots_by_title(ax.history):
         assert (
             send("within", page=key, command="choose", args={"plot": plot, "workflow": "flow"})["refusal"]
             is None
         )
-        assert feed.snapshot["state"]["page"]["state"]["spec"]["title"]["text"] == plot
+        assert feed.snapshot["state"]["page"]["state"]["figure"]["title"] == plot
     before = feed.snapshot
     assert (
         "flaw" in send("within", page=key, command="choose", args={"workflow": "flaw"})["refusal"]["message"]

@@ -7,8 +7,9 @@ import nbformat
 import pytest
 
 import axiom_nb
-from axiom_nb.widgets.triggers import NotebookTriggers
+from axiom_nb.widgets.schedules import NotebookSchedules
 from tests.graphs import act, chain, graph, task
+from tests.schedule_screens import Screen
 from tests.scripted_servers import Service
 from tests.serving import ok, refused, served
 from tests.widgets import after, eventually, follow, present, pushed, result, shown, started
@@ -59,7 +60,7 @@ def test_a_firing_that_runs_shows_its_cell_and_its_log_so_far(ax, tmp_path):
     ax.schedule("daily", "0 6 * * *", notebook=write(tmp_path / "watch.ipynb", "import os, time", wait))
     present(widget := ax.dashboard(), "visible")
     follow(widget, "firings", name="daily")
-    result(widget, "fire")
+    result(widget, "schedule_fire", name="daily")
     pushed(widget, lambda state: [(row.get("cell"), row["log"]) for row in state["rows"]] == [(2, "begun\n")])
     (tmp_path / "go").touch()
     pushed(widget, lambda state: state["rows"][0]["outcome"] == "completed")
@@ -99,7 +100,9 @@ def test_a_stale_action_says_so_everywhere_and_a_retry_can_take_its_file(ax, tmp
     write(path, "1 / 2")
     with served(ax) as server:
         assert ok(server.client("owner").get("/action-types/sales"))["stale"] is True
-    assert NotebookTriggers(ax, path).state()["stale_actions"] == [("sales", "sales.ipynb")]
+    assert [(each.name, each.stale) for each in NotebookSchedules(ax, path).state().users] == [
+        ("sales", True)
+    ]
     follow(widget, "action", name="sales")
     state = after(widget, "store_notebook", kind="action", name="sales")
     assert (state["stale"], state["definition"]["revision"]) == (None, 3)
@@ -108,16 +111,16 @@ def test_a_stale_action_says_so_everywhere_and_a_retry_can_take_its_file(ax, tmp
 def test_a_stale_schedule_says_so_and_is_stored_again_from_its_notebooks_panel(ax, tmp_path):
     ax.schedule("daily", "0 6 * * *", notebook=(path := write(tmp_path / "watch.ipynb", "1")), timeout=5)
     ax.schedule("live", "0 6 * * *", notebook=path, live=True)
-    panel, widget = NotebookTriggers(ax, path), ax.dashboard("events")
+    panel, widget = Screen(NotebookSchedules(ax, path)), ax.dashboard("schedules")
 
     def stale():
-        rows = [*panel.state()["schedules"]["rows"], *after(widget, "show", part="schedules")["rows"]]
-        return [row["stale"] for row in (*rows, follow(ax.dashboard(), "firings", name="daily")["of"])]
+        rows = [*panel.rows(), *after(widget, "turn", offset=0)["rows"]]
+        return [row["stale"] for row in (*rows, follow(ax.dashboard(), "firings", name="daily")["schedule"])]
 
     assert stale() == [None] * 5
     write(path, "2")
     assert stale() == ["watch.ipynb", None, "watch.ipynb", None, "watch.ipynb"]
-    panel.perform("store_notebook", {"kind": "schedule", "name": "daily"})
+    panel.do("store_notebook", name="daily")
     content = ax._ask("defined", kind="schedule", name="daily")["content"]
     assert (stale(), content["notebook"]["cells"][0]["source"], content["timeout_us"]) == (
         [None] * 5,

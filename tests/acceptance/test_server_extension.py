@@ -146,6 +146,23 @@ def test_a_home_is_kept_running_by_the_next_server_too_with_no_browser(tmp_path_
     assert Choices(private).kept() == set() and server.process.returncode == 0
 
 
+@pytest.mark.parametrize("is_allowed", [False, True])
+def test_a_kept_server_reports_activity_if_it_may_and_else_warns(tmp_path_factory, is_allowed):
+    root, private = tmp_path_factory.mktemp("lab").resolve(), tmp_path_factory.mktemp("jupyter")
+    with_tasks(root / ".axiom", 0)
+    Choices(private).keep(root / ".axiom", True)
+    options = ["--ServerApp.shutdown_no_activity_timeout=3600"]
+    (private / "jupyter_server_config.py").write_text(f"c.AxiomNB.report_activity = {is_allowed}")
+    with jupyterlab(root, private, *options) as server, panel(server, "count", "") as socket:
+        assert hears(socket, "home", kept=True)["may_be_stopped"] is not is_allowed
+
+        def last_activity():
+            return httpx.get(server.page("api/status"), trust_env=False).json()["last_activity"]
+
+        before = last_activity()
+        eventually(lambda: not is_allowed or last_activity() > before)
+
+
 def test_a_choice_does_not_pass_to_a_copy_or_to_another_home_at_its_path(tmp_path):
     (home := tmp_path / "a").mkdir()
     (choices := Choices(tmp_path / "data")).keep(home, True)
@@ -171,12 +188,13 @@ def test_the_count_follows_other_processes_and_does_not_keep_the_home_open(serve
 def test_a_panel_follows_a_home_that_is_deleted_and_made_again(server, folder):
     with_tasks(home := folder / ".axiom", 2)
     with panel(server, "inbox", folder.name) as socket:
-        hears(socket, "state", total=2)
+        assert hears(socket, "state")["page"]["state"]["total"] == 2
         shutil.rmtree(home)
         hears(socket, "home", exists=False)
         with_tasks(home, 1)
         socket.send(json.dumps({"presence": "visible"}))
-        hears(socket, "state", total=1)
+        while hears(socket, "state")["page"]["state"]["total"] != 1:
+            socket.send(json.dumps({"presence": "visible"}))
 
 
 def test_a_home_that_cannot_be_opened_says_why(server, folder):

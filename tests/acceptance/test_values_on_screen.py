@@ -17,12 +17,12 @@ from PIL import Image
 
 import axiom_nb
 from axiom_nb import File, NotFound
-from axiom_nb.client.origins import collected_warnings
 from axiom_nb.widgets.dashboard import TABS
 from axiom_nb.widgets.definitions.workflows import WorkflowPage
 from axiom_nb.widgets.inbox import InboxPage
-from axiom_nb.widgets.triggers import NotebookTriggers
+from axiom_nb.widgets.schedules import NotebookSchedules
 from tests.graphs import act, chain, graph, task
+from tests.schedule_screens import Screen
 from tests.serving import ok, refused, served
 from tests.widgets import after, follow, inbox_rows, result, shown, started
 
@@ -151,7 +151,7 @@ def test_no_view_route_panel_or_command_loads_a_stored_object(home, tmp_path):
             repr(widget)
         follow(widget, "subject", ref="order/1")
         follow(widget, "action", name="make")
-        assert follow(widget, "firings", name="daily")["of"]["inputs"] == [("model", "<Trap()>")]
+        assert follow(widget, "firings", name="daily")["inputs"] == [("model", "<Trap()>")]
         follow(widget, "run", run_id=run.id)
         assert json.loads(output_of(widget)["text"]) == {
             "it": "<Trap()>",
@@ -164,9 +164,10 @@ def test_no_view_route_panel_or_command_loads_a_stored_object(home, tmp_path):
             ("it", "<Trap()>"),
             ("day", "2026-01-02"),
         ]
-        for view in (WorkflowPage(ax, "flow"), NotebookTriggers(ax, tmp_path / "w.ipynb")):
-            [row] = view.state()["schedules"]["rows"]
-            assert view.schedule(row | {"cron": "0 7 1 1 *"}, new=False, replace=True)["revision"] == 2
+        for view in (WorkflowPage(ax, "flow"), NotebookSchedules(ax, tmp_path / "w.ipynb")):
+            [row] = (screen := Screen(view)).rows()
+            screen.do("save", draft=screen.draft(row["name"]) | {"cron": "0 7 1 1 *"}, replace=True)
+            assert screen.rows()[0]["revision"] == 2
 
         owner, described = server.client("owner"), {"$axiom": "object", "description": "Trap()"}
         assert ok(owner.get(f"/runs/{run.id}"))["inputs"] == {"model": described}
@@ -185,23 +186,3 @@ def test_no_view_route_panel_or_command_loads_a_stored_object(home, tmp_path):
         assert not loaded.exists()
         run.context["it"]
         assert loaded.exists()
-
-
-def test_editing_a_schedule_keeps_the_types_of_its_inputs_or_says_that_it_does_not(home):
-    inputs = {"day": date(2026, 1, 2), "weights": numpy.array([1.5]), "pair": (1, 2), "n": 1}
-    with axiom_nb.open(home, values="exact") as ax:
-        ax.define(graph("start end"))
-        ax.schedule("daily", "0 6 1 1 *", workflow="flow", inputs=inputs)
-    with axiom_nb.open(home) as ax:
-        [row] = (view := WorkflowPage(ax, "flow")).state()["schedules"]["rows"]
-        typed = json.loads(row["inputs"])
-        assert typed == {"day": "2026-01-02", "weights": [1.5], "pair": [1, 2], "n": 1}
-        typed |= {"day": "2026-03-04", "pair": [3, 4], "n": True}
-        with collected_warnings() as warnings:
-            view.schedule(row | {"inputs": json.dumps(typed)}, new=False, replace=True)
-        assert ["'pair' had a type that JSON lacks" in warning for warning in warnings] == [True]
-        ax.fire("daily")
-        ax.settle()
-        assert repr(dict(ax.runs()[0].inputs)) == repr(
-            inputs | {"day": date(2026, 3, 4), "pair": [3, 4], "n": True}
-        )

@@ -4,12 +4,10 @@ import json
 
 import nbformat
 
-from axiom_nb.widgets.feed import Feed
-from axiom_nb.widgets.triggers import NotebookTriggers
+from axiom_nb.widgets.schedules import NotebookSchedules
 from tests.graphs import act, chain, graph, receive
+from tests.schedule_screens import Screen
 from tests.widgets import MARKUP, after, follow, page, result, shown, started, tell
-
-SCHEDULE = {"cron": "0 6 * * *", "timezone": "UTC", "catch_up": "latest", "subject": "", "live": False}
 
 
 def warnings_of(widget, command, **args):
@@ -38,15 +36,14 @@ def test_a_steps_warning_shows_on_its_run_its_node_its_panel_and_the_list(ax):
 def test_a_schedules_form_and_its_firing_both_warn_of_an_input_that_is_never_read(ax, tmp_path):
     cells = [nbformat.v4.new_code_cell("region = 'EU'\nprint(region)")]
     nbformat.write(nbformat.v4.new_notebook(cells=cells), path := tmp_path / "watch.ipynb")
-    feed = Feed(NotebookTriggers(ax, path), lambda snapshot: None)
-    form = SCHEDULE | {"name": "daily", "inputs": '{"regoin": "US"}'}
-    reply = feed.receive({"id": 1, "command": "schedule", "args": {"form": form, "new": True}})
-    [warning] = reply["warnings"]
+    ax.schedule("daily", "0 6 * * *", notebook=path)
+    screen = Screen(NotebookSchedules(ax, path))
+    draft = screen.draft("daily") | {"inputs": [{"name": "regoin", "text": "US"}]}
+    [warning] = screen.reply("save", draft=draft, replace=True)["warnings"]
     assert "'regoin'" in warning
     ax.fire("daily")
     ax.settle()
-    feed.refresh()
-    assert feed.snapshot["state"]["schedules"]["rows"][0]["last_warnings"] == [warning]
+    assert screen.rows()[0]["last_warnings"] == [warning]
     assert follow(ax.dashboard(), "firings", name="daily")["rows"][0]["warnings"] == [warning]
 
 

@@ -1,11 +1,9 @@
 """The Python half of the Workflows view, spoken to as its front end does."""
 
 import json
-import sys
 from datetime import UTC, datetime
 
 import msgspec
-import nbformat
 import pytest
 
 import axiom_nb
@@ -15,12 +13,10 @@ from axiom_nb.widgets.definitions.actions import ActionPage
 from axiom_nb.widgets.definitions.subscription import SubscriptionPage
 from axiom_nb.widgets.definitions.workflows import WorkflowPage, WorkflowsPage
 from axiom_nb.widgets.feed import Feed
-from axiom_nb.widgets.triggers import NotebookTriggers
 from tests.graphs import act, chain, graph, node, region, task, wait
+from tests.schedule_screens import Screen
 
 FLOW = graph(*chain(task("ask")))
-FORM = {"name": "daily", "cron": "0 6 * * *", "timezone": "UTC", "catch_up": "latest"}
-FORM |= {"subject": "", "inputs": "", "live": False}
 
 
 def refusal(view, command, **args):
@@ -133,51 +129,20 @@ def test_the_inputs_of_a_start_are_converted_and_each_fault_is_named(ax):
     assert context["count"] == 2.5 and "note" not in context
 
 
-@pytest.mark.parametrize("where", [{"kernel": "other"}, {"python": sys.executable, "fork": False}])
-def test_editing_a_schedule_keeps_what_its_form_does_not_show(ax, tmp_path, where):
-    nbformat.write(nbformat.v4.new_notebook(), path := tmp_path / "watch.ipynb")
-    settings = {"timeout": "PT5M", "environment": {"A": "b"}, "live": True, **where}
-    ax._values = "exact"
-    ax.schedule("daily", "0 6 * * *", notebook=path, inputs={"n": 2**60}, enabled=False, **settings)
-    ax._values = "json"
-    before = ax._ask("defined", kind="schedule", name="daily")
-    [row] = (view := NotebookTriggers(ax, path)).state()["schedules"]["rows"]
-    view.schedule(row | {"cron": "0 7 * * *"}, new=False, replace=True)
-    after = ax._ask("defined", kind="schedule", name="daily")
-    assert after == {"paused": True, "content": before["content"] | {"cron": "0 7 * * *"}}
-
-
 def test_inputs_that_json_has_no_type_for_outlive_an_edit(ax):
     ax.define(FLOW)
     ax.schedule("daily", "0 6 * * *", workflow="flow", inputs={"since": datetime(2026, 1, 1, tzinfo=UTC)})
-    [row] = (view := WorkflowPage(ax, "flow")).state().schedules["rows"]
-    assert view.schedule(row, new=False)["revision"] == 1
-
-
-def test_a_new_schedule_does_not_take_the_place_of_another(ax):
-    ax.define(FLOW)
-    (view := WorkflowPage(ax, "flow")).schedule(FORM, new=True)
-    assert "already a schedule" in refusal(view, "schedule", form=FORM, new=True)["message"]
-    assert "Europe/Paris" in refusal(view, "preview", cron="0 6 * * *", timezone="Paris")["message"]
-    assert ax.sql("SELECT subject FROM schedules").fetchall() == [("schedule/daily",)]
-
-
-def test_the_preview_is_when_the_schedule_then_fires(ax, clock):
-    ax.define(graph("start end"))
-    (view := WorkflowPage(ax, "flow")).schedule(FORM | {"cron": "0 6 * * MON,THU"}, new=True)
-    preview = view.preview("0 6 * * MON,THU", "UTC")
-    clock.advance("P15D")
-    fired = ax.sql("SELECT due_at FROM firings ORDER BY due_at").fetchall()
-    assert preview == [f"{due_at:%a %Y-%m-%d %H:%M} UTC" for (due_at,) in fired]
+    (screen := Screen(WorkflowPage(ax, "flow"))).do("save", draft=screen.draft("daily"))
+    assert screen.rows()[0]["revision"] == 1
 
 
 def test_a_schedule_and_its_workflow_are_paused_and_the_workflow_is_removed(ax):
     ax.define(FLOW)
-    (view := WorkflowPage(ax, "flow")).schedule(FORM, new=True)
-    view.enable("daily", False)
+    (screen := Screen(view := WorkflowPage(ax, "flow"))).do("save", draft=screen.draft())
+    screen.do("pause", name="flow", paused=True)
     view.pause(True)
     state = view.state()
-    assert state.workflow.paused and state.schedules["rows"][0]["next"] is None
+    assert state.workflow.paused and state.schedules.rows[0].next is None
     view.remove(view.remove().questions)
     assert view.state().removed.title == "flow" and WorkflowsPage(ax).state().total == 0
 

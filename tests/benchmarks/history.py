@@ -13,6 +13,8 @@ from random import Random
 import duckdb
 
 import axiom_nb
+from axiom_nb.history.history import plots_by_title
+from axiom_nb.history.plots.plot import vega_lite
 from axiom_nb.testing import ManualClock
 from tests.graphs import act, chain, default, edge, end, graph, on_timeout, receive, task, wait
 
@@ -107,7 +109,7 @@ def step_latency(ax, refs=count()):  # noqa: B008
 def latency_during(ax, plot):
     """Step latencies just before the plot is made, and while it is."""
     quiet = [step_latency(ax) for _ in range(3)]
-    (plotting := threading.Thread(target=lambda: plot()._spec())).start()
+    (plotting := threading.Thread(target=lambda: vega_lite(plot()))).start()
     busy = [step_latency(ax)]
     while plotting.is_alive():
         busy.append(step_latency(ax))
@@ -120,11 +122,11 @@ def measure(folder):
         ax.define(
             graph(*chain(*(act(f"step{n}", "nothing") for n in range(LATENCY_STEPS))), id="lone", name="lone")
         )
-        ax.history.inbox_age()._spec()  # Imports Altair.
+        vega_lite(ax.history.inbox_age())  # Imports Altair.
         quiet, busy = [], []
-        for title, plot in ax.history._plots().items():
+        for title, plot in plots_by_title(ax.history).items():
             started, used = time.perf_counter(), time.process_time()
-            plot()._spec()
+            vega_lite(plot())
             took, used = time.perf_counter() - started, time.process_time() - used
             before, during = latency_during(ax, plot)
             quiet, busy = quiet + before, busy + during

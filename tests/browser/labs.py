@@ -3,12 +3,14 @@
 import json
 import os
 import secrets
+import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -86,16 +88,24 @@ def jupyterlab(root, private, *options, app="jupyterlab"):
     with log.open("w") as output:
         server = subprocess.Popen(command, cwd=root, env=environment, stdout=output, stderr=output)
     try:
-        # The server writes this page once it listens, after the file that has its port.
+        # The server writes this page after the file that has its port.
         deadline = time.monotonic() + PATIENCE_S
         while not (private / f"jpserver-{server.pid}-open.html").exists():
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
         url = json.loads((private / f"jpserver-{server.pid}.json").read_text())["url"]
+        while not _is_listening(urlsplit(url).port):
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.1)
         yield Lab(root, url, token, server, log)
     finally:
         server.terminate()
         server.wait(PATIENCE_S)
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager

@@ -1,6 +1,5 @@
-"""The JupyterLab extension and the workflow editor, in Chromium, under a base URL and with no kernel."""
+"""Schedules, problems, events and plots in JupyterLab's own panels, with no kernel."""
 
-import json
 import re
 
 import nbformat
@@ -9,49 +8,36 @@ from playwright.sync_api import expect
 
 import axiom_nb
 from axiom_nb.testing import ManualClock
-from tests.browser.labs import browser_page, jupyterlab
-from tests.graphs import chain, graph, task, wait
+from tests.browser.conftest import Notebook
+from tests.browser.looks import dark_theme, expect_accessible, screenshots
+from tests.graphs import chain, graph, wait
 
 MARKUP = "<img src=x onerror=window.injected=1>"
-
-
-@pytest.fixture(scope="module")
-def server(chromium, tmp_path_factory):
-    root, private = tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")
-    with jupyterlab(root, private, "--ServerApp.base_url=/user/someone/") as server:
-        yield server
-    assert "Traceback" not in server.log.read_text() and server.process.returncode == 0
-
-
-@pytest.fixture(scope="module")
-def page(chromium, server):
-    with browser_page(chromium, width=1400, height=900) as page:
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error.stack))
-        page.goto(server.page("lab"))
-        page.wait_for_function("window.jupyterapp")
-        page.evaluate("jupyterapp.restored.then(() => {})")
-        yield page
-        assert not page.evaluate("window.injected")
-        assert not [error for error in errors if "axiom" in error]
+TRIGGER = "import axiom_nb\nwith axiom_nb.open().trigger('watch') as t:\n    t.emit('seen', ref='file/1')"
+_EDIT_NOTEBOOK = """async ([source, save]) => {
+    const { context } = [...jupyterapp.shell.widgets("main")].find((widget) => widget.context);
+    context.model.sharedModel.getCell(1).setSource(source);
+    if (save) await context.save();
+}"""
+# Keeps the page's sockets, so that a test can cut them.
+_KEEP_SOCKETS = """() => {
+    const settings = jupyterapp.serviceManager.serverSettings;
+    window.sockets = [];
+    settings.WebSocket = class extends WebSocket {
+        constructor(...args) { super(...args); sockets.push(this); }
+    };
+}"""
 
 
 @pytest.fixture
-def folder(page, server, tmp_path):
-    """A new folder, which the file browser shows."""
-    (folder := server.root / tmp_path.name).mkdir()
-    command(page, "filebrowser:go-to-path", path=f"/{folder.name}")
-    yield folder
-    page.evaluate("[...jupyterapp.shell.widgets('main')].forEach((widget) => widget.dispose())")
+def page(lab_page):
+    yield lab_page
+    lab_page.evaluate("sessionStorage.clear()")
 
 
 @pytest.fixture
-def home(folder):
-    return folder / ".axiom"
-
-
-def command(page, name, **arguments):
-    page.evaluate("async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments])
+def home(lab_folder):
+    return lab_folder / ".axiom"
 
 
 def shown(page):
@@ -66,295 +52,295 @@ def field(panel, label):
     return panel.get_by_label(label, exact=True).locator("visible=true")
 
 
-def node(panel, id):
-    return panel.locator(f'[data-node="{id}"]:visible')
+def card(panel, name):
+    return panel.get_by_role("group", name=name, exact=True)
 
 
-def add(panel, label):
-    click(panel.get_by_role("toolbar", name="Add a node"), label)
-
-
-def open_workflow(page, name):
-    command(page, "axiom-nb:open-dashboard")
-    click(panel := shown(page), "Workflows", "tab")
-    click(panel, name)
-    return panel
-
-
-def open_file(page, file):
-    command(page, "docmanager:open", path=f"{file.parent.name}/{file.name}")
+def dashboard(page, tab=None):
+    Notebook(page).command("axiom-nb:open-dashboard")
+    if tab:
+        click(shown(page), tab, "tab")
     return shown(page)
 
 
-def inbox_tab(page):
-    return page.locator(".jp-SideBar [data-id=axiom-nb-inbox]")
+def look(panel, name):
+    expect_accessible(panel)
+    screenshots(panel, name, narrow=760)
 
 
-def test_a_workflow_is_drawn_published_started_answered_and_seen_to_finish(page, folder):
-    page.locator(".jp-LauncherCard:visible", has_text="Axiom NB").click()
-    click(panel := shown(page), "Make a home here")
-    click(panel, "Workflows", "tab")
-    click(panel, "New workflow")
-    field(panel, "Id").fill("review")
-    field(panel, "Name").fill("Review")
-    node(panel, "start").click()
-    click(panel, "Add input")
-    field(panel.get_by_role("group", name="input 1"), "Name").fill("amount")
-    field(panel, "Type").select_option("number")
-    add(panel, "Task")
-    field(panel, "Name").fill("Release it?")
-    click(panel, "Add field")
-    field(panel.get_by_role("group", name="field 1"), "Name").fill("note")
-
-    add(panel, "Publish")
-    expect(node(panel, "publish")).to_have_attribute("data-severity", "error")
-    field(panel, "Event type").fill("order.released")
-    expect(panel.get_by_label("Problems")).to_have_text("No problems")
-    panel.locator("[data-tone=primary]", has_text="Publish").click()
-    expect(panel.locator(".ax-header:visible")).to_contain_text("revision 1")
-
-    click(panel, "Start a run…")
-    field(panel, "Subject").fill("order/17")
-    field(panel, "amount").fill("many")
-    click(panel.locator("form"), "Start")
-    expect(panel).to_contain_text("Must be a number")
-    field(panel, "amount").fill("900")
-    click(panel.locator("form"), "Start")
-    expect(node(panel, "task")).to_have_attribute("data-status", "waiting")
-
-    expect(inbox_tab(page)).to_have_attribute("data-axiom-count", "1")
-    inbox_tab(page).click()
-    field(sidebar := page.locator("#axiom-nb-inbox"), "note").fill("fine")
-    click(sidebar, "Submit")
-    expect(node(panel, "end")).to_have_attribute("data-status", "completed")
-    expect(inbox_tab(page)).not_to_have_attribute("data-axiom-count", "1")
-
-    assert page.evaluate("[...jupyterapp.serviceManager.kernels.running()].length") == 0
-    with axiom_nb.open(folder / ".axiom", execute=False) as ax:
-        [run] = ax.runs()
-        assert (run.status, run.context["amount"], run.context["note"]) == ("completed", 900, "fine")
-        assert ax.sql("SELECT ref FROM events WHERE type = 'order.released'").fetchall() == [("order/17",)]
+def write(path, parameters, source):
+    cells = [nbformat.v4.new_code_cell(text) for text in (parameters, source)]
+    cells[0].metadata["tags"] = ["parameters"]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), path)
+    return path
 
 
-def test_a_schedule_fires_with_no_notebook_open_but_only_once_it_is_kept_running(page, home):
-    # It was defined long ago, so a firing is overdue.
-    with axiom_nb.open(home, clock=ManualClock("2020-06-01T00:00:00Z")) as ax:
-        ax.define(graph(*chain(wait("pause"))))
-        ax.schedule("yearly", "0 0 1 1 *", workflow="flow")
-    panel = open_workflow(page, "flow")
-    click(panel, "Triggers", "tab")
-    expect(panel).to_contain_text("nothing fires")
-    expect(schedule := panel.get_by_role("group", name="yearly")).to_contain_text("next Fri 2021-01-01")
-
-    field(panel, "Keep running").check()
-    expect(schedule).to_contain_text("completed")
-    expect(panel).not_to_contain_text("nothing fires")
-    click(schedule, "Show the run")
-    expect(node(panel, "end")).to_have_attribute("data-status", "completed")
-    field(panel, "Keep running").uncheck()
-    click(panel, "‹ Back to Workflow")  # noqa: RUF001
-    expect(panel).to_contain_text("nothing fires")
-
-
-def test_the_triggers_tab_previews_and_edits_a_schedule(page, ax):
-    ax.define(graph(*chain(task("ask"))))
-    panel = open_workflow(page, "flow")
-    click(panel, "Triggers", "tab")
-    click(panel, "Add a schedule")
-    field(panel, "Cron").fill("0 0 31 2 *")
-    expect(preview := panel.get_by_label("Next firings")).to_contain_text("can never fire")
-    field(panel, "Cron").fill("30 2 29 3 *")
-    field(panel, "Time zone").fill("Europe/Paris")
-    expect(preview.locator("code").first).to_have_text("Sun 2026-03-29 03:00 CEST")
-    field(panel, "Inputs").fill('{"id": 9007199254740993}')
-    click(panel, "Save schedule")
-
-    click(schedule := panel.get_by_role("group", name="flow"), "Edit")
-    field(panel, "Cron").fill("0 6 * * *")
-    click(panel, "Save schedule")
-    expect(schedule).to_contain_text("next Mon 2026-01-05 06:00 CET")
-    click(schedule, "Fire now")
-    expect(schedule).to_contain_text("started")
-    assert ax.runs()[0].context["id"] == 9007199254740993
-    click(schedule, "Remove…")
-    click(schedule, "Remove it")
-    expect(panel).to_contain_text("No schedule starts it")
-
-
-def test_a_notebook_is_scheduled_as_a_trigger_from_its_toolbar(page, folder, ax, clock):
-    source = "import axiom_nb\nwith axiom_nb.open().trigger('watch') as t:\n    t.emit('seen', ref='file/1')"
-    nbformat.write(
-        nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)]), folder / "watch.ipynb"
-    )
+def schedule_from_toolbar(page, path):
     no_kernel = {"shouldStart": False, "canStart": False}
-    command(page, "docmanager:open", path=f"{folder.name}/watch.ipynb", kernelPreference=no_kernel)
-    page.get_by_text("Schedule as trigger").click()
-    field(panel := shown(page), "Cron").fill("*/5 * * * *")
+    Notebook(page).command(
+        "docmanager:open", path=f"{path.parent.name}/{path.name}", kernelPreference=no_kernel
+    )
+    page.locator(".jp-NotebookPanel-toolbar").get_by_text("Schedule", exact=True).click()
+    return shown(page)
+
+
+def test_a_failing_schedule_is_counted_everywhere_and_its_traceback_is_one_click_away(
+    page, ax, clock, lab_folder
+):
+    ax.schedule("nightly", "0 2 * * *", notebook=write(lab_folder / "nightly.ipynb", "rows = 0", "1 / rows"))
+    clock.advance("P2D")
+    status = page.locator("#jp-main-statusbar .ax-lab-problems")
+    expect(status).to_have_text("Axiom NB: 1 problem")
+    page.reload()
+    expect(page.locator(".jp-SideBar [data-id=axiom-nb-inbox]")).to_have_attribute("data-axiom-problems", "1")
+    expect(toast := page.locator(".jp-Notification-Toast-error")).to_have_count(1)
+    click(toast, "Show")
+
+    problems = (panel := shown(page)).get_by_role("region", name="Problems")
+    expect(problems).to_contain_text("ZeroDivisionError")
+    look(panel, "problems")
+    click(problems, "Show the error")
+    expect(panel.get_by_label("Traceback").first).to_contain_text("1 / rows")
+    expect(panel.get_by_label("Traceback").first).to_be_visible()
+    expect(card(panel, "nightly").locator(".ax-sc-name")).to_contain_text("failing")
+    look(panel, "firings")
+    click(panel, "History", "tab")
+    field(panel, "Plot").select_option("Failures by cause")
+    expect(panel.locator(".ax-chart svg")).to_contain_text("nightly, cell 2, line 1")
+
+    status.click()
+    click(problems, "Dismiss")
+    expect(problems).to_contain_text("dismissed")
+    expect(status).to_be_hidden()
+    assert ax.problems() == []
+
+
+def test_a_notebook_is_scheduled_from_its_toolbar_and_each_firing_is_a_run(page, ax, clock, lab_folder):
+    source = "import axiom_nb\naxiom_nb.output(said=f'old {region} {limit} {day}')"
+    path = write(lab_folder / "sales.ipynb", "region = 'EU'\nlimit: int\nfull = False\nday = ''", source)
+    panel = schedule_from_toolbar(page, path)
+    field(panel, "Hour").select_option("06")
+    click(panel, "Friday")
+    expect(panel.get_by_label("Next firings")).to_contain_text("At 06:00, only on Monday, Tuesday")
+    field(panel, "region").fill("007")
+    click(panel, "Add another parameter")
+    field(panel, "Name").fill("my-param")
+    field(panel, "Value").fill("1")
     click(panel, "Save schedule")
-    expect(schedule := panel.get_by_role("group", name="watch")).to_contain_text("00:05 UTC")
-    clock.advance("PT5M")
-    expect(schedule).to_contain_text("completed")
+    expect(field(panel, "limit")).to_have_accessible_description(re.compile("needs a value"))
+    expect(panel).to_contain_text("'my-param' cannot be the name of a variable")
+    look(panel, "form")
+    click(panel, "Remove this parameter")
+    field(panel, "limit").fill("5")
+    field(panel, "What day gets").select_option("date")
+    field(panel, "Retries").select_option("2")
+    panel.get_by_label("Make a report").check()
+    field(panel, "If it fails, tell").fill("json://127.0.0.1:9/never-called")
+
+    page.evaluate(_EDIT_NOTEBOOK, [source.replace("old", "new"), False])
+    click(panel, "Save schedule")
+    click(page.locator(".jp-Dialog"), "Save and continue")
+    expect(sales := card(panel, "sales")).to_contain_text("next Mon 2026-01-05 06:00 UTC")
+    clock.advance("PT7H")
+    [run] = ax.runs()
+    assert (run.context["said"], len(ax.subject(run.subject).reports)) == ("new 007 5 2026-01-05", 1)
+    assert "sales-failures" in [each.name for each in ax.definitions() if each.kind == "notice"]
+
+    page.evaluate(_EDIT_NOTEBOOK, ["print('newer')", True])
+    expect(sales).to_contain_text("sales.ipynb has changed")
+    screenshots(panel, "notebook", narrow=1000)
+    click(sales, "Store the current file")
+    expect(sales).not_to_contain_text("has changed")
+    sales.get_by_role("button", name="06:00 UTC: completed").click()
+    expect(panel.locator(".ax-header:visible")).to_contain_text("completed")
+
+
+def test_a_schedule_follows_its_notebook_when_that_is_renamed(page, ax, lab_folder):
+    panel = schedule_from_toolbar(page, write(lab_folder / "watch.ipynb", "", TRIGGER))
+    expect(panel).to_contain_text("This notebook is a trigger")
+    panel.get_by_label("Run the file as it is").check()
+    click(panel, "Save schedule")
+    expect(card(panel, "watch")).to_be_visible()
+    paths = [f"{lab_folder.name}/{name}.ipynb" for name in ("watch", "files")]
+    page.evaluate("paths => jupyterapp.serviceManager.contents.rename(...paths)", paths)
+    expect(card(panel, "watch")).to_contain_text("files.ipynb")
+    click(panel, "Fire now")
+    expect(card(panel, "watch")).to_contain_text("completed")
     assert ax.sql("SELECT ref FROM events WHERE type = 'seen'").fetchall() == [("file/1",)]
 
-    page.evaluate("""async () => {
-        const { context } = [...jupyterapp.shell.widgets("main")].find((widget) => widget.context);
-        context.model.sharedModel.getCell(0).setSource("print('new')");
-        await context.save();
-    }""")
-    expect(schedule).to_contain_text("watch.ipynb has changed")
-    click(panel, "Store the current file")
-    expect(schedule).not_to_contain_text("has changed")
-    assert [(each.revision, each.stale) for each in ax.definitions() if each.kind == "schedule"] == [
-        (2, False)
-    ]
+
+def test_a_schedule_whose_workflow_was_removed_says_so_and_can_be_edited_and_removed(page, ax):
+    panel = dashboard(page, "Schedules")
+    expect(panel).to_contain_text("Nothing is scheduled yet")
+    screenshots(panel, "empty", narrow=760)
+    ax.define(graph("start end"))
+    ax.define(graph("start end") | {"id": "other", "name": "Other"})
+    click(panel, "Add a schedule")
+    field(panel, "Workflow").select_option("flow")
+    field(panel, "Name of the schedule").fill(MARKUP)
+    field(panel, "Repeat").select_option("By a cron line")
+    field(panel, "Cron line").fill("0 0 31 2 *")
+    expect(preview := panel.get_by_label("Next firings")).to_contain_text("can never fire")
+    field(panel, "Cron line").fill("30 2 29 3 *")
+    field(panel, "Time zone").fill("Europe/Paris")
+    expect(preview.get_by_role("listitem").first).to_have_text("Sun 2026-03-29 03:00 CEST")
+    click(panel, "Save schedule")
+    expect(schedule := card(panel, MARKUP)).to_contain_text("active")
+
+    ax.remove("flow")
+    expect(schedule).to_contain_text("cannot run")
+    click(schedule, "Edit")
+    field(schedule, "Workflow").select_option("other")
+    click(schedule, "Save schedule")
+    expect(schedule).to_contain_text("workflow other")
+    click(schedule, "Remove…")
+    click(schedule, "Remove this schedule")
+    expect(panel).to_contain_text("was removed")
+    assert ax.sql("FROM schedules").fetchall() == []
 
 
-def test_a_flow_file_is_edited_and_saved_with_all_that_the_editor_does_not_know(page, folder):
-    workflow = graph(*chain(wait("pause") | {"name": MARKUP, "x-owner": None}), extra={"big": 2**63 - 1})
-    workflow["nodes"][2]["config"] |= {"__proto__": {"ratio": 2.0}, "text": "naïve\u2028"}
-    workflow["edges"][0]["style"] = ["dashed"]
-    document = {"name": "wrapped", "content": workflow, "kept": True}
-    (file := folder / "odd.flow.json").write_text(
-        before := json.dumps(document, indent=4, ensure_ascii=False)
-    )
-    panel = open_file(page, file)
-    node(panel, "pause").click()
-    field(panel, "Duration").fill("PT5M")
-    expect(page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_text(file.name)
-    with page.expect_response(lambda reply: reply.request.method == "PUT" and file.name in reply.url):
-        page.keyboard.press("Control+s")
-    assert file.read_text() == before.replace("PT0S", "PT5M") + "\n"
-    assert not (folder / ".axiom").exists()
+def test_firing_with_nothing_running_shows_a_queued_row_and_runs_once(page, home):
+    with axiom_nb.open(home, clock=ManualClock("2020-06-01T00:00:00Z")) as ax:
+        ax.define(graph(*chain(wait("pause"))))
+        ax.schedule("yearly", "0 0 1 1 *", workflow="flow", enabled=False)
+    expect(panel := dashboard(page, "Schedules")).to_contain_text("nothing fires")
+    click(schedule := card(panel, "yearly"), "Fire now")
+    expect(queued := schedule.get_by_label("Queued firings").get_by_role("listitem")).to_have_count(1)
+    click(schedule, "Fire now")
+    expect(schedule).to_contain_text("It is queued already")
+    screenshots(panel, "queued", narrow=760)
 
-    panel.locator("[data-tone=primary]").click()
-    expect(panel).to_contain_text("Published as revision 1")
-    with axiom_nb.open(folder / ".axiom", execute=False) as ax:
-        assert ax.define(file).revision == 1
+    click(panel, "Keep running")
+    expect(queued).to_have_count(0)
+    expect(schedule.get_by_label("Recent firings").get_by_role("button")).to_have_count(1)
+    expect(panel).not_to_contain_text("nothing fires")
+    field(panel, "Keep running").uncheck()
+    expect(panel).to_contain_text("nothing fires")
 
 
-def test_every_type_of_node_can_be_added_connected_and_set(page, folder):
-    command(page, "axiom-nb:new-workflow-file")
-    panel = shown(page)
-    add(panel, "Split")
-    add(panel, "Join")
-    field(panel, "Policy").fill("any")
-    node(panel, "split").click()
-    click(panel, "To Join")
-    add(panel, "Action")
-    field(panel, "Action type").fill("score")
-    panel.get_by_text("Retry", exact=True).click()
-    field(panel, "Attempts").fill("3")
-    node(panel, "split").click()
-    add(panel, "Event")
-    field(panel, "Event type").fill("order.paid")
-    expect(node(panel, "event")).to_have_attribute("data-severity", "error")
-    click(panel, "Fit")
-    node(panel, "event").locator(".ax-ed-out").drag_to(node(panel, "join"))
-    field(panel, "Label").fill("paid")
-    node(panel, "join").click()
-    add(panel, "Region")
-    field(panel, "For each").fill("context.lines")
-    click(panel, "Open")
-    add(panel, "Wait")
-    field(panel, "Duration").fill("soon")
-    click(panel.get_by_role("navigation"), "Workflow")
-    expect(node(panel, "region")).to_have_attribute("data-severity", "error")
-    click(panel, "Undo")
-    expect(node(panel, "region")).not_to_have_attribute("data-severity", "error")
-    click(panel, "Lay out")
-    expect(panel.get_by_label("Problems")).not_to_contain_text("error")
-
-    panel.locator("[data-tone=primary]").click()
-    expect(panel).to_contain_text("Published as revision 1")
-    saved = json.loads((folder / "untitled.flow.json").read_text())
-    nodes = {node["id"]: node for node in saved["nodes"]}
-    edges = {f"{edge['source']}>{edge['target']}" for edge in saved["edges"]}
-    assert edges == {
-        *(
-            "start>split",
-            "split>action",
-            "split>event",
-            "action>join",
-            "event>join",
-            "join>region",
-            "region>end",
-        )
-    }
-    assert nodes["action"]["config"]["retry"] == {"maxAttempts": 3}
-    assert nodes["join"]["config"] == {"split": "split", "policy": "any"}
-    assert nodes["region"]["config"]["nodes"][2]["config"] == {"duration": "PT1H"}
-    heights = [nodes[id]["position"]["y"] for id in ("start", "split", "action", "join", "region", "end")]
-    assert heights == sorted(set(heights))
-
-
-def test_text_that_is_not_json_is_repaired_and_then_edited_by_mouse_and_keys(page, folder):
-    text = json.dumps(graph(*chain(wait("pause"))))
-    (file := folder / "cut.flow.json").write_text(text[:-1])
-    panel = open_file(page, file)
-    expect(panel.get_by_label("Problems")).to_contain_text("is not JSON")
-    field(panel, "JSON of the workflow").fill(text)
-    click(panel, "Graph")
-    node(panel, "pause").drag_to(canvas := field(panel, "Graph"), target_position={"x": 90, "y": 90}, steps=5)
-    panel.locator(".ax-ed-palette [data-type=end]").drag_to(canvas, target_position={"x": 90, "y": 200})
-    expect(node(panel, "end-2")).to_have_attribute("data-severity", "error")
-    node(panel, "pause").click()
-    page.keyboard.press("Delete")
-    expect(panel.locator("[data-edge]")).to_have_count(0)
-    page.keyboard.press("Control+z")
-    node(panel, "pause").click()
-    field(panel, "Id").fill("rest")
-    click(panel, "JSON")
-    edited = json.loads(field(panel, "JSON of the workflow").input_value())
-    assert [(edge["source"], edge["target"]) for edge in edited["edges"]] == [
-        ("start", "rest"),
-        ("rest", "end"),
-    ]
-    start, _, rest, _ = (each["position"] for each in edited["nodes"])
-    assert rest["x"] < start["x"] - 100 and rest["y"] < start["y"]
-
-
-def test_a_graph_is_first_drawn_where_it_stays(page, folder):
-    (file := folder / "still.flow.json").write_text(json.dumps(graph(*chain(wait("pause")))))
-    first_view = page.evaluate_handle("""() => ({ seen: new Promise((resolve) => {
-        new MutationObserver((_, observer) => {
-            const view = document.querySelector('[data-node="pause"]')?.closest(".react-flow__viewport");
-            if (view) resolve(view.style.transform), observer.disconnect();
-        }).observe(document.body, { childList: true, subtree: true });
-    }) })""")
-    panel = open_file(page, file)
-    node(panel, "pause").hover()
-    view = panel.locator(".react-flow__viewport")
-    expect(view).not_to_have_css("transform", "matrix(1, 0, 0, 1, 0, 0)")
-    assert first_view.evaluate("first => first.seen") == view.evaluate("view => view.style.transform")
-
-
-def test_a_draft_outlives_its_page_and_replaces_a_newer_revision_only_when_told(page, ax):
-    ax.define(graph(*chain(wait("pause"), task("ask"))))
-    panel = open_workflow(page, "flow")
-    node(panel, "pause").click()
-    field(panel, "Duration").fill("PT9M")
-    click(panel, "‹ Back to Workflows")  # noqa: RUF001
-    ax.define(graph(*chain(wait("pause", "PT1M"))))
-    click(panel, "flow")
-    expect(node(panel, "pause")).to_contain_text("PT9M")
-
-    panel.locator("[data-tone=primary]").click()
-    expect(panel).to_contain_text("Revision 2 was published while you were editing")
-    click(panel, "Replace it")
-    expect(panel.locator(".ax-header:visible")).to_contain_text("revision 3")
-    click(panel, "Revisions", "tab")
-    expect(panel.get_by_label("Node pause changed").locator("[data-sign='+']")).to_contain_text("PT9M")
-    expect(panel.get_by_label("Node ask added")).to_be_visible()
-    click(panel, "Open revision 2 in the editor")
-    expect(node(panel, "pause")).to_contain_text("PT1M")
-    click(panel, "Discard")
-    expect(node(panel, "pause")).to_contain_text("PT9M")
-
-
-def test_a_function_workflow_shows_its_source_as_text(page, ax):
+def test_a_day_is_run_again_and_a_range_is_backfilled_from_the_calendar(page, ax, clock):
     @ax.workflow
-    def greet(ctx):
-        ctx.ask("<img src=x onerror=window.injected=1>")
+    def sales(ctx):
+        if ctx.payload["schedule"]["date"].endswith(("07", "13")):
+            raise ValueError("The warehouse has no rows for that day.")
 
-    panel = open_workflow(page, "greet")
-    expect(panel.locator("pre")).to_contain_text(f'ctx.ask("{MARKUP}")')
+    ax.schedule("sales", "30 6 * * MON-FRI", workflow=sales, timezone="Europe/Berlin")
+    ax.schedule("month end", "0 18 L * *", workflow=sales, enabled=False)
+    clock.advance("P11D")
+    schedule = card(panel := dashboard(page, "Schedules"), "sales")
+    expect(schedule.get_by_label("Recent firings").locator("[data-status=failed]")).to_have_count(2)
+    click(schedule, "Calendar")
+    click(schedule, "6 January 2026: 1 completed")
+    click(schedule, "Run this day again")
+    expect(schedule).to_contain_text("Asked for 1 firing")
+    click(schedule, "1 January 2026: not run")
+    schedule.get_by_role("button", name="6 January 2026: 1 completed", exact=True).click(modifiers=["Shift"])
+    expect(schedule).to_contain_text("4 firings due, and 2 succeeded")
+    look(panel, "calendar")
+    click(schedule, "Run 2 firings that did not succeed")
+    expect(schedule.get_by_role("button", name="2 January 2026: 1 completed", exact=True)).to_be_visible()
+    assert [run.context["schedule"]["date"][-2:] for run in ax.runs()[:4]] == ["02", "01", "06", "15"]
+    expect(schedule.get_by_role("group", name="Backfill of 2026-01-01 to 2026-01-02")).to_contain_text(
+        "2 of 2 done"
+    )
+
+    click(schedule, "Pause")
+    field(schedule, "From").fill("2025-12-01")
+    click(schedule, "Run 23 firings that did not succeed")
+    expect(backfill := schedule.get_by_role("group", name="Backfill of 2025-12")).to_contain_text(
+        "0 of 23 done"
+    )
+    look(panel, "backfill")
+    click(backfill, "Cancel the backfill")
+    expect(backfill).to_contain_text("cancelled")
+
+
+def test_an_event_says_why_it_reached_no_subscription(page, ax):
+    ax.define(graph("start end"))
+    ax.subscribe("large", on="order.placed", filter="event.payload.amuont > 500", start="flow")
+    ax.subscribe("typo", on="order.palced", start="flow")
+    ax.subscribe("audit", on="order.placed", start="flow", enabled=False)
+    ax.emit("order.placed", {"amount": 900}, ref="order/1")
+    click(panel := dashboard(page, "Events"), "order.placed")
+    for name, reason in {
+        "large": "event.payload.amuont is not in this event. Did you mean event.payload.amount?",
+        "typo": "It listens for 'order.palced', and this event is 'order.placed'.",
+        "audit": "It was paused",
+    }.items():
+        expect(panel.get_by_role("listitem", name=name)).to_contain_text(reason)
+    look(panel, "event")
+    click(panel, "Events", "tab")
+    expect_accessible(panel)
+
+
+def test_the_page_and_an_unsaved_form_outlast_a_reconnection_and_a_reload(page, ax):
+    ax.define(graph("start end"))
+    ax.schedule("daily", "0 6 * * *", workflow="flow")
+    page.evaluate(_KEEP_SOCKETS)
+    click(panel := dashboard(page, "Schedules"), "daily")
+    expect(panel.get_by_role("button", name="Back to Schedules")).to_be_visible()
+    click(panel, "Edit")
+    field(panel, "Time zone").fill("Asia/Tokyo")
+    page.evaluate("sockets.forEach((socket) => socket.close())")
+    expect(panel).to_contain_text("Reconnecting")
+    expect(panel).not_to_contain_text("Reconnecting")
+    field(panel, "Hour").select_option("07")
+    expect(panel.get_by_label("Next firings")).to_contain_text("07:00 JST")
+
+    page.wait_for_function("""async () => {
+        const { values } = await jupyterapp.serviceManager.workspaces.list();
+        return values.some(({ data }) => JSON.stringify(data).includes("test_the_page_and_an_unsaved"));
+    }""")
+    page.reload()
+    expect(panel.get_by_label("Next firings")).to_contain_text("07:00 JST")
+    expect(panel.get_by_role("button", name="Back to Schedules")).to_be_visible()
+
+
+def test_failures_of_one_line_are_one_cause_whatever_their_messages_name(page, ax):
+
+    @ax.action
+    def look_up(customer):
+        return {}[customer]
+
+    @ax.workflow
+    def bill(ctx):
+        look_up(ctx.payload["customer"])
+
+    for name in ("north", "south", "west"):
+        ax.start(bill, subject=name, inputs={"customer": name})
+    ax.settle()
+    field(panel := dashboard(page, "History"), "Plot").select_option("Failures by cause")
+    panel.get_by_text("Figures: 1 row").click()
+    expect(panel.locator(".ax-history").get_by_role("cell", name="3", exact=True)).to_be_visible()
+
+
+def test_a_chart_follows_the_theme_and_the_width_and_leads_to_its_runs(page, ax, clock):
+
+    @ax.workflow
+    def train(ctx):
+        return {"auc": ctx.payload["depth"] / 10}
+
+    for depth in (5, 8, 7):
+        ax.start(train, subject="model", inputs={"depth": depth}).wait()
+        clock.advance("PT1H")
+    field(panel := dashboard(page, "History"), "Plot").select_option("Outputs across runs")
+    expect(chart := panel.locator(".ax-chart svg")).to_contain_text("auc")
+    label = chart.locator(".role-axis-label text").first
+    light = label.evaluate("text => getComputedStyle(text).fill")
+    with dark_theme(page):
+        expect(label).not_to_have_css("fill", light)
+    assert chart.bounding_box()["width"] > 900
+    page.set_viewport_size({"width": 760, "height": 900})
+    page.wait_for_function("document.querySelector('.ax-chart svg').getBoundingClientRect().width < 480")
+    page.set_viewport_size({"width": 1400, "height": 900})
+
+    expect(panel.get_by_role("columnheader", name="Started").locator("visible=true")).to_be_visible()
+    expect(panel.get_by_role("cell", name="5 Jan 2026, 02:00").locator("visible=true")).to_be_visible()
+    expect(header := panel.locator(".ax-header:visible")).to_contain_text("As of 5 Jan 2026, 03:00")
+    last = ax.start(train, subject="model", inputs={"depth": 9}).wait()
+    expect(header).to_contain_text("More has happened since")
+    click(panel, "Refresh")
+    panel.get_by_label(f"Compare run {last.id[:8]}").check()
+    chart.locator(".mark-symbol.role-mark path").first.click()
+    look(panel, "outputs")
+    expect(panel.get_by_role("button", name="Compare side by side")).to_be_enabled()

@@ -5,7 +5,8 @@ from typing import Any
 import altair as alt
 
 from axiom_nb.history.plots import style
-from axiom_nb.history.plots.style import WIDTH, coloured, count_axis, duration_text, first_rows, rows_axis
+from axiom_nb.history.plots.style import WIDTH, coloured, count_axis, first_rows, rows_axis
+from axiom_nb.history.plots.units import duration_text
 
 _PHASES = {
     "queued": style.GREY,
@@ -15,6 +16,8 @@ _PHASES = {
     "waiting for a person": style.RED,
     "sleeping": style.GREEN,
 }
+# Text in this style takes the colour of the axes' labels, which follows the theme.
+_LABEL = "guide-label"
 _QUANTILES = ["p5", "p25", "median", "p75", "p95", "longest"]
 
 
@@ -78,7 +81,7 @@ def time_spent(table: Any) -> Any:
         base.mark_text(color="white", fontSize=10)
         .encode(x="middle:Q", text="part:N")
         .transform_filter("datum.share > 0.07 && isValid(datum.cell)"),
-        base.mark_text(align="left", dx=6)
+        base.mark_text(align="left", dx=6, style=_LABEL)
         .encode(x=alt.value("width"), text="sum:N")
         .transform_aggregate(groupby=["label", "sum"], rows="count()"),
     )
@@ -202,6 +205,6 @@ def comparison(table: Any) -> Any:
     long = base.transform_filter("datum.mean_seconds > 0").encode(
         style.duration_axis("mean_seconds", *span).title("mean duration"), rows.axis(None)
     )
-    counts = often.mark_text(align="left", dx=3, fontSize=10).encode(text=alt.Text("count:Q", format=","))
-    times = long.mark_text(align="left", dx=7, fontSize=10).encode(text="mean:N")
+    counts = often.mark_text(align="left", dx=3, style=_LABEL).encode(text=alt.Text("count:Q", format=","))
+    times = long.mark_text(align="left", dx=7, style=_LABEL).encode(text="mean:N")
     return alt.hconcat(often.mark_bar() + counts, long.mark_circle(size=70, opacity=1) + times)

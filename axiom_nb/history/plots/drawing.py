@@ -7,6 +7,7 @@ import altair as alt
 
 from axiom_nb.history.plots import style
 from axiom_nb.history.plots.layout import Point, lay_out
+from axiom_nb.history.plots.units import duration_text
 from axiom_nb.model.values import JsonObject
 
 _COLUMN, _ROW = 170, 50
@@ -100,5 +101,5 @@ def _on_curve(before: Point, point: Point, after: Point) -> Point:
 
 def _label(edge: JsonObject) -> str:
     seconds = edge["median_seconds"]
-    parts = [f"{edge['taken']:,}", *([] if isnan(seconds) or not seconds else [style.duration_text(seconds)])]
+    parts = [f"{edge['taken']:,}", *([] if isnan(seconds) or not seconds else [duration_text(seconds)])]
     return " · ".join([edge["kind"], *parts] if edge["kind"] in ("timeout", "error") else parts)

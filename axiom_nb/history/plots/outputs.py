@@ -2,11 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from axiom_nb.history.plots.plot import Plot
+from axiom_nb.history.plots.plot import MIME_TYPE, Plot
 from axiom_nb.history.selection import Selection
 from axiom_nb.model.errors import require_text, unknown
+from axiom_nb.model.values import JsonObject
+
+if TYPE_CHECKING:
+    from axiom_nb.client import Axiom
 
 
 class OutputsPlot(Plot):
@@ -20,9 +25,21 @@ class OutputsPlot(Plot):
         draw: Callable[[Any], Any] | None,
         name: str,
         names: list[str],
+        ax: "Axiom",
     ) -> None:
         super().__init__(title, subtitle, table, draw)
-        self.name, self.names = name, names
+        self.name, self.names, self._ax = name, names, ax
+
+    def widget(self) -> Any:
+        """The plot with links to its runs, where two can be chosen and opened side by side."""
+        # The widgets import this package, so they are loaded by name.
+        return import_module("axiom_nb.widgets.history").plot_widget(self._ax, self)
+
+    def _repr_mimebundle_(self, **options: object) -> JsonObject:
+        bundle = super()._repr_mimebundle_(**options)
+        if self.has_drawing:
+            bundle[MIME_TYPE]["title"]["subtitle"] += " Add .widget() to open two of them side by side."
+        return bundle
 
 
 def outputs(title: str, runs: Selection, name: str | None, last: int) -> OutputsPlot:
@@ -31,11 +48,13 @@ def outputs(title: str, runs: Selection, name: str | None, last: int) -> Outputs
     table = runs.table("outputs", last=last, key=_pointer([chosen]), nested=_pointer(chosen.split(".")))
     if not table.empty:
         subtitle = f"{chosen} in {len(table):,} run{'s' * (len(table) != 1)} of {runs.workflow}."
-        return OutputsPlot(title, subtitle, table, partial(_draw, chosen), chosen, names)
+        return OutputsPlot(title, subtitle, table, partial(_draw, chosen), chosen, names, runs.ax)
     if names:
         listed = ", ".join(map(repr, names[:10]))
         raise unknown(f"number in the runs of {runs.workflow!r} named", chosen, names, f"They have {listed}.")
-    return OutputsPlot(title, "No such run has a number in its context yet.", table, None, chosen, names)
+    return OutputsPlot(
+        title, "No such run has a number in its context yet.", table, None, chosen, names, runs.ax
+    )
 
 
 def _pointer(keys: list[str]) -> str:

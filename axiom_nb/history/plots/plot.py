@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from altair.typing import ChartType
 
 # JupyterLab and VS Code draw this type themselves, where Altair's own display loads scripts from a CDN.
-_MIME_TYPE = "application/vnd.vegalite.v5+json"
+MIME_TYPE = "application/vnd.vegalite.v5+json"
 _SCHEMA = "https://vega.github.io/schema/vega-lite/v5.json"
 
 
@@ -19,7 +19,8 @@ class Plot:
 
     def __init__(self, title: str, subtitle: str, table: Any, draw: Callable[[Any], Any] | None) -> None:
         """With nothing to `draw`, the subtitle says why."""
-        self.title, self._subtitle, self._table, self._draw = title, subtitle, table, draw
+        self.title, self.subtitle, self._table, self._draw = title, subtitle, table, draw
+        self.has_drawing = draw is not None
 
     def df(self) -> Any:
         """The figures, as a pandas DataFrame. Durations are in seconds."""
@@ -31,13 +32,14 @@ class Plot:
         from axiom_nb.history.plots.style import blank, titled
 
         chart = self._draw(self.df()) if self._draw else blank()
-        return cast("ChartType", titled(chart, self.title, self._subtitle))
+        return cast("ChartType", titled(chart, self.title, self.subtitle))
 
     def __repr__(self) -> str:
-        return f"{self.title}\n{self._table if self._draw else self._subtitle}"
-
-    def _spec(self) -> JsonObject:
-        return self.chart.to_dict(validate=False) | {"$schema": _SCHEMA}
+        return f"{self.title}\n{self._table if self._draw else self.subtitle}"
 
     def _repr_mimebundle_(self, **_: object) -> JsonObject:
-        return {_MIME_TYPE: self._spec(), "text/plain": repr(self)}
+        return {MIME_TYPE: vega_lite(self), "text/plain": repr(self)}
+
+
+def vega_lite(plot: Plot) -> JsonObject:
+    return plot.chart.to_dict(validate=False) | {"$schema": _SCHEMA}

@@ -55,4 +55,4 @@ def _side(chosen: Selection, side: object, revisions: dict[int, list[str]], peri
 
 
 def _of_backtest(backtest: Backtest, period: Period, label: str) -> Any:
-    return Selection(backtest._ax, backtest.workflow, period).table("profile").assign(side=label)
+    return backtest.history._table("profile", backtest.workflow, period).assign(side=label)

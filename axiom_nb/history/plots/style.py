@@ -1,8 +1,10 @@
-"""What the charts have in common: sizes, colours and how a duration reads."""
+"""What the charts have in common: sizes, colours and axes."""
 
 from typing import Any
 
 import altair as alt
+
+from axiom_nb.history.plots.units import duration_text
 
 WIDTH = 560
 # A chart shows this many rows at most. Its DataFrame has them all.
@@ -23,17 +25,7 @@ COLOURS = {
     "cancelled": GREY,
 }
 
-_UNITS = ((86_400, "d"), (3_600, "h"), (60, "min"), (1, "s"), (0.001, "ms"))
 _TICKS = (0, 0.01, 0.1, 1, 10, 60, 600, 3_600, 21_600, 86_400, 604_800, 2_592_000, 31_536_000)
-
-
-def unit_for(seconds: float) -> tuple[float, str]:
-    return next((unit for unit in _UNITS if seconds >= unit[0]), _UNITS[-1])
-
-
-def duration_text(seconds: float) -> str:
-    size, unit = unit_for(seconds)
-    return f"{seconds / size:.{0 if seconds >= 10 * size else 1}f}".removesuffix(".0") + f" {unit}"
 
 
 def duration_axis(field: str, shortest: float, longest: float) -> Any:

@@ -10,7 +10,7 @@ from axiom_nb.model.definitions import TimeInput
 from axiom_nb.model.errors import InvalidInput, require_choice, require_text, unknown
 from axiom_nb.model.times import Duration, Moment, as_day, instant_us, positive_duration_us
 from axiom_nb.model.values import JsonObject
-from axiom_nb.protocol.commands import Entry, Fire
+from axiom_nb.protocol.commands import CancelQueuedFirings, Entry, Fire
 from axiom_nb.protocol.queries import GetScheduling, Scheduling
 from axiom_nb.services.connection import Connection
 from axiom_nb.services.definitions import entries, notebook_entries
@@ -113,6 +113,10 @@ class Schedules:
             if not content.get("workflow"):
                 notebook_entries.warn_of_inputs(content | {"inputs": command.inputs})
         self._connection.send(command)
+
+    def cancel_queued(self, name: str) -> None:
+        """Drops the firings that wait for their turn. One that has begun goes on, and so do backfills."""
+        self._connection.send(CancelQueuedFirings(name))
 
     def status(self) -> Scheduling:
         """The engine's time, and whether a schedule that fell due would fire."""

@@ -57,6 +57,8 @@ _WHAT_STAYS: dict[Kind, str] = {
     "workflow": "Its past runs stay in the history, and its active runs go on.",
     "action": "Runs that have already begun can still use it.",
     "subscription": "The runs that it started go on, and new events no longer reach it.",
+    "notice": "Its recipients are told nothing more, and its unsent messages are dropped.",
+    "heartbeat": "The service that it calls will report that the calls have stopped.",
 }
 
 

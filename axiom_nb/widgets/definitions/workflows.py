@@ -22,10 +22,11 @@ from axiom_nb.services.read_models import ReadModel, Window
 from axiom_nb.services.read_models.definitions import RevisionSummary
 from axiom_nb.widgets.definitions.differences import Differences, differences, source_of
 from axiom_nb.widgets.definitions.page import DefinitionFacts, DefinitionPage
+from axiom_nb.widgets.definitions.staleness import ShowsStale
 from axiom_nb.widgets.definitions.start_form import form_fields, inputs_from
 from axiom_nb.widgets.inbox.forms import FormField, form_field
+from axiom_nb.widgets.schedules import ScheduleList, Scheduling
 from axiom_nb.widgets.text import VALUE_CHARS, clipped, html_table
-from axiom_nb.widgets.triggers import Scheduling
 from axiom_nb.widgets.view import PagedView, rows_of
 
 _REVISIONS = 100
@@ -90,7 +91,7 @@ class WorkflowState(ReadModel):
     callees_version: str
     revisions: list[RevisionSummary]
     subscriptions: list[StartingSubscription]
-    schedules: JsonObject
+    schedules: ScheduleList
 
 
 class NotebookCell(ReadModel):
@@ -119,12 +120,13 @@ def guide_of(ax: Axiom) -> EditorGuide:
     return editor_guide(callees_of(services_of(ax).definitions), types)
 
 
-class WorkflowPage(DefinitionPage, Scheduling):
+class WorkflowPage(DefinitionPage, Scheduling, ShowsStale):
     """With no `workflow` it is a new graph. The content may be large, so it is not in the state."""
 
     kind, label, defines = "workflow", "Workflow", "workflow"
     commands = (
         *Scheduling.commands,
+        "store_notebook",
         "read",
         "guide",
         "check",

@@ -43,38 +43,57 @@ SELECT name FROM definitions WHERE kind = 'workflow' ORDER BY name LIMIT 500;
 SELECT schedule, due_at, list(left(message, 2000) ORDER BY n)[:10] AS warnings
 FROM warnings WHERE schedule IS NOT NULL GROUP BY schedule, due_at;
 
--- name: last_firings
-SELECT schedule AS name, arg_max(outcome, due_at) AS last_outcome, make_timestamptz(max(due_at)) AS last_at
-FROM axiom.firings GROUP BY schedule;
-
--- name: schedules
-SELECT name, 'schedule' AS kind, NOT enabled AS paused, cron || ' (' || timezone || ')' AS timing,
-       coalesce(workflow, parse_filename(notebook)) AS does, next_run_at AS next_at, last_outcome, last_at,
-       NULL AS error
-FROM schedules LEFT JOIN {last_firings} USING (name) ORDER BY name;
-
 -- name: sources
-SELECT name, 'source' AS kind, NOT enabled AS paused,
+SELECT name, type, NOT enabled AS paused,
        CASE WHEN every_seconds IS NULL THEN 'not polled'
             WHEN every_seconds % 3600 = 0 THEN printf('every %g h', every_seconds / 3600)
             WHEN every_seconds % 60 = 0 THEN printf('every %g min', every_seconds / 60)
             ELSE printf('every %g s', every_seconds) END AS timing,
-       type AS does, next_poll_at AS next_at, last_outcome, last_at, if(failing, left(last_error, 2000), NULL) AS error
-FROM sources LEFT JOIN {last_firings} USING (name) ORDER BY name;
+       next_poll_at AS next_at, last_outcome, if(failing, left(last_error, 2000), NULL) AS error
+FROM sources LEFT JOIN (
+    SELECT schedule AS name, arg_max(outcome, due_at) AS last_outcome FROM axiom.firings GROUP BY schedule
+) USING (name) ORDER BY name;
 
--- name: schedule_or_source
-SELECT s.*, (SELECT left(value::VARCHAR, 300) FROM cursors WHERE name = $name) AS cursor,
-       left(json_form(content->'inputs')::VARCHAR, $chars + 1) AS inputs, coalesce(file, origin) AS place
-FROM (FROM {schedules} UNION ALL FROM {sources}) s
-JOIN definitions USING (kind, name) JOIN revisions USING (kind, name, revision) WHERE name = $name;
+-- name: source_summary
+FROM {sources} WHERE name = $name;
+
+-- name: firing_settings
+SELECT (SELECT left(value::VARCHAR, 300) FROM cursors WHERE name = $name) AS cursor,
+       (SELECT left(json_form(content->'inputs')::VARCHAR, $chars + 1)
+        FROM definitions JOIN revisions USING (kind, name, revision)
+        WHERE kind IN ('schedule', 'source') AND name = $name) AS inputs;
+
+-- name: firings_after
+SELECT count(*) AS later,
+       EXISTS (FROM axiom.definitions WHERE kind IN ('schedule', 'source') AND name = $name) AS is_known
+FROM axiom.firings WHERE schedule = $name AND due_at > epoch_us($due_at::TIMESTAMPTZ);
 
 -- name: firings
-SELECT due_at, outcome, run_id, left(detail, 2000) AS detail, notebook, right(log, 2000) AS log, started_at, ended_at,
-       coalesce(warnings, []) AS warnings,
-       (SELECT max(n) FROM axiom.attempts a
-        WHERE a.schedule = $name AND a.outcome IS NULL AND make_timestamptz(a.due_at) = firings.due_at) AS attempt
-FROM firings LEFT JOIN {firing_warnings} USING (schedule, due_at) WHERE schedule = $name ORDER BY due_at DESC;
+-- A firing that was run again has several attempts, of which the last counts.
+SELECT make_timestamptz(due_at) AS due_at, outcome, run_id, left(detail, 2000) AS detail, notebook,
+       right(a.log, 2000) AS log, right(a.traceback, $chars) AS traceback, a.attempt,
+       make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at,
+       coalesce(w.warnings, []) AS warnings, coalesce(due_at = epoch_us($chosen::TIMESTAMPTZ), false) AS is_chosen
+FROM axiom.firings LEFT JOIN (
+    SELECT due_at, arg_max_null(log, n) AS log, arg_max_null(error->>'traceback', n) AS traceback,
+           max(n) FILTER (outcome IS NULL) AS attempt
+    FROM axiom.attempts WHERE schedule = $name GROUP BY due_at
+) a USING (due_at) LEFT JOIN (
+    SELECT epoch_us(due_at) AS due_at, list(left(message, 2000) ORDER BY n)[:10] AS warnings
+    FROM warnings WHERE schedule = $name GROUP BY 1
+) w USING (due_at)
+WHERE schedule = $name ORDER BY 1 DESC;
 
 -- name: event_parts
-SELECT kind || 's' AS part, count(*) AS count FROM definitions
-WHERE kind IN ('subscription', 'schedule', 'source') GROUP BY kind;
+SELECT kind || 's' AS part, count(*) AS count FROM definitions WHERE kind IN ('subscription', 'source') GROUP BY kind;
+
+-- name: workflows_ever_defined
+SELECT name FROM axiom.definitions WHERE kind = 'workflow' ORDER BY name LIMIT 500;
+
+-- name: activity
+-- It differs whenever something that a plot counts has begun or ended.
+SELECT 1 AS part, count(*) AS begun, count(ended_at) AS ended, max(ended_at) AS last FROM axiom.run_states
+UNION ALL SELECT 2, count(*), count(ended_at), max(ended_at) FROM axiom.tasks
+UNION ALL SELECT 3, count(*), count(ended_at), max(ended_at) FROM axiom.firings WHERE kind = 'schedule'
+UNION ALL SELECT 4, count(*), NULL, NULL FROM axiom.steps
+ORDER BY part;

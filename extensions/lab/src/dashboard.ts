@@ -12,30 +12,41 @@ import { serverOf } from "./server";
 export const OPEN_DASHBOARD = "axiom-nb:open-dashboard";
 const SCHEDULE = "axiom-nb:schedule-notebook";
 
-/** Gives what opens the view of a path, or brings it forward if it is open. A reload opens it again. */
+/** Returns a function that opens the view of a path, or brings it forward if it is open. */
 function opener(
   app: JupyterFrontEnd,
   restorer: ILayoutRestorer | null,
-  view: string,
-  command: string,
-  key: string,
+  kind: { view: string; command: string; argument: string; label: (path: string) => string },
 ) {
-  const tracker = new WidgetTracker<MainAreaWidget>({ namespace: `axiom-nb-${view}` });
+  const tracker = new WidgetTracker<MainAreaWidget<HomePanel>>({ namespace: `axiom-nb-${kind.view}` });
   const pathOf = new WeakMap<MainAreaWidget, string>();
+  const follow = (widget: MainAreaWidget<HomePanel>, path: string) => {
+    pathOf.set(widget, path);
+    widget.content.title.label = kind.label(path);
+    widget.content.follow(path);
+  };
   restorer?.restore(tracker, {
-    command,
-    args: (widget) => ({ [key]: pathOf.get(widget) ?? "" }),
+    command: kind.command,
+    args: (widget) => ({ [kind.argument]: pathOf.get(widget) ?? "", scope: widget.content.scope }),
     name: (widget) => `/${pathOf.get(widget)}`,
   });
-  return (path: string, label: string, options?: DocumentRegistry.IOpenOptions) => {
+  app.serviceManager.contents.fileChanged.connect((_, { type, oldValue, newValue }) => {
+    if (type !== "rename") return;
+    tracker.forEach((widget) => {
+      const [path, old] = [pathOf.get(widget) ?? "", oldValue?.path ?? ""];
+      if (!`${path}/`.startsWith(`${old}/`)) return;
+      follow(widget, `${newValue?.path}${path.slice(old.length)}`);
+      tracker.save(widget);
+    });
+  });
+  return (path: string, scope: unknown, options?: DocumentRegistry.IOpenOptions) => {
     let widget = tracker.find((each) => pathOf.get(each) === path);
     if (!widget) {
-      const content = new HomePanel(serverOf(app), view);
-      Object.assign(content.title, { label, icon });
-      content.follow(path);
+      const content = new HomePanel(serverOf(app), kind.view, `${scope ?? `${kind.view} ${path}`}`);
+      content.title.icon = icon;
       widget = new MainAreaWidget({ content });
       widget.toolbar.hide();
-      pathOf.set(widget, path);
+      follow(widget, path);
       tracker.add(widget);
       app.shell.add(widget, "main", options);
     }
@@ -58,21 +69,29 @@ export const dashboard: JupyterFrontEndPlugin<void> = {
   ) {
     app.commands.addCommand(OPEN_DASHBOARD, {
       label: ({ isPalette }) => (isPalette ? "Open the Axiom NB Dashboard" : "Axiom NB Dashboard"),
-      caption: "Runs, the inbox and workflows",
+      caption: "Runs, schedules, the inbox and workflows",
       icon: ({ isPalette }) => (isPalette ? undefined : icon),
-      execute: ({ cwd = browser?.model.path ?? "" }) =>
-        open(`${cwd}`, cwd ? `Axiom NB: ${PathExt.basename(`${cwd}`)}` : "Axiom NB"),
+      execute({ cwd = browser?.model.path ?? "", scope, problems }) {
+        const widget = open(`${cwd}`, scope);
+        if (problems) widget.content.send("switch", { tab: "runs", from_start: true });
+        return widget;
+      },
     });
-    const open = opener(app, restorer, "dashboard", OPEN_DASHBOARD, "cwd");
+    const open = opener(app, restorer, {
+      view: "dashboard",
+      command: OPEN_DASHBOARD,
+      argument: "cwd",
+      label: (path) => (path ? `Axiom NB: ${PathExt.basename(path)}` : "Axiom NB"),
+    });
     launcher?.add({ command: OPEN_DASHBOARD, category: "Axiom NB", categoryRank: 50, rank: 0 });
     palette?.addItem({ command: OPEN_DASHBOARD, category: "Axiom NB", args: { isPalette: true } });
   },
 };
 
 /** schema/triggers.json puts its command in the toolbar. */
-export const triggers: JupyterFrontEndPlugin<void> = {
+export const scheduling: JupyterFrontEndPlugin<void> = {
   id: "axiom-nb:triggers",
-  description: "Schedules a notebook as a trigger.",
+  description: "Runs a notebook on a schedule.",
   autoStart: true,
   optional: [ICommandPalette, ILayoutRestorer],
   activate(app, palette: ICommandPalette | null, restorer: ILayoutRestorer | null) {
@@ -83,18 +102,23 @@ export const triggers: JupyterFrontEndPlugin<void> = {
         : null;
     }
     app.commands.addCommand(SCHEDULE, {
-      label: "Schedule as trigger",
-      caption: "Run this notebook on a schedule, to emit what is new as events",
+      label: ({ isPalette }) => (isPalette ? "Schedule This Notebook" : "Schedule"),
+      caption: "Run this notebook on a schedule",
       isEnabled: ({ path, toolbar }) => Boolean(path || toolbar || currentNotebook()),
       async execute(args) {
         const notebook = args.path ? null : currentNotebook();
-        // It is the file that is scheduled.
+        // The form's fields come from the parameters in the file.
         if (notebook?.model.dirty) await notebook.save();
         const path = (args.path as string | undefined) ?? notebook?.path;
-        if (path) open(path, `Schedules: ${PathExt.basename(path)}`, { mode: "split-right" });
+        if (path) open(path, args.scope, { mode: "split-right" });
       },
     });
-    const open = opener(app, restorer, "triggers", SCHEDULE, "path");
-    palette?.addItem({ command: SCHEDULE, category: "Axiom NB" });
+    const open = opener(app, restorer, {
+      view: "schedules",
+      command: SCHEDULE,
+      argument: "path",
+      label: (path) => `Schedules: ${PathExt.basename(path)}`,
+    });
+    palette?.addItem({ command: SCHEDULE, category: "Axiom NB", args: { isPalette: true } });
   },
 };

@@ -12,6 +12,8 @@ interface Views {
 export const UNREACHABLE =
   "Axiom NB cannot reach the Jupyter server. If it was installed while Jupyter was running, restart Jupyter.";
 
+const LONGEST_PLACE = 6000;
+
 export class Server {
   private loading: Promise<Views> | undefined;
 
@@ -48,9 +50,13 @@ export class Server {
     return { refusal: { message }, result: null };
   }
 
-  socket(view: string, path: string) {
+  /** `place` is a dashboard's, from before a reload or a reconnection. */
+  socket(view: string, path: string, place?: unknown) {
     const { wsUrl, appendToken, token } = this.settings;
     const query = new URLSearchParams(appendToken && token ? { path, token } : { path });
+    const where = JSON.stringify(place ?? null);
+    // A proxy would refuse a very long address, and the panel would then never connect.
+    if (place && encodeURIComponent(where).length < LONGEST_PLACE) query.set("place", where);
     return new this.settings.WebSocket(`${URLExt.join(wsUrl, "axiom-nb/panels", view)}?${query}`);
   }
 }

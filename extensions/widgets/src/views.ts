@@ -3,17 +3,20 @@ import { ActionPage } from "./actions/ActionPage";
 import { FlowFile } from "./editor/FlowFile";
 import { EventPage } from "./events/EventPage";
 import { Events } from "./events/Events";
-import { Firings } from "./events/Firings";
 import { Subscription } from "./events/Subscription";
 import { FilePage } from "./files/FilePage";
 import { History } from "./history/History";
 import { Inbox } from "./inbox/Inbox";
+import { HeartbeatPage } from "./notices/HeartbeatPage";
+import { NoticeList } from "./notices/NoticeList";
+import { NoticePage } from "./notices/NoticePage";
 import { RunView } from "./run/RunView";
 import { RunList } from "./runs/RunList";
+import { Firings } from "./schedules/Firings";
+import { NotebookSchedules, SchedulesTab } from "./schedules/Schedules";
 import type { AnyView } from "./shared/view";
 import { SubjectList } from "./subjects/SubjectList";
 import { Timeline } from "./timeline/Timeline";
-import { NotebookTriggers } from "./workflows/Schedules";
 import { WorkflowList } from "./workflows/WorkflowList";
 import { WorkflowView } from "./workflows/WorkflowView";
 
@@ -26,11 +29,15 @@ export const VIEWS: Record<string, AnyView> = {
   file: FilePage,
   firings: Firings,
   "flow-file": FlowFile,
+  heartbeat: HeartbeatPage,
   history: History,
   inbox: Inbox,
-  "notebook-triggers": NotebookTriggers,
+  "notebook-schedules": NotebookSchedules,
+  notice: NoticePage,
+  notices: NoticeList,
   run: RunView,
   runs: RunList,
+  schedules: SchedulesTab,
   subject: Timeline,
   subjects: SubjectList,
   subscription: Subscription,

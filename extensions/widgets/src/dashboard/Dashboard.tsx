@@ -1,37 +1,30 @@
 import { useEffect, useRef, useState } from "react";
+import type { DashboardState, ShownPage } from "../generated/widgets/dashboard";
 import { Hosted, Navigation, useRequest } from "../shared/host";
 import { Alert, Tabs } from "../shared/parts";
-import type { Snapshot } from "../shared/transport";
 import type { Send, ViewProps } from "../shared/view";
 import { VIEWS } from "../views";
+import { Problems } from "./Problems";
 import "./dashboard.css";
-
-type Page = Snapshot & { key: number };
-
-interface DashboardState {
-  tabs: { kind: string; label: string; badge: number | null }[];
-  tab: string;
-  /** What the page before this one is called. */
-  back: string | null;
-  page: Page;
-  /** The keys of the pages that can be returned to. */
-  alive: number[];
-}
 
 export function Dashboard({ state, send }: ViewProps<DashboardState>) {
   const { page } = state;
   const request = useRequest();
   const [refusal, setRefusal] = useState<string>();
+  const [moves, setMoves] = useState(0);
   const move: Send = async (...command) => {
+    setMoves((count) => count + 1);
     const refused = await send(...command);
+    setMoves((count) => count - 1);
     setRefusal(refused?.message);
     return refused;
   };
 
   // A page that is left stays in the document, hidden, so that what was typed into it is kept.
-  const pages = useRef(new Map<number, Page>()).current;
+  const pages = useRef(new Map<number, ShownPage>()).current;
   pages.set(page.key, { ...page, state: page.state ?? pages.get(page.key)?.state });
-  for (const key of pages.keys()) if (!state.alive.includes(key)) pages.delete(key);
+  const open = Object.values(state.place.trails).flatMap((trail) => trail.map(({ key }) => key));
+  for (const key of pages.keys()) if (!open.includes(key)) pages.delete(key);
 
   // The link that had the focus is hidden after a move.
   const frame = useRef<HTMLDivElement>(null);
@@ -51,7 +44,13 @@ export function Dashboard({ state, send }: ViewProps<DashboardState>) {
       {state.tabs.length > 0 && (
         <Tabs label="Views" tabs={state.tabs} current={state.tab} choose={(tab) => move("switch", { tab })} />
       )}
-      <div className="ax-pages" data-tabbed={state.tabs.length > 0} tabIndex={-1} ref={frame}>
+      <div
+        className="ax-pages"
+        data-tabbed={state.tabs.length > 0}
+        aria-busy={moves > 0}
+        tabIndex={-1}
+        ref={frame}
+      >
         {state.back && (
           <div className="ax-back">
             <button type="button" className="ax-link" onClick={() => follow("back")}>
@@ -60,6 +59,7 @@ export function Dashboard({ state, send }: ViewProps<DashboardState>) {
           </div>
         )}
         <Alert message={refusal} />
+        {state.problems && <Problems {...state.problems} send={send} />}
         {[...pages.values()].map(({ key, view, state, problem }) => (
           <div key={key} className="ax-page" hidden={key !== page.key}>
             <Hosted

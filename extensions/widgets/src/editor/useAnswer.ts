@@ -2,6 +2,8 @@ import { useEffect, useState } from "react";
 import { useRequest } from "../shared/host";
 import type { Reply } from "../shared/view";
 
+const RETRY_MS = 500;
+
 /** The reply to a command that only reads. It is sent again `restMs` after `args` or `version` last changed. */
 export function useAnswer<Result>(
   command: string,
@@ -16,9 +18,11 @@ export function useAnswer<Result>(
     let wanted = true;
     const ask = async () => {
       const answer = args && (await request(command, args));
-      if (wanted) setReply(answer);
+      if (!wanted) return;
+      if (answer?.refusal?.isInterruption) timer = setTimeout(ask, RETRY_MS);
+      else setReply(answer);
     };
-    const timer = setTimeout(ask, reply ? restMs : 0);
+    let timer = setTimeout(ask, reply ? restMs : 0);
     return () => {
       wanted = false;
       clearTimeout(timer);

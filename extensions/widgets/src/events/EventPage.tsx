@@ -1,35 +1,15 @@
 import { Block, type Value } from "../files/values";
+import type { EventState, StoredEvent } from "../generated/widgets/events";
 import { Link } from "../shared/host";
 import { Header, Pager, Status, Time } from "../shared/parts";
 import { Narrow, Table, When } from "../shared/Table";
-import type { Page, ViewProps } from "../shared/view";
+import type { ViewProps } from "../shared/view";
+import { Misses } from "./Misses";
 import "./events.css";
 
-export interface StoredEvent {
-  n: number;
-  id: string;
-  type: string;
-  ref: string | null;
-  has_subject: boolean;
-  source: string;
-  time: string;
-  received_at: string;
-  actor: string | null;
-  repository: string | null;
-  payload: Value | null;
-}
+export type { StoredEvent };
 
-interface LedgerRow {
-  n: number;
-  subscription: string | null;
-  outcome: string;
-  detail: string | null;
-  recorded_at: string;
-  run_id: string | null;
-  run_title: string | null;
-}
-
-export function EventPage({ state, send }: ViewProps<Page<LedgerRow> & { event: StoredEvent }>) {
+export function EventPage({ state, send }: ViewProps<EventState>) {
   return (
     <section aria-label="Event">
       <Header title={state.event.type} facts="What this event did, and why">
@@ -60,6 +40,7 @@ export function EventPage({ state, send }: ViewProps<Page<LedgerRow> & { event: 
           </tr>
         ))}
       </Table>
+      <Misses misses={state.misses} more={state.more_misses} />
       <div className="ax-ruled">
         <EventDetails event={state.event} />
       </div>
@@ -96,7 +77,7 @@ export function EventDetails({ event, linked }: { event: StoredEvent; linked?: b
           ([name, fact]) => fact && [<dt key={name}>{name}</dt>, <dd key={`${name}:`}>{fact}</dd>],
         )}
       </dl>
-      <Block name="Payload" {...event.payload} />
+      <Block name="Payload" {...(event.payload as Value | null)} />
     </div>
   );
 }

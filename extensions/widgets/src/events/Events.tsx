@@ -1,42 +1,18 @@
+import type { EventsState, SubscriptionRow } from "../generated/widgets/events";
+import type { SourceSummary } from "../generated/widgets/firings";
+import { sourceStatus } from "../schedules/Firings";
 import { Search, Select } from "../shared/controls";
 import { NewButton } from "../shared/definition";
 import { counted } from "../shared/format";
 import { Link } from "../shared/host";
 import { Alert, Button, Empty, Header, Pager, Status, Tabs } from "../shared/parts";
-import { StaleTag } from "../shared/stale";
 import { Narrow, Table, When, Wide } from "../shared/Table";
 import { useCommand } from "../shared/useCommand";
-import type { Page, ViewProps } from "../shared/view";
-import { type Fired, standing } from "./Firings";
+import type { ViewProps } from "../shared/view";
 
-interface EventRow {
-  n: number;
-  type: string;
-  ref: string | null;
-  source: string;
-  received_at: string;
-  outcomes: string[];
-}
-
-interface SubscriptionRow {
-  name: string;
-  paused: boolean;
-  on: string[];
-  filter: string | null;
-  start: string[];
-  dispatch: boolean;
-}
-
-type Log = Page<EventRow> & { part: "log"; filters: { search: string; outcome: string } };
-type EventsState = { counts: Record<string, number> } & (
-  | Log
-  | (Page<SubscriptionRow> & { part: "subscriptions" })
-  | (Page<Fired> & { part: "schedules" })
-  | (Page<Fired> & { part: "sources" })
-);
 type Pause = (kind: string, row: { name: string; paused: boolean }) => void;
 
-const PARTS = { log: "Log", subscriptions: "Subscriptions", schedules: "Schedules", sources: "Sources" };
+const PARTS = { log: "Log", subscriptions: "Subscriptions", sources: "Sources" };
 const OUTCOMES = ["started", "resumed", "queued", "skipped", "no-match", "filter-error", "failed"];
 
 export function Events({ state, send }: ViewProps<EventsState>) {
@@ -49,23 +25,24 @@ export function Events({ state, send }: ViewProps<EventsState>) {
         title="Events"
         facts={counted(state.total, state.part === "log" ? "event" : state.part.slice(0, -1))}
       >
-        <Pager page={state} send={send} />
+        <Pager page={{ ...state, rows: [] }} send={send} />
         {state.part === "subscriptions" && <NewButton page="subscription">New subscription</NewButton>}
       </Header>
       <Tabs label="Parts" tabs={tabs} current={state.part} choose={(part) => send("show", { part })} />
       <Alert message={refusal?.message} />
       {state.part === "log" && <EventLog state={state} send={send} />}
-      {state.part === "subscriptions" && <Subscriptions rows={state.rows} pause={pause} />}
-      {(state.part === "schedules" || state.part === "sources") && <FiredList {...state} pause={pause} />}
+      {state.part === "subscriptions" && <Subscriptions rows={state.subscriptions} pause={pause} />}
+      {state.part === "sources" && <Sources rows={state.sources} pause={pause} />}
     </section>
   );
 }
 
-function EventLog({ state: { rows, filters }, send }: ViewProps<Log>) {
+function EventLog({ state: { events: rows, ...filters }, send }: ViewProps<EventsState>) {
   if (rows.length === 0 && !filters.search && !filters.outcome) {
     return (
       <Empty title="No events yet">
-        Emit one with <code>ax.emit("order.placed", ref="order/17")</code>, or define a source or a schedule.
+        Events come from sources, from the HTTP API, and from notebooks, as in{" "}
+        <code>ax.emit("order.placed", ref="order/17")</code>.
       </Empty>
     );
   }
@@ -86,7 +63,7 @@ function EventLog({ state: { rows, filters }, send }: ViewProps<Log>) {
         />
       </div>
       {rows.length === 0 ? (
-        <Empty title="No event matches these filters">Take one away to see more.</Empty>
+        <Empty title="No event matches these filters">Clear a filter to see more.</Empty>
       ) : (
         <Table columns={["Event", "Ref", "Source", "What it did", "Received"]}>
           {rows.map((row) => (
@@ -147,48 +124,30 @@ function Subscriptions({ rows, pause }: { rows: SubscriptionRow[]; pause: Pause 
   );
 }
 
-function FiredList({ part, rows, pause }: { part: string; rows: Fired[]; pause: Pause }) {
-  const isSchedule = part === "schedules";
-  if (rows.length === 0) {
-    return isSchedule ? (
-      <Empty title="No schedules">
-        Start a workflow or run a notebook on time:{" "}
-        <code>ax.schedule("nightly", "0 2 * * *", workflow=…)</code>.
-      </Empty>
-    ) : (
-      <Empty title="No sources">
-        Turn GitHub, Jira, a folder or a query into events: <code>ax.source("folder", path="incoming")</code>.
-      </Empty>
-    );
-  }
-  return (
-    <Table
-      columns={[
-        "State",
-        ...(isSchedule ? ["Schedule", "Runs"] : ["Source", "Type"]),
-        "When",
-        "Next",
-        "Last",
-        "",
-      ]}
-    >
+function Sources({ rows, pause }: { rows: SourceSummary[]; pause: Pause }) {
+  return rows.length === 0 ? (
+    <Empty title="No sources">
+      A source turns GitHub, Jira, a folder or a query into events. Define one in a notebook, as in{" "}
+      <code>ax.source("folder", path="incoming")</code>.
+    </Empty>
+  ) : (
+    <Table columns={["State", "Source", "Type", "When", "Next", "Last", ""]}>
       {rows.map((row) => (
         <tr key={row.name}>
           <td>
-            <Status status={standing(row)} />
+            <Status status={sourceStatus(row)} />
           </td>
           <Wide note={row.error}>
             <Link to="firings" args={{ name: row.name }}>
               {row.name}
             </Link>
-            <StaleTag file={row.stale} />
           </Wide>
-          <Narrow title={row.does}>{row.does}</Narrow>
+          <Narrow title={row.type}>{row.type}</Narrow>
           <Narrow title={row.timing}>{row.timing}</Narrow>
           <When iso={row.next_at} />
           <td>{row.last_outcome && <Status status={row.last_outcome} />}</td>
           <td>
-            <Button onClick={() => pause(row.kind, row)}>{row.paused ? "Resume" : "Pause"}</Button>
+            <Button onClick={() => pause("source", row)}>{row.paused ? "Resume" : "Pause"}</Button>
           </td>
         </tr>
       ))}

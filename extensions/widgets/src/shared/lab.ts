@@ -1,7 +1,7 @@
 /** What the JupyterLab extension does for any view on its page, whether in a panel or in a cell's output. */
 export interface JupyterLab {
   /** Opens a file, given by its absolute path. Each of these resolves to why it failed, or to null. */
-  open(path: string): Promise<string | null>;
+  open(path: string, options?: { runFirstCell?: boolean }): Promise<string | null>;
   /** If the file is open with unsaved changes, asks the user to save them. */
   saveFirst(path: string): Promise<string | null>;
   /** Turns on "Keep running" for the home in that folder. */

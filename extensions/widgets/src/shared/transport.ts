@@ -48,7 +48,7 @@ export function connect(post: (message: object) => void): Connection {
     isSlow = now;
     if (newest) publish(newest);
   };
-  const refused = (message: string) => ({ refusal: { message }, result: null });
+  const refused = (message: string) => ({ refusal: { message, isInterruption: true }, result: null });
   return {
     subscribe(listener) {
       listeners.add(listener);

@@ -22,6 +22,8 @@ export interface Reply {
 export type Send = (command: string, args?: Record<string, unknown>) => Promise<Refusal | null>;
 
 export interface Refusal {
+  /** Set if only a lost connection was in the way. */
+  isInterruption?: boolean;
   message: string;
   /** The cause for each form field at fault. */
   fields?: Record<string, string>;

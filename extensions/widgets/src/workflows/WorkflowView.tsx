@@ -1,6 +1,7 @@
 import { useState } from "react";
 import { useAnswer } from "../editor/useAnswer";
 import type { WorkflowContent, WorkflowState } from "../generated/widgets/definitions/workflows";
+import { Schedules } from "../schedules/Schedules";
 import { DefinitionHeader, NewButton, RemovedPage } from "../shared/definition";
 import { Link, useRequest } from "../shared/host";
 import { Scope, useKept } from "../shared/kept";
@@ -8,18 +9,15 @@ import { Alert, Button, Tabs } from "../shared/parts";
 import { StaleNotice } from "../shared/stale";
 import type { ViewProps } from "../shared/view";
 import { Revisions } from "./Revisions";
-import { Schedules } from "./Schedules";
 import { Source } from "./Source";
 import { StartForm } from "./StartForm";
-import type { Scheduling } from "./state";
 import { useEditing } from "./useEditing";
 import "./workflows.css";
 
 const CONTENT_LABELS = { graph: "Editor", function: "Source", notebook: "Notebook" };
 
 export function WorkflowView({ state, send }: ViewProps<WorkflowState>) {
-  const { workflow, style, subscriptions, removed } = state;
-  const schedules = state.schedules as unknown as Scheduling;
+  const { workflow, style, schedules, subscriptions, removed } = state;
   const request = useRequest();
   const scope = `workflow ${state.name ?? ""} in ${state.home}`;
   const [chosenTab, setTab] = useKept(`tab of ${scope}`, "content");
@@ -76,7 +74,7 @@ export function WorkflowView({ state, send }: ViewProps<WorkflowState>) {
             {style === "graph" ? editor : read.result && <Source content={read.result} />}
           </div>
           <div hidden={tab !== "triggers"}>
-            {workflow && <Schedules {...schedules} send={send} suggestedName={workflow.name} />}
+            {workflow && <Schedules {...schedules} send={send} />}
             {workflow && <Subscriptions workflow={workflow.name} rows={subscriptions} />}
           </div>
           {tab === "revisions" && (

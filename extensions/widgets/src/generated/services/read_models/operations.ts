@@ -15,6 +15,53 @@ export type Diagnosis = {
   notebook: string | null;
 };
 
+export type HeartbeatSummary = {
+  paused: boolean;
+  /** The host that is called. The rest of the URL is a secret. */
+  service: string;
+  every_seconds: number;
+  called_at: string | null;
+  error: string | null;
+};
+
+export type NoticeChoice = {
+  name: string;
+  recipients: string;
+  /** It tells of this schedule's failures without naming the schedule. */
+  covers_all: boolean;
+  chosen: boolean;
+};
+
+export type NoticeSummary = {
+  name: string;
+  paused: boolean;
+  /** Who gets its messages, in words. The address may hold a password. */
+  recipients: string;
+  on: ("blocked" | "failed" | "late" | "missed" | "task")[];
+  /** Null stands for every workflow, schedule and source. */
+  workflows: string[] | null;
+  summary_after_seconds: number;
+  last_sent_at: string | null;
+  /** How many of its messages have yet to reach everybody. */
+  unsent: number;
+  /** Why it cannot send. */
+  error: string | null;
+};
+
+export type SentMessage = {
+  n: number;
+  kind: "blocked" | "failed" | "late" | "missed" | "recovered" | "summary" | "task";
+  title: string;
+  body: string;
+  /** The one candidate whom it is for. */
+  person: string | null;
+  run_id: string | null;
+  status: "partly-sent" | "pending" | "sent" | "withdrawn";
+  error: string | null;
+  created_at: string;
+  sent_at: string | null;
+};
+
 export type ShownProblem = {
   kind: "blocked-run" | "failed-run" | "failing-heartbeat" | "failing-schedule" | "failing-source" | "late-schedule" | "low-disk" | "no-executor" | "stale-notebook" | "unsent-notice";
   /** The workflow, schedule, source, action or notice that it is about. */

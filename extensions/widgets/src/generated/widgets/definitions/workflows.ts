@@ -3,6 +3,7 @@ import type { DefinitionFacts as page_DefinitionFacts } from "./page";
 import type { FormField as forms_FormField } from "../inbox/forms";
 import type { Removed as removal_Removed } from "../../services/editing/removal";
 import type { RevisionSummary as definitions_RevisionSummary } from "../../services/read_models/definitions";
+import type { ScheduleList as schedules_ScheduleList } from "../schedules";
 
 export type NotebookCell = {
   number: number;
@@ -49,7 +50,7 @@ export type WorkflowState = {
   callees_version: string;
   revisions: definitions_RevisionSummary[];
   subscriptions: StartingSubscription[];
-  schedules: Record<string, unknown>;
+  schedules: schedules_ScheduleList;
 };
 
 export type WorkflowsState = {

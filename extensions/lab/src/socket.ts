@@ -1,20 +1,10 @@
+import type { HomeStatus } from "../../widgets/src/generated/lab/panels";
 import type { Connection } from "../../widgets/src/shared/transport";
-import type { Server } from "./server";
-
-export interface Home {
-  folder: string;
-  exists: boolean;
-  kept: boolean;
-  /** Why it cannot be opened, or "". */
-  problem: string;
-  /** Changes when the server starts the view afresh. */
-  opening: number;
-}
 
 export type Message = Parameters<Connection["receive"]>[0];
 
 interface Listener {
-  home(home: Home): void;
+  home(home: HomeStatus): void;
   message(message: Message): void;
   lost(): void;
 }
@@ -22,12 +12,12 @@ interface Listener {
 const LONGEST_WAIT_MS = 15_000;
 
 /** A socket to one `Panel` of axiom_nb/lab/panels.py. It reconnects until it is closed. */
-export function openLine(server: Server, view: string, path: string, listener: Listener) {
+export function openSocket(open: () => WebSocket, listener: Listener) {
   let socket: WebSocket;
   let timer: number | undefined;
   let failures = 0;
-  function dial() {
-    socket = server.socket(view, path);
+  function connect() {
+    socket = open();
     socket.onmessage = ({ data }) => {
       failures = 0;
       const message = JSON.parse(data);
@@ -36,16 +26,16 @@ export function openLine(server: Server, view: string, path: string, listener: L
     };
     socket.onclose = () => {
       listener.lost();
-      timer = window.setTimeout(dial, Math.min(500 * 2 ** failures++, LONGEST_WAIT_MS));
+      timer = window.setTimeout(connect, Math.min(500 * 2 ** failures++, LONGEST_WAIT_MS));
     };
   }
-  dial();
+  connect();
   return {
     /** Whether it was sent. */
     post(message: object) {
-      const open = socket.readyState === WebSocket.OPEN;
-      if (open) socket.send(JSON.stringify(message));
-      return open;
+      const isOpen = socket.readyState === WebSocket.OPEN;
+      if (isOpen) socket.send(JSON.stringify(message));
+      return isOpen;
     },
     close() {
       clearTimeout(timer);
@@ -55,4 +45,4 @@ export function openLine(server: Server, view: string, path: string, listener: L
   };
 }
 
-export type Line = ReturnType<typeof openLine>;
+export type PanelSocket = ReturnType<typeof openSocket>;
