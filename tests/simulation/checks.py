@@ -8,7 +8,7 @@ import orjson
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.protocol.commands import AnswerTask, Emit, ForkRun, RejectTask, StartRun
-from tests.simulation import feature_checks
+from tests.simulation import feature_checks, flow_checks
 from tests.simulation.host import DISK_ERROR
 
 
@@ -30,6 +30,7 @@ def check(world):
             the_views_equal_the_journal,
             no_run_is_stranded,
             *feature_checks.GUARANTEES,
+            *flow_checks.GUARANTEES,
         ]
         broken = [guarantee.__name__ for guarantee in guarantees if not guarantee(world, rows)]
         assert not broken, " ".join(broken)
@@ -50,7 +51,8 @@ def nothing_acknowledged_is_lost_or_doubled(world, rows):
             answers.append(command.id)
     stored = (
         "select id from events where source = 'story'",
-        "select id from axiom.run_starts where forked_from notnull or coalesce(event_id, schedule) is null",
+        "select id from axiom.run_starts "
+        "where forked_from notnull or coalesce(event_id, schedule, parent_id) is null",
         "select id from tasks where status in ('completed', 'rejected') and quorum is null",
     )
     found = [sorted(id for (id,) in rows(query)) for query in stored]

@@ -30,15 +30,21 @@ def acknowledged(world, *kinds):
 
 def extent(world):
     """How much of each kind happened."""
-    tasks, actions = newest(world, "tasks"), settings(world, "action")
+    tasks, runs, actions = newest(world, "tasks"), newest(world, "run_starts"), settings(world, "action")
     return {
         "commits": len(world.journal),
-        "runs": len(newest(world, "run_starts")),
+        "runs": len(runs),
         "firings": len(newest(world, "firings", "schedule", "due_at")),
         "backfilled instants": sum(row["done"] + row["failed"] for row in newest(world, "backfills")),
         "gates": sum(task["gate"] is not None for task in tasks),
         "votes": sum(len(task["votes"]) for task in tasks),
         "attempts under a rate": sum(bool(actions[job["name"]]["content"]["rate"]) for _, job in world.begun),
+        "children": sum(run["parent"] is not None for run in runs),
+        "items of maps": sum(bool((step["spec"] or {}).get("map")) for step in newest(world, "steps")),
+        "runs of several events": sum(len(run["about"].get("events", ())) > 1 for run in runs),
+        "timeouts": sum(
+            "The run timed out" in str(s["failure_reason"]) for _, s in written(world, "run_states")
+        ),
         "forks": len(acknowledged(world, ForkRun)),
     }
 
@@ -139,12 +145,20 @@ def no_more_attempts_begin_than_a_rate_allows(world, rows):
     One that was withdrawn on its way to a worker counts from then, since the real delay is far shorter.
     """
     ended = {attempt["n"]: attempt["ended_at"] for attempt in newest(world, "attempts")}
-    for name, action in settings(world, "action").items():
-        if rate := action["content"]["rate"]:
-            times = sorted(min(time, ended[job["id"]]) for time, job in world.begun if job["name"] == name)
+    actions, began = settings(world, "action"), defaultdict(list)
+    for time, job in world.begun:
+        began[counted_with(actions[job["name"]], job["inputs"])].append(min(time, ended[job["id"]]))
+    for (name, _), times in began.items():
+        if rate := actions[name]["content"]["rate"]:
+            times.sort()
             if any(b - a < rate["per_us"] for a, b in zip(times, times[rate["count"] :], strict=False)):
                 return False
     return True
+
+
+def counted_with(action, inputs):
+    """Attempts for which this is equal share their action's `concurrency` and `rate`."""
+    return action["name"], (inputs or {}).get(action["content"].get("concurrency_key"))
 
 
 def a_fork_reuses_the_results_before_its_step_and_no_others(world, rows):

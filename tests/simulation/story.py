@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from axiom_nb.client import entries
 from axiom_nb.engine.cron import stored_cron
+from axiom_nb.model.flow_control import run_settings
 from axiom_nb.model.limits import DEFAULT_LIMITS
 from axiom_nb.protocol.commands import (
     AnswerTask,
@@ -25,7 +26,7 @@ from axiom_nb.protocol.commands import (
 )
 from tests.acceptance.test_functions_property import interpret, program
 from tests.acceptance.test_parallel_property import Builder
-from tests.graphs import act, graph, task
+from tests.graphs import act, graph, node, task
 
 WAKING = ["event0", "event1", "tick0", "tick1"]
 PLACE = ["python", "folder"]
@@ -34,6 +35,9 @@ STORED = {"place": PLACE, "source": {"available": True, "setups": []}}
 ACTIONS = ["work", "compute", "broken"]
 VOTERS = ["first", "second", "third", "fourth"]
 QUORUMS = [None, (1, 2), (2, 2), (2, 3)]
+
+GATHERING = [{}, {}, {"debounce": "PT30M"}, {"batch": {"size": 2, "within": "PT1H"}}]
+MAP_CONCURRENCY = 2
 
 
 class Size(NamedTuple):
@@ -45,8 +49,21 @@ class Size(NamedTuple):
 LONG, SHORT = Size(4, 4, 24), Size(2, 2, 6)
 
 
+def calling(ctx, child, moves, prefix):
+    """Has a child run beside a map and the moves."""
+    started = child and ctx.start.call(child, timeout=moves[-1][1] * 3600)
+    rows = [{"n": n % 2} for n in range(moves[-1][1] % 5)]
+    ctx.map(f"{prefix}compute", rows, name="map", concurrency=MAP_CONCURRENCY, return_exceptions=moves[-1][2])
+    seen = interpret(ctx, moves, prefix)
+    return seen | {"child": started.result()["ref"]} if started else seen
+
+
 class Busy(Builder):
+    child = None
+
     def leaf(self, n, depth, may_end):
+        if self.child and self.chance.random() < 0.25:
+            return (self.add(node(f"leaf{n}", "workflow", workflow=self.child)),) * 2
         if (roll := self.chance.random()) < 0.4:
             return super().leaf(n, depth, may_end)
         if roll < 0.55:
@@ -66,7 +83,7 @@ class Story:
         for name in ACTIONS:
             self._add_action(self.prefix + name)
         for n in range(size.workflows):
-            self._add_workflow(f"{self.prefix}flow{n}")
+            self._add_workflow(f"{self.prefix}flow{n}", child=self._any("flow", n) if n else None)
         self._add_schedule()
         self.backfill_chance, self.backfill_days = random.Random(f"backfills {seed}"), count(1)
 
@@ -82,7 +99,13 @@ class Story:
         chance = self.chance
         world.send(Emit([self._event() for _ in range(chance.randint(1, 6))]))
         if chance.random() < 0.3:
-            world.send(StartRun(self._any("flow", self.size.workflows), self._subject()))
+            world.send(
+                StartRun(
+                    self._any("flow", self.size.workflows),
+                    self._subject(),
+                    priority=chance.choice([None, -1, 2]),
+                )
+            )
         for asked in self._some(self.tasks, 5):
             self._answer(world, asked)
         for id in self._some(self.runs, 1):
@@ -138,22 +161,31 @@ class Story:
             "rate": choice([None, None, (1, 600), (3, 3600)]),
             "gate": choice([None, None, None, gate, gate]),
         }
+        if settings["concurrency"] or settings["rate"]:
+            settings["concurrency_key"] = choice([None, "n"])
         content = entries.action_settings(settings) | {"code": "action", "executor": None, **STORED}
         self.entries.append(entries.entry("action", name, content))
 
-    def _add_workflow(self, name):
+    def _add_workflow(self, name, child):
         chance = self.chance
+        options = {
+            "concurrency": chance.choice([None, 1, 2]),
+            "priority": chance.choice([None, 1, 3]),
+            "timeout": chance.choice([None, None, "PT3H"]),
+        }
         if chance.random() < 0.5:
-            text = json.dumps(graph(*Busy(chance, count()).whole(2), id=name, name=name))
+            (builder := Busy(chance, count())).child = child
+            text = json.dumps(graph(*builder.whole(2), id=name, name=name, **options))
             document = json.loads(re.sub(r'"(work|broken|event\d)"', rf'"{self.prefix}\1"', text))
             self.entries.append(entries.graph(document, None, DEFAULT_LIMITS))
         else:
             moves = [["action", 1, True], *program(chance)]
-            self.functions[name] = partial(interpret, moves=moves, prefix=self.prefix)
-            content = {"code": name, "version": "1", "labels": [], **STORED}
+            self.functions[name] = partial(calling, child=child, moves=moves, prefix=self.prefix)
+            content = {"code": name, "version": "1", "labels": [], **run_settings(options), **STORED}
             self.entries.append(entries.entry("workflow", name, content))
-        policy = chance.choice(["skip", "queue", "latest", "replace"])
-        content = entries.subscription(name, None, name, False, policy, DEFAULT_LIMITS)
+        gathering = chance.choice(GATHERING) | {"subject": chance.choice([None, None, None, self._subject()])}
+        policy = "skip" if len(gathering) > 1 else chance.choice(["skip", "queue", "latest", "replace"])
+        content = entries.subscription(name, None, name, False, policy, DEFAULT_LIMITS, **gathering)
         self.entries.append(entries.entry("subscription", name, content))
 
     def _add_schedule(self):

@@ -3,13 +3,18 @@
 import pytest
 
 from axiom_nb.engine.dispatch.rates import Rates
+from axiom_nb.engine.events.gathering import Gathering
 from axiom_nb.engine.events.log import EventLog
 from axiom_nb.engine.people.answers import Answers
+from axiom_nb.engine.queues import PriorityQueue
 from axiom_nb.engine.runs.cache import RunCache
+from axiom_nb.engine.runs.concurrency import RunConcurrency
+from axiom_nb.engine.runs.timeouts import RunTimeouts
 from axiom_nb.engine.schedules.schedules import Schedules
 from axiom_nb.engine.steps.actions import _ActionWork
 from axiom_nb.engine.steps.gates import Gates
 from axiom_nb.engine.workflows import forks
+from axiom_nb.engine.workflows.children import ChildHandler
 from axiom_nb.engine.workflows.functions import FunctionDecider
 from axiom_nb.host.worker_monitor import WorkerMonitor
 from axiom_nb.host.writer.storage import Storage
@@ -24,7 +29,7 @@ def test_every_guarantee_holds_through_crashes(seed):
 
 
 def test_every_guarantee_holds_for_seeds_that_share_a_world():
-    world = simulate(100, seeds=10)
+    world = simulate(20, seeds=10)
     assert all(extent(world).values())
     assert world.crashes
 
@@ -59,6 +64,15 @@ def gives_the_same_key(work, attempt, content, job=_ActionWork.job):
     return job(work, attempt, content) | {"idempotency_key": attempt.step}
 
 
+def ignores_priority(queue, key, value, priority, add=PriorityQueue.add):
+    add(queue, key, value, 0)
+
+
+def reverses_the_events(gathering, group, next_events=Gathering._next_events):
+    events, views = next_events(gathering, group)
+    return events, views[::-1]
+
+
 # Bugs in parts that have nothing to do with each other share a world, which saves time.
 BUGS = {
     "events": [(EventLog, "read_ahead", lambda log, ids: None, "nothing_acknowledged_is_lost_or_doubled")],
@@ -79,6 +93,13 @@ BUGS = {
         (forks, "_ended_before", lambda step, n: step.ended_n is not None, "a_fork_reuses"),
         (_ActionWork, "job", gives_the_same_key, "share_an_idempotency_key"),
     ],
+    "flow": [
+        (ChildHandler, "closed", lambda *_: None, "a_child_is_active"),
+        (RunConcurrency, "holds_back", lambda *_: False, "no_concurrency_is_ever_exceeded"),
+        (PriorityQueue, "add", ignores_priority, "no_step_is_passed"),
+        (RunTimeouts, "fire_due", lambda timeouts: timeouts._due.take_due(2**62), "a_run_times_out"),
+        (Gathering, "_next_events", reverses_the_events, "each_gathered_event"),
+    ],
 }
 
 
@@ -87,7 +108,7 @@ def test_planted_bugs_are_found(monkeypatch, part):
     for owner, name, bug, _ in BUGS[part]:
         monkeypatch.setattr(owner, name, bug)
     missed = {broken for *_, broken in BUGS[part]}
-    seeds = 10 if part == "features" else 3
+    seeds = 10 if part in ("features", "flow") else 3
     for first in range(0, 15 * seeds, seeds):
         try:
             simulate(first, seeds)
