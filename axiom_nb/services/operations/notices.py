@@ -1,14 +1,10 @@
-"""Lists and tests notices and the heartbeat, and keeps the addresses that forms are given as secrets."""
+"""Lists and tests notices and the heartbeat, and offers them in a schedule's form."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from secrets import token_hex
 from urllib.parse import urlsplit
 
 from axiom_nb import secrets
 from axiom_nb.model.definitions import Definition
-from axiom_nb.model.errors import AxiomError, Conflict, InvalidInput
+from axiom_nb.model.errors import AxiomError, Conflict
 from axiom_nb.model.notices import HEARTBEAT
 from axiom_nb.model.remedies import worded
 from axiom_nb.model.times import SECOND_US
@@ -24,9 +20,6 @@ from axiom_nb.services.read_models.operations import (
     SentMessage,
 )
 from axiom_nb.settings import base_url
-
-# The names of the secrets that `as_secret` makes.
-_OWN_SECRET = re.compile(r"notice-[0-9a-f]{8}")
 
 
 class Notices:
@@ -120,27 +113,6 @@ class Notices:
             names = (f"{schedule}-failures" + (f"-{n}" if n > 1 else "") for n in range(1, len(taken) + 2))
             name = next(name for name in names if name not in taken)
             self._definitions.define(notice_entries.notice(self._home, name, new_address, workflows=schedule))
-
-    @contextmanager
-    def as_secret(self, text: str = "") -> Iterator[str]:
-        """Yields a reference to the text. Afterwards, such secrets as are no longer in use are deleted."""
-        made, text = self._own_secrets(), text.strip()
-        if text and not secrets.REFERENCE.search(text):
-            if not text.isprintable():
-                raise InvalidInput("The address must be one line of text.")
-            made.add(name := f"notice-{token_hex(4)}")
-            secrets.store(self._home, name, text)
-            text = f"${{secret:{name}}}"
-        try:
-            yield text
-        finally:
-            for name in (made - self._own_secrets()) & set(secrets.names(self._home)):
-                secrets.delete(self._home, name)
-
-    def _own_secrets(self) -> set[str]:
-        """Those that `as_secret` has made and that some notice or the heartbeat uses."""
-        users = (each for each in self._definitions.current() if each.kind in ("notice", "heartbeat"))
-        return {name for each in users for name in _OWN_SECRET.findall(str(self._definitions.content(each)))}
 
     def _summary(self, definition: Definition, activity: JsonObject) -> NoticeSummary:
         from axiom_nb.actions.reports.texts import described
