@@ -42,6 +42,10 @@ def define(ax, path, checkpoint):
     return ax.define(graph(*chain(act(path.stem)), id=path.stem, name=path.stem))
 
 
+def start(ax, workflow):
+    return ax.start(workflow, subject="table")
+
+
 def finish(run):
     completed(run.wait(600))
 
@@ -52,9 +56,9 @@ def saving(ax, folder, rows, count, repeats, targets):
     warm_up(ax, folder)
     ratios, growths = [], []
     for _ in range(repeats):
-        without = seconds(lambda: finish(ax.start(plain)))
+        without = seconds(lambda: finish(start(ax, plain)))
         before = folders.size_bytes(ax.home)
-        ratios.append((took := seconds(lambda: finish(ax.start(saved)))) / without)
+        ratios.append((took := seconds(lambda: finish(start(ax, saved)))) / without)
         growths.append(folders.size_bytes(ax.home) - before)
         print(f"{count} cells: {without:.1f} s without checkpoints, and {took:.1f} s with them.", flush=True)
         ax.runs().delete(dry_run=False)
@@ -69,7 +73,7 @@ def warm_up(ax, folder):
     """Both kinds of notebook get their warm parent before the timing begins."""
     for checkpoint in (False, True):
         path = write_notebook(folder / f"warm{checkpoint}.ipynb", FIRST.format(columns=1, rows=1))
-        finish(ax.start(define(ax, path, checkpoint)))
+        finish(start(ax, define(ax, path, checkpoint)))
 
 
 def resuming(ax, folder, rows, repeats, targets):
@@ -78,12 +82,12 @@ def resuming(ax, folder, rows, repeats, targets):
     fails = write_notebook(
         folder / "fails.ipynb", f"{first}\ntable.to_pickle('table.pickle')", f"{mark}\ntable.no"
     )
-    run = ax.start(ax.notebook_workflow("fails", fails)).wait(600)
+    run = start(ax, ax.notebook_workflow("fails", fails)).wait(600)
     imports = "\n".join(first.splitlines()[:2])
     reads = write_notebook(folder / "reads.ipynb", imports, f"table = pd.read_pickle('table.pickle')\n{mark}")
     reading, times = define(ax, reads, checkpoint=False), {"read": [], "resume": []}
     for _ in range(repeats):
-        for name, begin in (("read", lambda: ax.start(reading)), ("resume", run.retry)):
+        for name, begin in (("read", lambda: start(ax, reading)), ("resume", run.retry)):
             forget([folder / "table.pickle", *(ax.home / "chunks").iterdir()])
             began = time.time()
             begin().wait(600)

@@ -217,12 +217,12 @@ PYTHON = {
     "iterators keep their place": """
         import itertools, io
         numbers = iter([1, 2, 3]); counting = itertools.count(); text = io.StringIO('ab'); prices = {'a': 1}
-        names = prices.keys()
+        names = prices.keys(); stock = {'a': 1, 'b': 2}; levels = iter(stock.items()); next(levels)
         ---
         next(numbers), next(counting), text.read(1); prices['b'] = 2
         ---
-        prices['c'] = 3
-        print(next(numbers), next(counting), text.read(), names)
+        prices['c'] = stock['b'] = 3
+        print(next(numbers), next(counting), text.read(), names, list(levels))
     """,
     "sets keep their order": """
         words = {f'word {n}' for n in range(200)}; ints = set(range(0, 4000, 64)); frozen = frozenset(words)
@@ -319,10 +319,11 @@ PYTHON = {
         math.floor = floor
         def tag(module): module.tagged = True
         ---
-        tag(colorsys); setattr(textwrap, 'extra', 1); calendar.mdays[0] = 99; mimetypes.suffix_map.update({'.x': '.y'})
+        from keyword import softkwlist
+        softkwlist += ['soft']; tag(colorsys); setattr(textwrap, 'extra', 1); calendar.mdays[0] = 99; mimetypes.suffix_map.update({'.x': '.y'})
         ---
         print(math.answer, everywhere, string.Template('a').shout(), math.floor(1.5), colorsys.tagged)
-        print(textwrap.extra, calendar.mdays[0], mimetypes.suffix_map['.x'])
+        print(textwrap.extra, calendar.mdays[0], mimetypes.suffix_map['.x'], __import__('keyword').softkwlist)
         math.floor = real_floor
     """,
     "loaded extensions and magics": """
@@ -485,12 +486,16 @@ PYTHON = {
         class Bunch(dict):
             def __init__(self, **items):
                 super().__init__(**items); self.__dict__ = self
+        class Shared:
+            state = {}
+            def __init__(self): self.__dict__ = self.state
+        twins = Shared(), Shared()
         options = argparse.Namespace(rate=1); as_dict = vars(options); bunch = Bunch(rate=1)
         ---
         options.rate = bunch.rate = 2
         ---
-        options.rate += 1; bunch['rate'] += 1
-        print(as_dict, bunch, bunch.rate)
+        options.rate += 1; bunch['rate'] += 1; twins[0].rate = 1
+        print(as_dict, bunch, bunch.rate, twins[1].rate)
     """,
     "the classes that logging makes, and the collector": """
         import gc, logging

@@ -46,6 +46,10 @@ NEEDED = {
         "import mimetypes; ignored = mimetypes.add_type('text/x-own', '.own')", "pass", "print(mimetypes.guess_type('a.own'))",
         r"What mimetypes.add_type\(\) changed",
     ),
+    "a database's random numbers": (
+        "import duckdb", "duckdb.sql('SELECT setseed(0.5)').fetchall();", "print(duckdb.sql('SELECT random()').fetchall())",
+        r"The seed that setseed\(\) gave .* from cell 2.* Set the seed again",
+    ),
     "the address of an object": (
         "node = ['a']", "visited = {id(node)}", "print(id(node) in visited)",
         "'visited' holds the id\\(\\) of an object.* from cell 2",

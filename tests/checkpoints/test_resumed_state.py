@@ -1,5 +1,6 @@
 """A notebook that is killed after every cell shows what an uninterrupted one shows."""
 
+import gc
 import re
 
 import pytest
@@ -84,3 +85,23 @@ def test_each_setup_cell_runs_again_on_the_variables_that_it_had(tmp_path):
     notebook = Notebook(tmp_path, text)
     notebook.run(4)
     assert notebook.run()[-1] == "True first second {'a': 2} [1] True\n"
+
+
+def test_a_copy_that_is_loaded_for_a_setup_cell_or_a_person_is_never_finalized(tmp_path):
+    text = """
+        import os
+        class Scratch:
+            def __init__(self): open(path := os.path.abspath('scratch'), 'w').close(); self.path = path
+            def __del__(self): __import__('os').remove(self.path)
+        scratch = Scratch()
+        ---
+        # setup
+        path = scratch.path
+        ---
+        print(os.path.exists(path)); del scratch; print(os.path.exists(path))
+    """
+    notebook = Notebook(tmp_path, text)
+    notebook.run(2)
+    assert notebook.store.variables()["scratch"].path
+    gc.collect()
+    assert notebook.run()[-1] == "True\nFalse\n"

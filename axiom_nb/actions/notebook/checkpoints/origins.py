@@ -1,9 +1,11 @@
 """Tells apart what cells define, what the project's own modules define, and what libraries do."""
 
 import functools
+import glob
 import os
 import sys
 import sysconfig
+from pathlib import Path
 from types import FunctionType, MethodType, ModuleType
 
 _INSTALLED = tuple({os.path.realpath(sysconfig.get_path(kind)) + os.sep for kind in ("stdlib", "platstdlib")})
@@ -22,9 +24,11 @@ def is_project_file(file: str) -> bool:
 @functools.cache
 def _is_project_folder(folder: str) -> bool:
     path = os.path.realpath(folder) + os.sep
-    return not path.startswith(_INSTALLED) and not {"site-packages", "dist-packages"} & set(
-        path.split(os.sep)
-    )
+    if path.startswith(_INSTALLED) or {"site-packages", "dist-packages"} & set(path.split(os.sep)):
+        return False
+    # `pip install --target` puts a library anywhere, with its record beside it.
+    packages = [each for each in (Path(path), *Path(path).parents) if (each / "__init__.py").exists()]
+    return not any(any(each.parent.glob(f"{glob.escape(each.name)}-*.dist-info")) for each in packages[-1:])
 
 
 def is_project_module(name: str) -> bool:

@@ -5,6 +5,7 @@ Besides the names of variables, there are these:
 - `import pandas`: code that uses a library or one of the project's packages.
 - `cursor.result`: the rows of the last query of the variable `cursor`.
 - `.rollback`: any use of an attribute that is in `_WATCHED_ATTRIBUTES`, or that sets a random seed.
+- `random()` and `setseed()`: those functions of SQL.
 - `ALWAYS`, which all code reads, and `EVERYTHING`, which code reads if it looks up variables by text.
 """
 
@@ -23,6 +24,7 @@ _RUNS_TEXT = {"eval", "exec", "run_line_magic", "run_cell_magic", "run_cell", "s
 _LISTS_VARIABLES = {"globals", "locals", "vars", "dir"}
 # DuckDB and Polars look up a table by its variable's name, and so does pandas with `@name`.
 _NAMED_IN_QUERY = re.compile(r"(?:\b(?:from|join)\s+|@)([^\W\d]\w*)", re.IGNORECASE)
+_RANDOM_IN_QUERY = re.compile(r"\b(random|setseed)\s*\(", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d]\w*")
 _Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -65,7 +67,7 @@ def reads_of_code(code: CodeType) -> frozenset[str]:
         if isinstance(constant, CodeType):
             names |= reads_of_code(constant)
         elif isinstance(constant, str):
-            names.update(_NAMED_IN_QUERY.findall(constant))
+            names.update(_reads_of_text(constant))
     return frozenset(names)
 
 
@@ -91,6 +93,10 @@ def dotted(node: ast.expr) -> list[str]:
     if isinstance(node, ast.Attribute) and (owner := dotted(node.value)):
         return [*owner, node.attr]
     return [node.id] if isinstance(node, ast.Name) else []
+
+
+def _reads_of_text(text: str) -> list[str]:
+    return [*_NAMED_IN_QUERY.findall(text), *(f"{name.lower()}()" for name in _RANDOM_IN_QUERY.findall(text))]
 
 
 def _is_bound(name: str, bound: set[str]) -> bool:
@@ -140,7 +146,7 @@ class _Flow(ast.NodeVisitor):
 
     def visit_Constant(self, node: ast.Constant) -> None:
         if isinstance(node.value, str):
-            self._read(*_NAMED_IN_QUERY.findall(node.value))
+            self._read(*_reads_of_text(node.value))
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
         self.visit(node.value)

@@ -10,6 +10,8 @@ from typing import Any
 
 from axiom_nb.actions.notebook.checkpoints.origins import is_from_author
 from axiom_nb.actions.notebook.checkpoints.pickling.definitions import is_python_class
+from axiom_nb.actions.notebook.checkpoints.pickling.loader import current_loader
+from axiom_nb.actions.notebook.checkpoints.pickling.private_apis import never_finalize
 from axiom_nb.actions.notebook.checkpoints.pickling.saving import Pickling, Reducer
 
 _PICKLING = {
@@ -20,7 +22,7 @@ _PICKLING = {
     "__getnewargs__",
     "__getnewargs_ex__",
 }
-_CALLED_BY_PICKLE = {*_PICKLING, "__new__", "__getattr__", "__getattribute__", "__setattr__"}
+_HOOKS = {*_PICKLING, "__del__", "__new__", "__getattr__", "__getattribute__", "__setattr__"}
 _MAPPINGS = (dict, OrderedDict, defaultdict)
 _IMMUTABLE = (str, bytes, int, float, tuple, frozenset)
 
@@ -36,9 +38,7 @@ def reducer_of(kind: type) -> Reducer | None:
         elif each is not Counter and _PICKLING & vars(each).keys():
             return None
     base = next(each for each in kind.__mro__ if not is_python_class(each))
-    is_known = base in (*_MAPPINGS, *_IMMUTABLE, list, set, deque) or (
-        base is object and own & _CALLED_BY_PICKLE
-    )
+    is_known = base in (*_MAPPINGS, *_IMMUTABLE, list, set, deque) or (base is object and own & _HOOKS)
     return partial(_instance, base, bool(own & _PICKLING)) if is_known else None
 
 
@@ -59,7 +59,11 @@ def _instance(base: Any, has_own_pickling: bool, value: Any, pickling: Pickling)
 
 
 def new_instance(base: Any, kind: type, *arguments: object) -> object:
-    return base.__new__(kind, *arguments)
+    value = base.__new__(kind, *arguments)
+    # Dropping a copy must not delete a file, say, that the notebook's own object still needs.
+    if hasattr(kind, "__del__") and current_loader().makes_copies:
+        never_finalize(value)
+    return value
 
 
 def fill_instance(value: object, state: tuple[Any, ...]) -> None:

@@ -26,6 +26,8 @@ class Loader:
     resolve: Callable[[Reference], Any]
     # The cells' classes that this process has already, so that loading one twice gives one class.
     classes: WeakValueDictionary[str, type]
+    # False only for the values with which a notebook goes on.
+    makes_copies: bool = True
     arrow_buffers: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False)
     _small_groups: bytearray | None = field(default=None, init=False)
 

@@ -161,6 +161,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 kind,
                 next(filter(None, map(_REDUCERS.get, names)), None) or instances.reducer_of(kind),
             )
+            self.saving.dictionaries.update(id(each) for each in vars(kind).values() if type(each) is dict)
         if kind.__dictoffset__ and kind is not ModuleType:
             self._note_attributes(value)
         if kind is ModuleType or kind is BuiltinFunctionType:

@@ -73,9 +73,14 @@ def arrange_set(items: set[Any] | frozenset[Any], order: list[Any], layout: tupl
         python.PyMem_Free(old)
 
 
+def never_finalize(value: object) -> None:
+    """It then lives until the process ends, and even then its `__del__` is not called."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
+
+
 def viewed_mapping(view: object) -> Any:
-    """The dictionary behind `keys()`, `values()`, `items()` or a `MappingProxyType`."""
-    [mapping] = gc.get_referents(view)
+    """The dictionary behind `keys()`, `values()`, `items()`, an iterator of one, or a `MappingProxyType`."""
+    [mapping] = [each for each in gc.get_referents(view) if type(each) is not tuple]
     return mapping
 
 

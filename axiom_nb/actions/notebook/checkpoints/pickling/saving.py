@@ -32,7 +32,7 @@ class Saving:
     # holds the object that its key came from, so that the key cannot come to mean another.
     stored: dict[object, tuple[object, Stored]] = field(default_factory=dict)
     stored_before: dict[object, tuple[object, Stored]] = field(default_factory=dict)
-    # The ids of the dictionaries that are variables. One may be an object's `__dict__`, as `vars()` gives.
+    # The ids of the dictionaries that are variables or in classes. One may also be an object's `__dict__`.
     dictionaries: set[int] = field(default_factory=set)
     # The arrays that own their memory, by its address and size, and the memory for which none was found.
     arrays: dict[tuple[int, int], object] = field(default_factory=dict)

@@ -163,6 +163,24 @@ def _view(method: str) -> Reducer:
     return lambda view, _: (operator.call, (operator.methodcaller(method), viewed_mapping(view)))
 
 
+def _iterator(method: str) -> Reducer:
+    """Pickle would save the values that are left, and miss a later change to one."""
+
+    def reduce(iterator: Any, _: Pickling) -> Any:
+        if not (left := operator.length_hint(iterator)):
+            return NotImplemented
+        return new_iterator, (mapping := viewed_mapping(iterator), method, len(mapping) - left)
+
+    return reduce
+
+
+def new_iterator(mapping: dict[Any, Any], method: str, used: int) -> object:
+    iterator = iter(getattr(dict, method)(mapping))
+    for _ in range(used):
+        next(iterator)
+    return iterator
+
+
 def _name(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
 
@@ -184,6 +202,7 @@ REDUCERS: dict[str, Reducer] = {
     _name(weakref.WeakValueDictionary): _weak_mapping,
     _name(MappingProxyType): lambda proxy, _: (MappingProxyType, (viewed_mapping(proxy),)),
     **{_name(type(getattr({}, method)())): _view(method) for method in ("keys", "values", "items")},
+    **{_name(type(iter(getattr({}, method)()))): _iterator(method) for method in ("values", "items")},
     # These would pickle, but come back as something else: a file as a `StringIO`, and the finalizer of a
     # `TemporaryDirectory` without the folder that it has deleted.
     **dict.fromkeys(map(_name, (io.TextIOWrapper, memoryview, weakref.finalize)), refuse),

@@ -32,7 +32,9 @@ from axiom_nb.actions.notebook.checkpoints.state.names import ATTRIBUTE, CONTENT
 from axiom_nb.actions.notebook.checkpoints.state.project_modules import CACHE, fill_cache, paths_in
 from axiom_nb.actions.notebook.checkpoints.usage import ALWAYS, dotted, parsed
 
-_MUTATORS = {"append", "extend", "insert", "remove", "pop", "clear", "add", "discard", "update", "setdefault"}
+_MUTATORS = re.compile(
+    r"append|extend|insert|remove|pop(item)?|clear|add|discard|(.*_)?update|setdefault|sort|reverse"
+)
 _ASSIGNS_BY_TEXT = re.compile(r"\b(setattr|delattr|__dict__|vars|patch)\b")
 # `imports` and `settings` save these.
 _SAVED_ELSEWHERE = (
@@ -229,7 +231,9 @@ def _changes(source: str) -> list[_Change]:
                 found.append(_Change(dotted(_container(target)), "sets an item"))
             case ast.Subscript(ctx=ast.Del(), value=target):
                 found.append(_Change(dotted(_container(target)), "deletes an item"))
-            case ast.Call(func=ast.Attribute(value=target, attr=method)) if method in _MUTATORS:
+            case ast.AugAssign(target=ast.Name() | ast.Attribute() as target):
+                found.append(_Change(dotted(target), "calls"))
+            case ast.Call(func=ast.Attribute(value=target, attr=method)) if _MUTATORS.fullmatch(method):
                 found.append(_Change(dotted(_container(target)), "calls"))
             case ast.Call(func=ast.Name(id="setattr"), args=[target, ast.Constant(value=str(name)), _]):
                 found.append(_Change(dotted(target) and [*dotted(target), name], "assigns"))

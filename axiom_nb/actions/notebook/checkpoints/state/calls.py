@@ -40,6 +40,7 @@ _CONFIGURES_CLIENT = re.compile(
     r"|add_(header|handler|hook|listener).*"
 )
 _SIGNALS, _SIGNAL_MODULES = ("set", "acquire"), ("threading", "asyncio", "_contextvars", "multiprocessing")
+_SEED_AGAIN = "Set the seed again in that later cell, before it draws a number."
 _POLARS_DRAWS = (".sample", ".shuffle")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -83,7 +84,7 @@ def configured(
     losses = list(kept)
     for at, old in enumerate(losses):
         if old["replaced_by"] and not cells[-1].is_setup and any(name in used for name in old["needed_by"]):
-            losses[at] = old | {"remedy": "Set the seed again in that later cell, before it draws a number."}
+            losses[at] = old | {"remedy": _SEED_AGAIN}
     for call in calls:
         if call.path and (needed_by := list(_affected(call, saving))):
             problem = f"What {'.'.join(call.path)}() changed cannot be saved"
@@ -92,6 +93,12 @@ def configured(
                 new["replaced_by"] = f".{call.path[-1]}"
                 losses = [old for old in losses if old["problem"] != problem]
             losses.append(new)
+    if "setseed()" in used:
+        problem, remedy = "The seed that setseed() gave a database cannot be saved", _SEED_AGAIN
+        losses = [old for old in losses if old["problem"] != problem]
+        losses.append(
+            loss(problem, len(cells) - 1, "random()", remedy=remedy, keep=True) | {"replaced_by": "setseed()"}
+        )
     return losses
 
 

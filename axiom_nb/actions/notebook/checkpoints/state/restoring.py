@@ -75,6 +75,7 @@ class Restoration:
     def run(self, remaining: Sequence[Cell], is_last: bool) -> None:
         """Unless it is the last, this loads only the variables that the remaining cells need."""
         session, state = self._session, self._state
+        self._loader.makes_copies = not is_last
         try:
             session.imports.restore(state, session.libraries.note_new)
         except ImportFailed as error:

@@ -7,8 +7,8 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from inspect import isroutine
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -132,7 +132,7 @@ class _PlainPickler(pickle.Pickler):
                 value.to_frame() if is_column else value
             )
             return as_pandas, (table, is_column, value.name if is_column else None)
-        module = str((value if isinstance(value, type | FunctionType) else type(value)).__module__)
+        module = str((value if isinstance(value, type) or isroutine(value) else type(value)).__module__)
         if value is not as_pandas and module.partition(".")[0] not in _PLAIN_MODULES:
             raise TypeError(module)
         return NotImplemented
