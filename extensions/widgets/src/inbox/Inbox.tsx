@@ -91,11 +91,13 @@ function useChosenTask(state: InboxState, send: Send, atList: boolean) {
   const lastSeen = useRef(found);
   if (found || isHeld || lastSeen.current?.id !== id) lastSeen.current = found;
 
-  // biome-ignore lint/correctness/useExhaustiveDependencies: after a reconnection the other end holds nothing
+  // A request to hold can be lost with its connection, so each state that lacks the task leads to another.
+  const stateWithoutTask = isHeld ? null : state;
+  // biome-ignore lint/correctness/useExhaustiveDependencies: another output may hold a task of its own
   useEffect(() => {
     const isKnown = isHeld && id === state.linked && atList === state.at_list;
     if (id && !isKnown) send("hold", { task_id: id, at_list: atList });
-  }, [id, isHeld, atList]);
+  }, [id, stateWithoutTask, atList]);
   const choose = (id: string) => {
     chosen.current = id;
     redraw({});
