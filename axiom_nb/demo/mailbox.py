@@ -81,7 +81,7 @@ class _Session(socketserver.StreamRequestHandler):
             self._reply("221 Goodbye")
 
     def _receive(self) -> None:
-        lines = []
+        lines: list[bytes] = []
         for line in self.rfile:
             if line == b".\r\n":
                 file = self.server.folder / f"{time.time_ns()}.part"
