@@ -8,7 +8,10 @@ from types import ModuleType
 
 # The modules that defined something public in a release.
 MOVED = {
+    "axiom_nb.client.defining": "axiom_nb.services.definitions.catalog",
     "axiom_nb.client.documents": "axiom_nb.services.definitions.documents",
+    "axiom_nb.client.results": "axiom_nb.services.results",
+    "axiom_nb.client.upkeep": "axiom_nb.services.upkeep",
     "axiom_nb.code": "axiom_nb.replay",
     "axiom_nb.code.context": "axiom_nb.replay.context",
     "axiom_nb.code.handles": "axiom_nb.replay.handles",

@@ -16,7 +16,7 @@ class Source:
         self.ax, self.type, self.token = ax, type, token
         if type in ("github", "jira"):
             ax.secrets.set("TOKEN", token)
-            settings = {"secret": "TOKEN", "since": ax._clock.now(), **settings}
+            settings = {"secret": "TOKEN", "since": ax._services.connection.clock.now(), **settings}
         ax.source(type, name="watched", **{"every": None, **settings})
 
     def poll(self):

@@ -9,7 +9,6 @@ from axiom_nb.client.methods.events import EventMethods
 from axiom_nb.client.methods.functions import FunctionMethods
 from axiom_nb.client.methods.history import HistoryMethods
 from axiom_nb.client.methods.notebooks import NotebookMethods
-from axiom_nb.client.methods.old_names import OldNames
 from axiom_nb.client.methods.operations import OperationsMethods
 from axiom_nb.client.methods.runs import RunMethods
 from axiom_nb.client.methods.upkeep import UpkeepMethods
@@ -27,7 +26,6 @@ class Axiom(
     FunctionMethods,
     HistoryMethods,
     NotebookMethods,
-    OldNames,
     OperationsMethods,
     RunMethods,
     UpkeepMethods,

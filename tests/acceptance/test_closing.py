@@ -57,7 +57,7 @@ def test_a_closed_home_keeps_no_descriptor_no_thread_and_none_of_its_engine(home
             ax.action(lambda: 1, name="one")
             ax.workflow(lambda ctx: {"one": ctx.execute("one")}, name="quick")
             ax.start("quick", subject="s").wait(60)
-            return weakref.ref(ax._session._endpoint._writer)
+            return weakref.ref(ax._services.connection.session._endpoint._writer)
 
     threads = set(threading.enumerate())
     writers = [cycle() for _ in range(3)]

@@ -7,7 +7,7 @@ import pandas
 import pytest
 
 import axiom_nb
-from axiom_nb.client import origins
+from axiom_nb.services import origins
 from axiom_nb.widgets.dashboard import TABS
 from tests.graphs import act, chain, graph, receive, task, wait
 from tests.widgets import MARKUP, after, follow, page, pushed, result, send, shown, started, tell

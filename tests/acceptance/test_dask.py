@@ -224,7 +224,7 @@ def test_a_notebook_on_a_worker_is_forked_shows_itself_as_it_runs_and_passes_exa
     found = run.wait(60).context
     assert (str(found["day"]), type(found["day"]).__name__, found["same"]) == ("2026-03-01", "date", {1: {2}})
     assert "fork_server" in " ".join(psutil.Process(found["parent"]).cmdline())
-    assert not list(remote._home.attempts.iterdir())
+    assert not list(remote._services.home.attempts.iterdir())
 
 
 def hold(folder: str):

@@ -169,7 +169,7 @@ def test_a_result_that_cannot_be_checked_for_secrets_fails_its_step_and_shows_no
         raise ValueError(outcome["output"])
 
     ax.action(name="leak")(lambda: "hunter2")
-    monkeypatch.setattr(type(secrets.mask_of(ax._home)), "outcome", broken)
+    monkeypatch.setattr(type(secrets.mask_of(ax._services.home)), "outcome", broken)
     [run] = start(ax, "leak", 1)
     assert "could not be checked for secrets" in run.wait(60).failure_reason
     assert "hunter2" not in run.failure_reason

@@ -207,7 +207,7 @@ def test_model_cost_by_subject(other):
     other.define(graph(*chain(wait("pause"))))
     runs = [other.start("flow", subject=ref).wait(10)._start["n"] for ref in "aab"]
     other.close()
-    with duckdb.connect(other._home.database) as file:
+    with duckdb.connect(other._services.home.database) as file:
         usage = [[run, cost] for run, cost in zip(runs, (0.5, 0.25, None), strict=True)]
         file.executemany("INSERT INTO axiom.usage VALUES (0, ?, 0, 'small', 1, 10, 20, ?, 0)", usage)
     with axiom_nb.open(other.home) as ax:

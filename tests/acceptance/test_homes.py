@@ -47,7 +47,7 @@ def test_a_home_in_memory_stores_nothing(tmp_path, monkeypatch):
 
 def test_a_home_from_a_newer_version_is_refused_and_left_as_it_is(ax):
     ax.close()
-    with duckdb.connect(file := ax._home.database) as database:
+    with duckdb.connect(file := ax._services.home.database) as database:
         database.execute("update axiom.format set version = 999")
     before = file.read_bytes()
     with pytest.raises(axiom_nb.HomeError, match=r"format 999.*Upgrade"):
@@ -57,7 +57,7 @@ def test_a_home_from_a_newer_version_is_refused_and_left_as_it_is(ax):
 
 def test_a_file_that_is_no_database_is_refused_and_left_as_it_is(ax):
     ax.close()
-    (file := ax._home.database).write_text("notes" * 5000)
+    (file := ax._services.home.database).write_text("notes" * 5000)
     with pytest.raises(axiom_nb.HomeError, match=file.name):
         axiom_nb.open(ax.home)
     assert file.read_text() == "notes" * 5000
@@ -71,7 +71,7 @@ def test_a_migration_sees_the_unfolded_journal_and_applies_whole_or_not_at_all(a
     (migrations / f"{formats.NEWEST + 2}.sql").write_text(
         "delete from axiom.events; select error('It broke.')"
     )
-    with duckdb.connect(ax._home.database) as database:
+    with duckdb.connect(ax._services.home.database) as database:
         database.execute("""insert into axiom.journal values (999, '{"events": [{"type": "journalled"}]}')""")
         with pytest.raises(duckdb.Error, match="It broke"):
             formats.prepare(database, "The home", migrations)

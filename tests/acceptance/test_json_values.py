@@ -215,7 +215,7 @@ def test_a_damaged_file_blocks_the_run_and_names_it_until_it_is_back(
     [path] = (ax.home / "files").iterdir()
     shutil.copy(path, tmp_path / "kept")
     damage(path)
-    ax._clock.advance("PT1H")
+    ax._services.connection.clock.advance("PT1H")
     assert run.status == "blocked" and str(path) in run.blocked_reason and fault in run.blocked_reason
     os.replace(tmp_path / "kept", path)
     assert run.retry().wait(60).context["count"] == 3

@@ -60,7 +60,7 @@ def test_graphs_copy_a_large_event_over_several_commits_and_a_restart_loses_none
     ax.define(graph(*chain(receive("prices", timeout="P1D")), on_timeout("prices", "end")))
     ax.subscribe("flow", on="begin", start="flow")
     start_all(ax)
-    writer = ax._session._endpoint._writer
+    writer = ax._services.connection.session._endpoint._writer
     ax.emit("prices", {"csv": TEXT})
     writer.maintain(lambda maintenance: setattr(maintenance, "has_rewritten_rows", True))
     ax.emit("prices", {"csv": "a later one"})
@@ -80,7 +80,7 @@ def test_parked_bodies_and_replays_are_bounded_by_bytes(ax, monkeypatch):
     start_all(ax)
     ax.emit("prices", {"csv": TEXT})
     ax.settle(60)
-    [thread] = ax._local_worker.worker.bodies._serving
+    [thread] = ax._services.execution._local.worker.bodies._serving
     eventually(lambda: 0 < sum(map(thread.holds, range(10_000))) <= 5)
     ax.emit("done")
     assert completed_with(ax, f"(context->>'size')::INT = {len(TEXT)}") == RUNS
@@ -100,7 +100,7 @@ def test_a_parked_body_counts_the_arrays_that_it_has_been_given(ax, monkeypatch)
     for n in range(6):
         ax.start(hold, subject=str(n))
     ax.settle(60)
-    [thread] = ax._local_worker.worker.bodies._serving
+    [thread] = ax._services.execution._local.worker.bodies._serving
     eventually(lambda: sum(map(thread.holds, range(1000))) == 2)
     ax.emit("done")
     assert completed_with(ax, "(context->>'size') = '1000000'") == 6
@@ -137,7 +137,7 @@ def hand_out_large_inputs(ax):
     for n in range(20):
         ax.start("flow", subject=str(n), inputs={"csv": TEXT})
     assert rows(ax, "select count(*) from attempts") == [(3,)]
-    with ax._session.begin(WaitForRoom()) as room:
+    with ax._services.connection.session.begin(WaitForRoom()) as room:
         assert not room.arrives(0.1)
         release.set()
         assert room.arrives(60)

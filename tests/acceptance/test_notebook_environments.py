@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 import axiom_nb
-from axiom_nb.client.defining import Defined
+from axiom_nb.services.definitions.catalog import Defined
 from tests.graphs import act, chain, graph
 from tests.jobs import eventually, write_notebook
 
@@ -373,7 +373,7 @@ def watch(ax, tmp_path, **options):
     eventually(lambda: "begun ***" in (ax.home / step_of(run).notebook).read_text())
     assert step_of(run).cell == 3
     (tmp_path / "go").touch()
-    assert run.wait(120).status == "completed" and not list(ax._home.attempts.iterdir())
+    assert run.wait(120).status == "completed" and not list(ax._services.home.attempts.iterdir())
 
 
 def test_the_log_the_cell_the_progress_and_the_copy_show_while_a_notebook_runs(ax, tmp_path):

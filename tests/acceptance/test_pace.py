@@ -34,7 +34,10 @@ def test_a_producer_waits_while_the_backlog_is_past_its_limit_and_loses_nothing(
         try:
             eventually(
                 lambda: (
-                    any(type(request.message) is WaitForRoom for request in list(ax._session._pending))
+                    any(
+                        type(request.message) is WaitForRoom
+                        for request in list(ax._services.connection.session._pending)
+                    )
                     and len(ax.runs())
                 )
             )

@@ -48,7 +48,7 @@ def test_a_firing_happens_once_whatever_restarts_or_is_redefined(home, clock):
         with axiom_nb.open(home, clock=ManualClock("2026-01-05T00:59:00Z")) as ax:
             ax.remove("hourly")
             ax.schedule("hourly", cron, workflow="flow", subject="report")
-            ax._clock.advance("PT30M")
+            ax._services.connection.clock.advance("PT30M")
             assert (firings(ax), len(ax.runs())) == (["01 completed"], 1)
 
 
@@ -126,7 +126,7 @@ def test_schedules_fire_only_while_an_executing_process_has_the_home(home, clock
 
 def test_defining_a_schedule_with_only_a_kernel_says_how_to_keep_it_running(home):
     with axiom_nb.open(home, execute=False) as ax:
-        ax._execute("kernel")
+        ax._services.execution.start("kernel")
         with pytest.warns(axiom_nb.AxiomWarning, match="axiom-nb serve"):
             hourly(ax)
 

@@ -131,7 +131,9 @@ def test_looking_at_a_home_executes_nothing_even_if_it_was_kept_running_elsewher
         hears(dashboard, "home", exists=True, kept=False)
         with axiom_nb.open(folder / ".axiom", execute=False) as ax:
             ax.settle()
-            assert not ax._session.hosting and not ax._ask("scheduling")["executing"]
+            assert (
+                not ax._services.connection.session.hosting and not ax._services.schedules.status().executing
+            )
             assert not ax.sql("FROM firings").fetchall() and not ran.exists()
 
 

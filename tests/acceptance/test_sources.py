@@ -132,7 +132,7 @@ def test_what_arrives_by_webhook_and_by_poll_is_stored_once(ax, clock):
         ]:
             body = json.dumps(common | more).encode()
             signature = f"sha256={hmac.new(b'hook secret', body, 'sha256').hexdigest()}"
-            ax._receive_github_webhook(
+            ax._services.sources.receive_github_webhook(
                 "watched", {"X-GitHub-Event": name, "X-Hub-Signature-256": signature}, body
             )
         github.open_issue("Its webhook was lost")

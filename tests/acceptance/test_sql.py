@@ -132,7 +132,7 @@ def test_the_engine_goes_on_under_long_queries_and_giving_up_stops_them(ax):
     ax.define(graph(*chain(wait("pause"))))
     ax.emit("a")
     others = set(threading.enumerate())
-    replies = [ax._session.begin(ReadSql(ENDLESS)) for _ in range(3)]
+    replies = [ax._services.connection.session.begin(ReadSql(ENDLESS)) for _ in range(3)]
     readers = [thread for thread in set(threading.enumerate()) - others if thread.name == "axiom-reader"]
     assert ax.start("flow", subject="a").wait(60).status == "completed"
     assert (ax.runs().delete(), ax.sql("SELECT count(*) FROM runs").fetchone()) == (1, (0,))

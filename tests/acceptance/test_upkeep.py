@@ -61,7 +61,7 @@ def test_a_restored_backup_has_everything_and_goes_on(ax, clock, tmp_path):
 
     ax.workflow(order, on="go")
     ax.secrets.set("KEY", "seven77")
-    ax._home.settings.write_text("[limits]\nmoves = 77\n")
+    ax._services.home.settings.write_text("[limits]\nmoves = 77\n")
     ax.emit("go", ref="a", id="first")
     ax.settle()
     (ax.subject("a").workspace / "link").symlink_to(tmp_path)
@@ -72,7 +72,7 @@ def test_a_restored_backup_has_everything_and_goes_on(ax, clock, tmp_path):
     backup.rename(ax.home)
     with axiom_nb.open(ax.home, clock=clock) as restored:
         assert everything(restored) == before
-        assert restored._home.limits.moves == 77
+        assert restored._services.home.limits.moves == 77
         assert restored.home.stat().st_mode & 0o077 == 0
         assert (restored.subject("a").workspace / "notes.txt").read_text() == "kept"
         assert (restored.subject("a").workspace / "link").is_symlink()
@@ -177,7 +177,9 @@ def test_a_table_that_a_running_action_has_stored_again_stays(home):
         @ax.action
         def slow():
             time.sleep(0.05)  # A file's time is coarser than the clock.
-            marker = ax._encode(table, "The output")  # As axiom_nb.output() does early in a notebook.
+            marker = ax._services.values.encode(
+                table, "The output"
+            )  # As axiom_nb.output() does early in a notebook.
             stored.set()
             finish.wait(60)
             return {"table": marker}
@@ -324,7 +326,7 @@ def test_the_setting_prunes_by_itself_and_views_hear_of_it(home, clock):
         ax.emit("go", ref="new")
         ax.settle()
         pruned = threading.Event()
-        ax._watch(lambda: count(ax, "prunings") and pruned.set())
+        ax._services.connection.watch(lambda: count(ax, "prunings") and pruned.set())
         clock.advance("P3D")
         assert pruned.wait(60)
         assert [run.subject for run in ax.runs()] == ["new"]

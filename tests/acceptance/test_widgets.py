@@ -328,9 +328,17 @@ def test_opening_and_closing_the_inbox_200_times_leaves_nothing_behind(ax):
             "comms": len(comm.get_comm_manager().comms),
             "views": sum(type(each) in (InboxView, InboxPage, Feed) for each in gc.get_objects()),
             "threads": set(threading.enumerate()) - threads,
-            "listeners": (len(ax._changes._callbacks), len(ax._closers)),
-            "requests": sum(type(request.message) is WaitForChange for request in list(ax._session._pending)),
-            "listened to in the host": ax._session._endpoint._writer.watchers.wanted(CHANGED),
+            "listeners": (
+                len(ax._services.connection.changes._callbacks),
+                len(ax._services.connection._close_listeners),
+            ),
+            "requests": sum(
+                type(request.message) is WaitForChange
+                for request in list(ax._services.connection.session._pending)
+            ),
+            "listened to in the host": ax._services.connection.session._endpoint._writer.watchers.wanted(
+                CHANGED
+            ),
         }
 
     started(ax, *chain(task("ask")))
@@ -340,7 +348,7 @@ def test_opening_and_closing_the_inbox_200_times_leaves_nothing_behind(ax):
     for _ in range(200):
         widget = ax.inbox().widget()
         present(widget, "visible")
-        assert (shown(widget)["total"], len(ax._changes._callbacks)) == (1, 1)
+        assert (shown(widget)["total"], len(ax._services.connection.changes._callbacks)) == (1, 1)
         widget.close()
     del widget
     assert eventually(lambda: held() == before), held()

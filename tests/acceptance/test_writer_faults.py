@@ -61,12 +61,12 @@ def test_an_unexpected_error_refuses_its_command_and_no_other_in_the_batch(poiso
             return str(error)
 
     is_held, go = threading.Event(), threading.Event()
-    ax._session._endpoint._writer.probe(lambda core: is_held.set() or go.wait(90) or True)
+    ax._services.connection.session._endpoint._writer.probe(lambda core: is_held.set() or go.wait(90) or True)
     assert is_held.wait(90)
     sent = [*"abcde", "bad", *"fghij", "bad"]
     with ThreadPoolExecutor(len(sent)) as pool:
         replies = pool.map(emit, sent)
-        eventually(lambda: len(ax._session._pending) >= len(sent))
+        eventually(lambda: len(ax._services.connection.session._pending) >= len(sent))
         go.set()
     refusal = "The engine met an error of its own: ZeroDivisionError('poison'). The call was not carried out."
     assert list(replies) == [refusal if type == "bad" else False for type in sent]
@@ -100,7 +100,7 @@ def test_an_outcome_that_keeps_failing_fails_its_run_and_the_others_are_stored(a
 
 def test_a_run_that_cannot_be_recovered_fails_and_the_home_opens(ax, home, clock, monkeypatch):
     define_nap(ax)
-    ax._stop_executing()
+    ax._services.execution.stop()
     ids = [ax.start("nap", subject=subject).id for subject in ("a", "bad", "c")]
     ax.close()
     poison(monkeypatch, FunctionDecider, "recover", lambda run: run.start.subject == "bad")

@@ -43,4 +43,4 @@ def test_closing_the_server_ends_its_streams_and_their_watch(ax):
     with served(ax) as server, listening(server.client("owner")) as messages:
         server.close()
         assert set(messages) <= {CHANGE}
-    assert not ax._changes._callbacks
+    assert not ax._services.connection.changes._callbacks

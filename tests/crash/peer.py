@@ -53,7 +53,7 @@ class Peer:
 
     @property
     def hosts(self):
-        return self("ax._session.hosting")
+        return self("ax._services.connection.session.hosting")
 
     def signal(self, number):
         self.process.send_signal(number)

@@ -49,7 +49,9 @@ def live(folder):
     def checkpoint():
         while True:
             time.sleep(0.2)
-            for writer in [getattr(ax._session._endpoint, "_writer", None) for ax in handles[-1:]]:
+            for writer in [
+                getattr(ax._services.connection.session._endpoint, "_writer", None) for ax in handles[-1:]
+            ]:
                 if writer:
                     writer.maintain(lambda maintenance: maintenance.store.checkpoint())
 

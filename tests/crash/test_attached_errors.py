@@ -32,7 +32,7 @@ def example(kind):
 
 @pytest.fixture
 def attached(ax):
-    session = Session(ax._home, None)
+    session = Session(ax._services.home, None)
     yield session
     session.close()
 
@@ -44,7 +44,9 @@ def test_every_error_keeps_its_class_its_text_and_its_attributes(ax, attached):
     kinds = [kind for kind in error_classes() if kind.__module__.startswith("axiom_nb.")]
     assert {"AlreadyVoted", "TaskFaulted", "StepTimeout"} < {kind.__name__ for kind in kinds}
     for sent in map(example, kinds):
-        ax._session._endpoint._handlers[GetTime] = lambda _, request, sent=sent: request.respond(sent)
+        ax._services.connection.session._endpoint._handlers[GetTime] = lambda _, request, sent=sent: (
+            request.respond(sent)
+        )
         with pytest.raises(axiom_nb.AxiomError) as caught:
             attached.call(GetTime())
         got = caught.value
@@ -52,6 +54,8 @@ def test_every_error_keeps_its_class_its_text_and_its_attributes(ax, attached):
 
 
 def test_an_error_that_quotes_broken_unicode_still_arrives(ax, attached):
-    ax._session._endpoint._handlers[GetTime] = lambda _, request: request.respond(axiom_nb.NotFound("\udcff"))
+    ax._services.connection.session._endpoint._handlers[GetTime] = lambda _, request: request.respond(
+        axiom_nb.NotFound("\udcff")
+    )
     with pytest.raises(axiom_nb.NotFound, match="udcff"):
         attached.call(GetTime())

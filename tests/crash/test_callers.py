@@ -58,7 +58,7 @@ def test_ctrl_c_ends_a_blocking_call_and_harms_nothing(role, peer, tmp_path):
             user.result()
     (tmp_path / "go").touch()
     assert user("run.wait(60).status") == "completed"
-    assert user("len(ax._session._pending)") == 0
+    assert user("len(ax._services.connection.session._pending)") == 0
     assert user.exit() == 0
 
 
@@ -170,7 +170,7 @@ def test_a_silent_host_is_named_in_an_error(peer, home, tmp_path, monkeypatch, h
             with pytest.raises(axiom_nb.HomeError, match=f"process {host.pid} .* suspended, or stuck"):
                 ax.emit("unanswered")
             with pytest.raises(axiom_nb.HomeError, match=f"process {host.pid} "):
-                type(ax._session)(ax._home, None)
+                type(ax._services.connection.session)(ax._services.home, None)
         (tmp_path / "go").touch()
         host.signal(signal.SIGCONT)
         assert not ax.emit("answered").duplicate

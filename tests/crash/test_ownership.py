@@ -105,7 +105,7 @@ def test_a_home_that_is_renamed_while_open_goes_on_under_its_new_name_with_all_i
 
 
 def test_a_home_that_goes_during_a_commit_does_not_acknowledge_it(ax, home):
-    store = ax._session._endpoint._writer.store
+    store = ax._services.connection.session._endpoint._writer.store
     ax.emit("before")
 
     class Appender:
@@ -144,7 +144,7 @@ def test_a_home_in_memory_outlasts_its_lock():
     with axiom_nb.open(":memory:") as ax:
         ax.emit("before")
         (ax.home / "host.lock").unlink()
-        assert ax._session._endpoint._holds_home()
+        assert ax._services.connection.session._endpoint._holds_home()
 
 
 def test_a_sql_client_stays_locked_out_after_the_host_has_read_its_own_database(ax, home, tmp_path):
@@ -158,7 +158,7 @@ def test_a_sql_client_stays_locked_out_after_the_host_has_read_its_own_database(
 
 
 def test_the_hosts_own_checkpoints_are_never_taken_for_a_loss(ax):
-    store, done = ax._session._endpoint._writer.store, threading.Event()
+    store, done = ax._services.connection.session._endpoint._writer.store, threading.Event()
 
     def checkpoint():
         while not done.wait(0.005):

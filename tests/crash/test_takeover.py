@@ -50,7 +50,7 @@ def test_an_action_in_a_surviving_process_is_not_run_again(peer, home, tmp_path,
     if ends == "before":
         host.suspend()
         (tmp_path / "go").touch()
-        eventually(lambda: survivor("ax._local_worker.worker.jobs.reporter.busy"))
+        eventually(lambda: survivor("ax._services.execution._local.worker.jobs.reporter.busy"))
     host.kill()
     eventually(lambda: survivor.hosts)
     (tmp_path / "go").touch()

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import count, islice
 from typing import NamedTuple
 
-from axiom_nb.client import entries
 from axiom_nb.engine.cron import stored_cron
 from axiom_nb.model.flow_control import run_settings
 from axiom_nb.model.limits import DEFAULT_LIMITS
@@ -24,6 +23,7 @@ from axiom_nb.protocol.commands import (
     StartRun,
     Who,
 )
+from axiom_nb.services.definitions import entries
 from tests.acceptance.test_functions_property import interpret, program
 from tests.acceptance.test_parallel_property import Builder
 from tests.graphs import act, graph, node, task

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from axiom_nb.actions import live
+from axiom_nb.client import services_of
 from axiom_nb.model.values import JsonObject
 from axiom_nb.widgets.text import clipped, ends, plain
 from axiom_nb.widgets.view import rows_of
@@ -33,7 +34,7 @@ def with_published(ax: "Axiom", attempt: JsonObject) -> JsonObject:
 
 def waiting_for(ax: "Axiom", run_id: str) -> dict[int | None, str]:
     """What each queued step waits for, by its number. None stands for the workflow's function."""
-    return {n: clipped(cause, _CAUSE_CHARS) for n, cause in ax._ask("waiting_for", id=run_id)}
+    return {n: clipped(cause, _CAUSE_CHARS) for n, cause in services_of(ax).runs.delays(run_id)}
 
 
 def queue_reasons(ax: "Axiom", causes: dict[int | None, str]) -> list[str]:
@@ -79,6 +80,6 @@ def _apart(row: JsonObject) -> str:
 
 
 def published(ax: "Axiom", attempt: int) -> JsonObject:
-    found = live.read(ax._home, attempt)
+    found = live.read(services_of(ax).home, attempt)
     log = ends(plain(found.get("log", "")), _LOG_CHARS)
     return {key: found.get(key) for key in ("progress", "cell", "notebook")} | {"log": log}

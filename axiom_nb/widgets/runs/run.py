@@ -127,7 +127,7 @@ class RunView(ShowsFiles, ShowsStale):
         if self._part == "steps":
             steps = self.query("latest_steps", run=run["id"], size=STEPS, markers=False)
             # Open steps reach to the present, which the page knows unless the home has a clock of its own.
-            clock = self.ax._clock
+            clock = self.services.connection.clock
             return {"steps": steps, "now": to_iso(clock._now_us()) if clock and not run["ended_at"] else None}
         if self._part == "event":
             return {"event": run["event"] and shown_event(self.ax, run["event"])}

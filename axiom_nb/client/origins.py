@@ -1,3 +1,0 @@
-"""This module has moved. The old name goes with its last user."""
-
-from axiom_nb.services.origins import *  # noqa: F403

@@ -1,0 +1,50 @@
+"""Holds the layout that `docs/architecture.md` describes, where import-linter cannot."""
+
+import ast
+from collections import Counter
+from pathlib import Path
+
+import axiom_nb
+
+PACKAGE = Path(axiom_nb.__file__).parent
+USERS_OF_SERVICES = ["api", "cli", "demo", "history", "lab", "widgets"]
+
+
+def nodes(*folders):
+    for file in (file for folder in folders for file in (PACKAGE / folder).rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            yield f"{file.relative_to(PACKAGE)}:{getattr(node, 'lineno', 0)}", node
+
+
+def reaches_inside(node):
+    """Whether it names a private attribute of `ax`, of the services, or of one service."""
+    if not isinstance(node, ast.Attribute) or not node.attr.startswith("_") or node.attr.endswith("__"):
+        return False
+    owner = ast.unparse(node.value).replace("_ax", "ax").replace("_services", "services").split(".")
+    if node.attr == "_services":
+        return owner != ["self"]
+    return owner[-1] == "ax" or any(part.startswith("services") for part in owner)
+
+
+def test_no_other_package_reaches_inside_the_facade_or_the_services():
+    assert [place for place, node in nodes(*USERS_OF_SERVICES) if reaches_inside(node)] == []
+
+
+def test_that_check_knows_the_ways_to_reach_inside():
+    def check(text):
+        return reaches_inside(ast.parse(text, mode="eval").body)
+
+    assert all(map(check, ["ax._home", "self._ax._ask", "run._services", "services_of(ax).runs._connection"]))
+    assert not any(map(check, ["self._ax", "self._services", "self._services.runs", "ax.__class__"]))
+
+
+def test_the_facade_has_no_state_but_its_services(ax):
+    assert list(vars(ax)) == ["_services"]
+
+
+def test_no_folder_of_the_services_or_their_users_has_more_than_twenty_modules():
+    files = (
+        file for top in ["client", "services", *USERS_OF_SERVICES] for file in (PACKAGE / top).rglob("*.py")
+    )
+    counts = Counter(file.parent for file in files if file.name != "__init__.py")
+    assert {str(folder): count for folder, count in counts.items() if count > 20} == {}
