@@ -1,4 +1,4 @@
-"""A cache hit beside an empty step: in many runs at once and one after another, and with a million entries."""
+"""A cache hit beside an empty step, in many runs at once and in a row, and with a million entries."""
 
 import sys
 from pathlib import Path

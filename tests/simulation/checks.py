@@ -8,7 +8,7 @@ import orjson
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.protocol.commands import AnswerTask, Emit, ForkRun, RejectTask, StartRun
-from tests.simulation import feature_checks, flow_checks
+from tests.simulation import cache_checks, feature_checks, flow_checks
 from tests.simulation.host import DISK_ERROR
 
 
@@ -31,6 +31,7 @@ def check(world):
             no_run_is_stranded,
             *feature_checks.GUARANTEES,
             *flow_checks.GUARANTEES,
+            *cache_checks.GUARANTEES,
         ]
         broken = [guarantee.__name__ for guarantee in guarantees if not guarantee(world, rows)]
         assert not broken, " ".join(broken)

@@ -45,6 +45,7 @@ def extent(world):
         "timeouts": sum(
             "The run timed out" in str(s["failure_reason"]) for _, s in written(world, "run_states")
         ),
+        "cache hits": sum(attempt["outcome"] == "cached" for attempt in newest(world, "attempts")),
         "forks": len(acknowledged(world, ForkRun)),
     }
 
@@ -166,15 +167,26 @@ def a_fork_reuses_the_results_before_its_step_and_no_others(world, rows):
     for step in sorted(newest(world, "steps"), key=lambda step: step["n"]):
         steps[step["run"]].append(step)
 
+    uncached = {
+        name for name, action in settings(world, "action").items() if "cache" not in action["content"]
+    }
+
     def results(run, before=float("inf")):
-        """Each attempt has an output of its own."""
+        """Each attempt has an output of its own, unless the cache shares it."""
         done = (step for step in steps[run] if step["kind"] == "action" and step["status"] == "completed")
-        return {step["output"]["job"] for step in done if step["ended_n"] < before}
+        return {s["output"]["job"] for s in done if s["ended_n"] < before and s["spec"]["action"] in uncached}
 
     for command, reply in acknowledged(world, ForkRun):
         old, new = numbers[command.id], numbers[reply["id"]]
         at = max(step["n"] for step in steps[old] if step["name"] == command.step and step["n"] < new)
-        if results(old) & results(new) != results(old, before=at):
+        shared = results(old) & results(new)
+        if command.only:
+            if any(
+                s["n"] == at and s["kind"] == "action" and (s["output"] or {}).get("job") in shared
+                for s in steps[old]
+            ):
+                return False
+        elif shared != results(old, before=at):
             return False
     return True
 

@@ -14,6 +14,7 @@ from axiom_nb.protocol.commands import (
     AnswerTask,
     CancelBackfill,
     CancelRun,
+    ClearCache,
     Define,
     Emit,
     ForkRun,
@@ -77,6 +78,7 @@ class Story:
 
     def __init__(self, seed, size):
         self.chance, self.prefix, self.size = random.Random(seed), f"s{seed}_", size
+        self.cache_chance = random.Random(f"caches {seed}")
         self.entries, self.functions = [], {"action": None}
         # Of recent commits, whether or not they are still open.
         self.tasks, self.runs, self.steps = {}, {}, {}
@@ -116,7 +118,9 @@ class Story:
         for id, step in self._some(self.steps, 1, among=40):
             if chance.random() < 0.7:
                 world.send(CancelRun(id))
-            world.send(ForkRun(id, step))
+            world.send(ForkRun(id, step, only=self.cache_chance.random() < 0.3))
+        if self.cache_chance.random() < 0.1:
+            world.send(ClearCache(self.prefix + self.cache_chance.choice(ACTIONS)))
         self._backfill(world)
 
     def _backfill(self, world):
@@ -163,6 +167,8 @@ class Story:
         }
         if settings["concurrency"] or settings["rate"]:
             settings["concurrency_key"] = choice([None, "n"])
+        if cache := self.cache_chance.choice([None, None, None, True, "PT2H"]):
+            settings |= {"cache": cache, "cache_scope": self.cache_chance.choice(["subject", "home"])}
         content = entries.action_settings(settings) | {"code": "action", "executor": None, **STORED}
         self.entries.append(entries.entry("action", name, content))
 

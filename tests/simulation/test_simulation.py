@@ -12,12 +12,14 @@ from axiom_nb.engine.runs.concurrency import RunConcurrency
 from axiom_nb.engine.runs.timeouts import RunTimeouts
 from axiom_nb.engine.schedules.schedules import Schedules
 from axiom_nb.engine.steps.actions import _ActionWork
+from axiom_nb.engine.steps.cached import Cache
 from axiom_nb.engine.steps.gates import Gates
 from axiom_nb.engine.workflows import forks
 from axiom_nb.engine.workflows.children import ChildHandler
 from axiom_nb.engine.workflows.functions import FunctionDecider
 from axiom_nb.host.worker_monitor import WorkerMonitor
 from axiom_nb.host.writer.storage import Storage
+from axiom_nb.model.caching import CacheEntry
 from axiom_nb.protocol.from_workers import Leave
 from tests.simulation.feature_checks import extent
 from tests.simulation.play import simulate
@@ -93,6 +95,10 @@ BUGS = {
         (forks, "_ended_before", lambda step, n: step.ended_n is not None, "a_fork_reuses"),
         (_ActionWork, "job", gives_the_same_key, "share_an_idempotency_key"),
     ],
+    "cache": [
+        (CacheEntry, "fits", lambda *_: True, "a_hit_has_the_result"),
+        (Cache, "lead", lambda *_: None, "equal_steps_never_run_at_once"),
+    ],
     "flow": [
         (ChildHandler, "closed", lambda *_: None, "a_child_is_active"),
         (RunConcurrency, "holds_back", lambda *_: False, "no_concurrency_is_ever_exceeded"),
@@ -108,7 +114,7 @@ def test_planted_bugs_are_found(monkeypatch, part):
     for owner, name, bug, _ in BUGS[part]:
         monkeypatch.setattr(owner, name, bug)
     missed = {broken for *_, broken in BUGS[part]}
-    seeds = 10 if part in ("features", "flow") else 3
+    seeds = 10 if part in ("features", "flow", "cache") else 3
     for first in range(0, 15 * seeds, seeds):
         try:
             simulate(first, seeds)

@@ -4,12 +4,20 @@ import orjson
 
 from axiom_nb.actions.library import Library
 from axiom_nb.host.presence import Presence
+from axiom_nb.model.definitions import digest
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.protocol.activations import Activation
-from axiom_nb.protocol.from_workers import Join, ReportDecisions, ReportJobs
+from axiom_nb.protocol.from_workers import FoundKey, Join, ReportCacheKeys, ReportDecisions, ReportJobs
 from axiom_nb.protocol.link import ignore
 from axiom_nb.protocol.messages import Envelope
-from axiom_nb.protocol.to_workers import Rejoin, Retire, RunJob, StartRunner, decode_for_worker
+from axiom_nb.protocol.to_workers import (
+    ComputeCacheKey,
+    Rejoin,
+    Retire,
+    RunJob,
+    StartRunner,
+    decode_for_worker,
+)
 from axiom_nb.worker.bodies import Bodies
 from tests.simulation.story import PLACE
 
@@ -25,7 +33,7 @@ class Worker:
         self._presence = Presence(world.home, id)
         # By job: those that wait, those that run, and the reports that are yet to be committed.
         self._queued, self._running, self._began, self._outcomes = {}, {}, [], {}
-        self._activations = []
+        self._activations, self._key_requests = [], []
         self._library = library = Library(world, resolve=None)
         library.live.update(world.functions)
         self._bodies = Bodies(world.home, world, library, decided=None)
@@ -53,6 +61,13 @@ class Worker:
             calls.append((Envelope(Join(self.id, capabilities, self.holding)), ignore))
         if self._began or self._outcomes:
             calls.append(self._report())
+        if requests := self._key_requests:
+            self._key_requests = []
+            found = [
+                FoundKey(r.step, r.id, self._key(r.action, r.revision, r.inputs, r.subject), [])
+                for r in requests
+            ]
+            calls.append((Envelope(ReportCacheKeys(found)), ignore))
         if activations := self._activations:
             self._activations = []
             calls.append((Envelope(ReportDecisions(self.id, self._bodies._take_all(activations))), ignore))
@@ -73,6 +88,8 @@ class Worker:
                     self._queued[job["id"]] = job
                 case Activation():
                     self._activations.append(message)
+                case ComputeCacheKey():
+                    self._key_requests.append(message)
                 case Rejoin():
                     self.has_joined = False
                 case StartRunner():
@@ -91,7 +108,15 @@ class Worker:
         for id in [id for id in self._running if chance.random() < 0.8]:
             job, began_at, slot = self._running.pop(id)
             fails = job["name"].endswith("broken") or chance.random() < 0.1
-            self._outcomes[id] = world.now - began_at, FAILURE if fails else {"output": {"job": id}}, slot
+            outcome = FAILURE if fails else {"output": {"job": id}}
+            if not fails and (key := self._key(job["name"], job["revision"], job["inputs"], job["subject"])):
+                outcome["cache_key"] = key
+            self._outcomes[id] = world.now - began_at, outcome, slot
+
+    def _key(self, action, revision, inputs, subject):
+        if not (cache := self._library.content("action", action, revision).get("cache")):
+            return None
+        return {"digest": digest([action, revision, inputs, cache["is_by_subject"] and subject]), "files": {}}
 
     def _report(self):
         def hear(refusal):
