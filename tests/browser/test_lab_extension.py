@@ -2,15 +2,15 @@
 
 import re
 
-import nbformat
 import pytest
 from playwright.sync_api import expect
 
 import axiom_nb
 from axiom_nb.testing import ManualClock
-from tests.browser.conftest import Notebook
 from tests.browser.looks import dark_theme, expect_accessible, screenshots
+from tests.browser.panels import card, click, dashboard, field, look, schedule_from_toolbar, shown
 from tests.graphs import chain, graph, wait
+from tests.schedule_screens import write
 
 MARKUP = "<img src=x onerror=window.injected=1>"
 TRIGGER = "import axiom_nb\nwith axiom_nb.open().trigger('watch') as t:\n    t.emit('seen', ref='file/1')"
@@ -38,50 +38,6 @@ def page(lab_page):
 @pytest.fixture
 def home(lab_folder):
     return lab_folder / ".axiom"
-
-
-def shown(page):
-    return page.locator("#jp-main-dock-panel .ax-lab:visible")
-
-
-def click(panel, name, role="button"):
-    panel.get_by_role(role, name=re.compile(f"^{re.escape(name)}( ?[0-9]+)?$")).click()
-
-
-def field(panel, label):
-    return panel.get_by_label(label, exact=True).locator("visible=true")
-
-
-def card(panel, name):
-    return panel.get_by_role("group", name=name, exact=True)
-
-
-def dashboard(page, tab=None):
-    Notebook(page).command("axiom-nb:open-dashboard")
-    if tab:
-        click(shown(page), tab, "tab")
-    return shown(page)
-
-
-def look(panel, name):
-    expect_accessible(panel)
-    screenshots(panel, name, narrow=760)
-
-
-def write(path, parameters, source):
-    cells = [nbformat.v4.new_code_cell(text) for text in (parameters, source)]
-    cells[0].metadata["tags"] = ["parameters"]
-    nbformat.write(nbformat.v4.new_notebook(cells=cells), path)
-    return path
-
-
-def schedule_from_toolbar(page, path):
-    no_kernel = {"shouldStart": False, "canStart": False}
-    Notebook(page).command(
-        "docmanager:open", path=f"{path.parent.name}/{path.name}", kernelPreference=no_kernel
-    )
-    page.locator(".jp-NotebookPanel-toolbar").get_by_text("Schedule", exact=True).click()
-    return shown(page)
 
 
 def test_a_failing_schedule_is_counted_everywhere_and_its_traceback_is_one_click_away(

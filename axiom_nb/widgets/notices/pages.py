@@ -8,7 +8,7 @@ from axiom_nb.model.notices import DEFAULT_OCCASIONS, HEARTBEAT, Occasion
 from axiom_nb.services.definitions import notices
 from axiom_nb.services.editing.questions import Confirmation, Saved
 from axiom_nb.services.editing.removal import Removed
-from axiom_nb.services.operations.mail_account import mailboxes_of
+from axiom_nb.services.operations.mail_account import MailAccountFacts, mailboxes_of
 from axiom_nb.services.read_models import ReadModel
 from axiom_nb.services.read_models.operations import HeartbeatSummary, NoticeSummary, SentMessage
 from axiom_nb.widgets.definitions.page import DefinitionFacts, DefinitionPage
@@ -20,6 +20,7 @@ _MESSAGES = 20
 
 class NoticesState(ReadModel):
     notices: list[NoticeSummary]
+    mail_account: MailAccountFacts
     heartbeat: HeartbeatSummary | None
 
 
@@ -46,7 +47,9 @@ class NoticesPage(MailCommands):
     kind, label = "notices", "Notices"
 
     def state(self) -> NoticesState:
-        return NoticesState(self.services.notices.summaries(), self.services.notices.heartbeat())
+        return NoticesState(
+            self.services.notices.summaries(), self.mail_account(), self.services.notices.heartbeat()
+        )
 
     def html(self, state: NoticesState) -> str:
         return _table("Notices", state.notices)

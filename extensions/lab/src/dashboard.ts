@@ -109,6 +109,8 @@ export const scheduling: JupyterFrontEndPlugin<void> = {
         const notebook = args.path ? null : currentNotebook();
         // The form's fields come from the parameters in the file.
         if (notebook?.model.dirty) await notebook.save();
+        // Scheduling needs a home. If none can be made, the panel offers that again and says why.
+        if (notebook) await serverOf(app).command("create", notebook.path);
         const path = (args.path as string | undefined) ?? notebook?.path;
         if (path) open(path, args.scope, { mode: "split-right" });
       },

@@ -71,10 +71,10 @@ export function Problems({ problems, total, home, send }: Props) {
                 {isGone ? ending : LABELS[problem.kind]}
               </span>
               <div className="ax-problem-text">
-                {problem.message}{" "}
-                <span className="ax-muted">
+                {problem.message}
+                <div className="ax-muted">
                   Since <Time iso={problem.since} />
-                </span>
+                </div>
               </div>
               <div className="ax-row" data-gone={isGone}>
                 <Way problem={problem} home={home} />

@@ -31,6 +31,8 @@ export function draw(
     text: { color },
     style: { "guide-label": { fill: color } },
     legend: { ...guide, orient: "bottom", columns: isNarrow ? 2 : 0 },
+    // Vega's own labels would show half past midnight as 12:30.
+    axisTemporal: { format: { hours: "%H:%M", minutes: "%H:%M" }, formatType: "time" },
     axis: {
       ...guide,
       ...{ gridColor: color, domainColor: color, tickColor: color },

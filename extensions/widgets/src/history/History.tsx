@@ -38,7 +38,15 @@ export function History({ state: { figure, choices, is_outdated }, send }: ViewP
       <span>
         As of <Time iso={figure.made_at} />
       </span>
-      <span role="status">{busy ? "Updating…" : is_outdated ? "More has happened since" : figure.title}</span>
+      <span role="status">
+        {busy
+          ? "Updating…"
+          : is_outdated
+            ? "More has happened since"
+            : choices
+              ? "Nothing new since"
+              : "Made in a cell"}
+      </span>
     </>
   );
 

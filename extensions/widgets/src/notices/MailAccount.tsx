@@ -21,15 +21,24 @@ export const isMail = (text: string) => text.includes("@") && !text.includes(":"
 
 /**
  * The account that the home sends mail from. Unless `isOptional`, its form is open while there is none.
+ * It is read again when `version` changes.
  * The other end is axiom_nb/widgets/notices/mail.py.
  */
-export function MailAccount({ isOptional, saved }: { isOptional?: boolean; saved?: () => void }) {
+export function MailAccount({
+  isOptional,
+  version,
+  saved,
+}: {
+  isOptional?: boolean;
+  version?: string;
+  saved?: () => void;
+}) {
   const request = useRequest();
   const [changes, setChanges] = useState(0);
   const [typed, setTyped, forget] = useKept<MailSettings | null>("mail account", null);
   const [isRemoving, setRemoving] = useState(false);
   const [outcome, setOutcome] = useState("");
-  const { result: account } = useAnswer<MailAccountFacts>("mail_account", {}, 0, `${changes} ${isRemoving}`);
+  const { result: account } = useAnswer<MailAccountFacts>("mail_account", {}, 0, `${changes} ${version}`);
   const removal = useCommand(async (...command) => (await request(...command)).refusal);
   if (!account) return null;
 

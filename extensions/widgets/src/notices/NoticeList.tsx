@@ -30,7 +30,7 @@ export function NoticeList({ state }: ViewProps<NoticesState>) {
       <div className="ax-ruled">
         <Header title="Mail account" facts="Sends the notices and reports that go to plain mail addresses" />
         <div className="ax-padded">
-          <MailAccount isOptional />
+          <MailAccount isOptional version={JSON.stringify(state.mail_account)} />
         </div>
       </div>
       <div className="ax-ruled">

@@ -112,7 +112,7 @@ function Firing({ name, firing }: { name: string; firing: FiringDetails }) {
       <Warnings items={firing.warnings} />
       {(traceback || log) && (
         <details open={is_chosen || undefined}>
-          <summary className="ax-muted">{traceback ? "Traceback" : "Log"}</summary>
+          <summary className="ax-muted">Details</summary>
           <Block name="Traceback" text={traceback} status="failed" />
           <Block name="The end of its log" text={log} />
         </details>

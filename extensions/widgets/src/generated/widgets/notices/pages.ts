@@ -1,6 +1,7 @@
 // Generated from axiom_nb/widgets/notices/pages by extensions/generate_types.py. Do not edit.
 import type { DefinitionFacts as page_DefinitionFacts } from "../definitions/page";
 import type { HeartbeatSummary as operations_HeartbeatSummary } from "../../services/read_models/operations";
+import type { MailAccountFacts as mail_account_MailAccountFacts } from "../../services/operations/mail_account";
 import type { NoticeSummary as operations_NoticeSummary } from "../../services/read_models/operations";
 import type { Removed as removal_Removed } from "../../services/editing/removal";
 import type { SentMessage as operations_SentMessage } from "../../services/read_models/operations";
@@ -24,5 +25,6 @@ export type NoticePageState = {
 
 export type NoticesState = {
   notices: operations_NoticeSummary[];
+  mail_account: mail_account_MailAccountFacts;
   heartbeat: operations_HeartbeatSummary | null;
 };
