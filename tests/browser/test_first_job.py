@@ -60,7 +60,7 @@ def test_a_plain_notebook_is_scheduled_mailed_and_resumed_at_the_cell_that_faile
     field(panel, "If it fails, tell").fill("ana@example.com")
     give_account(panel, mail)
     click(panel, "Save schedule")
-    expect(sales := card(panel, "sales")).to_be_visible()
+    expect(sales := card(panel, "sales")).to_contain_text("report to team@example.com. Tells ana@example.com")
     screenshots(panel, "saved", narrow=1000)
     click(panel, "Keep running")
     try:

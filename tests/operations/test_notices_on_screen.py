@@ -30,6 +30,7 @@ def test_a_plain_mail_address_is_sent_to_through_the_account_once_that_has_passe
     )
     screen.do("save", draft=draft, address="cy@example.com")
     assert screen.draft("sales")["report_to"] == "ana+x@example.com, bo@example.com"
+    assert screen.rows()[0]["told"] == ["cy@example.com"]
     assert view.mail_account().users == ["the report of 'sales'", "the notice 'sales-failures'"]
 
     ax.fire("sales")

@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, quote, unquote, urlencode, urlsplit
 from axiom_nb import secrets
 from axiom_nb.model.errors import Conflict, InvalidAnswer, InvalidInput, SecretUnreadable
 from axiom_nb.model.home import Home
+from axiom_nb.model.values import JsonObject
 from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.read_models import ReadModel
 
@@ -108,6 +109,11 @@ def mailboxes_of(address: str) -> str | None:
     """The mail addresses as a form shows them, or None if the address does not use the account."""
     found = re.fullmatch(rf"{re.escape(_BEFORE_RECIPIENTS)}([^&]+)", address)
     return found and unquote(found[1]).replace(",", ", ")
+
+
+def report_mailboxes(content: JsonObject) -> str:
+    """The mail addresses to which the account sends the report of that workflow or action."""
+    return ", ".join(filter(None, map(mailboxes_of, (content.get("report") or {}).get("to", ()))))
 
 
 def _address(settings: MailSettings, password: str) -> str:

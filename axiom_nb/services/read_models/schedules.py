@@ -46,6 +46,8 @@ class ScheduleSummary(ReadModel):
     notebook: str | None
     stale: Annotated[str | None, doc("The name of the notebook's file, if it differs from the stored copy.")]
     file_version: str | None
+    report_to: Annotated[str, doc("The mail addresses that get its report, or nothing.")]
+    told: Annotated[list[str], doc("For each notice of its failures, the mail addresses or else its name.")]
     recent: Annotated[list[FiringMark], doc("Oldest first.")]
     last_detail: str | None
     last_warnings: list[str]

@@ -21,7 +21,7 @@ from axiom_nb.services.definitions.notebook_workflows import (
     notebook_workflow_entries,
 )
 from axiom_nb.services.definitions.schedules import Schedules, ScheduleSettings
-from axiom_nb.services.operations.mail_account import MailAccount, mailboxes_of
+from axiom_nb.services.operations.mail_account import MailAccount, mailboxes_of, report_mailboxes
 from axiom_nb.services.operations.notices import Notices
 from axiom_nb.services.read_models.schedules import (
     InputText,
@@ -117,7 +117,7 @@ class ScheduleForms:
         parameters = self._parameters(draft.workflow, notebook)
         draft.inputs = as_texts(inputs, parameters) + draft.inputs
         draft.live, draft.report = bool(held) and not held["notebook"], bool(held.get("report"))
-        draft.retries, draft.report_to = _retries(held), _report_mailboxes(held)
+        draft.retries, draft.report_to = _retries(held), report_mailboxes(held)
         notices = self._notices.of_schedule(None if draft.revision is None else draft.name)
         draft.notices = [each.name for each in notices if each.chosen]
         sharing = self._schedules.of_workflow(holder.name) if holder and holder.kind == "workflow" else []
@@ -240,7 +240,7 @@ class ScheduleForms:
             **dict.fromkeys(["path", "notebook", "is_live"], True),
             "inputs": not self._definitions.content(action)["inputs"],
             "retry": draft.retries != _retries(kept),
-            "report": (draft.report, draft.report_to) != (bool(kept.get("report")), _report_mailboxes(kept)),
+            "report": (draft.report, draft.report_to) != (bool(kept.get("report")), report_mailboxes(kept)),
         }
         found = []
         for old, new in zip((workflow, action), fresh, strict=True):
@@ -288,10 +288,6 @@ def _is_trigger(holder: Definition | None, notebook: JsonObject | None) -> bool:
 
 def _retries(content: JsonObject) -> int:
     return int(content["retry"]["max_attempts"]) - 1 if content.get("retry") else 0
-
-
-def _report_mailboxes(content: JsonObject) -> str:
-    return ", ".join(filter(None, map(mailboxes_of, (content.get("report") or {}).get("to", ()))))
 
 
 def _bad_names(inputs: list[str], notebook: JsonObject) -> dict[str, str]:

@@ -16,6 +16,7 @@ from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.services.backfills import Backfills
 from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.definitions.schedules import Schedules
+from axiom_nb.services.operations.mail_account import mailboxes_of, report_mailboxes
 from axiom_nb.services.queries import Queries
 from axiom_nb.services.read_models import Window
 from axiom_nb.services.read_models.backfills import BackfillProgress
@@ -78,11 +79,17 @@ class ScheduleOverview:
         keys = [f"{row['recent'][0]['due_at']} {name}" for name, row in firings.items()]
         warnings = self._by_name("last_firing_warnings", keys=keys) if keys else {}
         backfills = self._shown_backfills()
+        notices = {
+            each.name: self._definitions.content(each)
+            for each in self._definitions.current("notice")
+            if not each.paused
+        }
         return [
             self._summary(
                 each,
                 states.get(name, {}) | firings.get(name, {}) | warnings.get(name, {}),
                 backfills.get(name, []),
+                notices,
             )
             for name, each in zip(names, schedules, strict=True)
         ]
@@ -148,7 +155,11 @@ class ScheduleOverview:
         return found
 
     def _summary(
-        self, schedule: Definition, row: JsonObject, backfills: list[BackfillProgress]
+        self,
+        schedule: Definition,
+        row: JsonObject,
+        backfills: list[BackfillProgress],
+        notices: dict[str, JsonObject],
     ) -> ScheduleSummary:
         content = self._definitions.content(schedule)
         cron, workflow, backlog = cron_of(content), content.get("workflow"), row.get("backlog") or []
@@ -188,6 +199,8 @@ class ScheduleOverview:
             notebook=path,
             stale=os.path.basename(path) if path and self._notebooks.is_stale(schedule) else None,
             file_version=version,
+            report_to=report_mailboxes(runs),
+            told=_told(notices, {schedule.name, workflow, runs.get("name")}),
             recent=[_mark(cron, firing) for firing in reversed(row.get("recent", []))],
             last_detail=row.get("detail") and without_traceback(row["detail"]),
             last_warnings=row.get("warnings", []),
@@ -213,6 +226,15 @@ class ScheduleOverview:
 
 def _mark(cron: Cron, firing: JsonObject) -> FiringMark:
     return FiringMark.from_row(firing | {"local_time": local_time(cron, firing["due_at"])})
+
+
+def _told(notices: dict[str, JsonObject], names: set[str | None]) -> list[str]:
+    """`names` are those by which a notice can cover the schedule."""
+    return [
+        mailboxes_of(content["address"]) or name
+        for name, content in notices.items()
+        if "failed" in content["on"] and (content["workflows"] is None or names & set(content["workflows"]))
+    ]
 
 
 def _shown(cron: Cron, backfill: BackfillProgress) -> ShownBackfill:

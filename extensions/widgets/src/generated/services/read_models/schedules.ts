@@ -124,6 +124,10 @@ export type ScheduleSummary = {
   /** The name of the notebook's file, if it differs from the stored copy. */
   stale: string | null;
   file_version: string | null;
+  /** The mail addresses that get its report, or nothing. */
+  report_to: string;
+  /** For each notice of its failures, the mail addresses or else its name. */
+  told: string[];
   /** Oldest first. */
   recent: FiringMark[];
   last_detail: string | null;
