@@ -12,6 +12,7 @@ from axiom_nb.engine.runs.concurrency import RunConcurrency
 from axiom_nb.engine.runs.timeouts import RunTimeouts
 from axiom_nb.engine.schedules.schedules import Schedules
 from axiom_nb.engine.steps.actions import _ActionWork
+from axiom_nb.engine.steps.cache_entries import CacheEntries
 from axiom_nb.engine.steps.cached import Cache
 from axiom_nb.engine.steps.gates import Gates
 from axiom_nb.engine.workflows import forks
@@ -19,7 +20,6 @@ from axiom_nb.engine.workflows.children import ChildHandler
 from axiom_nb.engine.workflows.functions import FunctionDecider
 from axiom_nb.host.worker_monitor import WorkerMonitor
 from axiom_nb.host.writer.storage import Storage
-from axiom_nb.model.caching import CacheEntry
 from axiom_nb.protocol.from_workers import Leave
 from tests.simulation.feature_checks import extent
 from tests.simulation.play import simulate
@@ -31,7 +31,7 @@ def test_every_guarantee_holds_through_crashes(seed):
 
 
 def test_every_guarantee_holds_for_seeds_that_share_a_world():
-    world = simulate(20, seeds=10)
+    world = simulate(50, seeds=10)
     assert all(extent(world).values())
     assert world.crashes
 
@@ -75,6 +75,10 @@ def reverses_the_events(gathering, group, next_events=Gathering._next_events):
     return events, views[::-1]
 
 
+def finds_any_entry(entries, digest):
+    return next(filter(None, entries._recent.values()), None)
+
+
 # Bugs in parts that have nothing to do with each other share a world, which saves time.
 BUGS = {
     "events": [(EventLog, "read_ahead", lambda log, ids: None, "nothing_acknowledged_is_lost_or_doubled")],
@@ -95,11 +99,9 @@ BUGS = {
         (forks, "_ended_before", lambda step, n: step.ended_n is not None, "a_fork_reuses"),
         (_ActionWork, "job", gives_the_same_key, "share_an_idempotency_key"),
     ],
-    "cache": [
-        (CacheEntry, "fits", lambda *_: True, "a_hit_has_the_result"),
-        (Cache, "lead", lambda *_: None, "equal_steps_never_run_at_once"),
-    ],
     "flow": [
+        (CacheEntries, "find", finds_any_entry, "a_hit_has_the_result"),
+        (Cache, "lead", lambda *_: None, "equal_steps_never_run_at_once"),
         (ChildHandler, "closed", lambda *_: None, "a_child_is_active"),
         (RunConcurrency, "holds_back", lambda *_: False, "no_concurrency_is_ever_exceeded"),
         (PriorityQueue, "add", ignores_priority, "no_step_is_passed"),
@@ -114,7 +116,7 @@ def test_planted_bugs_are_found(monkeypatch, part):
     for owner, name, bug, _ in BUGS[part]:
         monkeypatch.setattr(owner, name, bug)
     missed = {broken for *_, broken in BUGS[part]}
-    seeds = 10 if part in ("features", "flow", "cache") else 3
+    seeds = 10 if part in ("features", "flow") else 3
     for first in range(0, 15 * seeds, seeds):
         try:
             simulate(first, seeds)
