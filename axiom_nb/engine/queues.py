@@ -1,5 +1,6 @@
 """Two ordered collections from which any item can be removed at no cost."""
 
+from collections import deque
 from collections.abc import Hashable, Iterable
 from heapq import heapify, heappop, heappush
 from typing import Any, Generic, TypeVar
@@ -18,18 +19,29 @@ class PriorityQueue(dict[_K, _V]):
     """
 
     def __init__(self) -> None:
+        # Most keys come in order and with no priority, and those skip the heap.
+        self._in_order: deque[Any] = deque()
         self._heap: list[tuple[int, Any]] = []
 
     def add(self, key: _K, value: _V, priority: int) -> None:
-        if len(self._heap) > 2 * len(self) + _REMOVED_KEPT:
+        in_order = self._in_order
+        if len(in_order) + len(self._heap) > 2 * len(self) + _REMOVED_KEPT:
+            in_order = self._in_order = deque(each for each in in_order if each in self)
             self._heap = sorted({entry for entry in self._heap if entry[1] in self})
         self[key] = value
-        heappush(self._heap, (-priority, key))
+        if priority or (in_order and key <= in_order[-1]):
+            heappush(self._heap, (-priority, key))
+        else:
+            in_order.append(key)
 
     def take(self) -> _V:
-        while (value := self.pop(heappop(self._heap)[1], None)) is None:
-            pass
-        return value
+        heap, in_order = self._heap, self._in_order
+        while True:
+            is_from_heap = heap and (not in_order or heap[0] < (0, in_order[0]))
+            if (
+                value := self.pop(heappop(heap)[1] if is_from_heap else in_order.popleft(), None)
+            ) is not None:
+                return value
 
 
 class DueTimes(Generic[_K]):

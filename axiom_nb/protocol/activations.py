@@ -72,6 +72,9 @@ class Activation(ToWorker, omit_defaults=True, gc=False):
     isolation: Isolation | None = None
     # Given as long as the run has no history for the worker to read.
     opening: Opening | None = None
+    # The size of the results' outputs, and whether any of them names a stored table or file.
+    size_bytes: int = 0
+    has_files: bool = False
 
 
 class _Tagged(Struct, tag=True, omit_defaults=True, gc=False):

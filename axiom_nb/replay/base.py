@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-# Gives a step's title, spec and input.
-Describe = Callable[[], tuple[str, Json, Json]]
+# A step's title, spec and input.
+Description = tuple[str, Json, Json]
+Describe = Callable[[], Description]
 EarlyEnd = Literal["failed", "cancelled"]
 
 

@@ -14,7 +14,7 @@ from axiom_nb.model.specs import Scope
 from axiom_nb.model.times import SECOND_US, Duration, duration_us, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.replay.asking import AskOptions, ask
-from axiom_nb.replay.base import BaseBody
+from axiom_nb.replay.base import BaseBody, Description
 from axiom_nb.replay.handles import Combination, Combinator, Match, Step
 from axiom_nb.replay.maps import results_of_map, rows_of
 from axiom_nb.replay.views import Event, Subject
@@ -106,7 +106,7 @@ class Start:
             )
         name = body.name(options.get("name"), called)
 
-        def describe() -> tuple[str, Json, Json]:
+        def describe() -> Description:
             return name, spec, body.runtime.encode_call(called, name, (), inputs or {}, "workflow")[1]
 
         return body.open("workflow", name, describe, body.runtime.decode_context)
@@ -161,7 +161,7 @@ class Start:
         body = self._body
         name = body.name(name, require_text("An event type", type))
 
-        def describe() -> tuple[str, Json, Json]:
+        def describe() -> Description:
             about = body.opening["context"]["ref"] if ref is None else require_text("A ref", ref)
             return (
                 name,
@@ -209,7 +209,7 @@ class Start:
         body, runtime = self._body, self._body.runtime
         name = body.name(options.get("name"), action)
 
-        def describe() -> tuple[str, Json, Json]:
+        def describe() -> Description:
             spec: JsonObject = {"action": action}
             if options:
                 spec |= _timeout(options) | ({"map": map} if map else {})

@@ -73,7 +73,7 @@ def decode_call(
     arguments: list[Json], inputs: JsonObject, home: Home, namespace: Mapping[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:
     """Decodes a function's arguments. A value that the mode "json" converted arrives as a `Converted`."""
-    if MARKER_TEXT not in (text := orjson.dumps([arguments, inputs])):
+    if (text := orjson.dumps([arguments, inputs])).find(MARKER_TEXT) < 0:
         arguments, inputs = orjson.loads(text)
         return arguments, inputs
     decoder = _Decoder(home, True, namespace)

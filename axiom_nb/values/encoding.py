@@ -123,7 +123,7 @@ def _if_plain(value: object, what: str, home: Home, limit: str, exact: bool) -> 
             json.dumps(value, allow_nan=False)
     except (TypeError, ValueError):
         return _NOT_PLAIN
-    if MARKER_TEXT in text:
+    if text.find(MARKER_TEXT) >= 0:
         return _NOT_PLAIN
     # Each level of nesting takes two bytes, so a short text needs no further check.
     if (size := len(text)) > 2 * home.limits.json_depth or size > getattr(home.limits, limit):

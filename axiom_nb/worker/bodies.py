@@ -42,6 +42,8 @@ _T = TypeVar("_T")
 # A parked body counts for this, and for all that it has been told and has said. Past the room of
 # `most_parked` bare ones, the body that has waited longest is dropped, and replayed when it is needed.
 BODY_BYTES, MOST_PARKED = 12 * 1024, 10_000
+# What a step's result counts for, besides its output.
+_RESULT_BYTES = 200
 _BATCH, _BATCH_BYTES = 512, 8 * MIB
 _PAUSE_AFTER_FAILURE_S = 0.5
 # A history only shrinks, so all new runs can share the empty one.
@@ -235,9 +237,9 @@ class Bodies:
         self._batch_bytes += past.size_bytes
         held = stored_bytes([past.opening["context"], past.history.results], self._home)
         # The activation's results are in the history too.
-        return self._park(
-            body, replace(activation, results=[]), decision, BODY_BYTES + past.size_bytes + held
-        )
+        if not activation.opening:
+            activation = replace(activation, results=[], size_bytes=0)
+        return self._park(body, activation, decision, BODY_BYTES + past.size_bytes + held)
 
     def _take_in_fork(self, activation: Activation, past: Past) -> Decision:
         from axiom_nb.executors.process import fork_warning, in_fork
@@ -255,10 +257,10 @@ class Bodies:
         if activation.isolation and self._library.take_missed_component():
             body.dismiss()
             return _without_commands(activation, _NEEDS_USER)
-        added = len(text := as_journalled((activation, decision)))
+        added = activation.size_bytes + _RESULT_BYTES * len(activation.results) + len(as_journalled(decision))
         self._batch_bytes += added
         if body.position is not None:
-            size += stored_bytes(activation.results, self._home) if b'"digest"' in text else 0
+            size += stored_bytes(activation.results, self._home) if activation.has_files else 0
             self._parked[activation.run] = body, size + added
             self.parked_bytes += size + added
         return decision

@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import accumulate
 from typing import NamedTuple
 
-from axiom_nb.model.data.markers import MARKER
+from axiom_nb.model.data.markers import FILE_TEXT, MARKER
 from axiom_nb.model.events import Event
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import MIB
@@ -56,7 +56,7 @@ def read_pasts(link: Link, activations: list[Activation]) -> dict[int, Past]:
 
 def stored_bytes(value: Json, home: Home) -> int:
     """The size of the tables, arrays and objects in the value, which a function may load and keep."""
-    if b'"digest"' not in as_journalled(value):
+    if as_journalled(value).find(FILE_TEXT) < 0:
         return 0
     found = stored_in(value, home)
     return sum(path.stat().st_size for marker, path in found if marker[MARKER] != "file" and path.exists())

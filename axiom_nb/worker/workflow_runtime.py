@@ -121,7 +121,7 @@ class LocalRuntime:
     def decode(self, value: Json) -> Any:
         if type(value) not in (dict, list):
             return value
-        if MARKER_TEXT not in (text := orjson.dumps(value)):
+        if (text := orjson.dumps(value)).find(MARKER_TEXT) < 0:
             return orjson.loads(text)
         if type(value) is dict:
             self._notice(value)

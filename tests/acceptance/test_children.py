@@ -1,5 +1,9 @@
 """Child runs: `ctx.call`, and the `workflow` node of a graph."""
 
+import subprocess
+import sys
+
+import nbformat
 import pytest
 
 import axiom_nb
@@ -193,3 +197,61 @@ def test_a_backtest_runs_children_and_maps_from_their_recordings(ax):
     with ax.backtest("outer") as backtest:
         assert [(each.status, each.runs) for each in backtest.outcomes()] == [("completed", 1)]
         assert backtest.runs(workflow="outer")[0].context["sum"] == 13
+
+
+def test_a_child_of_a_refreshed_run_ignores_the_cache(ax):
+    ax.action(lambda: 1, name="one", cache=True)
+    ax.define(graph(*chain(act("one")), id="leaf", name="leaf"))
+    ax.define(graph(*chain(call("sub", "leaf"))))
+    runs = [ax.start("flow", subject="s", refresh=refresh).wait(30) for refresh in (False, False, True)]
+    assert [run.children[0].steps["one"].cached for run in runs] == [False, True, False]
+
+
+def test_a_notebook_is_a_child_of_a_batch_and_calls_and_maps_in_its_cells(ax, tmp_path):
+    cells = [
+        "xs = []",
+        "import axiom_nb\nctx = axiom_nb.context()",
+        "squares = ctx.map('square', [{'x': x} for x in xs])",
+        "axiom_nb.output(total=ctx.call('add', {'xs': squares})['total'])",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    notebook.cells[0].metadata["tags"] = ["parameters"]
+    nbformat.write(notebook, tmp_path / "sums.ipynb")
+    ax.notebook_workflow("sums", tmp_path / "sums.ipynb", concurrency=1)
+    ax.action(lambda x: x * x, name="square")
+    ax.workflow(lambda ctx, xs: {"total": sum(xs)}, name="add")
+
+    @ax.workflow(on="number", batch={"size": 2})
+    def outer(ctx):
+        return {"total": ctx.call("sums", {"xs": [event.payload["x"] for event in ctx.events]})["total"]}
+
+    ax.emit_many([{"type": "number", "ref": "s", "payload": {"x": x}} for x in (2, 3)])
+    run = ax.runs(workflow=outer)[0].wait(150)
+    assert (run.failure_reason, run.context.get("total")) == (None, 13)
+    assert list(ax.sql("SELECT DISTINCT map FROM steps WHERE map IS NOT NULL")) == [("cell 3/square",)]
+
+
+def test_stored_source_names_its_child_and_its_errors(ax, home, clock, tmp_path):
+    script = f"""
+import axiom_nb
+ax = axiom_nb.open({str(home)!r}, execute=False)
+class Busy(Exception): pass
+class VeryBusy(Busy): pass
+
+@ax.action(retry=axiom_nb.Retry(3, on=Busy))
+def fetch():
+    if (attempt := axiom_nb.current_step().attempt) < 3:
+        raise VeryBusy
+    return attempt
+
+@ax.workflow
+def inner(ctx):
+    return {{"attempts": ctx.map(fetch, [{{}}])}}
+
+@ax.workflow
+def outer(ctx):
+    return {{"attempts": ctx.call(inner)["attempts"]}}
+"""
+    (tmp_path / "flows.py").write_text(script)
+    subprocess.run([sys.executable, "flows.py"], cwd=tmp_path, check=True)
+    assert ax.start("outer", subject="s").wait(120).context["attempts"] == [3]

@@ -259,6 +259,18 @@ def test_a_rate_counts_for_each_key_across_a_restart(ax, home, clock):
         assert order_of(ax, "bill") == "acebd"
 
 
+def test_taking_away_a_keyed_limit_frees_the_work_that_waits(ax):
+    ax.action(lambda customer=1: None, name="bill", rate=(1, 60), concurrency_key="customer")
+    define(ax, "graph", "bill")
+    for ref in "abc":
+        ax.start("flow", subject=ref)
+    ax.settle()
+    assert "for this value of 'customer'" in ax.runs()[0].waiting_for[0]
+    ax.action(lambda customer=1: None, name="bill", replace=True)
+    ax.settle()
+    assert order_of(ax, "bill") == "abc"
+
+
 # Timeouts and retries.
 
 

@@ -39,6 +39,7 @@ class FunctionState:
     # The size of the next activation, and of the unanswered one.
     next_bytes: int = 0
     sent_bytes: int = 0
+    next_has_files: bool = False
     # Set from when an activation is requested until it is answered.
     queue: "_Queue | None" = None
 
@@ -184,7 +185,7 @@ class Activations:
         after = state.answered if state.worker == worker else None
         activation = Activation(
             start.n, start.workflow, run.state.revision, version, position, after, state.results,
-            memory.get("rewind"), isolation,
+            memory.get("rewind"), isolation, None, state.next_bytes, state.next_has_files,
         )  # fmt: skip
         if not state.has_history:
             activation.opening = {
@@ -199,5 +200,5 @@ class Activations:
             batch.send(state.worker, ForgetRun(start.workflow, start.n))
         queue.sent_bytes += state.next_bytes
         state.worker, state.results, state.is_in_solo = worker, [], isolation == "solo"
-        state.sent_bytes, state.next_bytes = state.next_bytes, 0
+        state.sent_bytes, state.next_bytes, state.next_has_files = state.next_bytes, 0, False
         batch.messages[worker].append(activation)

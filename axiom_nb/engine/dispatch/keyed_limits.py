@@ -81,11 +81,12 @@ class KeyedLimits:
         return limit is not None and len(self._running.get(value, ())) >= limit
 
     def _room(self, value: str) -> int:
-        running, content = self._running.get(value, {}), self.content
-        rooms = [content.concurrency - len(running)] if content.concurrency else []
-        rooms += [self._rates.room(self._queue.name, running.values(), value)] if content.rate else []
-        return min(rooms)
+        """`Rates` hears of a new revision first, so for a moment there may be no limit at all."""
+        running, name, limit = self._running.get(value, {}), self._queue.name, self.content.concurrency
+        rooms = [limit - len(running)] if limit else []
+        rooms += [self._rates.room(name, running.values(), value)] if name in self._rates.limits else []
+        return min(rooms, default=0)
 
     def _wait_for_rate(self, value: str) -> None:
-        if self.content.rate:
+        if self._queue.name in self._rates.limits:
             self._rates.wait_for_room(self._queue.name, self._running.get(value, {}).values(), value)

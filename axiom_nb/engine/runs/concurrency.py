@@ -84,7 +84,11 @@ class RunConcurrency:
 
     def waiting_for(self, run: Run) -> str | None:
         name = run.start.workflow
-        if not (places := self._places.get(name)) or run.start.n not in places.waiting:
+        if (
+            not (places := self._places.get(name))
+            or run.start.n not in places.waiting
+            or name not in self.limits
+        ):
             return None
         cause = f"a free place under concurrency={self.limits[name]} of the workflow {name!r}"
         blocked = next((each for each in places.taken.values() if each.blocks), None)

@@ -18,6 +18,7 @@ from axiom_nb.engine.runs.steps import Steps
 from axiom_nb.engine.runs.warnings import Warnings
 from axiom_nb.engine.steps.reports import is_resending
 from axiom_nb.model.contents import FunctionContent, WorkflowContent
+from axiom_nb.model.data.markers import FILE_TEXT
 from axiom_nb.model.deciding import RunControl
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.rows import as_journalled
@@ -85,7 +86,9 @@ class FunctionDecider:
         if step.gating or step.spec.is_wait:
             state.decisions = 0
         state.results.append(result_of(step))
-        state.next_bytes += len(as_journalled(step.output))
+        state.next_bytes += len(text := as_journalled(step.output))
+        if text.find(FILE_TEXT) >= 0:
+            state.next_has_files = True
         if step.run not in self._blocked:
             self._activate(state)
 

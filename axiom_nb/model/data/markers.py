@@ -18,8 +18,10 @@ import orjson
 from axiom_nb.model.values import Json, JsonObject
 
 MARKER = "$axiom"
-# Most values have no marker, which a search of their text shows at once.
+# Most values have no marker, which a search of their text shows at once. `find` is faster than `in`.
 MARKER_TEXT = MARKER.encode()
+# Every marker of something that is stored in a file has this in its text.
+FILE_TEXT = b'"digest"'
 WRAPPER, CONVERTED = "exact", "converted"
 _END = "$axiom-end"
 _OBJECT = re.compile(rb'"\$axiom":"exact","type":"(?:array|object|custom)"')

@@ -40,7 +40,8 @@ class Action(_Registered[P, R]):
 
     def __call__(self, *arguments: P.args, **inputs: P.kwargs) -> R:
         if body := running_body.get():
-            return cast(R, Start(body)._call(self.name, arguments, inputs, {}).result())
+            result: R = Start(body)._call(self.name, arguments, inputs, {}).result()
+            return result
         if self._gated:
             raise unapproved(self.name)
         warn_if_no_step(self.name)

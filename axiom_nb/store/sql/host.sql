@@ -109,7 +109,8 @@ DELETE FROM axiom.schedule_states WHERE name NOT IN (SELECT name FROM axiom.defi
 DELETE FROM axiom.source_states WHERE name NOT IN (SELECT name FROM axiom.definitions WHERE kind = 'source');
 DELETE FROM axiom.firings WHERE outcome = 'started' AND schedule NOT IN (SELECT name FROM axiom.definitions);
 DELETE FROM axiom.queued WHERE event NOT IN (SELECT n FROM axiom.events)
-    OR workflow NOT IN (SELECT name FROM axiom.definitions WHERE kind = 'workflow');
+    OR workflow NOT IN (SELECT name FROM axiom.definitions WHERE kind = 'workflow')
+    OR subscription NOT IN (SELECT name FROM axiom.definitions WHERE kind = 'subscription');
 
 -- name: quarantined
 SELECT to_json(name) FROM axiom.quarantines JOIN axiom.definitions USING (kind, name)

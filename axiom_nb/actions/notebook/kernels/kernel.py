@@ -88,7 +88,9 @@ class Kernel:
         """The class and the bases of the error that a cell has just raised. Only Python kernels tell."""
         if self._request["kernel_spec"]["language"].lower() != "python":
             return []
-        found = self.run("", "after an error", {"classes": _ERROR_CLASSES}).get("classes", "")
+        # For a moment after an error, a kernel drops the requests that it gets.
+        replies = (self.run("", "after an error", {"classes": _ERROR_CLASSES}) for _ in range(5))
+        found = next((reply["classes"] for reply in replies if reply), "")
         classes = re.findall(r"[\w.]+", found)
         return classes if classes and classes[0].endswith(f".{name}") else []
 
