@@ -2,7 +2,7 @@
 
 import nbformat
 
-from tests.graphs import act, chain, graph, receive
+from tests.graphs import act, chain, graph, node, receive
 from tests.serving import ok, refused
 
 WAITING = graph(*chain(receive("paid", "order.paid")), name="Collect payment")
@@ -225,3 +225,18 @@ def test_a_schedule_is_fired_and_backfilled_and_its_backfill_cancelled(owner, ax
     assert (listed["id"], listed["status"], listed["running"]) == (id, "running", 2)
     assert ok(owner.post(f"/backfills/{id}/cancel"))["status"] == "cancelled"
     refused(owner.get("/backfills/none"), 404, "no backfill")
+
+
+def test_a_batch_a_priority_and_a_child_go_through_the_api(owner):
+    ok(owner.post("/workflows", json=WAITING))
+    calling = graph(*chain(node("sub", "workflow", workflow="flow")), id="outer", name="outer", timeout="P1D")
+    ok(owner.post("/workflows", json=calling))
+    gathering = {"batch": {"size": 2, "within": "PT1.5S"}, "subject": "all", "debounce": None}
+    ok(owner.post("/subscriptions", json={"name": "s", "start": ["outer"], **gathering}))
+    assert gathering.items() <= ok(owner.get("/subscriptions/s")).items()
+
+    run = ok(owner.post("/runs", json={"workflow": "outer", "subject": "a", "priority": 4}), 201)
+    [child] = (ok(owner.get(f"/runs/{id}")) for id in run["children"])
+    assert (child["parent_id"], child["priority"], child["timeout_at"]) == (run["id"], 4, None)
+    assert run["timeout_at"]
+    assert ok(owner.get(f"/runs/{run['id']}/steps"))["items"][-1]["child_run_id"] == child["id"]
