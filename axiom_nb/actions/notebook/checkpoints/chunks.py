@@ -6,6 +6,7 @@ import hmac
 import importlib
 import importlib.util
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -149,6 +150,9 @@ def write_durably(path: Path, parts: Iterable[Any]) -> None:
             file.writelines(parts)
             file.flush()
             os.fsync(descriptor)
+            # It is seldom read, and the next write is far quicker if it can use the same memory.
+            if sys.platform == "linux" and file.tell() >= SMALLEST_CHUNK_BYTES:
+                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
         os.replace(draft, path)
     finally:
         Path(draft).unlink(missing_ok=True)
