@@ -14,7 +14,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from axiom_nb.api.access import HomeServices, routes_for
-from axiom_nb.model.problems import PROBLEM_KINDS
+from axiom_nb.model.operations.problems import PROBLEM_KINDS
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.services import Services
 from axiom_nb.widgets.notices.problems_page import ProblemsPageState

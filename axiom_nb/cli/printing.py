@@ -13,7 +13,7 @@ from datetime import datetime
 
 import orjson
 
-from axiom_nb.model.problems import Problem
+from axiom_nb.model.operations.problems import Problem
 from axiom_nb.model.remedies import worded
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.services.results import Result

@@ -13,7 +13,7 @@ from axiom_nb.cli.app import HomeOption, app
 from axiom_nb.cli.printing import about_problem, note, say
 from axiom_nb.client import Axiom, services_of
 from axiom_nb.model.errors import AxiomError
-from axiom_nb.model.problems import Problem
+from axiom_nb.model.operations.problems import Problem
 
 # Problems are read soon after a commit, but no more often than this. Files and the disk change without one.
 _SHORTEST_GAP_S, _LONGEST_GAP_S = 2, 60

@@ -11,8 +11,8 @@ from axiom_nb.graph.shapes import check_shapes
 from axiom_nb.graph.structure import check_structure
 from axiom_nb.graph.topology import find_joins
 from axiom_nb.model.errors import InvalidInput, InvalidWorkflow
-from axiom_nb.model.flow_control import run_settings
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
+from axiom_nb.model.options.flow_control import run_settings
 from axiom_nb.model.values import Json, JsonObject, nested_deeper_than
 
 

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 from axiom_nb.host.endpoint import Respond
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.home import Home
-from axiom_nb.model.notices import LINK_DAYS, LINK_LIFETIME_US, MessageStatus, NoticeMessage
+from axiom_nb.model.operations.notices import LINK_DAYS, LINK_LIFETIME_US, MessageStatus, NoticeMessage
 from axiom_nb.model.people.tokens import new_secret, secret_digest
 from axiom_nb.protocol.commands import MakeToken, RevokeTokens
 from axiom_nb.protocol.messages import Envelope, Message, ToWorker

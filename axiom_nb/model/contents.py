@@ -9,13 +9,13 @@ from typing import Any, Literal, Self, TypedDict
 
 from msgspec import Struct
 
-from axiom_nb.model.caching import CacheSettings
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.definitions import TimeInput, is_function
 from axiom_nb.model.errors import InvalidInput
-from axiom_nb.model.flow_control import BatchLimits, run_settings
 from axiom_nb.model.notebook_workflows import is_notebook
-from axiom_nb.model.notices import Occasion
+from axiom_nb.model.operations.notices import Occasion
+from axiom_nb.model.options.caching import CacheSettings
+from axiom_nb.model.options.flow_control import BatchLimits, run_settings
 from axiom_nb.model.retry import RetryPolicy
 from axiom_nb.model.specs import GateSettings
 from axiom_nb.model.values import JsonObject

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from axiom_nb.model.caching import CacheKey
+from axiom_nb.model.options.caching import CacheKey
 from axiom_nb.model.rows import Unchecked
 from axiom_nb.protocol.activations import Decision
 from axiom_nb.protocol.messages import WorkerCommand

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from axiom_nb.model.notices import MessageStatus, NoticeMessage
-from axiom_nb.model.problems import ProblemKind
+from axiom_nb.model.operations.notices import MessageStatus, NoticeMessage
+from axiom_nb.model.operations.problems import ProblemKind
 from axiom_nb.protocol.messages import Command, ToWorker, WorkerCommand
 
 # The address of the host's sender of notices. It gets its messages from the engine as a worker does.

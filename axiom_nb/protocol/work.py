@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from axiom_nb.model.caching import CacheKey
+from axiom_nb.model.options.caching import CacheKey
 from axiom_nb.model.specs import NewReport
 from axiom_nb.model.steps import Failure
 from axiom_nb.model.values import Json, JsonObject

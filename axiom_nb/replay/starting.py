@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 from axiom_nb.expressions import as_key, compile_expression
 from axiom_nb.model.data.markers import as_mapping
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_options, require_text
-from axiom_nb.model.flow_control import require_count
+from axiom_nb.model.options.flow_control import require_count
 from axiom_nb.model.people.asking import Gate, gate_settings
 from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.specs import Scope

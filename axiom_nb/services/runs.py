@@ -20,7 +20,7 @@ from axiom_nb.model.errors import (
     require_text,
     unknown,
 )
-from axiom_nb.model.flow_control import require_priority
+from axiom_nb.model.options.flow_control import require_priority
 from axiom_nb.model.rows import as_plain
 from axiom_nb.model.runs import ACTIVE, ENDED, RunStart, RunState
 from axiom_nb.model.times import SECOND_US, Duration, duration_us

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from axiom_nb.model.errors import AxiomError, Conflict, require_choice
-from axiom_nb.model.problems import ProblemKind
+from axiom_nb.model.operations.problems import ProblemKind
 from axiom_nb.model.remedies import worded
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.services.read_models import ReadModel

@@ -20,7 +20,7 @@ from axiom_nb.model.limits import MIB
 from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.model.values import JsonObject
+from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.activations import (
     Activation,
     ActivationOutcome,
@@ -30,6 +30,7 @@ from axiom_nb.protocol.activations import (
     RunBlocked,
     RunEnded,
     RunWarning,
+    StepResult,
 )
 from axiom_nb.protocol.link import Link, Marks, NoMarks
 from axiom_nb.replay.body import Body
@@ -235,7 +236,7 @@ class Bodies:
         for message in warnings:
             _warn(decision, message)
         self._batch_bytes += past.size_bytes
-        held = stored_bytes([past.opening["context"], past.history.results], self._home)
+        held = stored_bytes([past.opening["context"], *_outputs(past.history.results)], self._home)
         # The activation's results are in the history too.
         if not activation.opening:
             activation = replace(activation, results=[], size_bytes=0)
@@ -260,7 +261,7 @@ class Bodies:
         added = activation.size_bytes + _RESULT_BYTES * len(activation.results) + len(as_journalled(decision))
         self._batch_bytes += added
         if body.position is not None:
-            size += stored_bytes(activation.results, self._home) if activation.has_files else 0
+            size += stored_bytes(_outputs(activation.results), self._home) if activation.has_files else 0
             self._parked[activation.run] = body, size + added
             self.parked_bytes += size + added
         return decision
@@ -291,6 +292,10 @@ def _emptying(items: deque[_T]) -> Iterator[_T]:
         except IndexError:
             return
         yield item
+
+
+def _outputs(results: list[StepResult]) -> list[Json]:
+    return [result.output for result in results]
 
 
 def _without_commands(activation: Activation, outcome: ActivationOutcome) -> Decision:

@@ -108,9 +108,9 @@ def test_a_parked_body_counts_the_arrays_that_it_has_been_given(ax, monkeypatch)
 
 def test_large_results_and_decisions_are_committed_a_few_at_a_time(ax, commits, monkeypatch):
     for name in (
-        "workers.reporter._REPORT_BYTES",
-        "workers.bodies._BATCH_BYTES",
-        "engine.turns._WINDOW_BYTES",
+        "worker.reporter._REPORT_BYTES",
+        "worker.bodies._BATCH_BYTES",
+        "engine.dispatch.activations._WINDOW_BYTES",
     ):
         monkeypatch.setattr(f"axiom_nb.{name}", 3 * len(TEXT))
     together = threading.Barrier(20)
@@ -131,7 +131,7 @@ def test_jobs_with_large_inputs_are_handed_out_a_few_at_a_time_and_slow_the_prod
 
 def hand_out_large_inputs(ax):
     release = threading.Event()
-    ax._pace = lambda count: None  # It would wait here.
+    ax._services.connection.wait_for_room = lambda count: None  # It would wait here.
     ax.action(name="load")(lambda csv: release.wait(60))
     ax.define(graph(*chain(act("load", inputs={"csv": "context.csv"}))))
     for n in range(20):

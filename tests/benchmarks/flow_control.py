@@ -55,8 +55,8 @@ def a_map(count):
 
 def events(count, **options):
     with opened() as ax:
-        ax.workflow(count_events, on="go", if_active="queue", **options)
-        took = seconds(play, ax, [n % (count // 1000) for n in range(count)])
+        ax.workflow(count_events, on="go", **options)
+        took = seconds(play, ax, range(count))
         assert ax.sql("SELECT sum((context->>'count')::INT) FROM runs").fetchone() == (count,)
         return took
 
@@ -81,7 +81,7 @@ def main(share=1):
     cases = {
         "small map": lambda: a_map(count // 10),
         "large map": lambda: a_map(count),
-        "batched": lambda: events(10 * count, batch={"size": 100, "within": "PT1H"}),
+        "batched": lambda: events(10 * count, batch={"size": 100, "within": "PT1H"}, subject="all"),
         "unbatched": lambda: events(10 * count),
         "beside keys": lambda: other_steps(count // 2, keys=count),
         "alone": lambda: other_steps(count // 2, keys=0),

@@ -8,8 +8,8 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from axiom_nb.engine.cron import stored_cron
-from axiom_nb.model.flow_control import run_settings
 from axiom_nb.model.limits import DEFAULT_LIMITS
+from axiom_nb.model.options.flow_control import run_settings
 from axiom_nb.protocol.commands import (
     AnswerTask,
     CancelBackfill,

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from axiom_nb.model.caching import CacheSettings
 from axiom_nb.model.data.markers import MARKER, is_wrapper
+from axiom_nb.model.options.caching import CacheSettings
 from axiom_nb.model.values import Json, JsonObject
 
 _PATH = "PosixPath"

@@ -14,10 +14,10 @@ from axiom_nb.actions.caching.files import path_digest, pattern_digests
 from axiom_nb.actions.caching.inputs import texts_in
 from axiom_nb.actions.library import Library
 from axiom_nb.actions.notebook.files import notebook_of
-from axiom_nb.model.caching import CacheKey, CacheSettings, why_uncacheable
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import AxiomError, HomeError, InvalidInput
 from axiom_nb.model.home import Home
+from axiom_nb.model.options.caching import CacheKey, CacheSettings, why_uncacheable
 from axiom_nb.model.steps import named_arguments
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.work import Job, Outcome

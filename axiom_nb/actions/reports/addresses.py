@@ -13,7 +13,7 @@ from urllib.parse import quote
 import apprise
 
 from axiom_nb.model.home import Home
-from axiom_nb.model.notices import is_mail_address
+from axiom_nb.model.operations.notices import is_mail_address
 from axiom_nb.secrets.library_logs import diverted
 from axiom_nb.secrets.storage import NAME, REFERENCE, resolved, reveal
 

@@ -10,7 +10,7 @@ from axiom_nb.api.access import Ax, HomeServices, routes_for
 from axiom_nb.api.routes.definitions import Replace
 from axiom_nb.api.shapes import Given, Listing, Text
 from axiom_nb.model.errors import NotFound
-from axiom_nb.model.notices import DEFAULT_OCCASIONS, HEARTBEAT, Occasion
+from axiom_nb.model.operations.notices import DEFAULT_OCCASIONS, HEARTBEAT, Occasion
 from axiom_nb.services.definitions.notices import USUAL_INTERVAL
 from axiom_nb.services.origins import collected_warnings
 from axiom_nb.services.read_models import doc

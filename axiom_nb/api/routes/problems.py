@@ -4,7 +4,7 @@ from pydantic import Field
 
 from axiom_nb.api.access import HomeServices, routes_for
 from axiom_nb.api.shapes import Given, Listing, Text
-from axiom_nb.model.problems import ProblemKind
+from axiom_nb.model.operations.problems import ProblemKind
 from axiom_nb.services.read_models.operations import ShownProblem
 
 reading = routes_for("owner", "monitor", tag="problems")

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from axiom_nb.api.access import Ax, HomeServices, routes_for
 from axiom_nb.api.routes.definitions import Definition, Replace, Warned, definition_fields
 from axiom_nb.api.shapes import Given, Listing, Text, Time
-from axiom_nb.model.flow_control import gathering_of
+from axiom_nb.model.options.flow_control import gathering_of
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.definitions.entries import IfActive
 from axiom_nb.services.origins import collected_warnings

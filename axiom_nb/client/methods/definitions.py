@@ -7,7 +7,7 @@ from typing import Any
 from axiom_nb.client.backfills import Backfill
 from axiom_nb.client.methods import Methods
 from axiom_nb.model.definitions import Kind, TimeInput
-from axiom_nb.model.flow_control import BatchOptions
+from axiom_nb.model.options.flow_control import BatchOptions
 from axiom_nb.model.times import Duration, Moment
 from axiom_nb.services.definitions import entries
 from axiom_nb.services.definitions.applying import Applied

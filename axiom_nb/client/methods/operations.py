@@ -2,8 +2,8 @@
 
 from axiom_nb.client.methods import Methods
 from axiom_nb.model.errors import NotFound, require_text, unknown
-from axiom_nb.model.notices import DEFAULT_OCCASIONS
-from axiom_nb.model.problems import Problem
+from axiom_nb.model.operations.notices import DEFAULT_OCCASIONS
+from axiom_nb.model.operations.problems import Problem
 from axiom_nb.model.times import Duration
 from axiom_nb.services.definitions import notices
 from axiom_nb.services.definitions.catalog import Defined

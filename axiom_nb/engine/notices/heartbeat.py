@@ -7,7 +7,7 @@ from axiom_nb.engine.catalog import Definitions
 from axiom_nb.engine.dispatch.workers import Workers
 from axiom_nb.model.contents import HeartbeatContent
 from axiom_nb.model.definitions import Definition
-from axiom_nb.model.notices import HEARTBEAT
+from axiom_nb.model.operations.notices import HEARTBEAT
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.protocol.notices import NOTICE_SENDER, CheckHealth, HeartbeatAttempted, SendHeartbeat
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from axiom_nb.model.failures import line_and_cause
-from axiom_nb.model.notices import Occasion
+from axiom_nb.model.operations.notices import Occasion
 from axiom_nb.model.times import SECOND_US
 
 # An incident of tasks is about the person whom they are for, or about "everybody" who gets the notice.

@@ -13,7 +13,7 @@ from axiom_nb.engine.runs.runs import Runs
 from axiom_nb.engine.schedules.firings import Firings
 from axiom_nb.engine.schedules.sources import Sources
 from axiom_nb.model.definitions import Firing
-from axiom_nb.model.notices import Occasion, is_mail_address
+from axiom_nb.model.operations.notices import Occasion, is_mail_address
 from axiom_nb.model.runs import Run, Task
 from axiom_nb.model.times import SECOND_US
 

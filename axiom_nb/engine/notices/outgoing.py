@@ -11,7 +11,7 @@ from axiom_nb.engine.people.records import TaskRecords
 from axiom_nb.model.contents import NoticeContent
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.errors import NotFound
-from axiom_nb.model.notices import MessageKind, NoticeMessage
+from axiom_nb.model.operations.notices import MessageKind, NoticeMessage
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.protocol.notices import NOTICE_SENDER, MessageAttempted, MessagesAttempted, SendMessages
 

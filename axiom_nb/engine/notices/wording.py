@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 from axiom_nb.engine.notices.incidents import Incident, Occurrence
 from axiom_nb.model.failures import brief
-from axiom_nb.model.notices import Occasion
-from axiom_nb.model.problems import counted
+from axiom_nb.model.operations.notices import Occasion
+from axiom_nb.model.operations.problems import counted
 from axiom_nb.model.remedies import worded
 from axiom_nb.model.times import to_datetime
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from axiom_nb.engine.batch import Batch
-from axiom_nb.model.caching import CacheEntry
+from axiom_nb.model.options.caching import CacheEntry
 
 # As the name of the action that is cleared.
 _ALL = ""

@@ -15,8 +15,8 @@ from axiom_nb.engine.dispatch.workers import Worker, Workers
 from axiom_nb.engine.runs.refresh import is_refreshed
 from axiom_nb.engine.steps.cache_entries import CacheEntries
 from axiom_nb.model.attempts import Attempt
-from axiom_nb.model.caching import CachedResult, CacheEntry, CacheKey
 from axiom_nb.model.contents import ActionContent
+from axiom_nb.model.options.caching import CachedResult, CacheEntry, CacheKey
 from axiom_nb.model.runs import Run
 from axiom_nb.model.specs import ActionSpec
 from axiom_nb.model.steps import Step, call_of

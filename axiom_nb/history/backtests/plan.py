@@ -11,8 +11,8 @@ from axiom_nb.client.methods.history import BacktestOptions
 from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import InvalidInput, require_names, require_options, require_text, unknown
 from axiom_nb.model.events import NewEvent
-from axiom_nb.model.flow_control import gathering_of
 from axiom_nb.model.notebook_workflows import runs_cells
+from axiom_nb.model.options.flow_control import gathering_of
 from axiom_nb.model.times import instant_us, to_iso
 from axiom_nb.protocol.commands import Entry
 from axiom_nb.services import Services, origins

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, TypedDict
 
-from axiom_nb.model.caching import CacheSettings
 from axiom_nb.model.errors import InvalidInput, require_choice, require_text
+from axiom_nb.model.options.caching import CacheSettings
 from axiom_nb.model.times import Duration, positive_duration_us
 from axiom_nb.model.values import JsonObject
 

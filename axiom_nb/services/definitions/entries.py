@@ -9,10 +9,10 @@ from typing import Any, Literal, Unpack, cast, get_args
 from axiom_nb.expressions import compile_expression
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
-from axiom_nb.model.flow_control import GatheringOptions, gathering_settings, require_count
 from axiom_nb.model.limits import Limits
+from axiom_nb.model.options.flow_control import GatheringOptions, gathering_settings, require_count
+from axiom_nb.model.options.rates import Rate, rate_limit
 from axiom_nb.model.people.asking import Gate, action_gate
-from axiom_nb.model.rates import Rate, rate_limit
 from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.times import Duration, positive_duration_us
 from axiom_nb.model.values import Json, JsonObject, ValuesMode

@@ -11,10 +11,10 @@ from axiom_nb.actions.notebook.parameters.assignments import is_tagged, statemen
 from axiom_nb.actions.notebook.parameters.statements import will_run
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.errors import InvalidInput, require_options, require_text
-from axiom_nb.model.flow_control import GatheringOptions, RunOptions, run_settings
 from axiom_nb.model.home import Home
 from axiom_nb.model.notebook_workflows import action_name, is_notebook
-from axiom_nb.model.rates import Rate
+from axiom_nb.model.options.flow_control import GatheringOptions, RunOptions, run_settings
+from axiom_nb.model.options.rates import Rate
 from axiom_nb.model.retry import Retry
 from axiom_nb.model.times import Duration, positive_duration_us
 from axiom_nb.model.values import JsonObject

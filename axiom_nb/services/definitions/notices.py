@@ -9,7 +9,7 @@ from axiom_nb.model import remedies
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text, unknown
 from axiom_nb.model.home import Home
-from axiom_nb.model.notices import DEFAULT_OCCASIONS, HEARTBEAT, OCCASIONS
+from axiom_nb.model.operations.notices import DEFAULT_OCCASIONS, HEARTBEAT, OCCASIONS
 from axiom_nb.model.times import Duration, positive_duration_us
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.commands import Entry

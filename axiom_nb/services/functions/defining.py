@@ -15,7 +15,7 @@ from axiom_nb.model.errors import (
     unapproved,
     unknown,
 )
-from axiom_nb.model.flow_control import GatheringOptions, RunOptions, run_settings
+from axiom_nb.model.options.flow_control import GatheringOptions, RunOptions, run_settings
 from axiom_nb.model.values import JsonObject, ValuesMode
 from axiom_nb.replay.context import version_number
 from axiom_nb.services import origins

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from axiom_nb.actions.library import Function, Library, here
-from axiom_nb.model.caching import why_uncacheable
 from axiom_nb.model.definitions import Kind, digest
 from axiom_nb.model.errors import InvalidInput
+from axiom_nb.model.options.caching import why_uncacheable
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.commands import Entry
 from axiom_nb.protocol.queries import ListDefinitions

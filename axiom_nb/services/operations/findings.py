@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from axiom_nb.model import remedies
 from axiom_nb.model.failures import brief
-from axiom_nb.model.problems import ProblemKind, counted
+from axiom_nb.model.operations.problems import ProblemKind, counted
 from axiom_nb.model.times import to_datetime
 
 _CAUSE_BYTES = 1000

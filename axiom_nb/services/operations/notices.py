@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from axiom_nb import secrets
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.errors import AxiomError, Conflict
-from axiom_nb.model.notices import HEARTBEAT
+from axiom_nb.model.operations.notices import HEARTBEAT
 from axiom_nb.model.remedies import worded
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import JsonObject

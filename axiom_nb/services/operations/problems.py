@@ -9,7 +9,7 @@ from contextlib import suppress
 import msgspec
 
 from axiom_nb.model.errors import Conflict, HomeError, NotFound
-from axiom_nb.model.problems import PROBLEM_KINDS, Problem, ProblemKind
+from axiom_nb.model.operations.problems import PROBLEM_KINDS, Problem, ProblemKind
 from axiom_nb.model.remedies import worded
 from axiom_nb.model.times import Moment, instant_us, to_datetime
 from axiom_nb.protocol.notices import CheckHealth, Dismiss, Dismissal, DismissLateness, DropUnsentMessages

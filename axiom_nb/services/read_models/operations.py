@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Annotated
 
-from axiom_nb.model.notices import MessageKind, MessageStatus, Occasion
-from axiom_nb.model.problems import ProblemKind
+from axiom_nb.model.operations.notices import MessageKind, MessageStatus, Occasion
+from axiom_nb.model.operations.problems import ProblemKind
 from axiom_nb.model.runs import RunStatus
 from axiom_nb.services.read_models import ReadModel, doc
 

@@ -11,8 +11,8 @@ from axiom_nb.expressions.reads import Read, values_read
 from axiom_nb.graph.problems import listed
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.model.events import Event
-from axiom_nb.model.flow_control import BatchOptions, GatheringOptions
 from axiom_nb.model.limits import Limits
+from axiom_nb.model.options.flow_control import BatchOptions, GatheringOptions
 from axiom_nb.model.times import iso_duration, to_datetime
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.definitions import entries

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from axiom_nb.model.errors import InvalidInput
-from axiom_nb.model.notices import DEFAULT_OCCASIONS, HEARTBEAT, Occasion
+from axiom_nb.model.operations.notices import DEFAULT_OCCASIONS, HEARTBEAT, Occasion
 from axiom_nb.services.definitions import notices
 from axiom_nb.services.editing.questions import Confirmation, Saved
 from axiom_nb.services.editing.removal import Removed
