@@ -15,11 +15,14 @@ import axiom_nb
 from axiom_nb import cli
 from axiom_nb.model.limits import Limits
 from tests.examples import examples, run_examples, sessions
+from tests.jobs import eventually, write_notebook
+from tests.mail import MailServer
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These need a mail server, an installed package or pytest, so the tests of their features run them.
 RUN_ELSEWHERE = [
+    ROOT / "README.md",
     ROOT / "docs/how-to/mail-a-notebook-every-morning.md",
     ROOT / "docs/extending.md",
     ROOT / "docs/how-to/test-a-workflow.md",
@@ -50,6 +53,27 @@ def test_examples_get_a_new_process_where_the_text_restarts(words):
     assert sessions(page) == [["a\n", "b\n"], ["c\n", "d\n"]]
 
 
+def test_the_readmes_first_job_is_scheduled_tells_of_its_failure_resumes_and_is_mailed(tmp_path):
+    cells = "print('x', file=open('executions', 'a'), end='')", "open('sales.csv').read()"
+    write_notebook(tmp_path / "sales.ipynb", *cells)
+    (mail := MailServer()).start()
+    try:
+        with axiom_nb.open(tmp_path / ".axiom") as ax:
+            ax.secrets.set("MAIL", mail.address())
+            run_examples(examples((ROOT / "README.md").read_text())[:1], tmp_path)
+            ax.fire("morning")
+            run = ax.runs()[0].wait(120)
+            assert run.status == "failed"
+            eventually(lambda: mail.messages)
+            (tmp_path / "sales.csv").touch()
+            assert run.retry().wait(120).status == "completed"
+    finally:
+        mail.stop()
+    assert "FileNotFoundError" in mail.messages[0].get_body(("plain",)).get_content()
+    assert any(list(message.iter_attachments()) for message in mail.messages[1:])
+    assert (tmp_path / "executions").read_text() == "x"
+
+
 def test_the_readme_shows_its_inbox_and_then_its_history_in_a_notebook(tmp_path, monkeypatch):
     def shown(blocks):
         notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(block) for block in blocks])
@@ -61,7 +85,7 @@ def test_the_readme_shows_its_inbox_and_then_its_history_in_a_notebook(tmp_path,
         }
 
     monkeypatch.setenv("AXIOM_HOME", str(tmp_path / ".axiom"))
-    before, after = map(shown, sessions((ROOT / "README.md").read_text()))
+    before, after = map(shown, sessions((ROOT / "README.md").read_text().partition("## React to events")[2]))
     assert "application/vnd.jupyter.widget-view+json" in before
     assert "order.paid" in after["text/html"]
 
