@@ -106,7 +106,7 @@ def show(
         steps = records(ax.sql(_STEPS, [id]), "input", "output", "error")
         warnings = ax.sql(_WARNINGS, [id]).fetchall()
         causes = dict(services.runs.delays(id))
-        run["quarantines"] = quarantines_of_run(ax, run)
+        run["quarantines"] = quarantines_of_run(ax, id, run["workflow"], run["status"])
     for step in steps:
         step["waiting_for"] = causes.get(step.pop("n"))
     if as_json:

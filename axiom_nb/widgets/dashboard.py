@@ -23,6 +23,7 @@ from axiom_nb.widgets.firings import FiringsPage
 from axiom_nb.widgets.history import HistoryPage
 from axiom_nb.widgets.inbox import InboxPage
 from axiom_nb.widgets.notices.pages import HeartbeatPage, NoticePage, NoticesPage
+from axiom_nb.widgets.runs.comparison import ComparisonPage
 from axiom_nb.widgets.runs.run import RunView
 from axiom_nb.widgets.runs.run_list import RunsPage
 from axiom_nb.widgets.schedules import NotebookSchedules, SchedulesPage
@@ -49,6 +50,7 @@ TABS: list[type[View]] = [
 # What a link can lead to, made as `Page(ax, **args)`.
 PAGES: list[type[View]] = [
     RunView,
+    ComparisonPage,
     TimelinePage,
     EventPage,
     FiringsPage,

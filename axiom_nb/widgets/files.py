@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 from msgspec.structs import asdict
 
@@ -15,7 +15,7 @@ from axiom_nb.model.home import Home
 from axiom_nb.services.read_models import ReadModel, doc
 from axiom_nb.widgets.previews.attachments import Attachment, Preview
 from axiom_nb.widgets.previews.notebooks import notebook_preview
-from axiom_nb.widgets.runs.activity import with_published
+from axiom_nb.widgets.runs.published import with_published
 from axiom_nb.widgets.text import html_table
 from axiom_nb.widgets.view import View
 
@@ -60,7 +60,12 @@ class FilePage(View):
         cell = self._follow_attempt()
         path, status = self._found()
         if not self._state or (self._state.version, self._state.cell) != (_version(status), cell):
-            preview = cast(Preview, notebook_preview(path, cell) or Attachment(self._name, path).preview())
+            notebook = notebook_preview(path, cell)
+            preview = (
+                Preview(cells=notebook["cells"], note=notebook["note"])
+                if notebook
+                else Attachment(self._name, path).preview()
+            )
             file = _described(self._name, self._path, status)
             self._state = FileState(**asdict(file), version=_version(status), cell=cell, preview=preview)
         return self._state

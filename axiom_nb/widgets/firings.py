@@ -10,7 +10,7 @@ from axiom_nb.model.values import JsonObject
 from axiom_nb.services.read_models import ReadModel
 from axiom_nb.services.read_models.schedules import Executor, ScheduleSummary
 from axiom_nb.widgets.previews.stored_values import shown_entries
-from axiom_nb.widgets.runs.activity import published
+from axiom_nb.widgets.runs.published import published
 from axiom_nb.widgets.schedules import Scheduling
 from axiom_nb.widgets.text import VALUE_CHARS, html_table, plain, utc
 

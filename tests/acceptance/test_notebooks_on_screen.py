@@ -74,7 +74,7 @@ def test_a_queued_step_says_what_it_waits_for(ax):
     _, second = (ax.start("flow", subject=ref) for ref in ("order/1", "order/2"))
     state = after(second.widget(), "select", node="fetch")
     release.set()
-    cause = "a free place under concurrency=1 of 'fetch'"
+    cause = "a free place under the concurrency limit 1 of 'fetch'"
     assert state["run"]["reasons"] == [f"“fetch” is waiting for {cause}."]
     assert (state["selected"]["visit"]["waiting_for"], state["queued"]) == (cause, ["fetch"])
 

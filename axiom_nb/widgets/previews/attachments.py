@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
 
 from axiom_nb.model.data.markers import MARKER, json_form
 from axiom_nb.model.errors import NotFound
@@ -14,6 +14,7 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.limits import MIB
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.values.storage import UnreadableValue, stored_path, verify
+from axiom_nb.widgets.previews.notebooks import ShownCell
 from axiom_nb.widgets.previews.tables import PreviewTable, table_preview
 from axiom_nb.widgets.text import VALUE_CHARS
 
@@ -46,7 +47,7 @@ class Preview(TypedDict, total=False):
     table: PreviewTable
     text: str
     report: bool
-    cells: list[Any]
+    cells: list[ShownCell]
     note: str | None
 
 

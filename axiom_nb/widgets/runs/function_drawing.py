@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import chain
 
 from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets.runs.models import Drawing, Drawn
 
 STEPS = 150
 EDGES = 600
@@ -13,7 +14,7 @@ class FunctionDrawing:
     def __init__(self, run_id: str) -> None:
         self._run_id = run_id
 
-    def draw(self, query: Callable[..., list[JsonObject]]) -> JsonObject:
+    def draw(self, query: Callable[..., list[JsonObject]]) -> Drawn:
         steps = query("latest_steps", run=self._run_id, size=STEPS, markers=True)
         total = steps[0]["total"] if steps else 0
         # A retry opens a step again under its name.
@@ -24,7 +25,8 @@ class FunctionDrawing:
         nodes = [
             {"id": step["name"], "parent": None, "progress": None}
             | {"type": "send" if step["name"] in makers else step["kind"]}
-            | {key: step[key] for key in ("title", "status", "visits", "failures")}
+            | {key: step[key] for key in ("title", "status", "visits", "failures", "origin")}
+            | {"map": step if step["kind"] == "map" else None}
             for step in steps
         ]
         # No step waits for a report to be sent, so that branches off from the step that made it.
@@ -37,7 +39,7 @@ class FunctionDrawing:
         ]
         focus = max(steps, key=lambda step: (step["ended_n"] is None, step["n"]))["name"] if steps else None
         note = f"Showing the latest {STEPS} of {total:,} steps." if total > STEPS else None
-        return {"drawing": {"nodes": nodes, "edges": edges, "focus": focus, "note": note}, "branches": []}
+        return Drawn(Drawing.from_row({"nodes": nodes, "edges": edges, "focus": focus, "note": note}), [])
 
 
 def _successions(steps: list[JsonObject]) -> list[tuple[JsonObject, JsonObject]]:
@@ -48,7 +50,7 @@ def _successions(steps: list[JsonObject]) -> list[tuple[JsonObject, JsonObject]]
         pairs += [(other, step) for other in before if other["ended_n"] >= before[-1]["n"]]
     if len(pairs) <= EDGES:
         return pairs
-    # One wide fan after another joins every step to every other. One edge in and one out tell the order.
+    # Two wide groups of parallel steps would have an edge for every pair. One in and one out show the order.
     last_in = {b["n"]: (a, b) for a, b in pairs}
     first_out = {a["n"]: (a, b) for a, b in reversed(pairs)}
     return list({(a["n"], b["n"]): (a, b) for a, b in chain(last_in.values(), first_out.values())}.values())

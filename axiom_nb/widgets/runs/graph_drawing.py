@@ -6,11 +6,12 @@ from collections.abc import Callable
 from axiom_nb.graph.document import Edge, Node, qualified, read_graphs
 from axiom_nb.graph.traversal import reachable
 from axiom_nb.model.values import JsonObject
+from axiom_nb.widgets.runs.models import Drawn
 from axiom_nb.widgets.text import clipped
 
 NODES = 300
 EDGES = 600
-_UNVISITED = {"status": None, "visits": 0, "failures": 0}
+_UNVISITED = {"status": None, "visits": 0, "failures": 0, "origin": None}
 
 
 class GraphDrawing:
@@ -27,7 +28,7 @@ class GraphDrawing:
             for edge in (self._nodes[graph.region].config if graph.region else workflow)["edges"]
         }
 
-    def draw(self, query: Callable[..., list[JsonObject]]) -> JsonObject:
+    def draw(self, query: Callable[..., list[JsonObject]]) -> Drawn:
         every = {row["name"]: row for row in query("visits", run=self._run_id)}
         visits = {name: row for name, row in every.items() if name in self._nodes}
         focus = max(visits, key=lambda name: visits[name]["urgency"], default=next(iter(self._nodes)))
@@ -57,7 +58,7 @@ class GraphDrawing:
         branches = sorted(
             (b for b in branches if b["edge"] in order), key=lambda b: (b["split"], order[b["edge"]])
         )
-        return {"drawing": drawing, "branches": [self._branch(branch) for branch in branches]}
+        return Drawn.from_row({"drawing": drawing, "branches": [self._branch(branch) for branch in branches]})
 
     def _add_sending(self, drawing: JsonObject, step: JsonObject, visits: JsonObject) -> None:
         """The step that sends a report branches off from the node that made it."""

@@ -1,4 +1,4 @@
--- One run. Rows are bounded by a page or a graph's size, and what is read often is cut by `left`.
+-- The queries of one run's view. Each returns a bounded number of rows, and cuts long text short with `left`.
 -- A value that has a marker is read whole, since a picture may come after a long list.
 
 -- name: run
@@ -6,7 +6,7 @@ SELECT id, left(title, 300) AS title, workflow, revision, left(subject, 2000) AS
        [left(label, 300) FOR label IN (labels::VARCHAR[])[:20]] AS labels,
        left(coalesce(failure_reason, blocked_reason), 8000) AS reason, schedule, event,
        make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at,
-       forked_from->>'id' AS forked_from,
+       forked_from->>'id' AS forked_from, parent_id,
        (SELECT d.revision FROM definitions d WHERE kind = 'workflow' AND name = workflow) AS newest_revision
 FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE id = $run;
 
@@ -15,10 +15,24 @@ FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE id = $run;
 SELECT 'warnings' AS what FROM axiom.warnings WHERE run = $n
 UNION SELECT 'reports' FROM axiom.reports WHERE run = $n
 UNION SELECT 'open attempts' FROM axiom.attempts WHERE run = $n AND outcome IS NULL
+UNION SELECT 'children' FROM axiom.run_starts WHERE parent = $n
 UNION SELECT 'quarantines' FROM axiom.quarantines;
 
 -- name: stored_steps
 FROM axiom.steps WHERE run = (SELECT n FROM axiom.run_starts WHERE id = $run);
+
+-- name: related_run
+SELECT id, left(title, 300) AS title, status FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE id = $id;
+
+-- name: child_runs
+-- Those that need attention come first.
+SELECT id, left(title, 300) AS title, status, count(*) OVER () AS total
+FROM axiom.run_starts JOIN axiom.run_states USING (n) WHERE parent = $n
+ORDER BY status NOT IN ('failed', 'blocked'), ended_at IS NOT NULL, n LIMIT $size;
+
+-- name: reuse_of_fork
+SELECT count(reused_from) AS reused, count(*) AS steps FROM steps
+WHERE run_id = $run AND kind NOT IN ('marker', 'group');
 
 -- name: run_inputs
 SELECT if(contains(inputs::VARCHAR, '"$axiom"'), inputs::VARCHAR, left(inputs::VARCHAR, $chars + 1)) AS value
@@ -33,7 +47,7 @@ SELECT content FROM revisions
 WHERE kind = 'workflow' AND revision = $revision AND name = (SELECT workflow FROM runs WHERE id = $run);
 
 -- name: waiting_steps
-SELECT coalesce(t.kind, s.kind) AS kind, left(s.title, 300) AS title, coalesce(t.due_at, s.due_at) AS due_at,
+SELECT coalesce(t.kind, s.kind) AS kind, left(s.name, 300) AS name, left(s.title, 300) AS title, coalesce(t.due_at, s.due_at) AS due_at,
        count(*) OVER () AS total, bool_or(t.id IS NOT NULL) OVER () AS asks,
        left(coalesce(t.title, w.event_type, p.title), 300) AS about
 FROM steps s
@@ -42,23 +56,59 @@ LEFT JOIN (SELECT DISTINCT step, event_type FROM waits WHERE run_id = $run) w ON
 LEFT JOIN axiom.reports p ON p.n = s.n
 WHERE s.run_id = $run AND s.status = 'waiting' ORDER BY s.n LIMIT $size;
 
+-- name: map_items
+-- A retry opens an item again under its name, and only the newest counts.
+SELECT map, name, status, started_at, ended_at, n, ended_n, cached_from, reused_from FROM steps
+WHERE run_id = $run AND map IS NOT NULL QUALIFY n = max(n) OVER (PARTITION BY name);
+
+-- name: shown_steps
+-- The items of a map are left out, and its marker stands for them all.
+WITH maps AS (
+    SELECT map AS name, count(*) FILTER (status = 'completed') AS done,
+           count(*) FILTER (status IN ('failed', 'timed-out')) AS failed,
+           bool_or(ended_n IS NULL) AS is_open, bool_or(status = 'cancelled') AS is_cancelled,
+           max(ended_at) AS ended_at, max(ended_n) AS ended_n,
+           CASE WHEN count(cached_from) = count(*) THEN 'cached' WHEN count(reused_from) = count(*) THEN 'reused' END AS origin
+    FROM {map_items} GROUP BY map
+)
+SELECT s.name, left(s.title, 300) AS title, s.attempt, s.started_at, s.n,
+       if(m.name IS NULL, s.kind, 'map') AS kind,
+       CASE WHEN m.is_open THEN 'running' WHEN m.failed > 0 THEN 'failed' WHEN m.is_cancelled THEN 'cancelled'
+            ELSE s.status END AS status,
+       if(m.is_open, NULL, coalesce(m.ended_at, s.ended_at)) AS ended_at,
+       if(m.is_open, NULL, coalesce(m.ended_n, s.ended_n)) AS ended_n,
+       CASE WHEN s.reused_from IS NOT NULL THEN 'reused' WHEN s.cached THEN 'cached' ELSE m.origin END AS origin,
+       m.done, m.failed, if(m.name IS NULL, NULL, (s.output->>'count')::BIGINT) AS items
+FROM steps s LEFT JOIN maps m ON m.name = s.name AND s.kind = 'marker'
+WHERE s.run_id = $run AND s.map IS NULL;
+
+-- name: shown_map
+FROM {shown_steps} WHERE n = $step AND kind = 'map';
+
+-- name: items_of_map
+-- Those that need attention come first.
+SELECT name, name AS title, status,
+       CASE WHEN reused_from IS NOT NULL THEN 'reused' WHEN cached_from IS NOT NULL THEN 'cached' END AS origin
+FROM {map_items} WHERE map = $name
+ORDER BY status NOT IN ('failed', 'timed-out'), ended_n IS NOT NULL, length(name), name LIMIT $size;
+
 -- name: latest_steps
 -- Open steps come before the newest ended ones.
 FROM (
-    SELECT name, left(title, 300) AS title, kind, status, attempt, started_at, ended_at, n, ended_n,
-           count(*) OVER () AS total, row_number() OVER (PARTITION BY name ORDER BY n) AS number,
+    SELECT *, count(*) OVER () AS total, row_number() OVER (PARTITION BY name ORDER BY n) AS number,
            count(*) OVER namesakes AS visits,
            count(*) FILTER (status IN ('failed', 'timed-out')) OVER namesakes AS failures
-    FROM steps WHERE run_id = $run AND ($markers OR kind != 'marker') WINDOW namesakes AS (PARTITION BY name)
+    FROM {shown_steps} WHERE $markers OR kind != 'marker' WINDOW namesakes AS (PARTITION BY name)
     ORDER BY ended_n IS NULL DESC, n DESC LIMIT $size
 ) ORDER BY n;
 
 -- name: visits
 -- A node shows its visit that is open, else the one that failed the run, else its newest.
 SELECT name, count(*) AS visits, count(*) FILTER (status IN ('failed', 'timed-out')) AS failures,
-       arg_max(status, urgency) AS status, max(urgency) AS urgency
+       arg_max(status, urgency) AS status, arg_max_null(origin, urgency) AS origin, max(urgency) AS urgency
 FROM (
-    SELECT name, status, [(ended_n IS NULL)::INT, (status != 'cancelled' OR NOT run_failed)::INT, coalesce(ended_n, n)] AS urgency
+    SELECT name, status, CASE WHEN reused_from IS NOT NULL THEN 'reused' WHEN cached THEN 'cached' END AS origin,
+           [(ended_n IS NULL)::INT, (status != 'cancelled' OR NOT run_failed)::INT, coalesce(ended_n, n)] AS urgency
     FROM steps, (SELECT status = 'failed' AS run_failed FROM runs WHERE id = $run) WHERE run_id = $run
 ) GROUP BY name;
 
@@ -106,15 +156,44 @@ ORDER BY status IN ('running', 'waiting', 'blocked', 'failed') DESC, edge, node,
 
 -- name: visit
 SELECT number, visits, n, left(title, 300) AS title, kind, status, started_at, ended_at,
+       cached_from, reused_from, child_run_id, map,
        (SELECT spec->>'action' FROM axiom.steps s WHERE s.n = steps.n AND NOT json_exists(spec, 'send_to')) AS action,
        if(contains(input::VARCHAR, '"$axiom"'), input::VARCHAR, left(input::VARCHAR, $chars + 1)) AS input,
        if(contains(output::VARCHAR, '"$axiom"'), output::VARCHAR, left(output::VARCHAR, $chars + 1)) AS output,
-       left((error->>'type') || ': ' || (error->>'message') || coalesce(E'\n\n' || (error->>'traceback'), ''), $chars + 1) AS error
+       (SELECT coalesce((spec->>'key')::BIGINT, n) FROM axiom.steps s WHERE s.n = steps.n AND s.kind = 'action') AS key,
+       left((error->>'type') || ': ' || (error->>'message'), $chars + 1) AS error,
+       right(error->>'traceback', $chars) AS traceback
 FROM steps JOIN (
     SELECT n, row_number() OVER (ORDER BY n) AS number, count(*) OVER () AS visits
     FROM steps WHERE run_id = $run AND name = $name
     QUALIFY number = coalesce($number::BIGINT, number) ORDER BY n DESC LIMIT 1
 ) USING (n);
+
+-- name: failed_step
+-- The last step whose error the run's failure quotes. The run handled the errors of the others.
+SELECT name FROM steps, (SELECT failure_reason FROM runs WHERE id = $run)
+WHERE run_id = $run AND status IN ('failed', 'timed-out') AND contains(failure_reason, left(error->>'message', 200))
+ORDER BY ended_n DESC LIMIT 1;
+
+-- name: last_segment
+-- Of a notebook workflow: the marker of the notebook that the run has, and the newest attempt to run its cells.
+SELECT (input->'$."$segment".notebook')::VARCHAR AS notebook,
+       (SELECT max(a.n) FROM axiom.attempts a WHERE a.step_n = s.n) AS attempt
+FROM {stored_steps} s
+WHERE kind = 'action' AND (spec->>'action') = $action AND NOT json_exists(spec, 'send_to') ORDER BY n DESC LIMIT 1;
+
+-- name: cell_steps
+FROM (
+    SELECT name, title, status, origin, n FROM {shown_steps} WHERE starts_with(name, 'cell ')
+    QUALIFY n = max(n) OVER (PARTITION BY name) ORDER BY n DESC LIMIT $size
+) ORDER BY n;
+
+-- name: executed_copies
+-- Each step's newest copy. The steps of a notebook workflow share one, which goes under the first of them.
+SELECT arg_min(step, first) AS step, notebook
+FROM (SELECT step, min(n) AS first, arg_max(notebook, n) AS notebook FROM attempts
+      WHERE run_id = $run AND notebook IS NOT NULL GROUP BY step)
+GROUP BY notebook ORDER BY min(first) LIMIT 100;
 
 -- name: attempts
 SELECT n, attempt, worker, outcome, started_at, ended_at, notebook,
@@ -133,7 +212,9 @@ FROM warnings w LEFT JOIN (
 WHERE run_id = $run GROUP BY message ORDER BY min(w.n) LIMIT $size;
 
 -- name: warned_steps
-SELECT DISTINCT step FROM warnings WHERE run_id = $run AND step IN (SELECT unnest($names::VARCHAR[]));
+-- An item's warning marks its map.
+SELECT DISTINCT coalesce(s.map, s.name) AS step FROM warnings w JOIN steps s ON s.n = w.step_n AND s.run_id = $run
+WHERE w.run_id = $run AND coalesce(s.map, s.name) IN (SELECT unnest($names::VARCHAR[]));
 
 -- name: step_warnings
 SELECT left(message, 2000) AS message FROM warnings WHERE step_n = $step ORDER BY n LIMIT $size;

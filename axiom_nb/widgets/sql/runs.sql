@@ -13,7 +13,7 @@ SELECT status, count(*) AS runs FROM {runs_of_any_status} GROUP BY status;
 -- name: run_page
 SELECT id, left(title, 300) AS title, workflow, left(subject, 2000) AS subject, status,
        [left(label, 300) FOR label IN (labels::VARCHAR[])[:5]] AS labels,
-       left(split_part(coalesce(failure_reason, blocked_reason), E'\n', 1), 300) AS reason,
+       left(coalesce(failure_reason, blocked_reason), 1000) AS reason,
        make_timestamptz(started_at) AS started_at, make_timestamptz(ended_at) AS ended_at,
        n
 FROM axiom.run_starts JOIN axiom.run_states USING (n)

@@ -11,6 +11,7 @@ import { HeartbeatPage } from "./notices/HeartbeatPage";
 import { NoticeList } from "./notices/NoticeList";
 import { NoticePage } from "./notices/NoticePage";
 import { RunView } from "./run/RunView";
+import { CompareRuns } from "./runs/CompareRuns";
 import { RunList } from "./runs/RunList";
 import { Firings } from "./schedules/Firings";
 import { NotebookSchedules, SchedulesTab } from "./schedules/Schedules";
@@ -36,6 +37,7 @@ export const VIEWS: Record<string, AnyView> = {
   notice: NoticePage,
   notices: NoticeList,
   run: RunView,
+  "compare-runs": CompareRuns,
   runs: RunList,
   schedules: SchedulesTab,
   subject: Timeline,

@@ -34,7 +34,7 @@ export function FilePage({ state: file }: ViewProps<FileState>) {
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div className="ax-file ax-padded" tabIndex={0}>
         {file.preview.cells ? (
-          <Notebook cells={file.preview.cells as CellState[]} note={file.preview.note} />
+          <Notebook cells={file.preview.cells} note={file.preview.note} />
         ) : (
           <Shown key={file.version} preview={file.preview} file={readable} />
         )}

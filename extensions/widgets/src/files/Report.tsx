@@ -19,7 +19,7 @@ export function Report({ file }: { file: Readable }) {
 }
 
 /** A link to the web opens beside the page. One to a file would lead to the page's own server, so it goes. */
-function confined(html: string) {
+export function confined(html: string) {
   const report = new DOMParser().parseFromString(html, "text/html");
   for (const link of report.querySelectorAll("a, area")) {
     const href = link.getAttribute("href") ?? "";

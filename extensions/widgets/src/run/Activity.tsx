@@ -1,13 +1,13 @@
 import type { Send } from "../shared/view";
-import type { Drawing, Published, RunState, UnderWay } from "./state";
+import type { Drawing, OpenAttempt, RunState } from "./state";
 
 const LISTED = 6;
 
-type Measured = Published & { cells?: number | null };
+type Measured = Pick<OpenAttempt, "progress" | "cell"> & { cells?: number | null };
 
 /** The share that is done: what the step says, or else that of its cells. */
 function shareOf({ progress, cell, cells }: Measured) {
-  if (progress) return Math.min(progress[0] / (progress[1] || 1), 1);
+  if (progress) return Math.min((progress[0] ?? 0) / (progress[1] || 1), 1);
   return cell && cells ? (cell - 1) / cells : null;
 }
 
@@ -27,7 +27,7 @@ export function Progress(props: Measured) {
 }
 
 /** A line for each running step that has anything to say. */
-export function Activity({ attempts, send }: { attempts: UnderWay[]; send: Send }) {
+export function Activity({ attempts, send }: { attempts: OpenAttempt[]; send: Send }) {
   const telling = attempts.filter(({ progress, cell, line }) => progress || cell || line).slice(0, LISTED);
   return telling.length === 0 ? null : (
     <ul className="ax-strip ax-activity" aria-label="Running now">
@@ -48,7 +48,7 @@ export function Activity({ attempts, send }: { attempts: UnderWay[]; send: Send 
   );
 }
 
-/** A node that several attempts are at, as in a region, shows none of them. */
+/** Adds each running attempt's progress to its node, unless several attempts are at that node. */
 export function withActivity({ drawing, under_way: attempts, queued }: RunState): Drawing {
   const nodes = drawing.nodes.map((node) => {
     const [attempt, another] = attempts.filter(({ name }) => name === node.id);

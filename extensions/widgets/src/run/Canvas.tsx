@@ -46,19 +46,21 @@ function LaidOut({ drawing, chosen, choose, width }: Props & { width: number }) 
 }
 
 function drawn(node: RunNode, box: Box, isChosen: boolean): DrawnNode {
-  const { id, type, title, progress, activity, visits, failures } = node;
-  const state = progress
-    ? `${progress.done.toLocaleString()} of ${progress.total.toLocaleString()} done`
-    : (activity?.words ?? node.status);
-  const count = `×${visits.toLocaleString()}${failures ? `, ${failures.toLocaleString()} failed` : ""}`;
+  const { id, type, title, progress, activity, map } = node;
+  const counted = progress ?? (map && isOpen(node.status) ? { done: map.done, total: map.items } : null);
+  const state = counted
+    ? `${counted.done.toLocaleString()} of ${counted.total.toLocaleString()} done`
+    : (activity?.words ?? node.origin ?? node.status);
+  const [times, failures] = map ? [map.items, map.failed] : [node.visits, node.failures];
+  const count = `×${times.toLocaleString()}${failures ? `, ${failures.toLocaleString()} failed` : ""}`;
   return {
     ...{ id, name: id, box, type, title, tooltip: title, isChosen, progress },
     caption: [typeName(node), state].filter(Boolean).join(" · "),
     status: node.status ?? "unvisited",
     isCurrent: isOpen(node.status),
     hasWarning: node.warned,
-    share: activity?.share,
-    badge: visits > 1 ? { text: count, status: failures ? "failed" : "" } : undefined,
+    share: map && isOpen(node.status) ? map.done / map.items : activity?.share,
+    badge: map || times > 1 ? { text: count, status: failures ? "failed" : "" } : undefined,
   };
 }
 
@@ -75,6 +77,8 @@ function sizeOf(node: RunNode): Size {
   const title = textWidth(node.title, "600 12px");
   if (isTerminal(node)) return { width: Math.min(title + 26, 150), height: 28 };
   // Wide enough for any status, so that no node moves as the run goes on.
-  const state = textWidth(`${typeName(node)} · completed`, "11px");
+  const items = node.map?.items.toLocaleString();
+  const longest = items ? `${items} of ${items} done` : "completed";
+  const state = textWidth(`${typeName(node)} · ${longest}`, "11px");
   return { width: Math.min(Math.max(title, state) + 24, 190), height: 42 };
 }

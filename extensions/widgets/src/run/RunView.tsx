@@ -1,7 +1,8 @@
 import { EventDetails } from "../events/EventPage";
+import { Traceback } from "../files/Traceback";
 import { Block, FileLink } from "../files/values";
 import { Confirmed } from "../shared/controls";
-import { elapsed } from "../shared/format";
+import { counted, elapsed } from "../shared/format";
 import { Link } from "../shared/host";
 import { Alert, Button, Empty, Header, Notices, Status, Tabs, Time } from "../shared/parts";
 import { useCommand } from "../shared/useCommand";
@@ -9,8 +10,18 @@ import type { ViewProps } from "../shared/view";
 import { Warnings } from "../shared/warnings";
 import { Activity, withActivity } from "./Activity";
 import { Canvas } from "./Canvas";
+import { CellList } from "./CellList";
+import { ChildRuns, RunLink } from "./related";
 import { StepPanel } from "./StepPanel";
-import { type Branch, isOpen, isOutdated, type RunState, upgradeWords, type Warning } from "./state";
+import {
+  type Branch,
+  isOpen,
+  isOutdated,
+  type RunHeading,
+  type RunState,
+  type RunWarning,
+  upgradeWords,
+} from "./state";
 import { TimeChart } from "./TimeChart";
 import "./run.css";
 
@@ -32,9 +43,19 @@ export function RunView({ state, send }: ViewProps<RunState>) {
       {run.reasons.length > 0 && <Reasons {...run} />}
       <Notices sentences={run.quarantines} />
       <RunWarnings state={state.warnings} send={send} />
-      {drawing.nodes.length > 0 && <Canvas drawing={drawing} chosen={selected?.node} choose={choose} />}
+      {drawing.nodes.length > 0 && (
+        <Canvas drawing={drawing} chosen={selected?.visit?.map ?? selected?.node} choose={choose} />
+      )}
+      {state.notebook && (
+        <CellList
+          notebook={state.notebook}
+          send={send}
+          upgrade={isOpen(run.status) && run.status !== "blocked" ? undefined : upgradeWords(run)}
+        />
+      )}
       {drawing.note && <div className="ax-strip ax-muted">{drawing.note}</div>}
       <Activity attempts={under_way} send={send} />
+      {state.children && <ChildRuns {...state.children} />}
       {state.reports.length > 0 && <Reports reports={state.reports} />}
       {branches.length > 0 && <Branches branches={branches} />}
       <div className="ax-details">
@@ -55,6 +76,7 @@ export function RunView({ state, send }: ViewProps<RunState>) {
             title={node?.title}
             visit={selected.visit}
             underWay={under_way}
+            isOfNotebook={state.notebook !== null}
             send={send}
           />
         )}
@@ -63,7 +85,7 @@ export function RunView({ state, send }: ViewProps<RunState>) {
   );
 }
 
-function RunHeader({ state: run, send }: ViewProps<RunState["run"]>) {
+function RunHeader({ state: run, send }: ViewProps<RunHeading>) {
   const { run: command, busy, refusal } = useCommand(send);
   const facts = (
     <>
@@ -83,10 +105,14 @@ function RunHeader({ state: run, send }: ViewProps<RunState["run"]>) {
       {run.labels.length > 0 && <span>{run.labels.join(", ")}</span>}
       {run.forked_from && (
         <span>
-          forked from{" "}
-          <Link to="run" args={{ run_id: run.forked_from }}>
-            {run.forked_from.slice(0, 8)}
-          </Link>
+          forked from <RunLink id={run.forked_from} />
+          {run.reuse &&
+            `, reusing ${run.reuse.reused.toLocaleString()} of ${counted(run.reuse.steps, "step")}`}
+        </span>
+      )}
+      {run.parent && (
+        <span>
+          child of <RunLink {...run.parent} />
         </span>
       )}
     </>
@@ -98,12 +124,14 @@ function RunHeader({ state: run, send }: ViewProps<RunState["run"]>) {
   );
   const newest = `revision ${run.newest_revision}`;
   const isStuck = run.status === "failed" || run.status === "blocked";
+  const hasNewerFile = run.stale.some(({ name }) => name === run.workflow);
   // A blocked run is still open, so it has another button for a newer revision.
   const differs = run.stale.length > 0 || (isOutdated(run) && !isOpen(run.status));
   return (
     <>
       <Header title={run.title} status={run.status} facts={facts}>
-        {isOpen(run.status) && isOutdated(run) && offer(`Move to ${newest}`, "upgrade")}
+        {isOpen(run.status) && isOutdated(run) && !hasNewerFile && offer(`Move to ${newest}`, "upgrade")}
+        {isOpen(run.status) && !isStuck && hasNewerFile && offer("Move to the current file", "upgrade")}
         {isOpen(run.status) && (
           <Confirmed label="Cancel…" confirm="Cancel this run" busy={busy} act={() => command("cancel")} />
         )}
@@ -115,14 +143,14 @@ function RunHeader({ state: run, send }: ViewProps<RunState["run"]>) {
   );
 }
 
-function Reasons({ id, reasons, status, asks }: RunState["run"]) {
+function Reasons({ id, reasons, status, asks }: RunHeading) {
   const [reason, traceback] = reasons.join("\n").split(/\n\n(?=Traceback )(.*)/s);
   return (
-    <div className="ax-notice" data-status={status === "running" ? "waiting" : status}>
+    <div className="ax-notice ax-reasons" data-status={status === "running" ? "waiting" : status}>
       {traceback ? (
         <details>
           <summary>{reason}</summary>
-          <pre>{traceback}</pre>
+          <Traceback text={traceback} />
         </details>
       ) : (
         `${reason} `
@@ -136,7 +164,7 @@ function Reasons({ id, reasons, status, asks }: RunState["run"]) {
   );
 }
 
-function RunWarnings({ state: warnings, send }: ViewProps<Warning[]>) {
+function RunWarnings({ state: warnings, send }: ViewProps<RunWarning[]>) {
   const items = warnings.map(({ message, step, title, visit, steps }) => (
     <>
       {step && (

@@ -1,29 +1,32 @@
-import { useContext, useState } from "react";
 import { Cell } from "../files/cells";
+import { ErrorBlock } from "../files/Traceback";
 import { Block, Log } from "../files/values";
 import { elapsed } from "../shared/format";
-import { Link, Navigation, useRequest } from "../shared/host";
-import { Alert, Button, Status, Time } from "../shared/parts";
+import { Link } from "../shared/host";
+import { Button, Status, Time } from "../shared/parts";
 import { StaleNotice } from "../shared/stale";
 import type { Send } from "../shared/view";
 import { Warnings } from "../shared/warnings";
 import { Progress } from "./Activity";
-import { type Attempt, isOpen, type RunState, type UnderWay, upgradeWords, type Visit } from "./state";
-
-type Run = RunState["run"];
+import { CellList } from "./CellList";
+import { Fork } from "./Fork";
+import { Relations } from "./related";
+import { type Attempt, isOpen, type OpenAttempt, type RunHeading, upgradeWords, type Visit } from "./state";
 
 export function StepPanel(props: {
-  run: Run;
+  run: RunHeading;
   name: string;
   title?: string;
   visit: Visit | null;
-  underWay: UnderWay[];
+  underWay: OpenAttempt[];
+  isOfNotebook: boolean;
   send: Send;
 }) {
   const { run, name, visit, send } = props;
   const title = props.title ?? visit?.title ?? name;
   const stale = visit?.error && run.stale.find((action) => action.name === visit.action);
   const sendsReport = visit?.kind === "action" && !visit.action;
+  const offersOnly = !props.isOfNotebook && ["action", "workflow", "task"].includes(visit?.kind ?? "");
   // What is happening now comes first, where it needs no scrolling.
   const current = visit?.attempts.find((attempt) => !attempt.outcome);
   const cells = props.underWay.find(({ n }) => n === current?.n)?.cells;
@@ -61,7 +64,10 @@ export function StepPanel(props: {
       </div>
       {visit && (
         <>
-          <Block name="Error" text={visit.error} status="failed" />
+          {visit.error && (
+            <ErrorBlock message={visit.error} traceback={visit.notebook?.opened ? null : visit.traceback} />
+          )}
+          <Relations visit={visit} send={send} />
           {stale && <StaleNotice kind="action" {...stale} send={send} />}
           {visit.waiting_for && (
             <div className="ax-notice" data-status="queued">
@@ -77,6 +83,7 @@ export function StepPanel(props: {
               isQueued={Boolean(visit.waiting_for)}
             />
           )}
+          {visit.notebook && <CellList notebook={{ ...visit.notebook, path: null }} send={send} />}
           <Warnings items={visit.warnings} />
           <div className="ax-blocks">
             <Block name="Input" {...visit.input} />
@@ -86,41 +93,11 @@ export function StepPanel(props: {
             (attempt) => attempt.outcome && <AttemptRow key={attempt.n} title={title} attempt={attempt} />,
           )}
           {!isOpen(run.status) && visit.number === visit.visits && !sendsReport && (
-            <Fork run={run} step={name} />
+            <Fork step={name} upgrade={upgradeWords(run)} label="Fork from here" offersOnly={offersOnly} />
           )}
         </>
       )}
     </section>
-  );
-}
-
-function Fork({ run, step }: { run: Run; step: string }) {
-  const request = useRequest();
-  const open = useContext(Navigation);
-  const [busy, setBusy] = useState(false);
-  const [refusal, setRefusal] = useState<string>();
-  const fork = async (upgrade: boolean) => {
-    setBusy(true);
-    const { refusal, result } = await request("fork", { step, upgrade });
-    setBusy(false);
-    setRefusal(refusal?.message);
-    if (!refusal) open?.("run", { run_id: result });
-  };
-  return (
-    <>
-      <div className="ax-row">
-        <Button disabled={busy} onClick={() => fork(false)}>
-          Fork from here
-        </Button>
-        {upgradeWords(run) && (
-          <Button disabled={busy} onClick={() => fork(true)}>
-            Fork {upgradeWords(run)}
-          </Button>
-        )}
-        <span className="ax-muted">A new run keeps earlier results and does the rest again.</span>
-      </div>
-      <Alert message={refusal} />
-    </>
   );
 }
 
@@ -137,7 +114,7 @@ function AttemptRow(props: { title: string; attempt: Attempt; cells?: number | n
         </div>
       </div>
       <Progress {...attempt} cells={props.cells} />
-      {attempt.parts?.[0] && <Cell count={null} parts={attempt.parts} running />}
+      {attempt.parts[0] && <Cell count={null} parts={attempt.parts} running />}
       {attempt.error && <div className="ax-clip ax-muted">{attempt.error}</div>}
       {attempt.notebook && (
         <div>

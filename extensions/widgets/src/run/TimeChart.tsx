@@ -1,7 +1,7 @@
 import { useEffect, useState } from "react";
 import { duration } from "../shared/format";
 import type { Send } from "../shared/view";
-import type { RunState, Step } from "./state";
+import type { RunState, TimedStep } from "./state";
 import "./chart.css";
 
 const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
@@ -14,7 +14,7 @@ const TICKS = [
 const MOST_TICKS = 4;
 
 export function TimeChart(props: {
-  steps: Step[];
+  steps: TimedStep[];
   now: string | null;
   selected: RunState["selected"];
   send: Send;
@@ -62,7 +62,11 @@ export function TimeChart(props: {
             >
               <span className="ax-clip">
                 {step.title}
-                {step.attempt > 1 && <span className="ax-muted"> · {step.attempt} attempts</span>}
+                {step.items !== null && <span className="ax-muted"> ×{step.items.toLocaleString()}</span>}
+                {step.origin && <span className="ax-muted"> · {step.origin}</span>}
+                {step.attempt > 1 && !step.origin && (
+                  <span className="ax-muted"> · {step.attempt} attempts</span>
+                )}
               </span>
               <span className="ax-track" style={{ backgroundSize: `${share(tick)} 100%` }}>
                 <span

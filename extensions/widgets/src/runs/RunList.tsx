@@ -1,60 +1,47 @@
+import { useContext, useState } from "react";
+import type { Filters, RunListState, RunRow } from "../generated/widgets/runs/run_list";
 import { Chip, Search, Select, Toggle } from "../shared/controls";
 import { counted, elapsed } from "../shared/format";
-import { Link } from "../shared/host";
-import { Empty, Header, Pager, Status } from "../shared/parts";
+import { Link, Navigation } from "../shared/host";
+import { Button, Empty, Header, Pager, Status } from "../shared/parts";
 import { Narrow, Table, When, Wide } from "../shared/Table";
-import type { Page, ViewProps } from "../shared/view";
+import type { ViewProps } from "../shared/view";
 import { WarningTag } from "../shared/warnings";
 import "./runs.css";
 
-interface Row {
-  id: string;
-  title: string;
-  workflow: string;
-  subject: string;
-  status: string;
-  labels: string[];
-  reason: string | null;
-  warnings: number;
-  started_at: string;
-  ended_at: string | null;
-}
-
-interface Filters {
-  status: string[] | null;
-  workflow: string | null;
-  subject: string | null;
-  labels: string[] | null;
-  search: string;
-}
-
-export type RunListState = Page<Row> & {
-  filters: Filters;
-  /** By status, of the runs that pass the other filters. */
-  counts: Record<string, number>;
-  choices: { workflows: string[]; labels: string[] };
-};
-
 export function RunList({ state, send }: ViewProps<RunListState>) {
   const filtered = Object.values(state.filters).some(Boolean);
+  const open = useContext(Navigation);
+  // They stay ticked across pages and filters. A third one takes the place of the first.
+  const [picked, setPicked] = useState<RunRow[]>([]);
+  const isPicked = (run: RunRow) => picked.some(({ id }) => id === run.id);
+  const pick = (run: RunRow) =>
+    setPicked(isPicked(run) ? picked.filter(({ id }) => id !== run.id) : [...picked, run].slice(-2));
+  const compare = () => {
+    const [a, b] = [...picked].sort(
+      (one, other) => Date.parse(one.started_at) - Date.parse(other.started_at),
+    );
+    open?.("compare-runs", { a: a?.id, b: b?.id });
+  };
   return (
     <section aria-label="Runs">
       <Header title="Runs" facts={counted(state.total, filtered ? "matching run" : "run")}>
+        {picked.length === 1 && <span className="ax-muted">Tick another run to compare them.</span>}
+        {picked.length === 2 && <Button onClick={compare}>Compare</Button>}
         <Pager page={state} send={send} />
       </Header>
       {(filtered || state.total > 0) && <FilterBar state={state} send={send} />}
       {state.total > 0 ? (
         <Table columns={["Status", "Run", "Subject", "Started", "Took", "Id"]}>
           {state.rows.map((run) => (
-            <RunRow key={run.id} run={run} />
+            <Row key={run.id} run={run} isPicked={isPicked(run)} pick={open && (() => pick(run))} />
           ))}
         </Table>
       ) : filtered ? (
-        <Empty title="No run matches these filters">Take one away to see more.</Empty>
+        <Empty title="No run matches these filters">{state.hint ?? "Take one away to see more."}</Empty>
       ) : (
         <Empty title="No runs yet">
-          Start one with <code>ax.start(workflow, subject=…)</code>, or emit an event that a workflow
-          subscribes to.
+          Open a notebook and press Schedule in its toolbar, or start a workflow from the Workflows tab.
         </Empty>
       )}
     </section>
@@ -124,10 +111,20 @@ function FilterBar({ state: { filters, counts, choices }, send }: ViewProps<RunL
   );
 }
 
-function RunRow({ run }: { run: Row }) {
+function Row({ run, isPicked, pick }: { run: RunRow; isPicked: boolean; pick: (() => void) | null }) {
   return (
     <tr>
       <td>
+        {pick && (
+          <input
+            type="checkbox"
+            className="ax-runs-pick"
+            aria-label={`Compare ${run.title}`}
+            title="Tick two runs to compare them"
+            checked={isPicked}
+            onChange={pick}
+          />
+        )}
         <Status status={run.status} />
         {run.warnings > 0 && <WarningTag title={counted(run.warnings, "warning")}>{run.warnings}</WarningTag>}
       </td>

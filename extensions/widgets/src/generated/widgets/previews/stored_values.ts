@@ -7,3 +7,8 @@ export type StoredFile = {
   path: string;
   shows_as: "picture" | "report" | null;
 };
+
+export type Value = {
+  files: StoredFile[];
+  text: string;
+};
