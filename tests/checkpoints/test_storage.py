@@ -36,9 +36,10 @@ def test_each_distinct_column_is_stored_once_even_by_a_later_kernel(tmp_path):
 def test_with_secrets_checkpoints_are_encrypted_and_variables_leave_them_out(tmp_path, monkeypatch):
     text = """
         import os
-        token = os.environ['TOKEN']; headers = {'key': f'Bearer {token}'}; note = 'a private note'
+        token = os.environ['TOKEN']; headers = {'key': f'Bearer {token}'}
+        note = 'a private note' * 400_000
         ---
-        print(token == headers['key'][7:], len(token))
+        print(token == headers['key'][7:], len(note))
     """
     notebook = Notebook(tmp_path, text)
     secrets.store(notebook.store.home, "TOKEN", token := "hunter2-hunter2")
@@ -48,7 +49,7 @@ def test_with_secrets_checkpoints_are_encrypted_and_variables_leave_them_out(tmp
     assert token.encode() not in stored and b"private note" not in stored
     with pytest.warns(AxiomWarning, match=r"token \(it holds a secret\), headers"):
         assert notebook.store.variables().keys() == {"os", "note"}
-    assert notebook.run()[-1] == "True 15\n"
+    assert notebook.run()[-1] == "True 5600000\n"
     monkeypatch.setenv("AXIOM_KEY_FILE", str(tmp_path / "missing.key"))
     with pytest.raises(CannotResume, match=r"missing.key, which cannot be read"):
         notebook.store.all()

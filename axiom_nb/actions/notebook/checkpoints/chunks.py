@@ -5,9 +5,11 @@ import hashlib
 import hmac
 import importlib
 import importlib.util
+import mmap
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -25,6 +27,9 @@ CHUNK_BYTES = 4 * 1024 * 1024
 # Smaller pieces are not worth a file of their own.
 SMALLEST_CHUNK_BYTES = 256 * 1024
 _THREADS, _NONCE_BYTES, _XXH3_DIGITS = 4, 12, 32
+# Whole blocks, with room for what encryption adds.
+_BUFFER_BYTES = CHUNK_BYTES + 4096
+_buffers = threading.local()
 
 
 class Damaged(Exception):
@@ -55,9 +60,9 @@ class Cipher:
         nonce = os.urandom(_NONCE_BYTES)
         return [nonce, _aes("encrypt", self._key, nonce, data)]
 
-    def decrypt(self, data: bytes) -> bytes:
+    def decrypt(self, data: bytes | memoryview) -> bytes:
         try:
-            return _aes("decrypt", self._key, data[:_NONCE_BYTES], memoryview(data)[_NONCE_BYTES:])
+            return _aes("decrypt", self._key, bytes(data[:_NONCE_BYTES]), memoryview(data)[_NONCE_BYTES:])
         except ImportError:
             raise
         except Exception:
@@ -97,8 +102,8 @@ class Chunks:
         _in_threads(lambda part: self._read_one(*part), parts)
 
     def content(self, digest: str) -> bytes:
-        data = self.path(digest).read_bytes()
-        return self.cipher.decrypt(data) if self.cipher else data
+        data = _read_file(self.path(digest))
+        return self.cipher.decrypt(data) if self.cipher else bytes(data)
 
     def _read_one(self, digest: str, target: memoryview) -> None:
         path = self.path(digest)
@@ -106,9 +111,8 @@ class Chunks:
             if self.cipher:
                 target[:] = self.content(digest)
                 return
-            with path.open("rb") as file:
-                size = file.readinto(target)
-            if size == len(target) and digest_of(target, like=digest) == digest:
+            if digest_of(data := _read_file(path), like=digest) == digest:
+                target[:] = data
                 return
         except FileNotFoundError:
             raise Damaged(f"the file {path} is missing") from None
@@ -140,6 +144,20 @@ def digest_of(data: Any, like: str | None = None) -> str:
     if len(like) == _XXH3_DIGITS if like else _has("xxhash"):
         return str(importlib.import_module("xxhash").xxh3_128_hexdigest(data))
     return hashlib.sha256(data).hexdigest()
+
+
+def _read_file(path: Path) -> memoryview:
+    """The result lasts until this thread's next call. Going past the system's cache takes half the time."""
+    if sys.platform == "linux" and SMALLEST_CHUNK_BYTES <= (size := path.stat().st_size) <= _BUFFER_BYTES:
+        if not hasattr(_buffers, "own"):
+            _buffers.own = mmap.mmap(-1, _BUFFER_BYTES, mmap.MAP_PRIVATE)
+        with (
+            suppress(OSError),  # Not every file system can.
+            open(path, "rb", 0, opener=lambda name, flags: os.open(name, flags | os.O_DIRECT)) as file,
+        ):
+            if file.readinto(_buffers.own) == size:
+                return memoryview(_buffers.own)[:size]
+    return memoryview(path.read_bytes())
 
 
 def write_durably(path: Path, parts: Iterable[Any]) -> None:
