@@ -85,12 +85,6 @@ export function ScheduleCard({ schedule, send, removed }: Props) {
             )}
             {schedule.next && <span>next {schedule.next}</span>}
           </div>
-          <div className="ax-muted">
-            {schedule.report_to && `Mails its report to ${schedule.report_to}. `}
-            {schedule.told.length > 0
-              ? `Tells ${schedule.told.join(", ")} if it fails.`
-              : "Nobody is told if it fails."}
-          </div>
         </div>
         <Strip name={name} recent={schedule.recent} />
         <div className="ax-wrap ax-sc-controls">
@@ -122,6 +116,12 @@ export function ScheduleCard({ schedule, send, removed }: Props) {
           {schedule.fault}
         </div>
       )}
+      <div className="ax-muted">
+        {schedule.report_to && `Mails its report to ${schedule.report_to}. `}
+        {schedule.told.length > 0
+          ? `Tells ${schedule.told.join(", ")} if it fails.`
+          : "Nobody is told if it fails."}
+      </div>
       {last && (
         <div className="ax-row ax-sc-last">
           <Status status={last.outcome} />

@@ -85,7 +85,7 @@ export function BackfillBar(props: { backfill: ShownBackfill; busy: boolean; can
         <span data-status="completed" style={share(done)} />
         <span data-status="failed" style={share(failed)} />
       </div>
-      <span className="ax-grow">{told}</span>
+      <span>{told}</span>
       {(status === "running" || status === "paused") && (
         <Button disabled={props.busy} onClick={props.cancel}>
           Cancel the backfill
