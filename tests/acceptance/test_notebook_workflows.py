@@ -18,6 +18,7 @@ from tests.acceptance.notebook_runs import (  # noqa: F401
     write_cells,
 )
 from tests.jobs import eventually
+from tests.widgets import shown
 
 # ruff: noqa: F811
 
@@ -220,8 +221,8 @@ def test_a_question_that_differs_twice_blocks_the_run_until_the_cell_is_split(fl
     run = flow.answer(flow.answer(flow.run(TRAIN, f"{draw}\n{ask}", "axiom_nb.output(score=score)")))
     assert run.status == "blocked" and "Split the cell" in run.blocked_reason and not flow.is_asking(run)
     flow.write(TRAIN, draw, ask, "axiom_nb.output(score=score)")
-    shown = flow.task(flow.settled(run.retry(upgrade=True))).values
-    assert completed(flow.answer(run))["score"] == shown["score"] and flow.ran["train"] == 1
+    asked = flow.task(flow.settled(run.retry(upgrade=True))).values
+    assert completed(flow.answer(run))["score"] == asked["score"] and flow.ran["train"] == 1
 
 
 def test_a_figure_a_table_and_a_model_form_are_the_same_on_waking(flow):
@@ -346,6 +347,8 @@ def test_a_wait_fails_before_anybody_is_asked_until_the_cell_is_tagged_setup(flo
 def test_a_resumption_that_lacks_a_variable_blocks_and_a_fork_accepts_the_repeat(flow):
     run = flow.run(TRAIN, CONNECT, FAILS_ONCE, QUERY, retry=2)
     assert run.status == "blocked" and "db" in run.blocked_reason and "cell 3" in run.blocked_reason
+    view = shown(run.widget())
+    assert "fork the run from" in view["run"]["reasons"][0] and "not yet" in view["selected"]["visit"]["error"]
     assert completed(flow.settled(run.fork("cell 3")))["found"] == 7
     assert (run.status, flow.ran["train"], flow.ran["connect"]) == ("cancelled", 1, 2)
 

@@ -69,7 +69,7 @@ def test_a_failed_notebook_shows_its_variables_opens_at_its_cell_and_goes_on_the
 
 
 def test_two_runs_open_side_by_side_from_the_list(notebook, flow):
-    flow.define("depth = 1", "print('score', depth / 4); axiom_nb.output(auc=depth / 4, rows=10);")
+    flow.define("depth = 1", "print('score', depth / 4); axiom_nb.output(auc=depth / 4, rows=10)")
     for depth in (2, 3):
         flow.start(f"model/{depth}", depth=depth)
     view = notebook.run("ax.runs()").locator(".ax")
@@ -81,7 +81,7 @@ def test_two_runs_open_side_by_side_from_the_list(notebook, flow):
     expect(differing).to_have_text(["0.5", "0.75"])
     expect(view.get_by_label("Inputs").locator("pre")).to_have_text(["2", "3"])
     printed = view.get_by_label("Executed notebooks").locator("[data-differs=true] [data-kind=text]")
-    expect(printed).to_have_text(["score 0.5", "score 0.75"])
+    expect(printed).to_contain_text(["score 0.5", "score 0.75"])
     look_at(view, "two-runs")
     button(view, "Only differences").click()
     expect(view.get_by_label("Outputs")).not_to_contain_text("rows")

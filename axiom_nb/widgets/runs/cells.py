@@ -7,7 +7,8 @@ from pathlib import Path
 from axiom_nb.actions.notebook.checkpoints import CannotResume, Checkpoints
 from axiom_nb.actions.notebook.files import is_run
 from axiom_nb.actions.notebook.numbering import number_of
-from axiom_nb.model.errors import Conflict
+from axiom_nb.model.errors import AxiomError, Conflict
+from axiom_nb.model.remedies import worded
 from axiom_nb.model.notebook_workflows import cell_of
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services import Services
@@ -83,14 +84,17 @@ class CellList:
 
     def _opened(self, cell: JsonObject, shown: ShownNotebook, is_reached: bool) -> OpenedCell:
         number, store = number_of(cell) or 0, shown.checkpoints if is_reached else None
+        # Nothing is saved of a kernel that is not Python.
+        if store and not (store.last() or store.is_expired or store.note() is not None):
+            store = None
         variables = self._variables(store, number) if store and self.shows_variables else None
         return OpenedCell(number, parts_of(cell), store is not None, variables)
 
     def _variables(self, store: Checkpoints, number: int) -> list[Variable]:
         try:
             summaries = self._services.notebook_steps.summaries(store, number)
-        except CannotResume as error:
-            return [Variable("", "", str(error))]
+        except (CannotResume, AxiomError) as error:
+            return [Variable("", "", worded(str(error), "screen"))]
         variables = [Variable(*summary) for summary in summaries]
         return sorted(variables, key=lambda variable: variable.type in _NOT_DATA)[:_VARIABLES]
 

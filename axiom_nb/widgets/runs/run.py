@@ -201,6 +201,10 @@ class RunView(ShowsFiles, ShowsStale):
             self._selected = next(
                 ((row["name"], None) for row in self.query("failed_step", run=run.id)), None
             )
+        # A notebook that cannot resume may have been trying to after an error, which only its step shows.
+        elif not self._has_chosen and notebook:
+            rows = self.query("blocked_after_error", run=run.id) if run.status == "blocked" else []
+            self._selected = next(((row["name"], None) for row in rows), None)
         if not self._selected:
             return None
         visit = read_visit(self.ax, run.id, *self._selected, causes, None if notebook else self._cells)

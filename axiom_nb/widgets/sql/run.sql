@@ -78,8 +78,11 @@ SELECT s.name, left(s.title, 300) AS title, s.attempt, s.started_at, s.n,
        if(m.is_open, NULL, coalesce(m.ended_at, s.ended_at)) AS ended_at,
        if(m.is_open, NULL, coalesce(m.ended_n, s.ended_n)) AS ended_n,
        CASE WHEN s.reused_from IS NOT NULL THEN 'reused' WHEN s.cached THEN 'cached' ELSE m.origin END AS origin,
-       m.done, m.failed, if(m.name IS NULL, NULL, (s.output->>'count')::BIGINT) AS items
-FROM steps s LEFT JOIN maps m ON m.name = s.name AND s.kind = 'marker'
+       m.done, m.failed, m.items
+FROM steps s LEFT JOIN (
+    SELECT maps.*, marker.n, (marker.output->>'count')::BIGINT AS items
+    FROM maps JOIN {stored_steps} marker ON marker.name = maps.name AND marker.kind = 'marker'
+) m ON m.n = s.n
 WHERE s.run_id = $run AND s.map IS NULL;
 
 -- name: shown_map
@@ -174,6 +177,9 @@ FROM steps JOIN (
 SELECT name FROM steps, (SELECT failure_reason FROM runs WHERE id = $run)
 WHERE run_id = $run AND status IN ('failed', 'timed-out') AND contains(failure_reason, left(error->>'message', 200))
 ORDER BY ended_n DESC LIMIT 1;
+
+-- name: blocked_after_error
+SELECT name FROM steps WHERE run_id = $run AND status = 'blocked' AND error IS NOT NULL LIMIT 1;
 
 -- name: last_segment
 -- Of a notebook workflow: the marker of the notebook that the run has, and the newest attempt to run its cells.

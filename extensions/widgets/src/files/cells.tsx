@@ -9,7 +9,7 @@ export type CellState = Omit<ShownCell, "running"> & { running?: boolean };
 
 export function Cell({ count, parts, running }: CellState) {
   return (
-    <div className="ax-cell" aria-current={running && "step"}>
+    <div className="ax-cell" aria-current={running ? "step" : undefined}>
       <code className="ax-muted">
         {parts[0]?.kind === "source" && `[${running ? "*" : (count ?? " ")}]:`}
       </code>

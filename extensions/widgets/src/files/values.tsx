@@ -46,7 +46,10 @@ export function Block(props: { name: string; text?: string | null; files?: Store
   return props.text ? (
     <figure className="ax-block" aria-label={props.name}>
       <figcaption className="ax-muted">{props.name}</figcaption>
-      <pre data-status={props.status}>{props.text}</pre>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <pre data-status={props.status} tabIndex={0}>
+        {props.text}
+      </pre>
       {props.files?.map((file) => (
         <FileOfValue key={`${file.path} ${file.name}`} file={file} />
       ))}
@@ -68,7 +71,8 @@ export function Log({ text, growing }: { text: string | null; growing: boolean }
   return text ? (
     <figure className="ax-block" aria-label="Log">
       <figcaption className="ax-muted">Log</figcaption>
-      <pre ref={box} onScroll={note}>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <pre ref={box} onScroll={note} tabIndex={0}>
         {text}
       </pre>
     </figure>
