@@ -348,7 +348,9 @@ def test_a_resumption_that_lacks_a_variable_blocks_and_a_fork_accepts_the_repeat
     run = flow.run(TRAIN, CONNECT, FAILS_ONCE, QUERY, retry=2)
     assert run.status == "blocked" and "db" in run.blocked_reason and "cell 3" in run.blocked_reason
     view = shown(run.widget())
-    assert "fork the run from" in view["run"]["reasons"][0] and "not yet" in view["selected"]["visit"]["error"]
+    assert (
+        "fork the run from" in view["run"]["reasons"][0] and "not yet" in view["selected"]["visit"]["error"]
+    )
     assert completed(flow.settled(run.fork("cell 3")))["found"] == 7
     assert (run.status, flow.ran["train"], flow.ran["connect"]) == ("cancelled", 1, 2)
 
