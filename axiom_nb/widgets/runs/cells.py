@@ -8,8 +8,8 @@ from axiom_nb.actions.notebook.checkpoints import CannotResume, Checkpoints
 from axiom_nb.actions.notebook.files import is_run
 from axiom_nb.actions.notebook.numbering import number_of
 from axiom_nb.model.errors import AxiomError, Conflict
-from axiom_nb.model.remedies import worded
 from axiom_nb.model.notebook_workflows import cell_of
+from axiom_nb.model.remedies import worded
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services import Services
 from axiom_nb.widgets.previews.notebooks import parts_of, read_cells
