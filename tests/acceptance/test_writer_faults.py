@@ -117,7 +117,7 @@ def test_a_schedule_that_keeps_failing_is_paused_and_the_others_fire(ax, clock, 
     define_nap(ax)
     for name in ("bad", "good"):
         ax.schedule(name, "* * * * *", workflow="nap")
-    poison(monkeypatch, Schedules, "_fire", lambda schedule, *_, **__: schedule.state.name == "bad")
+    poison(monkeypatch, Schedules, "_fire_on_time", lambda schedule, *_, **__: schedule.state.name == "bad")
     clock.advance(60)
     assert [run.subject for run in ax.runs()] == ["schedule/good"]
     assert [each.name for each in ax.definitions() if each.paused] == ["bad"]

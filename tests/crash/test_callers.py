@@ -63,7 +63,12 @@ def test_ctrl_c_ends_a_blocking_call_and_harms_nothing(role, peer, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "where", ["server.host.Host.__init__", "server.host.Listener", "client.employment.Employment.offer"]
+    "where",
+    [
+        "host.host.Host.__init__",
+        "host.host.Listener",
+        "services.process.local_worker.LocalWorker.announce_capabilities",
+    ],
 )
 def test_ctrl_c_while_opening_leaves_the_home_free(home, tmp_path, monkeypatch, where):
     def interrupt(*_):

@@ -141,7 +141,7 @@ def test_a_run_that_was_blocked_shows_as_running_once_a_new_host_hands_it_out(pe
     slow = Presence(Home(home), "slow")
     with axiom_nb.open(home) as ax:
         work.define_hold(ax, replace=True)
-        slow.close(heard=False)
+        slow.close(acknowledged=False)
         eventually(lambda: work.effects(tmp_path))
         run = ax.run(id)
         seen = run.status, run.blocked_reason, run.steps[-1].status
