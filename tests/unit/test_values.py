@@ -164,7 +164,8 @@ def test_plain_values_import_nothing_heavy():
     script = """
 import sys
 from axiom_nb.model.home import Home
-from axiom_nb.worker import notebook, python, values
+from axiom_nb import values
+from axiom_nb.actions import notebook, python
 assert values.decode(values.encode({"a": [1]}, "It", Home(None)), Home(None)) == {"a": [1]}
 print({"pydantic", "pydantic_core", "numpy", "pandas", "papermill", "nbformat"} & set(sys.modules))
 """
