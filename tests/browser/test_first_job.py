@@ -69,7 +69,12 @@ def test_a_plain_notebook_is_scheduled_mailed_and_resumed_at_the_cell_that_faile
         assert "target.txt" in delivered(lab_page, mail, "ana@example.com")
 
         (lab_folder / "target.txt").write_text("1200")
-        sales.get_by_role("button", name=re.compile(": failed")).click()
+        click(sales, "Calendar")
+        lab_page.set_viewport_size({"width": 1400, "height": 450})
+        field(sales, "To").scroll_into_view_if_needed()
+        sales.get_by_role("button", name=re.compile("UTC: failed")).dispatch_event("click")
+        expect(panel.get_by_role("button", name="Retry", exact=True)).to_be_in_viewport()
+        lab_page.set_viewport_size({"width": 1400, "height": 900})
         screenshots(panel, "failed", narrow=1000)
         click(panel, "Retry")
         expect(panel.locator(".ax-header:visible").first).to_contain_text("completed")

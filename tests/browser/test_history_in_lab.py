@@ -1,5 +1,7 @@
 """Plots as a user meets them: in a cell, and in the dashboard."""
 
+from urllib.parse import urljoin
+
 from playwright.sync_api import expect
 
 from tests.graphs import chain, graph, task, wait
@@ -38,5 +40,5 @@ def test_plots_are_drawn_with_nothing_from_outside(notebook, ax, lab_url):
     plot.get_by_role("button", name="Compare side by side").click()
     expect(plot.locator(".ax-page:visible")).to_contain_text("Inputs")
 
-    server = lab_url.split("/lab/")[0]
+    server = urljoin(lab_url, "/")
     assert [url for url in requests if not url.removeprefix("blob:").startswith((server, "data:"))] == []

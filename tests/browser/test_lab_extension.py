@@ -299,4 +299,7 @@ def test_a_chart_follows_the_theme_and_the_width_and_leads_to_its_runs(page, ax,
     panel.get_by_label(f"Compare run {last.id[:8]}").check()
     chart.locator(".mark-symbol.role-mark path").first.click()
     look(panel, "outputs")
-    expect(panel.get_by_role("button", name="Compare side by side")).to_be_enabled()
+    click(panel, "Compare side by side")
+    expect(compared := panel.locator(".ax-page:visible")).to_contain_text("Inputs")
+    expect(compared).to_contain_text("0.5")
+    expect(compared).to_contain_text("0.9")

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "react";
+import { useLayoutEffect, useRef, useState } from "react";
 import type { DashboardState, ShownPage } from "../generated/widgets/dashboard";
 import { Hosted, Navigation, useRequest } from "../shared/host";
 import { Alert, Tabs } from "../shared/parts";
@@ -26,12 +26,15 @@ export function Dashboard({ state, send }: ViewProps<DashboardState>) {
   const open = Object.values(state.place.trails).flatMap((trail) => trail.map(({ key }) => key));
   for (const key of pages.keys()) if (!open.includes(key)) pages.delete(key);
 
-  // The link that had the focus is hidden after a move.
+  // The link that had the focus is hidden after a move, and the new page's top may be out of sight.
   const frame = useRef<HTMLDivElement>(null);
   const followed = useRef(false);
   // biome-ignore lint/correctness/useExhaustiveDependencies: it is the move that matters
-  useEffect(() => {
-    if (followed.current) frame.current?.focus({ preventScroll: true });
+  useLayoutEffect(() => {
+    if (followed.current) {
+      frame.current?.focus({ preventScroll: true });
+      frame.current?.querySelector(".ax-back")?.scrollIntoView({ block: "nearest" });
+    }
     followed.current = false;
   }, [page.key]);
   const follow: Send = (...command) => {
