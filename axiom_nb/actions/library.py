@@ -45,6 +45,8 @@ class Library:
         self._link, self._resolve = link, resolve
         # By the digest of their source.
         self.live: dict[str, Function] = {}
+        # Those of them that now use other helpers or values than their stored source has.
+        self.unlike_source: set[str] = set()
         self._restored: dict[str, Function] = {}
         self._restoring: dict[str, threading.RLock] = {}
         self._contents: dict[tuple[str, str, int], JsonObject] = {}

@@ -131,7 +131,11 @@ class Run(Live):
         With `only`, it also reuses each later step whose inputs are unchanged, except those in `also`.
         `inputs` replaces some of the run's inputs, and every step that they change runs again.
         """
-        start = self._services.runs.fork(self._run, step, upgrade, only=only, also=also, inputs=inputs)
+        given = [step, *(also if isinstance(also, list | tuple | set) else [also])]
+        visits = [each._row.n for each in given if isinstance(each, StepRecord)]
+        start = self._services.runs.fork(
+            self._run, step, upgrade, only=only, also=also, inputs=inputs, visits=visits
+        )
         return Run(self._ax, start)
 
     def widget(self) -> Any:

@@ -115,6 +115,8 @@ class ForkRun(Command[RunStart]):
     also: list[str] = field(default_factory=list)
     # These replace some of the run's inputs.
     inputs: JsonObject = field(default_factory=dict)
+    # The numbers of the steps that are meant, where a graph has visited one of those names several times.
+    visits: list[int] = field(default_factory=list)
 
 
 class ClearCache(Command[None]):

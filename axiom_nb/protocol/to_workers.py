@@ -32,6 +32,7 @@ class ComputeCacheKey(ToWorker, gc=False):
     arguments: list[Json]
     inputs: JsonObject
     subject: str
+    subject_id: str
 
 
 class ForgetRun(ToWorker):

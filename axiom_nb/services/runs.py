@@ -157,8 +157,9 @@ class Runs:
         only: bool = False,
         also: object = None,
         inputs: Mapping[str, Any] | None = None,
+        visits: list[int] | None = None,
     ) -> RunStart:
-        """The arguments are those of `run.fork`."""
+        """The arguments are those of `run.fork`. `visits` has the numbers of the steps given as records."""
         name = None if step is None and inputs else require_text("step", name_of(step))
         if name and not inputs and not only:
             name = self._notebooks.fork_step(run, name, [each.row for each in self.steps(run)])
@@ -171,6 +172,7 @@ class Runs:
             only=bool(only),
             also=require_names("also", others),
             inputs=self._definitions.encode_inputs(inputs, run.workflow),
+            visits=visits or [],
         )
         if upgrade:
             self._refresh_notebooks(run)

@@ -33,7 +33,7 @@ class KeyRequests:
         action, revision = request.action, request.revision
         try:
             key, warnings = self._keys.of_call(
-                action, revision, request.arguments, request.inputs, request.subject
+                action, revision, request.arguments, request.inputs, request.subject, request.subject_id
             )
             if differs_from_file(content := self._library.content("action", action, revision)):
                 from axiom_nb.actions.notebook.runner import stale_warning

@@ -166,6 +166,80 @@ def test_a_file_that_it_wrote_is_written_again_once_it_is_gone(ax, call, tmp_pat
     assert not call(out="out.txt").cached and (tmp_path / "out.txt").exists()
 
 
+def test_a_file_that_it_wrote_is_written_again_once_it_has_other_content(ax, call, tmp_path):
+    ax.action(lambda region, out: Path(out).write_text(region), name="work", cache=True)
+    for region in ("north", "south", "north"):
+        misses_once(call, region=region, out="out.txt")
+        assert (tmp_path / "out.txt").read_text() == region
+
+
+def test_a_file_named_as_text_may_be_edited_while_it_runs(ax, call, tmp_path):
+    @ax.action(cache=True)
+    def work(path="in.csv"):
+        text = Path(path).read_text()
+        Path(path).write_text("new")
+        return text
+
+    (tmp_path / "in.csv").write_text("old")
+    assert call().output == "old"
+    assert misses_once(call).output == "new"
+    (tmp_path / "in.csv").write_text("newer")
+    assert call().output == "newer"
+
+
+def test_a_script_counts_with_its_programs_and_the_files_in_its_workspace(ax, call, tmp_path):
+    (tmp_path / "etl.py").write_text("import rates; print(rates.RATE + int(input()))")
+    program = f"cat {{{{inputs.path}}}} | (cd '{tmp_path}' && {sys.executable} -BS etl.py)"
+    ax.script_action("work", f"""printf '{{"total": %s}}' $({program})""", cache=True)
+    call(path="in.txt")
+    data = ax.subject("a").workspace / "in.txt"
+    data.write_text("1")
+    for file, text, total in [
+        (tmp_path / "rates.py", "RATE = 10", 11),
+        (tmp_path / "rates.py", "RATE = 200", 201),
+        (data, "2", 202),
+        (tmp_path / "etl.py", "import rates; print(rates.RATE)", 200),
+    ]:
+        file.write_text(text)
+        assert misses_once(call, path="in.txt").output == {"total": total}
+
+
+@pytest.mark.parametrize("folder", ["'../src'", "str(pathlib.Path.cwd().parent / 'src')"])
+def test_a_notebook_counts_with_the_modules_in_a_folder_that_it_adds(ax, call, tmp_path, folder):
+    (tmp_path / "src").mkdir(), (tmp_path / "notebooks").mkdir()
+    cells = (
+        f"import pathlib, sys; sys.path.append({folder})",
+        "import axiom_nb, rates; axiom_nb.output(rate=rates.RATE)",
+    )
+    ax.notebook_action("work", write_notebook(tmp_path / "notebooks" / "work.ipynb", *cells), cache=True)
+    for rate in (1, 22):
+        (tmp_path / "src" / "rates.py").write_text(f"RATE = {rate}")
+        assert misses_once(call).output == {"rate": rate}
+
+
+def test_a_value_that_was_changed_in_place_is_never_hidden_by_a_hit(tmp_path):
+    (tmp_path / "job.py").write_text("""\
+import axiom_nb
+ax = axiom_nb.open("home")
+RATES = {"air": 1}
+@ax.action(cache=True)
+def work():
+    return RATES["air"]
+@ax.workflow
+def flow(ctx):
+    work()
+def call():
+    step = ax.start(flow, subject="a").wait(60).steps["work"]
+    print(step.output, step.cached)
+call()
+call()
+RATES["air"] = 9
+call()
+""")
+    printed = subprocess.run([sys.executable, "job.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert printed.stdout.splitlines() == ["1 False", "1 True", "9 False"], printed.stderr
+
+
 def test_a_result_is_not_kept_if_its_file_changed_while_it_ran(ax, call, tmp_path):
     @ax.action(cache=True, depends_on="in.csv")
     def work():

@@ -1,11 +1,13 @@
 """A fork with `only`, `also` or `inputs` does again just what has changed."""
 
+import os
 import uuid
 
 import pytest
 
 import axiom_nb
 from tests.graphs import act, chain, graph
+from tests.graphs import region as region_node
 from tests.jobs import write_notebook
 
 REGIONS = ["north", "south", "west"]
@@ -150,3 +152,64 @@ def test_a_notebook_refuses_only_and_starts_from_the_top_with_other_inputs(ax, t
     with pytest.raises(axiom_nb.InvalidInput, match="only="):
         run.fork("cell 3", only=True)
     assert run.fork("cell 3", inputs={"year": 5}).wait(120).context["double"] == 10
+
+
+@pytest.fixture
+def outage(ax, tmp_path):
+    """A file. The first step of the workflow "flow" fails while it exists."""
+    ax.action(mail)
+
+    @ax.action
+    def fetch(flag):
+        assert not os.path.exists(flag)
+
+    @ax.workflow
+    def flow(ctx, flag, total=1):
+        ctx.execute("fetch", {"flag": flag})
+        ctx.execute("mail", {"total": total})
+
+    return tmp_path / "down"
+
+
+def test_a_failure_that_a_retry_has_mended_is_not_reused(ax, outage):
+    outage.touch()
+    run = ax.start("flow", subject="a", inputs={"flag": str(outage)}).wait(30)
+    outage.unlink()
+    done(run.retry())
+    assert done(run.fork("fetch", only=True)) == ["fetch"]
+    assert done(run.fork("mail", inputs={"total": 2})) == ["mail"]
+    assert done(run.fork("mail", only=True, upgrade=True)) == ["mail"]
+
+
+def test_a_fork_of_a_failed_fork_reuses_what_that_never_came_to(ax, outage):
+    done(run := ax.start("flow", subject="a", inputs={"flag": str(outage)}))
+    outage.touch()
+    assert (failed := run.fork("fetch", only=True).wait(30)).status == "failed"
+    outage.unlink()
+    assert done(failed.fork("fetch", only=True)) == ["fetch"]
+
+
+def test_a_region_or_one_of_its_elements_is_done_again(ax):
+    ax.action(compute), ax.action(mail)
+    work = act("compute", inputs={"region": "context.item"}, outputs=[{"name": "total"}])
+    inside = chain(work, act("mail", inputs={"total": "context.total"}))
+    ax.define(graph(*chain(region_node("each", *inside, forEach="context.regions"))))
+    done(run := ax.start("flow", subject="a", inputs={"regions": REGIONS}))
+    assert done(run.fork("each", only=True)) == ["each/compute"] * 3 + ["each/mail"] * 3
+
+    south = next(step for step in run.steps if step.input == {"region": "south"})
+    assert done(fork := run.fork(south, only=True)) == ["each/compute", "each/mail"]
+    assert [s.input for s in fork.steps if s.name == south.name and not s.reused_from] == [south.input]
+
+
+def test_an_item_of_a_map_is_reused_wherever_it_now_stands(ax):
+    ax.action(compute)
+
+    @ax.workflow
+    def flow(ctx, regions):
+        return {"totals": ctx.map("compute", [{"region": region} for region in regions])}
+
+    done(run := ax.start(flow, subject="a", inputs={"regions": ["north", "north", "west"]}))
+    assert done(run.fork("compute[0]", only=True)) == ["compute[0]"]
+    assert done(fork := run.fork(inputs={"regions": ["east", "north", "north", "west"]})) == ["compute[0]"]
+    assert fork.context["totals"][1:] == run.context["totals"]

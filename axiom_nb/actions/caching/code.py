@@ -2,16 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from axiom_nb.actions.library import Library
 from axiom_nb.actions.notebook.files import notebook_of
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.values import JsonObject
+from axiom_nb.stored_code.loaded import on_disk
 from axiom_nb.stored_code.versions import imported_in, to_be_run
 
 _MAGIC = re.compile(r"^(\s*)(?:[\w, ]+=\s*)?[%!].*$", re.MULTILINE)
 _RUN = re.compile(r"""^\s*%run\s+(?:-\w+\s+)*(?:"([^"]+)"|'([^']+)'|(\S+))""", re.MULTILINE)
+_CHANGES_SEARCH = re.compile(r"\bsys\.path\s*[.=+\[]|\baddsitedir\(|\bchdir\(|^\s*%cd\b", re.MULTILINE)
+_FOLDER_NAME = re.compile(r"""["']([^"'\n\0]*)["']|^\s*%cd\s+(\S+)""", re.MULTILINE)
+# How many of the folders above a notebook may be meant by a path that it computes.
+_FOLDERS_UP = 3
 
 
 def with_those_it_calls(content: JsonObject, library: Library) -> list[JsonObject]:
@@ -29,6 +34,8 @@ def code_outside(content: JsonObject, library: Library) -> list[str]:
     """The texts of a function's project modules, or of a notebook's cells and the files that they load."""
     if "code" in content:
         is_live = content["code"] in library.live and not content.get("executor")
+        if is_live and content["code"] in library.unlike_source:
+            raise InvalidInput("something that it uses has changed since it was stored. Define it again")
         return [version.text for version in to_be_run(content["source"], is_live)]
     if "path" in content:
         folder = os.path.dirname(content["path"])
@@ -36,9 +43,42 @@ def code_outside(content: JsonObject, library: Library) -> list[str]:
         cells = _cells(notebook_of(content))
         scripts = list(_scripts(cells, folder))
         python = [_MAGIC.sub(r"\1pass", text) for text in cells + scripts]
-        modules = imported_in(python, [os.path.join(folder, each) for each in search])
-        return [*cells, *scripts, *(version.text for version in modules)]
+        search = [os.path.join(folder, each) for each in search]
+        modules = imported_in(python, search)
+        # Any of these may be the one that the notebook puts first.
+        added = _folders_added(cells + scripts, folder)
+        for first in added:
+            modules += imported_in(python, [first, *search, *added])
+        return [
+            *cells,
+            *scripts,
+            *(version.text for version in {each.file: each for each in modules}.values()),
+        ]
     return []
+
+
+def modules_of_programs(paths: Iterable[str]) -> list[str]:
+    """The texts of the project's modules that those of the files which are Python import."""
+    programs = filter(None, (on_disk(path) for path in paths if path.endswith(".py")))
+    return [
+        found.text for each in programs for found in imported_in([each.text], [os.path.dirname(each.file)])
+    ]
+
+
+def _folders_added(cells: list[str], folder: str) -> list[str]:
+    """Where cells that change `sys.path` or the working folder may look for modules.
+
+    The paths are often computed. So this tries the texts in those cells, alone and in pairs, from the
+    notebook's folder and from those above it.
+    """
+    if not (changing := "\n".join(filter(_CHANGES_SEARCH.search, cells))):
+        return []
+    names = {"", *(os.path.expanduser("".join(found)) for found in _FOLDER_NAME.findall(changing))}
+    found = {os.path.join(folder, *[".."] * up) for up in range(_FOLDERS_UP + 1)}
+    for _ in range(2):
+        paths = {os.path.normpath(os.path.join(each, name)) for each in found for name in names}
+        found = set(filter(os.path.isdir, paths))
+    return sorted(found)
 
 
 def _called(content: JsonObject) -> Iterator[tuple[str, str]]:

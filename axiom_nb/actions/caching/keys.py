@@ -5,13 +5,15 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import orjson
 
 from axiom_nb import secrets
-from axiom_nb.actions.caching.code import code_outside, with_those_it_calls
+from axiom_nb.actions.caching.code import code_outside, modules_of_programs, with_those_it_calls
 from axiom_nb.actions.caching.files import path_digest, pattern_digests
 from axiom_nb.actions.caching.inputs import texts_in
+from axiom_nb.actions.caching.scripts import files_named_by
 from axiom_nb.actions.library import Library
 from axiom_nb.actions.notebook.files import notebook_of
 from axiom_nb.model.definitions import digest
@@ -28,20 +30,30 @@ _SECRET_CALL = re.compile(r"""\.secret\(\s*(?:\\?["']([\w.-]+)\\?["']\s*\))?""")
 # Text may name a folder by chance, so only a small one is read.
 _MOST_FILES_NAMED_BY_TEXT = 1000
 
+# Each input that this process has seen to say where its action writes, with the home and the action.
+_written_to: set[tuple[Path, str, str]] = set()
+
 
 class CacheKeys:
     def __init__(self, home: Home, library: Library) -> None:
         self._home, self._library = home, library
 
     def of_call(
-        self, action: str, revision: int, arguments: list[Json], inputs: JsonObject, subject: str
+        self,
+        action: str,
+        revision: int,
+        arguments: list[Json],
+        inputs: JsonObject,
+        subject: str,
+        subject_id: str,
     ) -> tuple[CacheKey | None, list[str]]:
         """The key, or None if the step cannot be cached, and warnings for the step."""
         content = self._library.content("action", action, revision)
         inputs = named_arguments(arguments, inputs, content["inputs"]) | inputs if arguments else inputs
         warnings: list[str] = []
         try:
-            return self._key([action, revision], content, inputs, subject, warnings), warnings
+            folder = self._folder_of(content, subject_id)
+            return self._key([action, revision], content, inputs, subject, folder, warnings), warnings
         except HomeError:
             raise
         except (AxiomError, OSError) as error:
@@ -50,27 +62,40 @@ class CacheKeys:
     def add_to_outcome(self, job: Job, run: Callable[[], Outcome]) -> Outcome:
         """Runs the job. If what it reads changes meanwhile, its result belongs to neither key."""
         call = job["name"], job["revision"], job.get("arguments", []), job["inputs"], job["subject"]
-        before, warnings = self.of_call(*call)
+        before, warnings = self.of_call(*call, job["subject_id"])
         if "output" not in (outcome := run()):
             return outcome
-        if before and (after := self.of_call(*call)[0]):
-            if after["digest"] == before["digest"]:
-                files = {
-                    name: it if it == before["files"].get(name) else None
-                    for name, it in after["files"].items()
-                }
-                outcome["cache_key"] = {"digest": after["digest"], "files": files}
-            else:
+        if before and (after := self.of_call(*call, job["subject_id"])[0]):
+            if after["digest"] != before["digest"]:
                 warnings.append(
                     f"The action {job['name']!r} was not cached, since a file or a secret that it depends on "
                     "changed while it ran. Give a path that it writes to as text, not as a Path."
                 )
+            elif self._made_the_changes(job["name"], before["files"], after["files"]):
+                outcome["cache_key"] = after
         if warnings:
             outcome["warnings"] = [*outcome.get("warnings", ()), *warnings]
         return outcome
 
+    def _made_the_changes(self, action: str, before: dict[str, str], after: dict[str, str]) -> bool:
+        """A file that changes for the first time may be one that it read, and that somebody else edited."""
+        changed = {
+            name: (self._home.folder, action, name.rpartition(":")[0])
+            for name in after
+            if after[name] != before.get(name)
+        }
+        is_sure = all(name not in before or source in _written_to for name, source in changed.items())
+        _written_to.update(changed.values())
+        return is_sure
+
     def _key(
-        self, revision: Json, content: JsonObject, inputs: JsonObject, subject: str, warnings: list[str]
+        self,
+        revision: Json,
+        content: JsonObject,
+        inputs: JsonObject,
+        subject: str,
+        folder: str,
+        warnings: list[str],
     ) -> CacheKey:
         settings: CacheSettings = content["cache"]
         definitions = with_those_it_calls(content, self._library)
@@ -81,7 +106,10 @@ class CacheKeys:
         stored = orjson.dumps(
             [_what_runs(each) for each in definitions], option=orjson.OPT_SORT_KEYS
         ).decode()
-        paths, files = self._input_files(content, inputs)
+        named = files_named_by(content.get("script", ""), folder)
+        code += modules_of_programs(named.values())
+        texts = [*texts_in(inputs, content), *((name, name, False) for name in named)]
+        paths, files = self._named_files(texts, folder)
         parts = [
             revision,
             stored,
@@ -112,24 +140,24 @@ class CacheKeys:
             warnings.append(f"depends_on={pattern!r} matches no file in {settings['folder']}.")
         return sorted(found.items())
 
-    def _input_files(self, content: JsonObject, inputs: JsonObject) -> tuple[Json, dict[str, str | None]]:
+    def _named_files(self, texts: list[tuple[str, str, bool]], folder: str) -> tuple[Json, dict[str, str]]:
         """The digests of the inputs that are paths, and those of the files that plain text names."""
         paths: list[str | None] = []
-        files: dict[str, str | None] = {}
-        for text, is_path in dict.fromkeys(texts_in(inputs, content["cache"])):
-            path = os.path.join(
-                self._folder_of(content), os.path.expanduser(text) if text[:2] == "~/" else text
-            )
+        files: dict[str, str] = {}
+        for source, text, is_path in dict.fromkeys(texts):
+            path = os.path.join(folder, os.path.expanduser(text) if text[:2] == "~/" else text)
             if is_path:
                 paths.append(path_digest(path, self._home.folder))
                 continue
             with suppress(InvalidInput, OSError):
                 if found := path_digest(path, self._home.folder, _MOST_FILES_NAMED_BY_TEXT):
-                    files[digest(text)] = found
+                    files[f"{digest(source)}:{digest(text)}"] = found
         return paths, files
 
-    def _folder_of(self, content: JsonObject) -> str:
+    def _folder_of(self, content: JsonObject, subject_id: str) -> str:
         """Where the action looks for a relative path."""
+        if content.get("mode") in ("script", "agent"):
+            return str(self._home.workspace(subject_id))
         if "code" in content:
             is_live = content["code"] in self._library.live and not content["executor"]
             return self._library.place()[1] if is_live else str(content["place"][1])

@@ -133,9 +133,8 @@ class Cache:
             lookup.revision = self._actions.by_name[name].revision
             self._asked[step.n] = lookup
             arguments, inputs = call_of(step)
-            message = ComputeCacheKey(
-                step.n, lookup.id, name, lookup.revision, arguments, inputs, run.start.subject
-            )
+            subject = run.start.subject, run.start.about["subject"]["id"]
+            message = ComputeCacheKey(step.n, lookup.id, name, lookup.revision, arguments, inputs, *subject)
             self._batch.send(worker.id, message)
 
     def take_keys(self, report: ReportCacheKeys) -> None:

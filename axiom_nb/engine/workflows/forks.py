@@ -20,7 +20,7 @@ from axiom_nb.model.contents import NotebookContent, WorkflowContent
 from axiom_nb.model.errors import InvalidInput, NotFound, unknown
 from axiom_nb.model.notebook_workflows import FORK_STEP, ForkPoint, cell_of
 from axiom_nb.model.runs import Run, RunStart
-from axiom_nb.model.specs import ActionSpec, WorkflowSpec
+from axiom_nb.model.specs import ActionSpec, GroupSpec, WorkflowSpec
 from axiom_nb.model.steps import Step, sends_report
 from axiom_nb.protocol.commands import ForkRun
 
@@ -48,6 +48,8 @@ class Forks:
             return self._fork_notebook(old, command).start
         history = self._steps.history(old)
         steps = [step for step in history if not sends_report(step)]
+        if self._runs.is_function(old):  # A retry opens a step again under the same name.
+            steps = sorted({step.name: step for step in steps}.values(), key=lambda step: step.n)
         again = _to_do_again(command, steps)
         at = min((step.n for step in again), default=0)
         new = self._launch(old, command)
@@ -74,6 +76,8 @@ class Forks:
                 if _ended_before(step, at) or (goes_on and _has_result(step))
             ]
             self._reuse.offer(new, command.id, offered, self._warnings.by_step(old))
+            if goes_on and old.state.status != "completed":
+                self._reuse.pass_on(old, new, {step.name for step in again})
         return new.start
 
     def _fork_notebook(self, old: Run, command: ForkRun) -> Run:
@@ -113,8 +117,7 @@ class Forks:
     def _copy_history(self, old: Run, new: Run, steps: list[Step], at: int) -> dict[int, int]:
         """A function is replayed against its history, so the new run gets copies of the old steps."""
         batch, base = self._batch, self._batch.n
-        newest = {step.name: step for step in steps}
-        kept = [step for step in newest.values() if _ended_before(step, at)]
+        kept = [step for step in steps if _ended_before(step, at)]
         old_numbers = sorted({n for step in kept for n in (step.n, step.ended_n or 0)})
         numbers = {n: batch.next_n() for n in old_numbers}
         for step in kept:
@@ -160,15 +163,27 @@ class Forks:
 
 
 def _to_do_again(command: ForkRun, steps: list[Step]) -> list[Step]:
-    """The last visit to the step that the fork is at, and every visit to those in `also`."""
-    latest = {step.name: step for step in steps}
+    """The visits that were chosen, or else the last to the fork's step and every one to those in `also`."""
+    by_name: defaultdict[str, list[Step]] = defaultdict(list)
+    for step in steps:
+        by_name[step.name].append(step)
+    again: list[Step] = []
     for name in filter(None, [command.step, *command.also]):
-        if name not in latest:
-            raise unknown("step", name, latest, "run.steps lists the run's steps.")
-    also = set(command.also)
-    again = [step for step in steps if step.name in also] + ([latest[command.step]] if command.step else [])
-    names = {step.name for step in again}  # The name of a map stands for all of its items.
-    return again + [step for step in steps if isinstance(step.spec, ActionSpec) and step.spec.map in names]
+        if name not in by_name:
+            raise unknown("step", name, by_name, "run.steps lists the run's steps.")
+        chosen = [step for step in by_name[name] if step.n in command.visits]
+        again += chosen or (by_name[name] if name in command.also else by_name[name][-1:])
+    groups = [step for step in again if isinstance(step.spec, GroupSpec) or not does_work(step)]
+    return again + [step for step in steps if any(_is_part_of(group, step) for group in groups)]
+
+
+def _is_part_of(group: Step, step: Step) -> bool:
+    """A map stands for all of its items, and a visit to a region for all the steps inside it."""
+    if isinstance(group.spec, GroupSpec):
+        return (
+            step.name.startswith(f"{group.name}/") and group.n < step.n and not _ended_before(group, step.n)
+        )
+    return isinstance(step.spec, ActionSpec) and step.spec.map == group.name
 
 
 def _has_result(step: Step) -> bool:

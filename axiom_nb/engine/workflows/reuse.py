@@ -4,7 +4,7 @@ The old results are kept as notes of the fork, so they outlast a restart and the
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from heapq import heappop, heappush
 from typing import TypedDict
 
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.runs.changes import RunChanges
+from axiom_nb.engine.runs.refresh import is_refreshed
 from axiom_nb.engine.runs.retry_notes import does_work
 from axiom_nb.engine.runs.steps import Steps
 from axiom_nb.engine.runs.warnings import Warnings
@@ -48,8 +49,17 @@ class Reuse:
             self._changes.remember(run, note, each)
         self._changes.remember(run, _HAS_OFFERS, bool(offers) or None)
 
+    def pass_on(self, old: Run, new: Run, left_out: Container[str]) -> None:
+        """The old run is itself a fork, and stopped before it came to the steps that it would have reused."""
+        for note, offers in old.memory.items():
+            if note.startswith(_OFFER) and (kept := [o for o in offers if o["step"]["name"] not in left_out]):
+                self._changes.remember(new, note, [*new.memory.get(note, ()), *kept])
+                self._changes.remember(new, _HAS_OFFERS, True)
+
     def _takes(self, run: Run, step: Step) -> bool:
         if _HAS_OFFERS not in run.memory or not does_work(step):
+            return False
+        if _map_of(step) and is_refreshed(run, step):  # It must not take the result of an equal item.
             return False
         if not (offers := run.memory.get(note := _note(step))):
             return False
@@ -84,4 +94,9 @@ def _note(step: Step) -> str:
         request = spec.action, spec.arguments, spec.outputs, spec.gate
     elif isinstance(spec, TaskSpec):  # An answer counts only for the very question that was asked.
         request = to_builtins(replace(spec, repeats=None, reused_from=None))
-    return _OFFER + digest([step.name, step.kind, request, step.input or None])
+    return _OFFER + digest([_map_of(step) or step.name, step.kind, request, step.input or None])
+
+
+def _map_of(step: Step) -> str | None:
+    """An item goes by the name of its map, so that it is reused wherever it now stands in the list."""
+    return step.spec.map if isinstance(step.spec, ActionSpec) else None

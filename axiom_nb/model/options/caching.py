@@ -20,10 +20,9 @@ class CacheSettings(TypedDict):
 
 class CacheKey(TypedDict):
     digest: str
-    # For each file that an input names as plain text: a digest of that text, and one of the content.
-    # Such an input may as well say where to write. So these are not part of `digest`, and in an entry the
-    # content is None for a file that the action changed.
-    files: dict[str, str | None]
+    # A digest of the content of each file that plain text names. The text may as well say where to write.
+    # So these are not part of `digest`, and an entry has the files as the action left them.
+    files: dict[str, str]
 
 
 class CachedResult(TypedDict, total=False):
@@ -44,17 +43,13 @@ class CacheEntry(Row):
     run_id: str
     action: str
     digest: str
-    files: dict[str, str | None]
+    files: dict[str, str]
     result: CachedResult
     created_at: int
     expires_at: int | None = None
 
     def fits(self, key: CacheKey, now: int) -> bool:
-        if self.expires_at is not None and self.expires_at <= now:
-            return False
-        return self.files.keys() == key["files"].keys() and all(
-            content in (None, key["files"][name]) for name, content in self.files.items()
-        )
+        return (self.expires_at is None or self.expires_at > now) and self.files == key["files"]
 
 
 def why_uncacheable(settings: CacheSettings, source: JsonObject | None) -> str | None:

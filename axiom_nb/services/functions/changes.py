@@ -145,6 +145,11 @@ class ChangeTracker:
         source = (captured := self._drafts.capture(draft)).source
         draft.watch = captured.watch
         place = place if place and draft.kind == "action" else draft.content["place"]
+        # An action that is held back below still sees the live globals.
+        unlike = self._library.unlike_source
+        (unlike.discard if without_notes(source) == without_notes(stored) else unlike.add)(
+            draft.content["code"]
+        )
         if source == stored and place == draft.content["place"]:
             draft.warned = None
             return

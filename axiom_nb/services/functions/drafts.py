@@ -143,6 +143,7 @@ class Drafts:
         # A run must stay on its helpers and constants as they are now. An action always takes the newest.
         live = pinned(draft.function, source) if draft.kind == "workflow" else draft.function
         self._library.live[code] = live
+        self._library.unlike_source.discard(code)
         return draft.settings | {"code": code, "source": source, "place": here()}
 
     def _serve_earlier_revisions(self, draft: Draft, content: JsonObject) -> None:
