@@ -9,6 +9,7 @@ import axiom_nb
 from tests.graphs import act, chain, graph
 from tests.graphs import region as region_node
 from tests.jobs import write_notebook
+from tests.mail import MailServer
 
 REGIONS = ["north", "south", "west"]
 
@@ -213,3 +214,15 @@ def test_an_item_of_a_map_is_reused_wherever_it_now_stands(ax):
     assert done(run.fork("compute[0]", only=True)) == ["compute[0]"]
     assert done(fork := run.fork(inputs={"regions": ["east", "north", "north", "west"]})) == ["compute[0]"]
     assert fork.context["totals"][1:] == run.context["totals"]
+
+
+def test_a_notebook_that_has_mailed_its_report_is_forked_at_a_cell(ax, tmp_path, request):
+    (server := MailServer()).start()
+    request.addfinalizer(server.stop)
+    cells = "import uuid; token = uuid.uuid4().hex", "import axiom_nb; axiom_nb.output(token=token)"
+    ax.notebook_workflow(
+        "flow", write_notebook(tmp_path / "flow.ipynb", *cells), report={"to": server.address()}
+    )
+    run = ax.start("flow", subject="a").wait(120)
+    assert run.fork("cell 2").wait(120).context["token"] == run.context["token"]
+    assert len(server.messages) == 2

@@ -11,7 +11,7 @@ _LONGEST_PATH = 1024
 
 def texts_in(inputs: JsonObject, content: JsonObject) -> Iterator[tuple[str, str, bool]]:
     """The input's name, each text in it that could name a file, and whether that is known to be a path."""
-    defaults = {field["name"]: field.get("defaultValue") for field in content["inputs"]}
+    defaults = {field["name"]: field.get("defaultValue") for field in content.get("inputs", ())}
     annotated = content["cache"].get("path_inputs", {})
     for name, value in (defaults | annotated | inputs).items():
         for text, is_path in _texts(value, name in annotated):

@@ -13,7 +13,7 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.notebook_workflows import SEGMENT_KEY, action_name, cell_of
 from axiom_nb.model.remedies import TRUST_HOME
 from axiom_nb.model.runs import RunStart
-from axiom_nb.model.steps import Step
+from axiom_nb.model.steps import Step, sends_report
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.queries import Queries
@@ -81,7 +81,8 @@ class NotebookSteps:
     def fork_step(self, run: RunStart, name: str, steps: list[Step]) -> str:
         """For a notebook workflow, the cell that a step's name stands for, as in "cell 4"."""
         action = action_name(run.workflow)
-        segments = {step.name: step for step in steps if step.kind == "action" and step.spec.action == action}
+        own = (step for step in steps if step.kind == "action" and step.spec.action == action)
+        segments = {step.name: step for step in own if not sends_report(step)}
         if not segments:
             return name
         cell = (segments[name].input[SEGMENT_KEY]["cell"] or 1) if name in segments else cell_of(name)
