@@ -368,7 +368,7 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 
 def test_a_parent_or_a_driver_that_has_died_costs_the_next_job_nothing(run):
     first = run("pass")["parent"]
-    helpers = [each for each in psutil.Process().children() if "workers" in " ".join(each.cmdline())]
+    helpers = [each for each in psutil.Process().children() if "axiom_nb" in " ".join(each.cmdline())]
     for helper in helpers:
         helper.kill()
     eventually(lambda: not alive([helper.pid for helper in helpers]))
