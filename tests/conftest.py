@@ -60,3 +60,9 @@ def ax(home, clock, new_home):
         shutil.copytree(new_home, home)
     with axiom_nb.open(home, clock=clock) as ax:
         yield ax
+
+
+@pytest.fixture(autouse=True)
+def no_step_by_hand(monkeypatch):
+    """`axiom_nb.context()` gives its process a current step for good, as a kernel needs."""
+    monkeypatch.setattr("axiom_nb.actions.current.step_by_hand", None)

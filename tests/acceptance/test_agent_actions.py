@@ -110,13 +110,20 @@ def test_a_tools_failure_or_timeout_is_told_to_the_model_with_secrets_masked(ax,
     assert not files_holding(ax.home, "tok_5c1e77aa")
 
 
-@pytest.mark.parametrize("guard", [{"concurrency": 1}, {"rate": "1/hour"}, {"on_crash": "fail"}])
-def test_a_tool_whose_guard_a_call_would_pass_by_blocks_the_run(ax, model, guard):
+@pytest.mark.parametrize(
+    ("guard", "words"),
+    [
+        ({"concurrency": 1}, "concurrency"),
+        ({"rate": "1/hour"}, "rate"),
+        ({"on_crash": "fail"}, "never run twice"),
+    ],
+)
+def test_a_tool_whose_guard_a_call_would_pass_by_blocks_the_run(ax, model, guard, words):
     ax.script_action("guarded", "true", **guard)
     ax.agent_action("ask", "Try.", allowed_tools=["guarded"])
     run = run_action(ax, "ask", wait=False)
     ax.settle(60)
-    assert next(iter(guard)) in run.blocked_reason and not model.requests
+    assert words in run.blocked_reason and not model.requests
 
 
 def test_a_result_that_does_not_fit_is_corrected_and_may_be_written_as_text(ax, model):
