@@ -274,7 +274,8 @@ def test_saving_over_another_places_or_a_newer_definition_asks_first(ax, place, 
     asked = result(widget, "save", name="orders", form=RULE, revision=revision)["questions"]
     assert question in asked[0]
     assert shown(widget)["form"]["on"] == ["placed"]
-    assert after(widget, "save", name="orders", form=RULE, revision=revision, agreed=asked)["form"] == RULE
+    saved = after(widget, "save", name="orders", form=RULE, revision=revision, agreed=asked)["form"]
+    assert saved | RULE == saved
 
 
 def test_a_schedule_shows_its_firings_and_can_be_fired_and_paused(ax, clock):

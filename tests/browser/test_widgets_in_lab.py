@@ -307,7 +307,7 @@ def test_a_subscription_and_an_action_type_are_made_in_the_dashboard(notebook, a
     form = board.get_by_label("Action type", exact=True)
     form.get_by_label("Name").fill("greet")
     button(form, "Save").click()
-    expect(form.get_by_role("alert")).to_contain_text("scriptTemplate must be text")
+    expect(form.get_by_role("alert")).to_contain_text("Fill in “Script”.")
     form.get_by_label("Script", exact=True).fill("""echo '{"said": "hello"}'""")
     form.get_by_label("Other settings").fill('{"concurency": 2}')
     button(form, "Save").click()

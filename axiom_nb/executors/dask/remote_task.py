@@ -75,8 +75,8 @@ def tell(ticket: str, method: str, *arguments: object) -> object:
 def _watch(task: "_RemoteTask", worker: Any, key: str) -> None:
     """Dask cancels the task when the process that sent it goes, but does not tell a running thread."""
     while not task.dismissed.wait(_POLL_S):
-        task = worker.state.tasks.get(key)
-        if task is None or task.state == "cancelled" or worker.status.name in ("closing", "closed"):
+        known = worker.state.tasks.get(key)
+        if known is None or known.state == "cancelled" or worker.status.name in ("closing", "closed"):
             task.dismiss()
 
 

@@ -105,7 +105,10 @@ class _IgnoresOptions(type):
 
 
 class _Struct(metaclass=_IgnoresOptions):
-    """The engine's rows are declared beside types that we need, but none is made here."""
+    """Enough for a class with no bases and no mutable defaults, such as an attempt's `Tracker`."""
+
+    def __init__(self, *values: object, **named: object) -> None:
+        vars(self).update(zip(type(self).__annotations__, values, strict=False), **named)
 
 
 _STAND_INS: dict[str, object] = {
