@@ -61,6 +61,8 @@ def content(ax):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_an_edit_changes_nothing_but_what_was_edited(ax, mode, tmp_path, monkeypatch):
+    # A script is the same origin in every folder, and a worker of pytest-xdist is none.
+    monkeypatch.setattr(sys.modules["__main__"], "__file__", __file__, raising=False)
     monkeypatch.chdir(tmp_path)
     nbformat.write(nbformat.v4.new_notebook(), "work.ipynb")
     ax.define_action(COMMON | MODES[mode] | {"executionMode": (mode := mode.split()[0])})

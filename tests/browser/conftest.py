@@ -125,11 +125,18 @@ def lab_page(browser, lab_server):
 
 
 @pytest.fixture
-def lab_folder(lab_page, lab_server, tmp_path):
-    """A new folder, which the file browser of `lab_page` shows. Its panels are closed after the test."""
+def served_folder(lab_server, tmp_path):
     (folder := lab_server.root / tmp_path.name).mkdir()
-    Notebook(lab_page).command("filebrowser:go-to-path", path=f"/{folder.name}")
-    yield folder
+    return folder
+
+
+@pytest.fixture
+def lab_folder(lab_page, served_folder, request):
+    """A new folder, which the file browser of `lab_page` shows. Its panels are closed after the test."""
+    if "ax" in request.fixturenames:  # Otherwise the server might host the home, on its own clock.
+        request.getfixturevalue("ax")
+    Notebook(lab_page).command("filebrowser:go-to-path", path=f"/{served_folder.name}")
+    yield served_folder
     lab_page.evaluate("[...jupyterapp.shell.widgets('main')].forEach((widget) => widget.dispose())")
 
 

@@ -19,6 +19,7 @@ CELLS = [
     nbformat.v4.new_code_cell("target = int(open('target.txt').read())"),
     nbformat.v4.new_code_cell("print(f'{region} sold {sum(sold)} of {target}.')"),
 ]
+pytestmark = pytest.mark.usefixtures("lab_folder")
 
 
 @pytest.fixture
@@ -29,8 +30,8 @@ def mail():
 
 
 @pytest.fixture
-def home(lab_folder):
-    return lab_folder / ".axiom"
+def home(served_folder):
+    return served_folder / ".axiom"
 
 
 def give_account(panel, mail):

@@ -7,10 +7,12 @@ from tests.browser.approvers import button
 from tests.browser.test_lab_extension import _KEEP_SOCKETS, dashboard
 from tests.graphs import chain, edge, graph, task
 
+pytestmark = pytest.mark.usefixtures("lab_folder")
+
 
 @pytest.fixture
-def home(lab_folder):
-    return lab_folder / ".axiom"
+def home(served_folder):
+    return served_folder / ".axiom"
 
 
 def test_a_reconnection_keeps_the_task_in_view_its_answer_and_a_typed_comment(lab_page, ax):

@@ -27,6 +27,7 @@ _KEEP_SOCKETS = """() => {
         constructor(...args) { super(...args); sockets.push(this); }
     };
 }"""
+pytestmark = pytest.mark.usefixtures("lab_folder")
 
 
 @pytest.fixture
@@ -36,8 +37,8 @@ def page(lab_page):
 
 
 @pytest.fixture
-def home(lab_folder):
-    return lab_folder / ".axiom"
+def home(served_folder):
+    return served_folder / ".axiom"
 
 
 def test_a_failing_schedule_is_counted_everywhere_and_its_traceback_is_one_click_away(

@@ -111,8 +111,8 @@ class Sources:
         stored = partial(stored_times, self._connection, source)
         if event is None or not (meant := for_source(event, body, watched, known, stored)):
             return None
-        event, key, entry = meant
-        if (seen := (hooked.value or {}) | {key: entry}) != hooked.value:
+        event, entry = meant
+        if entry and (seen := (hooked.value or {}) | entry) != hooked.value:
             with suppress(CursorMoved):  # Another delivery came first. The next one stores this repository.
                 self._connection.send(CommitTrigger(hooked.name, hooked.moves, seen, []))
         options: Any = {**event, "source": source}

@@ -37,13 +37,15 @@ def from_webhook(name: str, body: JsonObject | str | bytes) -> SourceEvent | Non
 
 def for_source(
     event: SourceEvent, body: bytes, watched: Iterable[str], known: dict[str, JsonObject], stored: StoredTimes
-) -> tuple[SourceEvent, str, JsonObject] | None:
-    """The event as a source stores it, with its repository's key and entry for the cursor.
+) -> tuple[SourceEvent, JsonObject] | None:
+    """The event as a source stores it, and what the cursor is to keep of its repository.
 
     Returns None if the source does not watch that repository.
     """
-    about = identity.described(_parsed(body)["repository"], known.values())
-    names = [name.lower() for name in watched]
+    raw, names = _parsed(body)["repository"], [name.lower() for name in watched]
+    if not raw.keys() >= {"id", "html_url"}:  # A relay has trimmed it, so only its name is known.
+        return (event, {}) if raw["full_name"].lower() in names else None
+    about = identity.described(raw, known.values())
     by_id = (name for name in names if name in known and known[name]["id"] == about["id"])
     by_name = (name for name in names if name == about["full_name"].lower())
     if (name := next(by_id, None) or next(by_name, None)) is None:
@@ -51,7 +53,7 @@ def for_source(
     event = identity.as_first_seen(event, about, name)
     if event["type"] in ("push", "pr.synchronize") and event["time"]:
         event["id"] = own_id(event["id"], stored, instant_us(event["time"]) - WEBHOOK_SLACK_US)
-    return event, name, {"repository": about}
+    return event, {name: {"repository": about}}
 
 
 def is_signed(body: bytes, signature: str, secret: str) -> bool:
