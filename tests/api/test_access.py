@@ -19,6 +19,7 @@ ROLES = {
 }
 # The inbox page's own files, which hold no data. A browser cannot send a token for them.
 OPEN = {"GET /": 307, "GET /inbox": 200, "GET /inbox/page.js": 200, "GET /inbox/page.css": 200}
+OPEN["GET /inbox/"] = 307
 OPEN |= {f"GET /problems{file}": 200 for file in ("", "/page.js", "/page.css")}
 ROUTES = [
     f"{method} {re.sub('{.*?}', 'x', route.path)}"

@@ -51,7 +51,7 @@ def test_markup_in_a_title_a_body_and_values_shows_as_text(ax, visit, tmp_path):
     (path := tmp_path / "<img src=x onerror=window.injected=1>.html").write_text(MARKUP)
     ask = task(
         "ask",
-        description=MARKUP,
+        description=f"About {MARKUP}",
         body=f"*Look*: {MARKUP} ![picture](http://127.0.0.1/a.png) [link](javascript:window.injected=1)",
         inputs={MARKUP: "context.text", "file": "context.file", "table": "context.table"},
         outputs=[{"name": "x", "label": MARKUP, "description": MARKUP}],

@@ -69,7 +69,8 @@ def test_a_vote_that_is_sent_again_after_a_kill_on_both_sides_counts_once(peer, 
     host("ax.start('flow', subject='case'); ax.settle(60)")
     first, second, third = service.items
     # It dies with the vote committed and its reply unsent.
-    host(f"apply, die = ax._receive_work_events, {DIE}; ax._receive_work_events = lambda e: die(apply(e))")
+    host("service = ax._services.work_service")
+    host(f"apply, die = service.receive, {DIE}; service.receive = lambda events: die(apply(events))")
     vote = result(first, "completed", actor="ann")
     assert service.send(address(host), vote)[0] == 502
     service.kill()
