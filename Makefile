@@ -4,7 +4,7 @@ EXTRAS := agent,dask,otel,sql
 # The tests start hundreds of processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint front-end bench pins
+.PHONY: demo test lint front-end front-end-check front-end-build bench pins
 
 demo: .venv/ready
 	$(BIN)/axiom-nb demo
@@ -20,9 +20,15 @@ lint: .venv/ready
 	$(BIN)/lint-imports
 
 # Needs Node 20. What it builds is committed, so that users need no Node.
-front-end:
-	cd extensions/widgets && npm ci && npm run check && npm run build
-	cd extensions/lab && npm ci && npm run check && npm run build
+front-end: front-end-check front-end-build
+
+front-end-check:
+	cd extensions/widgets && npm ci && npm run check
+	cd extensions/lab && npm ci && npm run check
+
+front-end-build:
+	cd extensions/widgets && npm run build
+	cd extensions/lab && npm run build
 
 # The peers need PostgreSQL and `temporal` on PATH.
 # Prefect's pins conflict with ours, so it has its own environment.

@@ -4,6 +4,8 @@ import os
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 from tests.browser.labs import EXTENSIONS
 
 _AXE = EXTENSIONS / "widgets" / "node_modules" / "axe-core" / "axe.min.js"
@@ -43,7 +45,9 @@ def dark_theme(page):
 def expect_accessible(screen):
     """Checks the one element that the locator finds against WCAG 2.1 AA, in both themes."""
     if not screen.page.evaluate("'axe' in window"):
-        assert _AXE.exists(), "axe-core is missing. Run `npm ci` in extensions/widgets."
+        if not _AXE.exists():
+            missing = pytest.fail if os.environ.get("CI") else pytest.skip
+            missing("axe-core is missing. Run `npm ci` in extensions/widgets.")
         screen.page.evaluate(f"() => {{ {_AXE.read_text()} }}")
     found = screen.evaluate(_VIOLATIONS)
     with dark_theme(screen.page):
