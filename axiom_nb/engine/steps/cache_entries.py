@@ -22,10 +22,13 @@ class CacheEntries:
 
     def read_ahead(self, digests: Iterable[str]) -> None:
         numbers = [n for digest in digests if digest not in self._recent and (n := self._number(digest))]
-        if numbers:
-            bounds = {"first": min(numbers), "last": max(numbers)}
-            for row in self._batch.reader.read("cache_entries", numbers=numbers, **bounds):
-                self._recent.setdefault(row["digest"], CacheEntry(**row))
+        read = self._batch.reader.read
+        if len(numbers) > 1:
+            rows = read("cache_entries", numbers=numbers, first=min(numbers), last=max(numbers))
+        else:  # Planning the query for many takes longer than a whole step.
+            rows = read("cache_entry", n=numbers[0]) if numbers else []
+        for row in rows:
+            self._recent.setdefault(row["digest"], CacheEntry(**row))
 
     def find(self, digest: str) -> CacheEntry | None:
         if digest not in self._recent:

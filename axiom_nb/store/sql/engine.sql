@@ -120,6 +120,9 @@ WHERE n IN (SELECT event FROM axiom.steps SEMI JOIN wanted USING (run));
 SELECT json_array(list(prefix ORDER BY prefix), list(n ORDER BY prefix))
 FROM (SELECT ('0x' || digest[:15])::BIGINT AS prefix, n FROM axiom.cache_entries);
 
+-- name: cache_entry
+SELECT to_json(e) FROM axiom.cache_entries e WHERE n = $n;
+
 -- name: cache_entries
 -- The bounds let DuckDB skip most of the table.
 SELECT to_json(e) FROM axiom.cache_entries e
