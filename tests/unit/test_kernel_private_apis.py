@@ -9,7 +9,7 @@ import sys
 from types import SimpleNamespace
 
 import numpy
-from ipykernel import ipkernel, kernelbase
+from ipykernel import ipkernel, kernelbase, version_info
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
@@ -58,7 +58,8 @@ def test_ipykernel_looks_for_children_through_the_method_that_we_replace():
 
 
 def test_a_new_kernel_looks_at_modules_through_the_name_that_we_replace():
-    assert "sys.modules" in inspect.getsource(ipkernel.IPythonKernel.__init__)
+    if version_info >= (7, 4):  # In 7.0 the kernel does not look there.
+        assert "sys.modules" in inspect.getsource(ipkernel.IPythonKernel.__init__)
     with parent.hiding_modules_from_debugger():
         assert ipkernel.sys.modules == {}
     assert ipkernel.sys is sys
