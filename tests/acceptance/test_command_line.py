@@ -152,3 +152,13 @@ def test_the_list_of_schedules_says_which_are_stale(cli, ax, tmp_path):
     ax.schedule("live", "0 6 1 1 *", notebook=path, live=True)
     path.write_text("print(2)")
     assert [row["stale"] for row in cli("schedules", "--json")] == [True, False]
+
+
+def test_start_with_refresh_ignores_the_cache(cli, ax):
+    ax.action(lambda: 1, name="work", cache=True)
+    ax.define(graph(*chain(act("work"))))
+    ids = []
+    for more in ([], [], ["--refresh"]):
+        ids.append(cli("start", "flow", "--subject", "a", *more, "--json")["id"])
+        ax.settle(60)
+    assert [ax.run(id).steps["work"].cached for id in ids] == [False, True, False]

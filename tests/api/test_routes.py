@@ -240,3 +240,24 @@ def test_a_batch_a_priority_and_a_child_go_through_the_api(owner):
     assert (child["parent_id"], child["priority"], child["timeout_at"]) == (run["id"], 4, None)
     assert run["timeout_at"]
     assert ok(owner.get(f"/runs/{run['id']}/steps"))["items"][-1]["child_run_id"] == child["id"]
+
+
+def test_the_cache_is_shown_ignored_and_cleared_and_a_run_is_forked(owner, ax):
+    for name in ("first", "second"):
+        ax.action(lambda: 1, name=name, cache=True)
+    ax.define(graph(*chain(act("first"), act("second"))))
+
+    def steps(path, **body):
+        id = ok(owner.post(path, json=body), 201)["id"]
+        ax.settle(60)
+        found = (step for step in ok(owner.get(f"/runs/{id}/steps"))["items"] if step["kind"] == "action")
+        return id, [(step["cached"], step["reused_from"]) for step in found]
+
+    new, ran, hit = {"workflow": "flow", "subject": "a"}, (False, None), (True, None)
+    assert steps("/runs", **new)[1] == [ran, ran]
+    assert steps("/runs", **new)[1] == [hit, hit]
+    assert steps("/runs", **new, refresh=True)[1] == [ran, ran]
+    ok(owner.delete("/cache", params={"action": "first"}), 204)
+    id, found = steps("/runs", **new)
+    assert found == [ran, hit]
+    assert steps(f"/runs/{id}/fork", step="first", only=True)[1] == [ran, (False, id)]

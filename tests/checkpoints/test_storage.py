@@ -1,10 +1,12 @@
 """What checkpoints put in the home, and how it leaves again."""
 
 import json
+import shutil
 import threading
 
 import pytest
 
+import axiom_nb
 from axiom_nb import secrets
 from axiom_nb.actions.notebook.checkpoints import CannotResume, upkeep
 from axiom_nb.model.errors import AxiomWarning, NotFound
@@ -112,3 +114,20 @@ def test_old_checkpoints_go_by_the_setting_but_an_active_runs_stay(ax, tmp_path,
     failed.cancel()
     assert ax.runs().delete(dry_run=False) == 2
     assert stored_files(ax) == []
+
+
+def test_a_backup_holds_the_checkpoints_and_a_waiting_notebook_goes_on_in_it(ax, tmp_path):
+    flow = Flow(ax, tmp_path)
+    flow.define(
+        "import uuid; token = uuid.uuid4().hex * 50_000; axiom_nb.output(before=token[:32])",
+        "ctx.ask('Go on?', form={'ok': bool})",
+        "axiom_nb.output(after=token[-32:])",
+    )
+    waiting = flow.start("case")
+    before, id, folder = waiting.context["before"], waiting.id, ax.home
+    copy = ax.backup(tmp_path / "copy")
+    ax.close()
+    shutil.rmtree(folder)
+    with axiom_nb.open(copy) as restored:
+        restored.inbox()[0].complete({"ok": True})
+        assert restored.run(id).wait(120).context["after"] == before
