@@ -1,45 +1,52 @@
 """Durable, event-driven automation for people who work in Jupyter. Start with `axiom_nb.open()`."""
 
+from typing import TYPE_CHECKING
+
 # On Windows, `platform` says what to do before any other import can fail.
 from axiom_nb import moved_modules, platform  # noqa: F401
-from axiom_nb.actions.current import current_step
-from axiom_nb.actions.output import output
-from axiom_nb.client import Axiom, Run, Subject, Task, open, validate
-from axiom_nb.client.by_hand.context import context
-from axiom_nb.expressions import evaluate
-from axiom_nb.model.errors import (
-    AxiomError,
-    AxiomWarning,
-    Conflict,
-    CursorMoved,
-    DefinitionConflict,
-    ExpressionError,
-    GateExpired,
-    GateRejected,
-    HomeError,
-    InvalidAnswer,
-    InvalidInput,
-    InvalidWorkflow,
-    LimitExceeded,
-    NotACandidate,
-    NotFound,
-    QueryError,
-    RunAlreadyActive,
-    RunBlocked,
-    SecretUnreadable,
-    SourceError,
-    StepCancelled,
-    StepFailed,
-    StepTimeout,
-    TaskClosed,
-    TaskRejected,
-    Timeout,
-    UnstorableValue,
-)
-from axiom_nb.model.retry import Retry
-from axiom_nb.replay.context import Context
-from axiom_nb.replay.handles import Match, Step
-from axiom_nb.values import File
+from axiom_nb.platform.collector import CollectorPaused as _CollectorPaused
+
+with _CollectorPaused():
+    from axiom_nb.actions.current import current_step
+    from axiom_nb.actions.output import output
+    from axiom_nb.client import Axiom, Run, Subject, Task, open, validate
+    from axiom_nb.expressions import evaluate
+    from axiom_nb.model.errors import (
+        AxiomError,
+        AxiomWarning,
+        Conflict,
+        CursorMoved,
+        DefinitionConflict,
+        ExpressionError,
+        GateExpired,
+        GateRejected,
+        HomeError,
+        InvalidAnswer,
+        InvalidInput,
+        InvalidWorkflow,
+        LimitExceeded,
+        NotACandidate,
+        NotFound,
+        QueryError,
+        RunAlreadyActive,
+        RunBlocked,
+        SecretUnreadable,
+        SourceError,
+        StepCancelled,
+        StepFailed,
+        StepTimeout,
+        TaskClosed,
+        TaskRejected,
+        Timeout,
+        UnstorableValue,
+    )
+    from axiom_nb.model.retry import Retry
+    from axiom_nb.replay.context import Context
+    from axiom_nb.replay.handles import Match, Step
+    from axiom_nb.values import File
+
+if TYPE_CHECKING:
+    from axiom_nb.client.by_hand.context import context
 
 moved_modules.install()
 
@@ -90,9 +97,15 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """`axiom_nb.testing` and `axiom_nb.widgets` work without an import of their own."""
-    if name in ("testing", "widgets"):
-        from importlib import import_module
+    """These are imported when they are first used, since most programs never do."""
+    from importlib import import_module
 
+    if name == "context":
+        return import_module("axiom_nb.client.by_hand.context").context
+    if name in ("testing", "widgets"):
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -17,6 +17,7 @@ from axiom_nb.host.upkeep.service import Upkeep
 from axiom_nb.host.upkeep.sweeper import Sweeper
 from axiom_nb.host.worker_monitor import WorkerMonitor
 from axiom_nb.host.writer.loop import Writer
+from axiom_nb.host.writer.storage import Storage
 from axiom_nb.host.writer.watchers import CHANGED
 from axiom_nb.model.errors import HomeError, HomeLost
 from axiom_nb.model.home import Home
@@ -40,7 +41,7 @@ from axiom_nb.protocol.to_workers import OUTBOX_SENDER, Rejoin
 class Host:
     """It answers each `HostRequest` itself, and passes every other message to the writer."""
 
-    def __init__(self, home: Home, clock: Clock, lock: Lock, lost: Lost) -> None:
+    def __init__(self, home: Home, storage: Storage, clock: Clock, lock: Lock, lost: Lost) -> None:
         self._home, self._lock, self._closing = home, lock, StopFlag()
         self._loss = home_lost(home.folder)
         # The mailboxes of the workers that failed to take some messages.
@@ -56,13 +57,12 @@ class Host:
         }
         with ExitStack() as parts:
             parts.callback(lock.release)
-            machines.refuse_if_hosted_elsewhere(home)
-            home.host_address.unlink(missing_ok=True)
+            parts.callback(storage.close)
             self._monitor = monitor = WorkerMonitor(home)
             monitor.joined(OUTBOX_SENDER, (outbox_sender := OutboxSender(home)).take)
             notice_sender = NoticeSender(home)
             monitor.joined(NOTICE_SENDER, notice_sender.take)
-            self._writer = writer = Writer(home, clock, monitor, partial(opening.prepare, home))
+            self._writer = writer = Writer(home, storage, clock, monitor, partial(opening.prepare, home))
             parts.callback(writer.close)
             outbox_sender.start(writer.submit)
             parts.callback(outbox_sender.close)

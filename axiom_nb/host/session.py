@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Generic
 from axiom_nb.host import machines
 from axiom_nb.host.attaching import address, attachment
 from axiom_nb.host.endpoint import Endpoint, Mailbox, Request
+from axiom_nb.host.starting import start_host
 from axiom_nb.model.errors import AxiomError, HomeError, HomeLost
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json
@@ -230,11 +231,7 @@ class Session:
             if (self._may_host and not self._may_host()) or not (lock := try_lock(self.home.host_lock)):
                 return None
             try:
-                # Imported here, since a process that only attaches needs neither the engine nor DuckDB.
-                from axiom_nb.host.clock import Clock
-                from axiom_nb.host.host import Host
-
-                return Host(self.home, self._clock or Clock(), lock, self._lost)
+                return start_host(self.home, self._clock, lock, self._lost)
             except BaseException:
                 lock.release()
                 raise

@@ -1,8 +1,9 @@
 """The contract between the engine and a decider, which says what a run does next."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, Protocol
+
+from msgspec import Struct
 
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.specs import StepSpec
@@ -12,8 +13,7 @@ from axiom_nb.model.values import Json, JsonObject
 BranchStatus = Literal["running", "waiting", "blocked", "arrived", "completed", "cancelled", "failed"]
 
 
-@dataclass
-class Branch:
+class Branch(Struct):
     """A row of the `branches` view. The decider chooses `id`, which is unique within the run."""
 
     run: int

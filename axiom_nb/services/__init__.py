@@ -5,6 +5,7 @@ Each is given only the parts that it needs. To add one, write its module and add
 """
 
 from contextlib import ExitStack
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from axiom_nb.actions.library import Library
@@ -12,26 +13,19 @@ from axiom_nb.host import Session
 from axiom_nb.platform import interrupts
 from axiom_nb.services.backfills import Backfills
 from axiom_nb.services.connection import Connection
-from axiom_nb.services.debugging.direct_calls import DirectCalls
 from axiom_nb.services.debugging.notebook_steps import NotebookSteps
 from axiom_nb.services.definitions.applying import DefinitionFiles
 from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.definitions.schedules import Schedules
 from axiom_nb.services.definitions.sources import Sources
-from axiom_nb.services.event_explanations import EventExplanations
 from axiom_nb.services.events import Events
 from axiom_nb.services.functions.defining import Functions
-from axiom_nb.services.operations.diagnoses import Diagnoses
-from axiom_nb.services.operations.mail_account import MailAccount
 from axiom_nb.services.operations.notices import Notices
 from axiom_nb.services.operations.problems import Problems
 from axiom_nb.services.past_events import PastEvents
 from axiom_nb.services.process.execution import Execution
 from axiom_nb.services.queries import Queries
 from axiom_nb.services.runs import Runs
-from axiom_nb.services.scheduling.forms import ScheduleForms
-from axiom_nb.services.scheduling.notebooks import StoredNotebooks
-from axiom_nb.services.scheduling.overview import ScheduleOverview
 from axiom_nb.services.stored_values import StoredValues
 from axiom_nb.services.subjects import Subjects
 from axiom_nb.services.tasks import Tasks
@@ -42,6 +36,13 @@ from axiom_nb.stored_code.restoring import Resolve
 
 if TYPE_CHECKING:
     from axiom_nb.host.clock import Clock
+    from axiom_nb.services.debugging.direct_calls import DirectCalls
+    from axiom_nb.services.event_explanations import EventExplanations
+    from axiom_nb.services.operations.diagnoses import Diagnoses
+    from axiom_nb.services.operations.mail_account import MailAccount
+    from axiom_nb.services.scheduling.forms import ScheduleForms
+    from axiom_nb.services.scheduling.notebooks import StoredNotebooks
+    from axiom_nb.services.scheduling.overview import ScheduleOverview
 
 
 class Services:
@@ -59,27 +60,73 @@ class Services:
         self.past_events = PastEvents(connection)
         self.schedules = schedules = Schedules(connection, definitions, values)
         self.backfills = Backfills(connection, schedules)
-        self.stored_notebooks = notebooks = StoredNotebooks(definitions)
-        self.schedule_overview = ScheduleOverview(definitions, schedules, self.backfills, notebooks, queries)
         self.notices = Notices(connection, definitions)
-        self.mail_account = mail = MailAccount(self.home, definitions)
-        self.schedule_forms = ScheduleForms(self.home, definitions, schedules, notebooks, self.notices, mail)
-        self.event_explanations = EventExplanations(queries, self.home.limits)
         self.sources = sources = Sources(connection, definitions, events, queries)
         self.definition_files = DefinitionFiles(self.home, definitions, schedules, sources)
         self.notebook_steps = NotebookSteps(definitions, queries, values, self.home)
-        self.direct_calls = DirectCalls(connection, definitions, library)
         self.runs = Runs(connection, definitions, queries, self.notebook_steps)
         self.tasks = Tasks(connection, values)
         self.subjects = Subjects(connection)
         self.tokens = Tokens(connection)
         self.work_service = WorkService(connection, values)
         self.problems = Problems(connection, definitions)
-        self.diagnoses = Diagnoses(connection, self.runs)
         self.upkeep = Upkeep(connection)
 
         connection.before_request = self.functions.store_changes
         session.on_loss = self.close
+
+    # These hold no state and few programs use them, so they are imported on first use.
+
+    @cached_property
+    def schedule_overview(self) -> "ScheduleOverview":
+        from axiom_nb.services.scheduling.overview import ScheduleOverview
+
+        return ScheduleOverview(
+            self.definitions, self.schedules, self.backfills, self.stored_notebooks, self.queries
+        )
+
+    @cached_property
+    def schedule_forms(self) -> "ScheduleForms":
+        from axiom_nb.services.scheduling.forms import ScheduleForms
+
+        return ScheduleForms(
+            self.home,
+            self.definitions,
+            self.schedules,
+            self.stored_notebooks,
+            self.notices,
+            self.mail_account,
+        )
+
+    @cached_property
+    def stored_notebooks(self) -> "StoredNotebooks":
+        from axiom_nb.services.scheduling.notebooks import StoredNotebooks
+
+        return StoredNotebooks(self.definitions)
+
+    @cached_property
+    def mail_account(self) -> "MailAccount":
+        from axiom_nb.services.operations.mail_account import MailAccount
+
+        return MailAccount(self.home, self.definitions)
+
+    @cached_property
+    def event_explanations(self) -> "EventExplanations":
+        from axiom_nb.services.event_explanations import EventExplanations
+
+        return EventExplanations(self.queries, self.home.limits)
+
+    @cached_property
+    def diagnoses(self) -> "Diagnoses":
+        from axiom_nb.services.operations.diagnoses import Diagnoses
+
+        return Diagnoses(self.connection, self.runs)
+
+    @cached_property
+    def direct_calls(self) -> "DirectCalls":
+        from axiom_nb.services.debugging.direct_calls import DirectCalls
+
+        return DirectCalls(self.connection, self.definitions, self.library)
 
     def close(self) -> None:
         # The callbacks run from last to first, and each runs even if another fails.

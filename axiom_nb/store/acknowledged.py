@@ -3,8 +3,9 @@
 import os
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from axiom_nb.model.times import SECOND_US, to_iso
 
@@ -17,8 +18,7 @@ def note_of(database: Path) -> Path:
     return database.with_suffix(".acknowledged")
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(Struct, frozen=True):
     """The last commit that a home acknowledged."""
 
     database: Path

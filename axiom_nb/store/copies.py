@@ -19,6 +19,7 @@ def copy_database(snapshot: duckdb.DuckDBPyConnection, path: Path) -> None:
     with connected(path) as copy:
         copy.execute("SET enable_progress_bar = false")
         formats.prepare(copy, str(path))
+        formats.comment_views(copy)
         for (table,) in copy.execute("SELECT table_name FROM duckdb_tables()").fetchall():
             copy.execute(f"DELETE FROM axiom.{table}")
             copy.register("rows", snapshot.sql(f"FROM axiom.{table}").to_arrow_reader(BATCH_ROWS))

@@ -15,30 +15,43 @@ MIGRATIONS = SQL / "migrations"
 NEWEST = max(int(file.stem) for file in MIGRATIONS.glob("*.sql"))
 
 
-def prepare(cursor: duckdb.DuckDBPyConnection, where: str, migrations: Path = MIGRATIONS) -> None:
+def prepare(cursor: duckdb.DuckDBPyConnection, where: str, migrations: Path = MIGRATIONS) -> bool:
+    """Returns True if it has replaced the views, which then need `comment_views`."""
     steps = {int(file.stem): file for file in migrations.glob("*.sql")}
     newest = max(steps, default=1)
     tables = dict(cursor.execute("SELECT table_name, comment FROM duckdb_tables()").fetchall())
     if not tables:
         with transaction(cursor):
-            cursor.execute((SQL / "schema.sql").read_text("utf-8"))
+            cursor.execute(_read("schema.sql"))
             cursor.execute("INSERT INTO axiom.format VALUES (?)", [newest])
     else:
         _migrate(cursor, _stored_format(cursor, where, newest), newest, steps)
-    views, comments = ((SQL / name).read_text("utf-8") for name in ("views.sql", "comments.toml"))
-    if tables.get("format") != (stamp := sha256(f"{views}{comments}".encode()).hexdigest()):
+    if is_outdated := tables.get("format") != _stamp():
         with transaction(cursor):
-            cursor.execute(f"{views}; {_commenting(comments)}; COMMENT ON TABLE axiom.format IS '{stamp}'")
+            cursor.execute(f"{_read('views.sql')}; COMMENT ON TABLE axiom.format IS NULL")
+    return is_outdated
 
 
-@cache
-def _commenting(comments: str) -> str:
+def comment_views(cursor: duckdb.DuckDBPyConnection) -> None:
+    """It takes a third of the time of making a home. If it is never done, the next opening asks again."""
+
     def statement(view: str, column: str, text: str) -> str:
         what = f"VIEW {view}" if column == "_" else f'COLUMN {view}."{column}"'
         return f"COMMENT ON {what} IS $comment${text}$comment$"
 
-    views = tomllib.loads(comments)
-    return ";".join(statement(view, *entry) for view, texts in views.items() for entry in texts.items())
+    views = tomllib.loads(_read("comments.toml"))
+    comments = ";".join(statement(view, *entry) for view, texts in views.items() for entry in texts.items())
+    with transaction(cursor):
+        cursor.execute(f"{comments}; COMMENT ON TABLE axiom.format IS '{_stamp()}'")
+
+
+def _stamp() -> str:
+    return sha256(f"{_read('views.sql')}{_read('comments.toml')}".encode()).hexdigest()
+
+
+@cache
+def _read(name: str) -> str:
+    return (SQL / name).read_text("utf-8")
 
 
 def _stored_format(cursor: duckdb.DuckDBPyConnection, where: str, newest: int) -> int:

@@ -87,7 +87,7 @@ class Store:
         self._appender.execute("SET SESSION enable_optimizer = false")
         [self._append] = self._appender.extract_statements(_APPEND)
         self._connection.execute(_LOCKED_DOWN)
-        formats.prepare(self._connection, self._where)
+        self._lacks_comments = formats.prepare(self._connection, self._where)
         self._fold = Fold(self._connection.cursor())
         self.last = self._fold.everything()
 
@@ -151,6 +151,17 @@ class Store:
                     if self.last == last:
                         self._touched.clear()
 
+    def comment_views(self) -> None:
+        """Opening leaves this for an idle moment, the first query of a user, or closing."""
+        if self._lacks_comments:
+            with suppress(HomeError), self._folding, self._cursor() as cursor, self._writing():
+                self._add_comments(cursor)
+
+    def _add_comments(self, cursor: duckdb.DuckDBPyConnection) -> None:
+        if self._lacks_comments:
+            formats.comment_views(cursor)
+            self._lacks_comments = False
+
     def read(self, query: str, /, **params: Json) -> list[Json]:
         """The rows of a named query, over what has been folded."""
         bound = {k: orjson.dumps(v).decode() if isinstance(v, list) else v for k, v in params.items()}
@@ -178,6 +189,7 @@ class Store:
                 except duckdb.Error as error:
                     raise QueryError(str(error)) from None
 
+        self.comment_views()
         return self._memory.bounded(run, stop, limits)
 
     def records(self, query: str, params: Json, stop: StopFlag) -> list[JsonObject]:
@@ -249,6 +261,7 @@ class Store:
             with suppress(HomeError):  # The next host folds what is left.
                 self.fold()
             with suppress(HomeError), self._folding, self._writing():
+                self._add_comments(self._appender)
                 self._appender.execute("CHECKPOINT")
         finally:
             with self._folding:

@@ -156,7 +156,9 @@ class _ImportObserver:
     observes_only = True
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> None:
-        if (name in sys.modules and target is None) or (path and is_installed(next(iter(path)))):
+        if name.startswith("axiom_nb.") or (path and is_installed(next(iter(path)))):
+            return
+        if name in sys.modules and target is None:
             return
         spec = PathFinder.find_spec(name, path)
         file = _own_file(name, target) or (spec and spec.origin)

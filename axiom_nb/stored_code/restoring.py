@@ -11,9 +11,10 @@ import sys
 import threading
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.stored_code import sharing, stored_modules
@@ -24,8 +25,7 @@ Resolve = Callable[[str, str], object]
 _Definitions = dict[str, object]  # a statement, and the value that it bound
 
 
-@dataclass
-class _Once:
+class _Once(Struct):
     """Runs a setup once.
 
     Each setup has its own lock, so a slow setup delays only the functions that need it.
@@ -80,8 +80,7 @@ def restore_in_child(name: str, source: StoredSource, resolve: Resolve) -> None:
     sys.modules[name] = sys.modules[first]
 
 
-@dataclass
-class _Restoration:
+class _Restoration(Struct):
     """Rebuilds one function with its setups."""
 
     root: StoredSource

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct, field
 
 from axiom_nb.stored_code.analysis.effects import Effect
 from axiom_nb.stored_code.analysis.history import History, Position
@@ -14,8 +15,7 @@ from axiom_nb.stored_code.analysis.statements import Reader
 from axiom_nb.stored_code.analysis.units import Unit
 
 
-@dataclass(eq=False)
-class SetupRun:
+class SetupRun(Struct, eq=False):
     """One run of a setup. Each has its own lock, so a slow setup delays only the functions that need it."""
 
     # Kept alive, since the ids of its variables are part of `place`.

@@ -4,10 +4,11 @@ import logging
 import operator
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any
+
+from msgspec import Struct, field
 
 from axiom_nb.stored_code import setups, versions
 from axiom_nb.stored_code.analysis.effects import Effect
@@ -76,8 +77,7 @@ def _inside(value: object, parts: tuple[object, ...]) -> Iterable[object]:
     return parts
 
 
-@dataclass(eq=False)
-class Variable:
+class Variable(Struct, eq=False):
     namespace: dict[str, Any]
     name: str
     # Only the value's id is kept, so that a large value is freed when the notebook drops it.
@@ -87,8 +87,7 @@ class Variable:
     held: object = None
 
 
-@dataclass
-class Watch:
+class Watch(Struct):
     namespace: dict[str, Any]
     effects: frozenset[Effect]
     concerns: list[Callable[[Effect], object]] = field(default_factory=list)

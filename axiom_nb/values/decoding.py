@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import orjson
+from msgspec import Struct
 
 from axiom_nb.model.data.lazy import LazyDict
 from axiom_nb.model.data.markers import CONVERTED, MARKER, MARKER_TEXT, holds_object, is_converted, is_wrapper
@@ -86,8 +86,7 @@ def decode_call(
     return list(map(load, arguments)), {name: load(value) for name, value in inputs.items()}
 
 
-@dataclass
-class _Decoder:
+class _Decoder(Struct):
     home: Home
     trusted: bool
     namespace: Mapping[str, Any]

@@ -1,8 +1,9 @@
 """Answers the engine's requests for cache keys."""
 
 import threading
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from axiom_nb.actions.caching.keys import CacheKeys
 from axiom_nb.actions.library import Library
 from axiom_nb.actions.notebook.files import differs_from_file
 from axiom_nb.executors.thread import DEFAULT_SIZE, ThreadPool
@@ -12,12 +13,15 @@ from axiom_nb.protocol.from_workers import FoundKey, ReportCacheKeys
 from axiom_nb.protocol.link import Link
 from axiom_nb.protocol.to_workers import ComputeCacheKey
 
+if TYPE_CHECKING:
+    from axiom_nb.actions.caching.keys import CacheKeys
+
 
 class KeyRequests:
     """One report is on its way at a time. The keys that are found meanwhile go together in the next."""
 
     def __init__(self, home: Home, link: Link, library: Library) -> None:
-        self._link, self._library, self._keys = link, library, CacheKeys(home, library)
+        self._home, self._link, self._library = home, link, library
         # A large file takes long to read, and must not hold up the keys of other steps.
         self.pool: ThreadPool[ComputeCacheKey] = ThreadPool("cache", self._compute)
         self.pool.resize(DEFAULT_SIZE)
@@ -28,6 +32,12 @@ class KeyRequests:
     def rejoin(self) -> None:
         """A report may have been lost with its host. The new host asks again for what it needs."""
         self._send()
+
+    @cached_property
+    def _keys(self) -> "CacheKeys":
+        from axiom_nb.actions.caching.keys import CacheKeys
+
+        return CacheKeys(self._home, self._library)
 
     def _compute(self, request: ComputeCacheKey) -> None:
         action, revision = request.action, request.revision

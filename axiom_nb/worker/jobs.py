@@ -7,7 +7,6 @@ import orjson
 from msgspec import Struct, field
 
 from axiom_nb import secrets
-from axiom_nb.actions.caching.keys import CacheKeys
 from axiom_nb.actions.call import Call
 from axiom_nb.actions.library import Library, collect_module_warnings
 from axiom_nb.actions.modes import run_action
@@ -159,6 +158,8 @@ class Jobs:
         held.has_process = on_dask or not is_python
         run = self._run_on_dask if on_dask else self._run_locally
         if "cache" in content and "send_to" not in job:
+            from axiom_nb.actions.caching.keys import CacheKeys
+
             return CacheKeys(self._home, self._library).add_to_outcome(job, lambda: run(held, content))
         return run(held, content)
 

@@ -1,13 +1,14 @@
 """A process's worker. It tells the engine what it can run, and takes the engine's messages."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable
 from functools import partial
 
+from axiom_nb.actions import notebook
 from axiom_nb.actions.library import Library
-from axiom_nb.actions.notebook import stop_idle_processes
 from axiom_nb.executors.dask.cluster import Cluster
 from axiom_nb.model.home import Home
 from axiom_nb.protocol.activations import Activation, Decision
@@ -143,7 +144,8 @@ class Worker:
         _wait(
             lambda: not jobs.reporter.busy and not any(h.has_process for h in list(jobs.running)), _CLEAN_UP_S
         )
-        stop_idle_processes()
+        if f"{notebook.__name__}.running" in sys.modules:  # Otherwise no notebook has run here.
+            notebook.stop_idle_processes()
         if jobs.cluster:
             jobs.cluster.close()
 

@@ -18,7 +18,7 @@ import pytest
 
 import axiom_nb
 from axiom_nb import StepCancelled, StepFailed, StepTimeout
-from axiom_nb.host.writer.gc_tuning import CollectorPaused
+from axiom_nb.platform.collector import CollectorPaused
 from tests.acceptance.graph_runs import emit, left_open, restart, rows, statuses, visited
 from tests.jobs import eventually
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from axiom_nb.host.clock import Clock
 from axiom_nb.host.worker_monitor import WorkerMonitor
 from axiom_nb.host.writer.loop import Writer
+from axiom_nb.host.writer.storage import Storage
 from axiom_nb.model.errors import HomeError
 from axiom_nb.model.rows import as_plain
 from axiom_nb.store import Store
@@ -95,7 +96,7 @@ class Host:
 
     def __init__(self, world):
         self.monitor = SteppedMonitor(world)
-        self.writer = SteppedWriter(world.home, WorldClock(world), self.monitor)
+        self.writer = SteppedWriter(world.home, Storage(world.home), WorldClock(world), self.monitor)
 
     @property
     def core(self):

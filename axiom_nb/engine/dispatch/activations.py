@@ -1,7 +1,8 @@
 """Sends activations to workers, for the runs of workflows that are functions."""
 
 from collections import OrderedDict
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Definitions
@@ -20,8 +21,7 @@ from axiom_nb.protocol.work import Isolation
 _WINDOW_BYTES = 32 * MIB
 
 
-@dataclass(slots=True)
-class FunctionState:
+class FunctionState(Struct):
     """What the engine knows about a run's function. If this is lost, the function is replayed."""
 
     run: Run
@@ -48,8 +48,7 @@ class FunctionState:
         return "workflow", self.run.start.workflow, self.run.state.revision
 
 
-@dataclass(slots=True)
-class _Queue:
+class _Queue(Struct):
     """The runs of one revision that need an activation."""
 
     key: RevisionKey

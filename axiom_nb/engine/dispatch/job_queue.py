@@ -1,9 +1,10 @@
 """The queued work of one definition, and how much of it may be handed out."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
 from itertools import accumulate, islice, takewhile
 from typing import Any, Protocol
+
+from msgspec import Struct, field
 
 from axiom_nb.engine.dispatch.quarantine import Crash
 from axiom_nb.engine.dispatch.rates import Rates
@@ -60,8 +61,7 @@ class Work(Protocol):
         """The attempt ended without an outcome."""
 
 
-@dataclass
-class JobQueue:
+class JobQueue(Struct):
     name: QueueName
     ready: PriorityQueue[Hashable, Work] = field(default_factory=PriorityQueue)
     blocked: dict[Hashable, Work] = field(default_factory=dict)

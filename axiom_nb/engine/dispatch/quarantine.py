@@ -5,7 +5,8 @@ one only if it ran alone. All the work of a suspect's definition is isolated, si
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Catalog
@@ -21,8 +22,7 @@ MAX_CRASHES = 3
 RevisionKey = tuple[Kind, str, int]
 
 
-@dataclass(frozen=True)
-class Crash:
+class Crash(Struct, frozen=True):
     """Work is known here by its mark, which is the number of an attempt, or of a function's run."""
 
     # The Python code that was running in the process, and the part of it that was still loading.
@@ -39,8 +39,7 @@ class Crash:
         return f" It died before the function began, in an import{setups}."
 
 
-@dataclass
-class _Record:
+class _Record(Struct):
     # The kind of a definition, or "setup".
     kind: str
     name: str

@@ -3,7 +3,7 @@
 A place is an interpreter and a folder.
 """
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.protocol.to_workers import StartRunner
@@ -13,8 +13,7 @@ from axiom_nb.protocol.work import Role
 _TRIES = 3
 
 
-@dataclass
-class _Start:
+class _Start(Struct):
     role: Role
     place: list[str]
     # The id of the worker that is starting the process.

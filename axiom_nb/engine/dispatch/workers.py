@@ -3,8 +3,9 @@
 `Role` in `protocol/work.py` describes the four kinds of worker.
 """
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.dispatch.quarantine import Quarantine, RevisionKey
@@ -26,8 +27,7 @@ _NOBODY_EXECUTES = (
 _NO_DASK = f"{remedies.USE_DASK} [dask] in the home's settings.toml."
 
 
-@dataclass
-class Worker:
+class Worker(Struct):
     id: str
     capabilities: Capabilities
     jobs: set[int] = field(default_factory=set)
@@ -47,15 +47,13 @@ class Worker:
         return self.capabilities["role"] in ("runner", "solo")
 
 
-@dataclass(frozen=True)
-class Blocked:
+class Blocked(Struct, frozen=True):
     """The work cannot run until a person does something."""
 
     reason: str
 
 
-@dataclass(frozen=True)
-class Delayed:
+class Delayed(Struct, frozen=True):
     """The work goes on by itself once it has what it is waiting for."""
 
     waiting_for: str

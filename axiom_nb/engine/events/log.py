@@ -6,8 +6,9 @@ Recent events are in memory. Older ones are read from the store only when a wait
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from operator import attrgetter
+
+from msgspec import Struct, field
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.runs.cache import RunCache
@@ -20,8 +21,7 @@ EVERY, UNKNOWN_REF = 0, 1
 StreamName = tuple[str, str | int]
 
 
-@dataclass(slots=True)
-class _Stream:
+class _Stream(Struct):
     # The stream has all of its events that are numbered above this.
     complete_after: int
     events: list[Event] = field(default_factory=list)

@@ -1,7 +1,8 @@
 """Starts a run for an event. If the subject has an active run, the subscription's `if_active` decides."""
 
 from collections import deque
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Definitions
@@ -19,8 +20,7 @@ from axiom_nb.model.events import Event
 from axiom_nb.model.runs import Run
 
 
-@dataclass
-class _Queued:
+class _Queued(Struct):
     """An event that starts its run when the subject's active run has ended."""
 
     n: int

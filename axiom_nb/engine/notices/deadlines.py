@@ -1,6 +1,6 @@
 """When a schedule with `expect_within` is late. A success meets its own instant and all earlier ones."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Definitions
@@ -16,8 +16,7 @@ from axiom_nb.protocol.notices import DismissLateness
 _INSTANTS_NAMED = 100
 
 
-@dataclass
-class _Deadline:
+class _Deadline(Struct):
     schedule: str
     # The oldest instant that no success has met, and the time from which that makes the schedule late.
     due_at: int

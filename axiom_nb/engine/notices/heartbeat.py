@@ -1,6 +1,6 @@
 """The heartbeat and the health check. Each writes a row first, so neither works unless the engine commits."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Definitions
@@ -16,8 +16,7 @@ _RETRY_US = 30 * SECOND_US
 _HEALTH_CHECK = "health-check"
 
 
-@dataclass
-class _LastCall:
+class _LastCall(Struct):
     name: str
     called_at: int | None = None
     error: str | None = None

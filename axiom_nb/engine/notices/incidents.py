@@ -6,8 +6,9 @@ While the trouble goes on, messages come further and further apart.
 """
 
 import re
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from axiom_nb.model.failures import line_and_cause
 from axiom_nb.model.operations.notices import Occasion
@@ -23,8 +24,7 @@ _CAUSES, _CAUSE_CHARS, _INSTANTS = 10, 300, 1000
 _NUMBER = re.compile(r"[0-9a-f-]*\d[0-9a-f.-]*")
 
 
-@dataclass
-class Occurrence:
+class Occurrence(Struct):
     """One failure, block or task, or the instants that a schedule missed or is late for."""
 
     occasion: Occasion
@@ -47,8 +47,7 @@ class Occurrence:
         return self.occasion, self.about, self.name
 
 
-@dataclass
-class Incident:
+class Incident(Struct):
     notice: str
     occasion: Occasion
     about: About

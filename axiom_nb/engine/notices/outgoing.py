@@ -1,7 +1,6 @@
 """The messages that have yet to be sent. Each commits with its cause, and is tried until it gets through."""
 
-from dataclasses import dataclass, field
-
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from axiom_nb.engine.batch import Batch
@@ -18,8 +17,7 @@ from axiom_nb.protocol.notices import NOTICE_SENDER, MessageAttempted, MessagesA
 _FIRST_RETRY_US, _LONGEST_RETRY_US = 2 * SECOND_US, 300 * SECOND_US
 
 
-@dataclass
-class _Queue:
+class _Queue(Struct):
     """One notice's messages. The sender gets all of them at once, so that they arrive in order."""
 
     messages: dict[int, NoticeMessage] = field(default_factory=dict)

@@ -1,7 +1,8 @@
 """Every answer to a task or a gate is checked and takes effect here, however it arrived."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.people.records import TaskRecords
@@ -25,8 +26,7 @@ Verdict = Literal["completed", "rejected", "expired", "cancelled", "faulted"]
 _GATE_VERDICTS: dict[Verdict, Verdict] = {"cancelled": "rejected", "faulted": "expired"}
 
 
-@dataclass
-class Answer:
+class Answer(Struct):
     verdict: Verdict
     by: str | None = None
     values: Json = None

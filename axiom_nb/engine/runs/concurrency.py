@@ -5,7 +5,8 @@ the next, and gives it up when it ends, or only waits for people, events, time o
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Definitions
@@ -20,15 +21,13 @@ from axiom_nb.model.runs import Run
 _HAS_PLACE = "$executing"
 
 
-@dataclass
-class _Waiting:
+class _Waiting(Struct):
     run: Run
     # What to do once it has a place, by the number of the step, or of the run for its function.
     work: dict[int, Callable[[], object]] = field(default_factory=dict)
 
 
-@dataclass
-class _Places:
+class _Places(Struct):
     """Both are by the run's number."""
 
     taken: dict[int, Run] = field(default_factory=dict)

@@ -5,6 +5,7 @@ from typing import TypeVarTuple
 
 import orjson
 
+from axiom_nb import graph
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Definitions
 from axiom_nb.engine.runs.cache import RunCache
@@ -14,7 +15,6 @@ from axiom_nb.engine.runs.retry_notes import can_resume, note_unfinished
 from axiom_nb.engine.runs.steps import Steps
 from axiom_nb.engine.runs.subjects import Subjects
 from axiom_nb.engine.signals import Signal
-from axiom_nb.graph import GraphDecider
 from axiom_nb.model import remedies
 from axiom_nb.model.contents import FunctionContent, GraphContent, WorkflowContent
 from axiom_nb.model.data.fields import Field
@@ -206,7 +206,7 @@ class Runs:
         if (found := self._deciders.get((workflow, revision))) is None:
             match self._workflows.revision(workflow, revision):
                 case GraphContent(stored=document):
-                    found = GraphDecider(document, self._batch.limits)
+                    found = graph.GraphDecider(document, self._batch.limits)
                 case FunctionContent():
                     found = self.function_decider
             self._deciders[workflow, revision] = found

@@ -1,7 +1,8 @@
 """The firings of schedules and sources: which are in progress, their trigger notebooks, and how each ends."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Catalog
@@ -145,8 +146,7 @@ class Firings:
             self.save(firing)
 
 
-@dataclass
-class _NotebookWork:
+class _NotebookWork(Struct):
     """One execution of a trigger notebook. Its cursor makes it safe to run again after a crash."""
 
     firings: Firings

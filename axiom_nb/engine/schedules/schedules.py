@@ -1,7 +1,8 @@
 """Cron schedules: which instants fire, and which are skipped or missed."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Catalog
@@ -26,8 +27,7 @@ _MISSED_ROWS = 1000
 _REQUESTED = 1
 
 
-@dataclass
-class _Schedule:
+class _Schedule(Struct):
     content: ScheduleContent
     state: ScheduleState
     cron: Cron

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from sys import intern
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from axiom_nb.engine.batch import Batch
@@ -36,8 +36,7 @@ _COPIED_BYTES = 16 * MIB
 _SLOW_TRIES = 3
 
 
-@dataclass(slots=True)
-class _Offer:
+class _Offer(Struct):
     """An event that is being offered to waits."""
 
     event: Event

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from axiom_nb.model.values import JsonObject
-from axiom_nb.sources import moved_folder
 from axiom_nb.store.edits import Edit
 
 
 def carry_over(edit: Edit, name: str, old: JsonObject, new: JsonObject) -> None:
     """`old` and `new` are the source's inputs."""
+    from axiom_nb.sources import moved_folder
+
     if not (cursor := next(iter(edit.read("cursor", name=name)), None)):
         return
     if old.get("folder") != new.get("folder"):

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from axiom_nb.actions.notebook.checkpoints import upkeep as checkpoints
 from axiom_nb.model.errors import HomeError, InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
@@ -17,6 +16,8 @@ from axiom_nb.store.queries import giving_way
 
 def back_up(home: Home, store: Store, folder: Path, stop: StopFlag) -> None:
     """The checkpoints are of the same moment as the database, so a notebook is never ahead of its run."""
+    from axiom_nb.actions.notebook.checkpoints import upkeep as checkpoints
+
     has_checkpoints = home.chunks.is_dir()
     with (
         checkpoints.without_removals(home) if has_checkpoints else nullcontext(),

@@ -1,6 +1,5 @@
 """Removes the checkpoints of runs that are gone, or that ended longer ago than the settings allow."""
 
-from axiom_nb.actions.notebook.checkpoints import upkeep
 from axiom_nb.host.between import ask_core, maintain
 from axiom_nb.host.writer.loop import Maintenance, Writer
 from axiom_nb.model.home import Home
@@ -12,6 +11,8 @@ def remove(home: Home, writer: Writer, stop: StopFlag) -> int:
     """Returns how many files of variables went."""
     if not home.chunks.is_dir():
         return 0
+    from axiom_nb.actions.notebook.checkpoints import upkeep
+
     # The folders are listed first, so that a run which begins meanwhile keeps its own.
     runs, age_us = upkeep.runs_with_checkpoints(home), kept_us(home, "checkpoints")
     now = ask_core(writer, stop, lambda core: core.now)

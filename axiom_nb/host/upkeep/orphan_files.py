@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from axiom_nb.actions.notebook.checkpoints import upkeep as checkpoints
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.store import Store, removals
@@ -20,6 +19,8 @@ _ORPHAN_AGE_S = 86_400
 
 def in_use(home: Home, store: Store, stop: StopFlag) -> set[str]:
     """Notebooks by name, and files by digest."""
+    from axiom_nb.actions.notebook.checkpoints import upkeep as checkpoints
+
     store.fold()
     names = {Path(path).name for path in store.read("notebooks_in_use")}
     if next(_ours(home.files, _FILE), None):

@@ -5,17 +5,18 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from random import Random
 from typing import Protocol
+
+from msgspec import Struct
 
 from axiom_nb.engine.core import Core, Result
 from axiom_nb.host.clock import Clock
 from axiom_nb.host.endpoint import Respond
 from axiom_nb.host.writer.faults import Faults
 from axiom_nb.host.writer.footprint import Footprint
-from axiom_nb.host.writer.gc_tuning import RESTORE_AFTER_S, CollectorPaused, GcThreshold
+from axiom_nb.host.writer.gc_tuning import RESTORE_AFTER_S, GcThreshold
 from axiom_nb.host.writer.storage import MaybeStored, NotStored, Storage
 from axiom_nb.host.writer.watchers import CHANGED, Watchers
 from axiom_nb.model.attempts import Attempt
@@ -24,6 +25,7 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.rows import as_plain
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
+from axiom_nb.platform.collector import CollectorPaused
 from axiom_nb.protocol.messages import Envelope, ToWorker, WorkerCommand
 from axiom_nb.store import Store
 
@@ -46,8 +48,7 @@ class WorkerTransport(Protocol):
         """The commands that tell a newly loaded core which workers are alive. `known` are those with jobs."""
 
 
-@dataclass
-class Maintenance:
+class Maintenance(Struct):
     """What work on the store is given while the engine is paused. The work sets the flags that apply."""
 
     store: Store
@@ -58,8 +59,7 @@ class Maintenance:
     has_rewritten_rows: bool = False
 
 
-@dataclass
-class _MaintenanceRequest:
+class _MaintenanceRequest(Struct):
     work: Callable[[Maintenance], object]
 
 
@@ -72,6 +72,7 @@ class Writer:
     def __init__(
         self,
         home: Home,
+        storage: Storage,
         clock: Clock,
         workers: WorkerTransport,
         prepare: Callable[[Store], None] = lambda store: None,
@@ -92,15 +93,11 @@ class Writer:
         # Once this is set, nothing more is committed or answered.
         self.lost = StopFlag()
         self.watchers = Watchers()
-        self.storage = Storage(home)
-        try:
-            prepare(self.store)
-            self._ensure_loaded()
-            self._thread = threading.Thread(target=self._run, name="axiom-writer", daemon=True)
-            self._thread.start()
-        except BaseException:
-            self.storage.close()
-            raise
+        self.storage = storage
+        prepare(self.store)
+        self._ensure_loaded()
+        self._thread = threading.Thread(target=self._run, name="axiom-writer", daemon=True)
+        self._thread.start()
         clock._writers.append(self)
 
     @property
@@ -127,10 +124,7 @@ class Writer:
         self._clock._writers.remove(self)
         self._closing.set()
         self._queue.put(None)
-        try:
-            self._thread.join()
-        finally:
-            self.storage.close()
+        self._thread.join()
 
     # The loop.
 

@@ -38,5 +38,6 @@ class Projector:
                 self._written.clear()
                 with suppress(HomeError):  # The next query or commit meets the same error, and reports it.
                     store.fold()
+                store.comment_views()
                 if self._closing.is_set():
                     return

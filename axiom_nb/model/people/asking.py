@@ -2,9 +2,10 @@
 
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
+
+from msgspec import Struct
 
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.people.conflicts import STRATEGIES
@@ -80,8 +81,7 @@ def _a(kind: type, noun: str) -> _Reader:
     return read
 
 
-@dataclass(frozen=True)
-class _Setting:
+class _Setting(Struct, frozen=True):
     # Its name in JSON, in Python, and in a step's spec.
     json: str
     python: str

@@ -5,9 +5,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from axiom_nb.actions.notebook.checkpoints import Checkpoints, Summary
+from axiom_nb.actions.notebook import checkpoints as saved
 from axiom_nb.actions.notebook.files import is_run
-from axiom_nb.actions.notebook.running import notebook_of_segment
 from axiom_nb.model.errors import Conflict, NotFound
 from axiom_nb.model.home import Home
 from axiom_nb.model.notebook_workflows import SEGMENT_KEY, action_name, cell_of
@@ -29,11 +28,14 @@ class NotebookSteps:
     def __init__(self, definitions: Definitions, queries: Queries, values: StoredValues, home: Home) -> None:
         self._definitions, self._queries, self._values, self._home = definitions, queries, values, home
 
-    def checkpoints(self, run_id: str, action: str | None, key: int) -> Checkpoints | None:
+    def checkpoints(self, run_id: str, action: str | None, key: int) -> "saved.Checkpoints | None":
         """Those of a step of that action with that idempotency key, or with no action those of the run."""
         if action is None:
-            return Checkpoints(self._home, run_id)
-        store, found = Checkpoints(self._home, run_id, str(key)), self._definitions.newest("action", action)
+            return saved.Checkpoints(self._home, run_id)
+        store, found = (
+            saved.Checkpoints(self._home, run_id, str(key)),
+            self._definitions.newest("action", action),
+        )
         return store if (found and found.content.get("checkpoint")) or store.last() else None
 
     def variables(self, run: RunStart, step: Step) -> dict[str, Any]:
@@ -52,11 +54,11 @@ class NotebookSteps:
             raise Conflict(f"Loading a notebook's variables runs code from the home. {TRUST_HOME}")
         return store.variables(count_before(store, cell or self._stopped_at(step)))
 
-    def summaries(self, store: Checkpoints, cell: int) -> list[Summary]:
+    def summaries(self, store: "saved.Checkpoints", cell: int) -> list["saved.Summary"]:
         """It loads none of the variables."""
         return store.summaries(count_before(store, cell))
 
-    def scratch_copy(self, store: Checkpoints, original: Path, executed: Path, cell: int) -> Path:
+    def scratch_copy(self, store: "saved.Checkpoints", original: Path, executed: Path, cell: int) -> Path:
         """Writes a notebook that loads the variables from before that cell, and goes on from there."""
         notebook = json.loads(executed.read_text("utf-8"))
         ids = [each["id"] for each in notebook["cells"]]
@@ -95,10 +97,12 @@ class NotebookSteps:
         return f"cell {cell}"
 
     def _require_reached(self, run: RunStart, segment: Step, cell: int) -> None:
+        from axiom_nb.actions.notebook.running import notebook_of_segment
+
         cells = notebook_of_segment(segment.input[SEGMENT_KEY], self._home)["cells"]
         if cell > len(cells):
             raise NotFound(f"There is no cell {cell}. The notebook has {len(cells)} cells.")
-        finished = {checkpoint.cell.number for checkpoint in Checkpoints(self._home, run.id).all()}
+        finished = {checkpoint.cell.number for checkpoint in saved.Checkpoints(self._home, run.id).all()}
         earlier = [n for n, each in enumerate(cells[: cell - 1], 1) if is_run(each)]
         if missing := [number for number in earlier if number not in finished]:
             raise Conflict(
@@ -114,7 +118,7 @@ class NotebookSteps:
         return int(rows[0]["cell"]) if rows and rows[0]["cell"] else None
 
 
-def count_before(store: Checkpoints, cell: int | None) -> int:
+def count_before(store: "saved.Checkpoints", cell: int | None) -> int:
     """How many of the checkpoints are from before that cell."""
     numbers = [checkpoint.cell.number or 0 for checkpoint in store.all()]
     return next(

@@ -9,7 +9,6 @@ from axiom_nb.actions.call import PLACEHOLDER
 from axiom_nb.actions.declared import require_mapping
 from axiom_nb.actions.modes import MODES, runner_for
 from axiom_nb.actions.notebook.files import notebook_of
-from axiom_nb.actions.notebook.parameters.assignments import assigned_names, is_tagged
 from axiom_nb.actions.runner import GetSetting
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.data.plain import to_plain
@@ -68,6 +67,8 @@ def declared(mode: str, given: Declaration, own: JsonObject, folder: Path | None
 
 def _undeclared_inputs(mode: str, own: JsonObject) -> list[str]:
     """Those that a notebook assigns or a template uses. A script that uses none reads them as it likes."""
+    from axiom_nb.actions.notebook.parameters.assignments import assigned_names, is_tagged
+
     if mode == "notebook":
         cells = notebook_of(own)["cells"]
         return assigned_names([cell for cell in cells if is_tagged(cell)] or cells)

@@ -8,8 +8,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from axiom_nb.actions.notebook.files import kernel_name, notebook_of, read_notebook
-from axiom_nb.actions.notebook.kernels.launch import NATIVE, kernel_spec, no_ipykernel, require_interpreter
-from axiom_nb.actions.notebook.parameters.injection import input_warnings
 from axiom_nb.model.errors import AxiomError, InvalidInput, require_names, require_path, require_text
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services import origins
@@ -63,6 +61,9 @@ def checkpoint(is_on: object) -> JsonObject:
 
 def warn_of_inputs(content: JsonObject) -> None:
     """Checks a schedule's inputs against its notebook. An input that cannot be a variable is refused."""
+    from axiom_nb.actions.notebook.kernels.launch import NATIVE
+    from axiom_nb.actions.notebook.parameters.injection import input_warnings
+
     found = notebook_of(content)
     is_python = "interpreter" in content or kernel_name(content, found) == NATIVE
     file = os.path.basename(content["path"])
@@ -82,6 +83,8 @@ def _interpreter(python: PathLike) -> str:
 
 
 def _kernel_faults(content: JsonObject, notebook: JsonObject) -> Iterator[str]:
+    from axiom_nb.actions.notebook.kernels.launch import kernel_spec, no_ipykernel, require_interpreter
+
     python = content.get("interpreter")
     try:
         if not python:

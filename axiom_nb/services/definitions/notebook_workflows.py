@@ -7,8 +7,6 @@ from contextlib import suppress
 from typing import Any, Literal, cast
 
 from axiom_nb.actions.notebook.files import notebook_of, read_notebook
-from axiom_nb.actions.notebook.parameters.assignments import is_tagged, statements_of
-from axiom_nb.actions.notebook.parameters.statements import will_run
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.errors import InvalidInput, require_options, require_text
 from axiom_nb.model.home import Home
@@ -107,6 +105,9 @@ def with_current_file(content: JsonObject) -> JsonObject:
 
 def parameters_of(notebook: JsonObject) -> list[Field]:
     """For forms: the names that are given plain values in the `parameters` cell, else in the first cell."""
+    from axiom_nb.actions.notebook.parameters.assignments import is_tagged
+    from axiom_nb.actions.notebook.parameters.statements import will_run
+
     cells = [cell for cell in notebook["cells"] if will_run(cell)]
     fields: dict[str, Field] = {}
     for name, value in _literals([cell for cell in cells if is_tagged(cell)] or cells[:1]):
@@ -117,6 +118,8 @@ def parameters_of(notebook: JsonObject) -> list[Field]:
 
 
 def _literals(cells: list[JsonObject]) -> Iterator[tuple[str, object]]:
+    from axiom_nb.actions.notebook.parameters.assignments import statements_of
+
     for statement in statements_of(cells):
         match statement.node:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):

@@ -5,8 +5,9 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from axiom_nb.actions.library import Library, here
 from axiom_nb.actions.python.runner import PythonAction
@@ -40,8 +41,7 @@ _MAX_TIME_SHARE = 0.02
 _MAX_NAMED = 4
 
 
-@dataclass
-class _Update:
+class _Update(Struct):
     """What one check of the functions has found to store, and to tell the user."""
 
     contents: dict[Draft, JsonObject] = field(default_factory=dict)

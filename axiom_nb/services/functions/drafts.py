@@ -3,7 +3,8 @@
 import inspect
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from axiom_nb.actions.library import Function, Library, here
 from axiom_nb.model.definitions import Kind, digest
@@ -31,8 +32,7 @@ END_OF_SCRIPT_S = 1.0
 ONLY_HERE = "Until then it runs only while this process lives."
 
 
-@dataclass(eq=False)
-class Draft:
+class Draft(Struct, eq=False):
     """A function that this process has defined, with what has been stored for it so far."""
 
     name: str

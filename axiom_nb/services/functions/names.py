@@ -3,11 +3,12 @@
 import dis
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import pairwise
 from types import CodeType, FrameType, FunctionType
 from typing import Any
+
+from msgspec import Struct
 
 from axiom_nb.actions.library import Function
 from axiom_nb.model.definitions import Kind
@@ -20,8 +21,7 @@ from axiom_nb.stored_code.analysis.scopes import closure_of, innermost
 Stored = Callable[[str], JsonObject | None]
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Struct, frozen=True):
     """A function that asks for a name, and the circumstances in which it asks."""
 
     kind: Kind

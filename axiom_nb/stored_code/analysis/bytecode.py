@@ -7,9 +7,10 @@ import dis
 import hashlib
 import inspect
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
 from types import CodeType
+
+from msgspec import Struct, field
 
 LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 _LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
@@ -17,8 +18,7 @@ _COMPREHENSIONS = {"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"}
 _IN_EVERY_MODULE = {"__name__", "__doc__", "__annotations__", "__conditional_annotations__"}
 
 
-@dataclass
-class Uses:
+class Uses(Struct):
     reads: dict[str, set[tuple[str, ...]]] = field(default_factory=dict)  # with the attributes that follow
     at_once: set[str] = field(default_factory=set)  # read by the statement itself, not by a later call
     later: set[str] = field(default_factory=set)  # read by a later call

@@ -8,12 +8,14 @@ import tokenize
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import chain
 from types import FrameType, FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from axiom_nb.stored_code.analysis.units import ANY_NAME, Binding, Function, Unit
 from axiom_nb.stored_code.private_apis import executed_cells
@@ -22,8 +24,7 @@ from axiom_nb.stored_code.private_apis import executed_cells
 Position = tuple[int, int]
 
 
-@dataclass(eq=False)
-class Pass:
+class Pass(Struct, eq=False):
     """One run of a cell, or of a script."""
 
     unit: Unit

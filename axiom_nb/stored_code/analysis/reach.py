@@ -5,9 +5,10 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
+
+from msgspec import Struct
 
 from axiom_nb.stored_code.analysis.effects import Effect, changed_variables, split
 from axiom_nb.stored_code.analysis.touches import ITEM, touches_in
@@ -33,8 +34,7 @@ _DISPLAY = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Reach:
+class Reach(Struct, frozen=True):
     # The names and attributes that the code reads, its keywords, and `a.b` for each attribute of a name.
     words: frozenset[str] = frozenset()
     strings: frozenset[str] = frozenset()

@@ -4,9 +4,10 @@ import ast
 import copy
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from types import CodeType
+
+from msgspec import Struct
 
 from axiom_nb.stored_code.analysis.bytecode import codes_in
 
@@ -15,8 +16,7 @@ Function = Def | ast.Lambda
 ANY_NAME = "*"  # bound by `from x import *`, and perhaps by a magic
 
 
-@dataclass(frozen=True)
-class Binding:
+class Binding(Struct, frozen=True):
     """`node` is a definition, an import, the expression assigned, or None for any other way to bind."""
 
     unit: "Unit"

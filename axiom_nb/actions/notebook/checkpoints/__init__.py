@@ -5,15 +5,32 @@ In the kernel, `state` finds what must be saved and `pickling` turns it into byt
 later cells need, so that `obstacles` can refuse to resume without it.
 """
 
-from axiom_nb.actions.notebook.checkpoints.checkpointer import FIXED_HASH_SEED, Checkpointer
-from axiom_nb.actions.notebook.checkpoints.records import (
-    CannotResume,
-    Cell,
-    Checkpoint,
-    CheckpointFailed,
-    Summary,
-)
-from axiom_nb.actions.notebook.checkpoints.store import Checkpoints
+from typing import TYPE_CHECKING
+
+from axiom_nb.model.exports import on_first_use
+
+if TYPE_CHECKING:
+    from axiom_nb.actions.notebook.checkpoints.checkpointer import FIXED_HASH_SEED, Checkpointer
+    from axiom_nb.actions.notebook.checkpoints.records import (
+        CannotResume,
+        Cell,
+        Checkpoint,
+        CheckpointFailed,
+        Summary,
+    )
+    from axiom_nb.actions.notebook.checkpoints.store import Checkpoints
+else:
+    __getattr__ = on_first_use(
+        __name__,
+        FIXED_HASH_SEED="checkpointer",
+        Checkpointer="checkpointer",
+        CannotResume="records",
+        Cell="records",
+        Checkpoint="records",
+        CheckpointFailed="records",
+        Summary="records",
+        Checkpoints="store",
+    )
 
 __all__ = [
     "FIXED_HASH_SEED",
