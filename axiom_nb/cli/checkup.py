@@ -13,6 +13,7 @@ from axiom_nb import secrets, values
 from axiom_nb.client import opening, services_of
 from axiom_nb.host.attaching import address
 from axiom_nb.host.machines import disk_warning
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import AxiomError, AxiomWarning
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import MIB
@@ -105,7 +106,7 @@ def _definitions(found: Inventory) -> Iterator[Finding]:
             )
             yield Finding("definitions", "warning", message)
     for name in found.quarantined:
-        message = f"{name!r} has killed its process, so it runs apart. Fix it, or call ax.resume({name!r})."
+        message = f"{name!r} has killed its process, so it runs apart. {remedies.FIX_OR_RESUME(name)}"
         yield Finding("definitions", "warning", message)
 
 

@@ -5,6 +5,7 @@ from typing import TypeVar, cast
 
 import orjson
 
+from axiom_nb.model import remedies
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.platform.children import run_in_child
@@ -15,7 +16,7 @@ _T = TypeVar("_T")
 def fork_warning(name: str) -> str:
     return (
         f"{name!r} was running when a process died, so it ran in a copy of its own process. What it changed "
-        f"in memory, such as a global, was not kept. ax.resume({name!r}) lets it run in the process itself."
+        f"in memory, such as a global, was not kept. {remedies.RESUME_IN_PROCESS(name)}"
     )
 
 

@@ -11,6 +11,7 @@ from axiom_nb.graph.document import Edge, Node, blank
 from axiom_nb.graph.people import with_people
 from axiom_nb.graph.problems import listed, shown
 from axiom_nb.graph.retries import read_retry
+from axiom_nb.model import remedies
 from axiom_nb.model.data.fields import Field, missing, renamed
 from axiom_nb.model.data.markers import is_wrapper, json_form, part_of, rewrapped
 from axiom_nb.model.errors import AxiomError, ExpressionError, InvalidInput
@@ -71,7 +72,7 @@ class Runnable:
                     break
         if not chosen and not self._fallback:
             edges = listed(edge.id for edge in self._node.ordinary)
-            raise NoEdge(f"No condition is true on its edges {edges}, and none has isDefault.")
+            raise NoEdge(f"No condition is true on its edges {edges}, {remedies.NO_DEFAULT_EDGE}")
         return chosen or self._fallback
 
     def error_edge(self, error_type: str) -> Edge | None:

@@ -6,6 +6,7 @@ from axiom_nb.graph.document import Edge, Graph, Node, blank, whole
 from axiom_nb.graph.node_types import NODE_TYPES
 from axiom_nb.graph.problems import Report, listed, shown
 from axiom_nb.graph.traversal import components, reachable
+from axiom_nb.model import remedies
 
 
 def check_structure(graph: Graph, report: Report) -> None:
@@ -53,9 +54,9 @@ def _check_edges(graph: Graph, report: Report) -> None:
         if twin is not edge and not (source and source.type == "split"):
             here.warn("DUPLICATE_EDGE", f"The edge joins the same two nodes as the edge {twin.id!r}.")
         if edge.is_error and edge.is_timeout:
-            here.error("INVALID_ERROR_EDGE", "The edge cannot have both isError and isTimeout.")
+            here.error("INVALID_ERROR_EDGE", f"The edge {remedies.NOT_BOTH_KINDS_OF_EDGE}")
         elif edge.error_code and not edge.is_error:
-            here.error("INVALID_ERROR_EDGE", "The edge has an errorCode, so it also needs isError.")
+            here.error("INVALID_ERROR_EDGE", f"The edge {remedies.NEEDS_ERROR_EDGE}")
         if edge.condition:
             _check_condition(edge, edge.condition, here)
 
@@ -94,7 +95,7 @@ def _check_timeout_edges(node: Node, report: Report) -> None:
     elif len(node.timeout_edges) > 1:
         report.error("MULTIPLE_TIMEOUT_EDGES", f"Keep one of the timeout edges {_ids(node.timeout_edges)}.")
     elif not node.timeout_edges and rule == "required":
-        report.error("MISSING_TIMEOUT_EDGE", "The node has a timeout, so it needs an edge with isTimeout.")
+        report.error("MISSING_TIMEOUT_EDGE", f"The node has a timeout, so {remedies.NEEDS_TIMEOUT_EDGE}")
 
 
 def _check_choice(node: Node, report: Report) -> None:
@@ -111,13 +112,13 @@ def _check_choice(node: Node, report: Report) -> None:
         return
     if always and len(always) < len(edges) and not is_split:
         message = f"{_ids(always)} would always be taken, beside conditional or default edges."
-        report.error("MIXED_FORK_EDGES", f"{message} Add a condition or isDefault, or use a split.")
+        report.error("MIXED_FORK_EDGES", f"{message} {remedies.ADD_CONDITION} or use a split.")
     if edges and not defaults and not always:
         code = "SINGLE_CONDITIONAL_EDGE" if len(edges) == 1 else "NO_DEFAULT_EDGE"
-        report.warn(code, "The run fails here if no condition is true. Add an edge with isDefault.")
+        report.warn(code, f"The run fails here if no condition is true. {remedies.ADD_DEFAULT_EDGE}")
     if len(edges) == 1 and defaults:
         report.edge(edges[0].id).warn(
-            "REDUNDANT_DEFAULT_EDGE", "This is the node's only edge, so it does not need isDefault."
+            "REDUNDANT_DEFAULT_EDGE", f"This is the node's only edge, {remedies.NEEDS_NO_DEFAULT}"
         )
     if len(defaults) > 1:
         report.warn("MULTIPLE_DEFAULT_EDGES", f"Of the defaults {_ids(defaults)}, only the last is taken.")

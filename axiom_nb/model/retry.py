@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NotRequired, TypedDict
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import InvalidInput, require_choice
 from axiom_nb.model.times import LONGEST_US, Duration, duration_us, positive_duration_us
 
@@ -47,7 +48,7 @@ class Retry:
         require_choice("backoff", self.backoff, ["fixed", "exponential"])
         grows = isinstance(self.multiplier, int | float) and self.multiplier > 1
         if self.multiplier is not None and (self.backoff == "fixed" or not grows):
-            raise InvalidInput("A retry multiplier must be above 1, and needs backoff='exponential'.")
+            raise InvalidInput(f"A retry multiplier must be above 1, {remedies.NEEDS_EXPONENTIAL}")
         if (delay := duration_us(self.delay)) < 0:
             raise InvalidInput(f"A retry delay cannot be negative, as {self.delay!r} is.")
         if self.max_delay is not None and positive_duration_us("max_delay", self.max_delay) < delay:

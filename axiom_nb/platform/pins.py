@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import HomeLost
 
 
@@ -35,6 +36,6 @@ class Pin:
 
 def home_lost(folder: Path, why: str = "was deleted, moved or replaced while it was open") -> HomeLost:
     return HomeLost(
-        f"The home {folder} {why}, so this process has stopped using it. Call axiom_nb.open() again. A call "
+        f"The home {folder} {why}, so this process has stopped using it. {remedies.OPEN_AGAIN} A call "
         "that was under way then may or may not be in the old home."
     )

@@ -76,6 +76,8 @@ class Step(Generic[T_co]):
             raise error
         if self._value is _UNREAD:
             self._value = self._read(self._output)
+            if self._value is not self._output:  # A long run would otherwise hold every result twice.
+                self._output = None
         return self._value
 
     @property

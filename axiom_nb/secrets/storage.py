@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import HomeError, InvalidInput, SecretUnreadable, unknown
 from axiom_nb.model.home import Home
 from axiom_nb.platform import folders, locks
@@ -46,7 +47,7 @@ def require_name(what: str, name: object) -> str | None:
     # The value is left out of the message, since it may be the token itself.
     is_token = isinstance(name, str) and name.startswith(("ghp_", "gho_", "ghs_", "github_pat_", "ATATT"))
     if is_token or not isinstance(name, str) or not NAME.fullmatch(name):
-        raise InvalidInput(f"{what} is a secret's name. Store the value with ax.secrets.set(name, value).")
+        raise InvalidInput(f"{what} is a secret's name. {remedies.STORE_VALUE}")
     return name
 
 
@@ -124,7 +125,7 @@ def _mask(home: Home, *_version: int) -> Mask:
 
 def _token(home: Home, name: str) -> str:
     if name not in (stored := _stored(home)):
-        raise unknown("secret", name, stored, f"Store it with ax.secrets.set({name!r}, value).")
+        raise unknown("secret", name, stored, remedies.STORE_SECRET(name))
     return stored[name]
 
 

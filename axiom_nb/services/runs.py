@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from axiom_nb.actions import live
-from axiom_nb.model import steps
+from axiom_nb.model import remedies, steps
 from axiom_nb.model.errors import (
     InvalidInput,
     NotFound,
@@ -110,7 +110,7 @@ class Runs:
     ) -> RunStart:
         """The arguments are those of `ax.start`."""
         if subject is None:
-            raise InvalidInput("Every run is about a subject. Name it by a ref, as in subject='order/17'.")
+            raise InvalidInput(f"Every run is about a subject. {remedies.NAME_SUBJECT}")
         if id is None:
             refuse_in_workflow("ax.start()", "Give it a key that stays the same, as in id=ctx.run_id.")
         cause, limits = None, self._home.limits
@@ -236,7 +236,7 @@ class Runs:
             if len(ids := read("run_ids_like", prefix=id)) > 1:
                 raise InvalidInput(f"More than one run's id begins with {id!r}. Give more of it.")
             if not ids:
-                raise unknown("run", id, read("recent_run_ids"), "ax.runs() lists them.")
+                raise unknown("run", id, read("recent_run_ids"), remedies.LIST_RUNS())
             rows = read("run", id=ids[0])
         return msgspec.convert(rows[0], StoredRun)
 

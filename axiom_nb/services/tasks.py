@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from axiom_nb.model import remedies
 from axiom_nb.model.data.markers import json_form
 from axiom_nb.model.errors import InvalidInput, require_names, require_text, unknown
 from axiom_nb.model.limits import Limits
@@ -50,7 +51,7 @@ class Tasks:
             raise InvalidInput(f"More than one task's id begins with {id!r}. Give more of it.")
         if not found:
             known = [task.row.id for task in self.open()[:200]]
-            raise unknown("task", id, known, "ax.inbox() lists the open ones.")
+            raise unknown("task", id, known, remedies.LIST_TASKS())
         return found[0]
 
     def with_ids(self, ids: list[str]) -> list[StoredTask]:

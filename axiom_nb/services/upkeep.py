@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from axiom_nb.model import remedies
 from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import InvalidInput, require_path
 from axiom_nb.model.rows import as_plain
@@ -45,8 +46,7 @@ class Upkeep:
     def prune(self, older_than: Duration | None, dry_run: bool) -> Pruned:
         if (age_us := kept_us(self._home) if older_than is None else duration_us(older_than)) is None:
             raise InvalidInput(
-                "Say what is old, as in older_than='P90D', or set keep_days under "
-                f"[history] in {self._home.settings}."
+                f"{remedies.SAY_WHAT_IS_OLD} or set keep_days under [history] in {self._home.settings}."
             )
         if age_us < 0:
             raise InvalidInput(f"older_than cannot be negative, as {older_than!r} is.")

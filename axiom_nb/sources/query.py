@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import AxiomError, SourceError, unknown
 from axiom_nb.model.values import Json
 from axiom_nb.sources.polling import MOST_MARKS, Trigger, mark, packed, require_few, unpacked
@@ -61,7 +62,7 @@ def _keyed_rows(
             row = dict(zip(columns, map(_readable, values), strict=True))
             identity = "/".join(_key_part(row[column], column, len(keys) > 1) for column in keys)
             if identity in identities:
-                raise SourceError(f"Two rows have the key {identity!r}. Give key= columns that differ.")
+                raise SourceError(f"Two rows have the key {identity!r}. {remedies.DISTINCT_KEY}")
             identities.add(identity)
             require_few(len(identities), "The query gives too many rows", "Select only the recent ones.")
             yield identity, row

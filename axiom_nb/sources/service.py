@@ -12,6 +12,7 @@ from typing import Any, Self
 import httpx
 import orjson
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import SourceError
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import Json
@@ -175,7 +176,7 @@ class Service(ABC):
 
     def _token_advice(self, reply: httpx.Response) -> str:
         problem = "refused the token, which is wrong, expired or revoked" if self._token else "needs a token"
-        return f"{self.name} {problem}. Store a new one with ax.secrets.set(...)."
+        return f"{self.name} {problem}. {remedies.STORE_NEW_TOKEN}"
 
     def _advice(self, reply: httpx.Response) -> str:
         return {

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import (
     InvalidInput,
     require_choice,
@@ -92,7 +93,7 @@ def _query(
         raise InvalidInput("key names the column, or the columns, that tell rows apart.")
     if isinstance(database, str) and "://" in database:
         if re.search(r"://[^/@]*:[^@]*@", database):
-            raise InvalidInput("A URL with a password belongs in a secret: give its name as secret=.")
+            raise InvalidInput(f"A URL with a password belongs in a secret: {remedies.NAME_AS_SECRET}")
     elif database is not None:
         database = _path("database", database, folder)
     return {

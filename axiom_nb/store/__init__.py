@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from axiom_nb.model.exports import on_first_use
+from axiom_nb.exports import on_first_use
 
 if TYPE_CHECKING:
     from axiom_nb.store.store import Store

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import duckdb
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import HomeError
 
 WAYS_BACK = (
@@ -51,8 +52,8 @@ def _connect(name: str, path: Path | None, read_only: bool) -> duckdb.DuckDBPyCo
                 raise HomeError(f"{path} could not be opened: {error} {WAYS_BACK}") from None
             if time.monotonic() > deadline:
                 raise HomeError(
-                    f"Another program has {path} open directly. Close it there, and query with ax.sql() "
-                    "or `axiom-nb sql`, which work beside a running engine."
+                    f"Another program has {path} open directly. Close it there, and "
+                    f"{remedies.QUERY_BESIDE} beside a running engine."
                 ) from None
             time.sleep(0.02)
 

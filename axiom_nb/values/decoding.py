@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 from msgspec import Struct
 
+from axiom_nb.model import remedies
 from axiom_nb.model.data.lazy import LazyDict
 from axiom_nb.model.data.markers import CONVERTED, MARKER, MARKER_TEXT, holds_object, is_converted, is_wrapper
 from axiom_nb.model.errors import Conflict, InvalidInput
@@ -140,6 +141,6 @@ class _Decoder(Struct):
         if not self.trusted:
             raise Conflict(
                 f"This value is a stored Python object, {wrapper.get('name')}, and loading it runs code from "
-                "the home. If you trust the home, open it with axiom_nb.open(trust=True)."
+                f"the home. {remedies.TRUST_HOME}"
             )
         return load_object(wrapper, path.read_bytes(), self.home, self.namespace)

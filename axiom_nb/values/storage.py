@@ -12,6 +12,7 @@ from typing import Any
 
 import xxhash
 
+from axiom_nb.model import remedies
 from axiom_nb.model.data.markers import MARKER, is_wrapper, unwrapped
 from axiom_nb.model.errors import AxiomError, UnstorableValue
 from axiom_nb.model.home import Home
@@ -37,7 +38,7 @@ class UnreadableValue(AxiomError):
 
 
 def blocked_by(error: UnreadableValue) -> str:
-    return f"{error} Then call run.retry(), or open the home again."
+    return f"{error} {remedies.THEN_RETRY}"
 
 
 def stored_path(marker: JsonObject, home: Home) -> Path | None:

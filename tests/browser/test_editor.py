@@ -41,7 +41,7 @@ COVERED_LABELS = """(canvas) => [...canvas.querySelectorAll("[data-edge] text")]
 
 
 @pytest.fixture
-def page(lab_page):
+def page(lab_page, lab_folder):
     lab_page.evaluate("sessionStorage.clear()")
     return lab_page
 
@@ -52,8 +52,8 @@ def folder(lab_folder):
 
 
 @pytest.fixture
-def home(folder):
-    return folder / ".axiom"
+def home(served_folder):
+    return served_folder / ".axiom"
 
 
 def stored(ax, name):

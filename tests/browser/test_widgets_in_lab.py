@@ -312,6 +312,8 @@ def test_a_subscription_and_an_action_type_are_made_in_the_dashboard(notebook, a
     form.get_by_label("Other settings").fill('{"concurency": 2}')
     button(form, "Save").click()
     expect(board.get_by_role("alert")).to_contain_text("Did you mean 'concurrency'?")
+    form.get_by_label("Other settings").fill('{"concurrency": 2}')
+    button(form, "Save").click()
     expect(form.locator("td .ax-status")).to_have_text("completed")
     assert ax.runs()[0].context["said"] == "hello"
 

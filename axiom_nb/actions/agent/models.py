@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.values import JsonObject
 
@@ -40,7 +41,7 @@ class Choice:
         if self.cost_usd(Usage(input_tokens=0, output_tokens=0)) is None:
             raise InvalidInput(
                 f"The price of the model {self.model!r} is not known, so no budget can be kept. Give its "
-                "price in dollars for a million tokens, as in price={'input': 3, 'output': 15}."
+                f"price in dollars for a million tokens{remedies.GIVE_PRICE}"
             )
 
     def connected(self, environment: dict[str, str]) -> Any:

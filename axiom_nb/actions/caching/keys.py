@@ -16,6 +16,7 @@ from axiom_nb.actions.caching.inputs import texts_in
 from axiom_nb.actions.caching.scripts import files_named_by
 from axiom_nb.actions.library import Library
 from axiom_nb.actions.notebook.files import notebook_of
+from axiom_nb.model import remedies
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import AxiomError, HomeError, InvalidInput
 from axiom_nb.model.home import Home
@@ -137,7 +138,7 @@ class CacheKeys:
 
     def _depended_on(self, pattern: str, settings: CacheSettings, warnings: list[str]) -> Json:
         if not (found := pattern_digests(pattern, settings["folder"], self._home.folder)):
-            warnings.append(f"depends_on={pattern!r} matches no file in {settings['folder']}.")
+            warnings.append(f"{remedies.MATCHES_NO_FILE(pattern)} in {settings['folder']}.")
         return sorted(found.items())
 
     def _named_files(self, texts: list[tuple[str, str, bool]], folder: str) -> tuple[Json, dict[str, str]]:

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from axiom_nb.engine.dispatch.quarantine import Crash
 from axiom_nb.engine.dispatch.rates import Rates
 from axiom_nb.engine.queues import PriorityQueue
+from axiom_nb.model import remedies
 from axiom_nb.model.attempts import Attempt
 from axiom_nb.model.contents import ActionContent, RateLimit
 from axiom_nb.model.definitions import Kind
@@ -98,4 +99,4 @@ def limit_text(action: str, concurrency: int | None, rate: RateLimit | None) -> 
     """What work waits for: the rate if one is given, and otherwise the concurrency."""
     if rate:
         return f"the rate of {action!r}, which is {rate['count']} in {rate['per_us'] / SECOND_US:g} s"
-    return f"a free place under concurrency={concurrency} of {action!r}"
+    return f"{remedies.WAITS_FOR_PLACE}{concurrency} of {action!r}"

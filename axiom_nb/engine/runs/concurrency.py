@@ -13,6 +13,7 @@ from axiom_nb.engine.catalog import Definitions
 from axiom_nb.engine.queues import PriorityQueue
 from axiom_nb.engine.runs.changes import RunChanges
 from axiom_nb.engine.runs.runs import Runs
+from axiom_nb.model import remedies
 from axiom_nb.model.contents import WorkflowContent
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.runs import Run
@@ -89,7 +90,7 @@ class RunConcurrency:
             or name not in self.limits
         ):
             return None
-        cause = f"a free place under concurrency={self.limits[name]} of the workflow {name!r}"
+        cause = f"{remedies.WAITS_FOR_PLACE}{self.limits[name]} of the workflow {name!r}"
         blocked = next((each for each in places.taken.values() if each.blocks), None)
         return f"{cause}, where the blocked run {blocked.start.id} keeps its place" if blocked else cause
 

@@ -16,6 +16,7 @@ from axiom_nb.engine.runs.runs import Runs
 from axiom_nb.engine.runs.steps import Steps
 from axiom_nb.engine.runs.warnings import Warnings
 from axiom_nb.engine.workflows.reuse import Reuse, reused_spec
+from axiom_nb.model import remedies
 from axiom_nb.model.contents import NotebookContent, WorkflowContent
 from axiom_nb.model.errors import InvalidInput, NotFound, unknown
 from axiom_nb.model.notebook_workflows import FORK_STEP, ForkPoint, cell_of
@@ -84,7 +85,7 @@ class Forks:
         if command.only or command.also:
             raise InvalidInput(
                 "A notebook's fork runs every cell from the one that it is at, since any of them may use "
-                "what that cell changes. Leave out only= and also=."
+                f"what that cell changes. {remedies.FORK_WHOLE}"
             )
         # Any cell may have read the inputs.
         if not (cell := 1 if command.inputs else cell_of(command.step or "")):

@@ -2,6 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
+from axiom_nb.model import remedies
 from axiom_nb.model.rows import Row
 from axiom_nb.model.specs import NewReport
 from axiom_nb.model.values import Json, JsonObject
@@ -61,5 +62,5 @@ def why_uncacheable(settings: CacheSettings, source: JsonObject | None) -> str |
     what = "a setup" if source["setups"] else "a value that was computed outside it"
     return (
         f"{source['name']!r} uses {what}, and the cache cannot tell when that changes. Name the files that "
-        "it comes from in depends_on=, or give a duration, as in cache='PT1H'."
+        f"it {remedies.NAME_DEPENDENCIES}"
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from axiom_nb.actions.notebook import checkpoints as saved
 from axiom_nb.actions.notebook.files import is_run
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import Conflict, NotFound
 from axiom_nb.model.home import Home
 from axiom_nb.model.notebook_workflows import SEGMENT_KEY, action_name, cell_of
@@ -48,7 +49,7 @@ class NotebookSteps:
         if store is None or not (store.last() or store.note() is not None):
             raise Conflict(
                 f"The step {step.name!r} has no saved variables. They are kept for a Python notebook that "
-                "is a workflow, or an action with checkpoint=True."
+                f"is a workflow, or {remedies.KEEP_VARIABLES}"
             )
         if not self._values.is_trusted:
             raise Conflict(f"Loading a notebook's variables runs code from the home. {TRUST_HOME}")

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, TypedDict
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import InvalidInput, require_choice, require_text
 from axiom_nb.model.options.caching import CacheSettings
 from axiom_nb.model.times import Duration, positive_duration_us
@@ -27,7 +28,7 @@ def cache_settings(given: CacheOptions, folder: Path | None = None) -> JsonObjec
     cache, paths, scope = given.get("cache"), given.get("depends_on"), given.get("cache_scope")
     if cache is None or cache is False:
         if cache is None and (paths or scope):
-            raise InvalidInput(f"{'depends_on' if paths else 'cache_scope'} does nothing without cache=True.")
+            raise InvalidInput(f"{'depends_on' if paths else 'cache_scope'} {remedies.NEEDS_CACHE}")
         return {}
     require_choice("cache_scope", scope or "subject", ["subject", "home"])
     several = [paths] if isinstance(paths, str) or not isinstance(paths, Iterable | None) else paths or ()

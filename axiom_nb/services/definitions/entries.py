@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Unpack, cast, get_args
 
 from axiom_nb.expressions import compile_expression
+from axiom_nb.model import remedies
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.limits import Limits
@@ -106,7 +107,7 @@ def executor(name: str | None, resources: Mapping[str, float] | None, choices: l
         require_choice("executor", name, choices)
     if name != "dask":
         if resources:
-            raise InvalidInput("resources are those of Dask workers, so they need executor='dask'.")
+            raise InvalidInput(f"resources are those of Dask workers, {remedies.NEEDS_DASK}")
         return {"executor": name}
     if resources is None and (dask := sys.modules.get("dask")):
         resources = dask.get_annotations().get("resources")
@@ -160,7 +161,7 @@ def subscription(
         raise InvalidInput(f"The filter {filter!r} uses {names.pop()!r}, but a filter sees only `event`.")
     workflows = [name_of(each) for each in start] if isinstance(start, list | tuple) else name_of(start)
     if not workflows and not dispatch:
-        raise InvalidInput("A subscription needs start= (a workflow), dispatch=True, or both.")
+        raise InvalidInput(remedies.START_OR_DISPATCH())
     if gathered and not workflows:
         raise InvalidInput("A debounce, a batch and a fixed subject need a workflow to start.")
     return {

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from axiom_nb.actions.notebook.files import kernel_name, notebook_of, read_notebook
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import AxiomError, InvalidInput, require_names, require_path, require_text
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services import origins
@@ -35,7 +36,7 @@ def notebook(
     if not isinstance(fork, bool):
         raise InvalidInput(f"fork is True or False, not {fork!r}.")
     if python is not None and kernel:
-        raise InvalidInput("Give either kernel= or python=, since each chooses where the notebook runs.")
+        raise InvalidInput(f"{remedies.KERNEL_OR_PYTHON} since each chooses where the notebook runs.")
     stored = read_notebook(path := require_path(path).absolute())
     content = {
         "path": str(path.resolve()),
@@ -98,7 +99,7 @@ def _kernel_faults(content: JsonObject, notebook: JsonObject) -> Iterator[str]:
     except AxiomError as error:
         yield str(error)
     except (OSError, subprocess.TimeoutExpired):
-        yield f"{python} does not start, so correct python=."
+        yield f"{python} does not start, so {remedies.CORRECT_PYTHON}"
     else:
         if b"ipykernel True" not in printed:
             yield (

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, get_args
 from zoneinfo import ZoneInfo
 
+from axiom_nb.model import remedies
 from axiom_nb.model.definitions import TimeInput
 from axiom_nb.model.errors import InvalidInput, require_choice, require_text, unknown
 from axiom_nb.model.times import Duration, Moment, as_day, instant_us, positive_duration_us
@@ -58,7 +59,7 @@ class Schedules:
         Cron(require_text("cron", given.cron), require_text("timezone", timezone))
         require_choice("catch_up", given.catch_up, get_args(CatchUp))
         if (given.workflow is None) == (given.notebook is None):
-            raise InvalidInput(f"The schedule {given.name!r} needs either workflow= or notebook=.")
+            raise InvalidInput(f"The schedule {given.name!r} {remedies.WORKFLOW_OR_NOTEBOOK}")
         content: JsonObject = {"cron": given.cron, "timezone": timezone, "catch_up": given.catch_up}
         content["inputs"] = self._definitions.encode_inputs(given.inputs, given.workflow)
         if given.expect_within is not None:
@@ -95,7 +96,7 @@ class Schedules:
 
         known = {each.name: each for each in self._definitions.current("schedule")}
         if (name := require_text("schedule", entries.name_of(schedule))) not in known:
-            raise unknown("schedule", name, known, "ax.definitions() lists what is defined.")
+            raise unknown("schedule", name, known, remedies.LIST_DEFINITIONS())
         content = self._definitions.content(known[name])
         return name, content, stored_cron(content["cron"], content["timezone"])
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from axiom_nb import secrets
+from axiom_nb.model import remedies
 from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import (
     Conflict,
@@ -67,7 +68,7 @@ class Sources:
         content = _content(type, settings, file.parent if file else Path.cwd())
         source = entries.entry("source", type if name is None else name, content, file, enabled=enabled)
         for secret in {content["secret"], content["webhook_secret"]} - {None, *secrets.names(self._home)}:
-            origins.warn([f"The source {source['name']!r} fails until ax.secrets.set({secret!r}, ...)."])
+            origins.warn([f"The source {source['name']!r} fails {remedies.UNTIL_SECRET(secret)}"])
         if type == "github" and content["every_us"] and not content["secret"]:
             origins.warn([_NO_TOKEN.format(source["name"])])
         if self.starts_afresh(source):
@@ -141,11 +142,11 @@ def _content(type: str, settings: dict[str, Any], folder: Path) -> JsonObject:
     webhook_secret = secrets.require_name("webhook_secret", settings.pop("webhook_secret", None))
     inputs = checked(require_text("A source's type", type), settings, folder)
     if TYPES[type].secret == "required" and not secret:
-        raise InvalidInput(f"A {type} source needs secret=, the name of the secret that holds its token.")
+        raise InvalidInput(f"A {type} source {remedies.JIRA_SECRET} that holds its token.")
     if webhook_secret and type != "github":
         raise InvalidInput(f"A {type} source takes no webhooks, and so no webhook_secret.")
     if secret and (TYPES[type].secret == "none" or inputs.get("database")):
-        raise InvalidInput("secret= has no use here. It holds a token, or a URL in place of database=.")
+        raise InvalidInput(remedies.SECRET_UNUSED())
     if (every_us := None if every is None else positive_duration_us("every", every)) and every_us < SECOND_US:
         raise InvalidInput(f"every must be a second at least, not {every!r}.")
     if (timeout_us := positive_duration_us("timeout", timeout)) <= inputs.get("quiet", 0) * SECOND_US:

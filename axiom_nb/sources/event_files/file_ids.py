@@ -18,6 +18,7 @@ from typing import Any, TypedDict
 
 import orjson
 
+from axiom_nb.model import remedies
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.values import Json
 from axiom_nb.sources.event_files.rows import EventFile, folded
@@ -157,7 +158,8 @@ class IngestedFiles:
         if grown:
             self.warn(
                 f"An earlier version ingested a file with the same first {count:,} rows as {rows.file.name}. "
-                "It counts as that file, grown, so those are duplicates. If it is another, give it source=."
+                "It counts as that file, grown, so those are duplicates. "
+                f"If it is another, {remedies.OWN_SOURCE}"
             )
         return count
 

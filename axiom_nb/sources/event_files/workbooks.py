@@ -10,6 +10,7 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import InvalidInput, unknown
 from axiom_nb.model.limits import MIB
 from axiom_nb.sources.event_files.rows import Rows, shown
@@ -39,7 +40,7 @@ def from_workbook(origin: str, content: bytes, expected: Collection[str], sheet:
     # One name alone, such as `id`, may well head a column of some other table.
     rivals = [other for other, (score, _) in headers.items() if score[0] >= min(matched, 2)]
     if matched and len(rivals) > 1:
-        raise InvalidInput(f"{origin} has events in the sheets {shown(rivals)}. Choose one with sheet=.")
+        raise InvalidInput(f"{origin} has events in the sheets {shown(rivals)}. {remedies.CHOOSE_SHEET}")
     header, *body = tables[name][above:]
     filled = ((n, cells) for n, cells in enumerate(body, above + 2) if any(cell != "" for cell in cells))
     rows = from_cells(f"{origin}, sheet {name!r}", header, filled, "row")

@@ -9,6 +9,7 @@ from uuid import UUID
 
 import httpx
 
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import SourceError
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.sources.service import Service
@@ -92,7 +93,7 @@ class Jira(Service):
             return (
                 "Jira refused the token, which is wrong, expired or revoked, unless it has scopes. "
                 f'Such a token works only with base_url="https://api.atlassian.com/ex/jira/{cloud_id}". '
-                "Otherwise store a new one with ax.secrets.set(...)."
+                f"Otherwise {remedies.JIRA_NEW_TOKEN}"
             )
         return super()._token_advice(reply)
 
@@ -110,7 +111,7 @@ class Jira(Service):
         if reply.status_code == 410:
             return "Jira has withdrawn that part of its API. Upgrade axiom-nb."
         if reply.status_code == 403 and reply.request.url.path.endswith("/myself") and not self._user:
-            return "For Jira Cloud, give user=, the e-mail address that the token belongs to."
+            return f"For Jira Cloud, {remedies.JIRA_USER} that the token belongs to."
         return super()._advice(reply)
 
 

@@ -7,7 +7,7 @@ later cells need, so that `obstacles` can refuse to resume without it.
 
 from typing import TYPE_CHECKING
 
-from axiom_nb.model.exports import on_first_use
+from axiom_nb.exports import on_first_use
 
 if TYPE_CHECKING:
     from axiom_nb.actions.notebook.checkpoints.checkpointer import FIXED_HASH_SEED, Checkpointer

@@ -34,6 +34,7 @@ from axiom_nb.actions.notebook.checkpoints.records import (
     State,
     Summary,
 )
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import SecretUnreadable
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json
@@ -263,9 +264,9 @@ class Checkpoints:
             cipher = self.cipher(header["is_encrypted"])
             return json.loads(zlib.decompress(cipher.decrypt(body) if cipher else body)), cipher is not None
         except SecretUnreadable as error:
-            raise CannotResume(f"{error} Then call run.retry().") from None
+            raise CannotResume(f"{error} {remedies.THEN_RETRY_IT}") from None
         except (OSError, ValueError, LookupError, TypeError, zlib.error, Damaged) as error:
             raise CannotResume(
-                f"The checkpoint {path} cannot be read: {error}. Put it back from a backup and call "
-                "run.retry(), or start a new run."
+                f"The checkpoint {path} cannot be read: {error}. Put it back from a backup "
+                f"{remedies.AND_RETRY}, or start a new run."
             ) from None

@@ -10,6 +10,7 @@ from pathlib import Path
 from string import Template
 
 from axiom_nb.actions.notebook.files import kernel_name
+from axiom_nb.model import remedies
 from axiom_nb.model.errors import InvalidInput, NotFound
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
@@ -85,7 +86,7 @@ def kernel_spec(name: str, python: str, variables: Mapping[str, str]) -> JsonObj
     specs.kernel_dirs = [*(f"{root}/kernels" for root in roots if root), *specs.kernel_dirs, str(own)]
     if name.lower() not in (installed := specs.find_kernel_specs()):
         names = ", ".join(sorted({*installed, NATIVE}))
-        raise NotFound(f"There is no kernel {name!r}. Install it, or choose one with kernel=: {names}.")
+        raise NotFound(f"There is no kernel {name!r}. Install it, or {remedies.CHOOSE_KERNEL} {names}.")
     try:
         found: JsonObject = KernelSpec.from_resource_dir(installed[name.lower()]).to_dict()
     except Exception as error:
@@ -96,7 +97,9 @@ def kernel_spec(name: str, python: str, variables: Mapping[str, str]) -> JsonObj
 
 def require_interpreter(python: str) -> None:
     if not os.path.isfile(python) or not os.access(python, os.X_OK):
-        raise NotFound(f"There is no Python at {python}. Create that environment, or correct python=.")
+        raise NotFound(
+            f"There is no Python at {python}. Create that environment, or {remedies.CORRECT_PYTHON}"
+        )
 
 
 def no_ipykernel(python: str) -> str:

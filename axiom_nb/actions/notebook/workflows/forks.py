@@ -1,6 +1,7 @@
 """Gives a forked run the checkpoints of the run that it came from."""
 
 from axiom_nb.actions.notebook.checkpoints import CannotResume, Checkpoints
+from axiom_nb.model import remedies
 from axiom_nb.model.notebook_workflows import Segment
 
 
@@ -22,5 +23,5 @@ def require_checkpoints(store: Checkpoints, segment: Segment) -> None:
     elif segment["cell"] is not None:
         raise CannotResume(
             f"The run is in cell {segment['cell']}, but its saved variables are gone from the home. "
-            'Put them back from a backup, or start over with run.fork("cell 1").'
+            f"Put them back from a backup, or {remedies.START_OVER}."
         )

@@ -23,6 +23,7 @@ from axiom_nb.actions.notebook.checkpoints.state.resources import IMPORT, held
 from axiom_nb.actions.notebook.checkpoints.state.saving import versions
 from axiom_nb.actions.notebook.checkpoints.state.session import OUTPUTS, Session, quietly
 from axiom_nb.actions.notebook.checkpoints.usage import reached, reads_of_cells
+from axiom_nb.model import remedies
 
 
 class NotRestored(Exception):
@@ -79,7 +80,7 @@ class Restoration:
         try:
             session.imports.restore(state, session.libraries.note_new)
         except ImportFailed as error:
-            raise NotRestored(f"{error}. {self._versions()}Put it back and call run.retry().") from None
+            raise NotRestored(f"{error}. {self._versions()}Put it back {remedies.AND_RETRY}.") from None
         needs = reached(set().union(*reads_of_cells([cell.source for cell in remaining])), state["reads"])
         needs.update(state["fresh"])  # Only the namespace has these.
         values: dict[str, Any] = {}
@@ -118,9 +119,9 @@ class Restoration:
             problem = (
                 "was not set when its `setup` cell ran again" if is_fresh else f"cannot be loaded ({cause})"
             )
-            remedy = f"{versions}Install those versions again and call run.retry()." if versions else None
+            remedy = f"{versions}Install those versions again {remedies.AND_RETRY}." if versions else None
             if isinstance(error, Damaged):
-                remedy = "Put the file back from a backup and call run.retry()."
+                remedy = f"Put the file back from a backup {remedies.AND_RETRY}."
             for name in names:
                 self._drop(name, problem, remedy)
             return {}
