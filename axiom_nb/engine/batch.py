@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVarTuple
 
 from axiom_nb.engine.facts import Facts
 from axiom_nb.model.limits import Limits
+from axiom_nb.model.runs import RunState
 from axiom_nb.model.values import Json
 from axiom_nb.protocol.messages import ToWorker
 
@@ -39,8 +40,8 @@ class Batch:
         self.facts = facts
         # By the id of the worker that is to get them.
         self.messages: defaultdict[str, list[ToWorker]] = defaultdict(list)
-        # The ids of the runs that ended or became blocked.
-        self.halted: list[str] = []
+        # The runs that ended or became blocked, by id.
+        self.halted: dict[str, RunState] = {}
         # Set when the commit has grown so large that timers and waits should end in later ones.
         self.is_full = False
         self.deferred: deque[tuple[Callable[..., object], tuple[Any, ...]]] = deque()

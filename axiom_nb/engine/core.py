@@ -12,6 +12,7 @@ from axiom_nb.engine.facts import Facts
 from axiom_nb.engine.parts import Parts
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.limits import Limits
+from axiom_nb.model.runs import RunState
 from axiom_nb.protocol import commands
 from axiom_nb.protocol.from_workers import Leave
 from axiom_nb.protocol.messages import Envelope, Message, R, ToWorker
@@ -27,8 +28,8 @@ class Result(Struct):
     replies: list[object]
     # By the id of the worker that is to get them.
     messages: dict[str, list[ToWorker]]
-    # The ids of the runs that ended or became blocked.
-    halted: list[str]
+    # The runs that ended or became blocked, by id.
+    halted: dict[str, RunState]
 
 
 class Core:
@@ -69,7 +70,7 @@ class Core:
             finish()
         result = Result(batch.facts.take(), replies, dict(batch.messages), batch.halted)
         batch.messages.clear()
-        batch.halted = []
+        batch.halted = {}
         if result.facts:
             batch.next_n()
         return result

@@ -219,6 +219,7 @@ class Parts:
             wait_handler.end_batch,
             changes.write_contexts,
             backfills.end_batch,
+            timers.drop_cleared,
         ]
         self.in_progress: list[Callable[[], object]] = [
             activations.backlog,

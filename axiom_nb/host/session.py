@@ -37,7 +37,7 @@ class Reply(Generic[R]):
 
     def __init__(self, session: "Session", message: Message[R]) -> None:
         self._session, self._message = session, message
-        self._arrived = threading.Lock()
+        self._arrived, self._has_arrived = threading.Lock(), False
         self._arrived.acquire()
         self.request = Request(message, respond=self._respond)
 
@@ -56,7 +56,8 @@ class Reply(Generic[R]):
         deadline = None if timeout is None else time.monotonic() + timeout
         while True:
             left = _CHECK_S if deadline is None else min(deadline - time.monotonic(), _CHECK_S)
-            if self._arrived.acquire(timeout=max(left, 0)):
+            if self._has_arrived or self._arrived.acquire(timeout=max(left, 0)):
+                self._has_arrived = True
                 if isinstance(self.value, AxiomError):
                     raise self.value.with_traceback(None)
                 return True

@@ -1,6 +1,7 @@
 """Where things are in a home."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from axiom_nb.model.limits import DEFAULT_LIMITS, Limits
@@ -30,7 +31,7 @@ class Home:
     def settings(self) -> Path:
         return self.folder / "settings.toml"
 
-    @property
+    @cached_property
     def secrets(self) -> Path:
         """Encrypted."""
         return self.folder / "secrets.json"

@@ -1,7 +1,6 @@
 """Telling whether a path still leads to the file that was opened there."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from axiom_nb.model import remedies
@@ -18,10 +17,11 @@ class Pin:
 
     def status(self) -> os.stat_result | None:
         """Returns None if the file has been deleted, moved or replaced."""
-        with suppress(OSError):
-            if os.path.samestat(found := os.stat(self._name), self._identity):
-                return found
-        return None
+        try:
+            found = os.stat(self._name)
+        except OSError:
+            return None
+        return found if os.path.samestat(found, self._identity) else None
 
     def check(self) -> os.stat_result:
         if (status := self.status()) is None:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from axiom_nb.model.runs import RunState
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.messages import HostRequest
 
@@ -55,8 +56,8 @@ class WaitForRoom(HostRequest[None]):
     """Is answered when the engine's backlog is within its limits."""
 
 
-class WaitForRun(HostRequest[None]):
-    """Is answered when the run next ends or becomes blocked, or at once if that may have been missed."""
+class WaitForRun(HostRequest[RunState | None]):
+    """Gives the run's state when it next ends or is blocked, or None at once if that may have been missed."""
 
     id: str
 

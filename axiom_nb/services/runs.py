@@ -51,6 +51,7 @@ from axiom_nb.services.stored_values import as_name
 
 # How long `wait` gives a blocked run to get what it lacks, as from a cell that another kernel is running.
 _BLOCKED_GRACE_S = 2.0
+_AT_ONCE_S = 0.05
 _AFTER_ALL_RUNS = 2**63 - 1
 _MATCHING_ROWS = """
     FROM runs
@@ -207,6 +208,8 @@ class Runs:
         """Returns the state in which the run has ended."""
         timeout_s = _seconds(timeout)
         deadline = float("inf") if timeout_s is None else time.monotonic() + timeout_s
+        if state := self._ends_at_once(run, min(_AT_ONCE_S, deadline - time.monotonic())):
+            return state
         blocked_since = None
         while True:
             with self._connection.session.begin(WaitForRun(run.id)) as stopped:
@@ -221,6 +224,15 @@ class Runs:
                     still = f"The run {run.id} is still {state.status} after {timeout_s:g} s"
                     raise Timeout(still + self._whereabouts(run))
                 stopped.arrives(until - now)
+
+    def _ends_at_once(self, run: RunStart, seconds: float) -> RunState | None:
+        """Skips the look for edited functions that comes before other requests, which would delay the run."""
+        session = self._connection.session
+        with session.begin(WaitForRun(run.id)) as stopped:
+            state = session.call(PeekRunState(run.id))
+            if state and state.status not in ENDED and stopped.arrives(seconds):
+                state = stopped.result()
+        return state if state and state.status in ENDED else None
 
     def _whereabouts(self, run: RunStart) -> str:
         titles = [step.row.title for step in self.steps(run) if step.row.ended_at is None]

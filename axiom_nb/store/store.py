@@ -29,7 +29,8 @@ _FIGURES = named("history.sql", "exports.sql")
 _LOCKED_DOWN = (
     "SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
 )
-_APPEND = "INSERT INTO axiom.journal SELECT ?::BIGINT, decode(?::BLOB)"
+# Casts would add a twentieth to a small commit, and passing text would double a large one.
+_APPEND = "INSERT INTO axiom.journal SELECT ?, decode(?)"
 _SCAN_ROWS = 10_000
 _AFTER_LOSS = (
     "What came after that is gone, and its actions may run again. Its log was cut short or deleted, its "

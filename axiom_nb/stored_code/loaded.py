@@ -57,13 +57,12 @@ def _read(file: str, *_stamp: int) -> Version:
 
 def loaded(name: str) -> Version | None:
     """Returns None unless the module has been imported from a file of the project."""
-    if not (file := _own_file(name, module := sys.modules.get(name))):
+    if type(module := sys.modules.get(name)) is not ModuleType:
         return None
-    assert module
-    if (known := _loaded.get(name)) and known.file == file:
+    if (known := _loaded.get(name)) and known.file == (file := vars(module).get("__file__")):
         if _autoreloaded(name, file) and (now := on_disk(file)) and now != known and _agrees(module, now):
             _record(name, now)
-    elif now := on_disk(file):
+    elif (file := _own_file(name, module)) and (now := on_disk(file)):
         # The import was not observed, so only the module and its cached bytecode can say what was loaded.
         superseded = _cache_is_older(file) and not sys.dont_write_bytecode and not _cache_agrees(now)
         _loaded[name] = Version(file, now.text, superseded or not _agrees(module, now))

@@ -29,6 +29,8 @@ _STOPPING_S = 1.0
 # With this many abandoned threads, of one definition or in all, such jobs are left to a fresh process.
 _ABANDONED, _ABANDONED_IN_ALL = 128, 512
 _FULL_PAUSE_S = 0.01
+# The more jobs there are, the less often those that wait are listed.
+_RELIST_S_A_JOB = 0.0002
 
 
 class _Held(Struct, eq=False):
@@ -55,7 +57,9 @@ class Jobs:
         # The running jobs that hold a place in their pools. Whoever removes one decides the thread's fate.
         self._placed: dict[_Held, bool] = {}
         self._abandoned: set[_Held] = set()
-        self._newest_seen = 0
+        # The last list of the jobs that wait, when it was made, and the newest job at that time.
+        self._waiting: dict[str, list[int]] = {}
+        self._listed_at, self._newest_seen = 0.0, 0
         self.reporter = Reporter(worker, link, self._committed)
         # When closing: first nothing more begins, and then what is cut off goes unreported.
         self.accepting = self.reporting = True
@@ -79,7 +83,7 @@ class Jobs:
             held.stop.set()
 
     def watch(self) -> dict[str, list[int]]:
-        """Keeps the pools moving. Returns the jobs that have not begun since the last call, by cause."""
+        """Keeps the pools moving. Returns the jobs that have been waiting for a while, by cause."""
         now = time.monotonic()
         for held in list(self._placed):
             if held.stop.is_set():
@@ -90,6 +94,11 @@ class Jobs:
             pool.wake()
             if pool.is_unused:
                 del self._pools[key]
+        if now - self._listed_at >= len(self.held) * _RELIST_S_A_JOB:
+            self._waiting, self._listed_at = self._list_waiting(), now
+        return self._waiting
+
+    def _list_waiting(self) -> dict[str, list[int]]:
         waiting: dict[str, list[int]] = {}
         for id, held in (jobs := self.held.copy()).items():
             if held.waiting_for and id <= self._newest_seen:

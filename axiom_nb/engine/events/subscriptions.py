@@ -5,6 +5,8 @@ from typing import NamedTuple
 from axiom_nb.engine.catalog import Definitions
 from axiom_nb.model.contents import SubscriptionContent
 
+_MOST_UNNAMED = 1000
+
 
 class Subscription(NamedTuple):
     name: str
@@ -24,7 +26,8 @@ class Subscriptions:
         """Those that take events of this type, in the order of their names."""
         if (found := self._by_type.get(type)) is None:
             found = [each for each in self._enabled() if not each.content.on or type in each.content.on]
-            if any(each.content.on for each in found):  # There is no limit to the types that nobody names.
+            # There is no limit to the types that nobody names.
+            if len(self._by_type) < _MOST_UNNAMED or any(each.content.on for each in found):
                 self._by_type[type] = found
         return found
 

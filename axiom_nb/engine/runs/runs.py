@@ -235,7 +235,7 @@ class Runs:
             self._steps.close(run, step, "cancelled")
         self._changes.save(run)
         self._cache.deactivate(run)
-        self._batch.halted.append(run.start.id)
+        self._batch.halted[run.start.id] = run.state
         self.ended.send(run)
         if status == "failed":
             self.failed.send(run)
@@ -257,7 +257,7 @@ class Runs:
         if status == "waiting":
             self._cache.waiting.add(run.state.n)
         elif status == "blocked":
-            self._batch.halted.append(run.start.id)
+            self._batch.halted[run.start.id] = run.state
             self.blocked.send(run)
 
 

@@ -42,6 +42,11 @@ class Timers:
             self._cleared.add(_timer(step.due_at, step.n, step.run))
             step.due_at = None
 
+    def drop_cleared(self) -> None:
+        if len(self._cleared) > len(self._heap) // 2 + 1000:
+            self._heap = sorted(set(self._heap) - self._cleared)
+            self._cleared.clear()
+
     def next_due(self) -> int | None:
         while self._heap and self._heap[0] in self._cleared:
             self._cleared.remove(heappop(self._heap))
@@ -50,9 +55,6 @@ class Timers:
     def take_due(self) -> Iterator[tuple[Run, Step]]:
         """Yields the steps whose timers are due, as many as fit in this commit."""
         due: list[int] = []
-        if len(self._cleared) > len(self._heap) // 2 + 1000:
-            self._heap = sorted(set(self._heap) - self._cleared)
-            self._cleared.clear()
         while len(due) < _PER_COMMIT and (first := self.next_due()) is not None and first <= self._batch.now:
             due.append(heappop(self._heap))
         fitting = self._cache.read_first([timer & _NUMBER for timer in due]) if due else 0

@@ -173,6 +173,7 @@ class Writer:
         if any(map(core.reads_history, envelopes)):
             store.fold()
         self._now, before = self._clock._now_us(), core.batch.n
+        fire_due = fire_due and self._due is not None and self._due <= self._now
         with CollectorPaused():
             result = core.apply(envelopes, self._now, fire_due=fire_due)
             self._due, last = core.next_due(), core.batch.n
@@ -196,10 +197,10 @@ class Writer:
                 self._safely(
                     respond, HomeError(f"The call was carried out, but its reply failed: {error!r}.")
                 )
-        if result.halted:
-            self._safely(self.watchers.tell, result.halted)
+        for id in filter(self.watchers.wanted, result.halted):
+            self._safely(self.watchers.tell, id, as_reply(result.halted[id]))
         if result.facts and self.watchers.wanted(CHANGED):
-            self._safely(self.watchers.tell, [CHANGED], self.store.last)
+            self._safely(self.watchers.tell, CHANGED, self.store.last)
 
     def _after_commit(self) -> None:
         while self._maintenance and self._is_loaded:

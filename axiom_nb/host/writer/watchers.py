@@ -1,7 +1,7 @@
 """The callers who are waiting for a commit, or for a run to end."""
 
 import threading
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 
 from axiom_nb.host.endpoint import Respond
 from axiom_nb.model.values import Json
@@ -27,8 +27,8 @@ class Watchers:
     def wanted(self, what: Hashable) -> bool:
         return what in self._waiting
 
-    def tell(self, happened: Iterable[Hashable], reply: Json = None) -> None:
+    def tell(self, what: Hashable, reply: Json) -> None:
         with self._lock:
-            told = [respond for what in happened for respond in self._waiting.pop(what, ())]
+            told = self._waiting.pop(what, ())
         for respond in told:
             respond(reply)

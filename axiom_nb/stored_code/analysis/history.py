@@ -4,6 +4,7 @@ import ast
 import linecache
 import os
 import sys
+import threading
 import tokenize
 import traceback
 from collections.abc import Iterable, Iterator
@@ -61,11 +62,16 @@ class History:
     @cached_property
     def running(self) -> dict[str, int]:
         """The line that each unfinished cell or script has reached."""
+        tops = sys._current_frames()
+        # Our own threads are many, and may be importing a module but never run the main one.
+        for thread in threading.enumerate() if self.namespace.get("__name__") == "__main__" else ():
+            if thread.name.startswith("axiom-") and thread.ident != threading.get_ident():
+                tops.pop(thread.ident or 0, None)
         return {
             frame.f_code.co_filename: frame.f_lineno
-            for top in sys._current_frames().values()
+            for top in tops.values()
             for frame in frames_from(top)
-            if frame.f_code.co_name == "<module>" and frame.f_globals is self.namespace
+            if frame.f_globals is self.namespace and frame.f_code.co_name == "<module>"
         }
 
     @cached_property

@@ -46,9 +46,12 @@ def effects_of(history: History) -> list[Effect]:
 
 
 def _top_level(history: History, unit: Unit) -> Sequence[Touch]:
+    return touches_in(unit.tree) if history.namespace.get("__name__") == "__main__" else _on_import(unit)
+
+
+@lru_cache(maxsize=1024)
+def _on_import(unit: Unit) -> list[Touch]:
     touches = touches_in(unit.tree)
-    if history.namespace.get("__name__") == "__main__":
-        return touches
     guards = [
         each for each in unit.tree.body if isinstance(each, ast.If) and "__main__" in ast.dump(each.test)
     ]
