@@ -1,8 +1,7 @@
 """Sends activations to workers, for the runs of workflows that are functions."""
 
 from collections import OrderedDict
-
-from msgspec import Struct, field
+from dataclasses import dataclass, field
 
 from axiom_nb.engine.batch import Batch
 from axiom_nb.engine.catalog import Definitions
@@ -21,7 +20,8 @@ from axiom_nb.protocol.work import Isolation
 _WINDOW_BYTES = 32 * MIB
 
 
-class FunctionState(Struct):
+@dataclass(slots=True)
+class FunctionState:
     """What the engine knows about a run's function. If this is lost, the function is replayed."""
 
     run: Run
@@ -48,7 +48,8 @@ class FunctionState(Struct):
         return "workflow", self.run.start.workflow, self.run.state.revision
 
 
-class _Queue(Struct):
+@dataclass(slots=True)
+class _Queue:
     """The runs of one revision that need an activation."""
 
     key: RevisionKey
