@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from types import NoneType
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
 from axiom_nb.expressions import as_key, compile_expression
@@ -26,6 +27,8 @@ T = TypeVar("T")
 Model = TypeVar("Model", bound="BaseModel")
 Predicate = Callable[[Step[Any]], object]
 Inputs = Mapping[str, Any] | None
+# `dict` comes first, since the check for a `Mapping` is slow.
+_INPUTS = dict, NoneType, Mapping
 PayloadChange = Callable[[dict[str, Any]], Mapping[str, Any]]
 
 
@@ -82,8 +85,9 @@ class Start:
     def execute(self, action: str, inputs: Inputs = None, **options: Unpack[ExecuteOptions]) -> Step[Any]: ...
     def execute(self, action: Any, inputs: Inputs = None, **options: Unpack[ExecuteOptions]) -> Step[Any]:
         """Runs an action, given as a function or by name."""
-        require_options("execute", options, ExecuteOptions)
-        if inputs is not None and not isinstance(inputs, Mapping):
+        if options:
+            require_options("execute", options, ExecuteOptions)
+        if not isinstance(inputs, _INPUTS):
             raise InvalidInput(
                 f"An action's inputs are a dict of its parameters, not {type(inputs).__name__}."
             )

@@ -28,7 +28,7 @@ REFERENCE = re.compile(r"\$\{secret:([^}]*)\}")
 
 # The secrets revealed so far, by home. A replaced value stays masked, since an action may still hold it.
 _seen: dict[Path, set[str]] = {}
-# Each home's mask and the time until which it is reused, unless this process reveals more secrets first.
+# Each home's mask and when its file was last checked. It is reused for a while, unless more are revealed.
 _last_look: dict[Path, tuple[float, int, Mask]] = {}
 _LOOK_AGAIN_S = 0.002
 
@@ -99,17 +99,22 @@ def forget(folder: Path) -> None:
     _last_look.pop(folder, None)
 
 
-def mask_of(home: Home) -> Mask:
+def look_again(home: Home) -> None:
+    """The next mask then has every secret that any process has stored by now."""
+    _last_look.pop(home.folder, None)
+
+
+def mask_of(home: Home, max_age_s: float = _LOOK_AGAIN_S) -> Mask:
     """A mask for every secret of the home. Every job needs it, so the file is checked only now and then."""
     now, seen = time.monotonic(), len(_seen.get(home.folder, ())) if _seen else 0
-    if (last := _last_look.get(home.folder)) and now < last[0] and seen == last[1]:
+    if (last := _last_look.get(home.folder)) and now < last[0] + max_age_s and seen == last[1]:
         return last[2]
     try:
         status = os.stat(home.secrets)
         mask = _mask(home, status.st_ino, status.st_mtime_ns, status.st_size, seen)
     except FileNotFoundError:
         mask = NO_MASK
-    _last_look[home.folder] = now + _LOOK_AGAIN_S, seen, mask
+    _last_look[home.folder] = now, seen, mask
     return mask
 
 

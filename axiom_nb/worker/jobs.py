@@ -29,6 +29,8 @@ _STOPPING_S = 1.0
 # With this many abandoned threads, of one definition or in all, such jobs are left to a fresh process.
 _ABANDONED, _ABANDONED_IN_ALL = 128, 512
 _FULL_PAUSE_S = 0.01
+# The file of secrets is checked after jobs arrive, and then this often. Each check gives up the GIL.
+_MASK_AGE_S = 0.02
 # The more jobs there are, the less often those that wait are listed.
 _RELIST_S_A_JOB = 0.0002
 
@@ -138,7 +140,8 @@ class Jobs:
 
     def _report(self, held: _Held, outcome: Outcome) -> None:
         try:
-            size_bytes = len(orjson.dumps(outcome := secrets.mask_of(self._home).outcome(outcome)))
+            outcome = secrets.mask_of(self._home, _MASK_AGE_S).outcome(outcome)
+            size_bytes = len(orjson.dumps(outcome))
         except Exception as error:
             # The text of any other error might quote a secret.
             cause = str(error) if isinstance(error, AxiomError) else type(error).__name__

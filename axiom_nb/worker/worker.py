@@ -32,6 +32,7 @@ from axiom_nb.protocol.to_workers import (
     StopJob,
 )
 from axiom_nb.protocol.work import Capabilities, Delays, Role
+from axiom_nb.secrets import storage
 from axiom_nb.worker.bodies import Bodies
 from axiom_nb.worker.body_threads import BodyThreads
 from axiom_nb.worker.cache_keys import KeyRequests
@@ -75,6 +76,7 @@ class Worker:
         """This is called on the writer's or the connection's thread, so no user code runs here."""
         self.last_message_at = time.monotonic()
         self._library.look_again()
+        storage.look_again(self._home)
         for message in messages:
             match message:
                 case RunJob():

@@ -100,7 +100,7 @@ class Signature:
         self, call: Binding, arguments: list[Any], inputs: dict[str, Any]
     ) -> tuple[list[Any], dict[str, Any], list[str]]:
         """The checked arguments and keywords to call with, and the inputs that have no parameter."""
-        given = dict(zip(self._positional, arguments, strict=False))
+        given = dict(zip(self._positional, arguments, strict=False)) if arguments else {}
         if len(given) == len(arguments) >= self._positional_only and self._fit(given, inputs):
             return arguments, inputs, []
         names, others = matched_names(inputs, self._named), {}
