@@ -10,8 +10,10 @@ demo: .venv/ready
 	$(BIN)/axiom-nb demo
 
 # One worker more than there are cores, since many tests wait for the processes that they start.
+PYTEST = $(BIN)/pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1))
+# Status 3 is an error inside pytest, which leaves tests unrun and so gives no verdict.
 test: .venv/ready
-	$(BIN)/pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1))
+	$(PYTEST) || { [ $$? = 3 ] && $(PYTEST); }
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ from axiom_nb.platform.collector import CollectorPaused as _CollectorPaused
 with _CollectorPaused():
     from axiom_nb.actions.current import current_step
     from axiom_nb.actions.output import output
-    from axiom_nb.client import Axiom, Run, Subject, Task, open, validate
+    from axiom_nb.client import open
     from axiom_nb.expressions import evaluate
     from axiom_nb.model.errors import (
         AxiomError,
@@ -46,6 +46,7 @@ with _CollectorPaused():
     from axiom_nb.values import File
 
 if TYPE_CHECKING:
+    from axiom_nb.client import Axiom, Run, Subject, Task, validate
     from axiom_nb.client.by_hand.context import context
 
 moved_modules.install()
@@ -97,9 +98,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """These are imported when they are first used, since most programs never do."""
+    """These are imported on first use, which for most of them is while a home is being opened."""
     from importlib import import_module
 
+    if name in ("Axiom", "Run", "Subject", "Task", "validate"):
+        return getattr(import_module("axiom_nb.client"), name)
     if name == "context":
         return import_module("axiom_nb.client.by_hand.context").context
     if name in ("testing", "widgets"):

@@ -14,6 +14,6 @@ def on_first_use(package: str, **modules: str) -> Callable[[str], object]:
     def get(name: str) -> object:
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(import_module(f"{package}.{modules[name]}"), name)
+        return getattr(import_module(f".{modules[name]}", package), name)
 
     return get

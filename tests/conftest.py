@@ -66,3 +66,16 @@ def ax(home, clock, new_home):
 def no_step_by_hand(monkeypatch):
     """`axiom_nb.context()` gives its process a current step for good, as a kernel needs."""
     monkeypatch.setattr("axiom_nb.actions.current.step_by_hand", None)
+
+
+_INTERNAL_ERRORS = []
+
+
+def pytest_internalerror(excrepr):
+    _INTERNAL_ERRORS.append(str(excrepr))
+
+
+def pytest_unconfigure():
+    """An error inside a pytest worker causes a second one, which would push the first out of sight."""
+    if _INTERNAL_ERRORS:
+        print("The first error inside pytest:", *_INTERNAL_ERRORS[0].splitlines()[-15:], sep="\n")

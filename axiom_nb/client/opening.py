@@ -5,30 +5,30 @@ import os
 import threading
 import warnings
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from axiom_nb.actions.current import on_dask_worker
-from axiom_nb.client.axiom import Axiom
 from axiom_nb.client.magic import register_magic
 from axiom_nb.host import Session
 from axiom_nb.host.machines import disk_warning
-from axiom_nb.model.errors import AxiomWarning, Conflict
+from axiom_nb.model.errors import AxiomWarning, Conflict, require_choice
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import ValuesMode
 from axiom_nb.platform import interrupts
 from axiom_nb.protocol.work import JOB_VARIABLE
 from axiom_nb.services import homes, origins
-from axiom_nb.services.definitions import entries
 from axiom_nb.stored_code.restoring import home_being_restored
 
 if TYPE_CHECKING:
+    from axiom_nb.client.axiom import Axiom
     from axiom_nb.host.clock import Clock
 
-_handles: dict[Path, Axiom] = {}
+_handles: dict[Path, "Axiom"] = {}
 _lock = threading.RLock()
 
-Redirection = Callable[[], Axiom | None]
+Redirection = Callable[[], "Axiom | None"]
 # If this gives a home, `open` returns that whatever it is asked for. The pytest plugin and `apply` set it.
 _redirection: Redirection | None = None
 
@@ -40,7 +40,7 @@ def open(
     execute: bool | None = None,
     values: ValuesMode | None = None,
     trust: bool = False,
-) -> Axiom:
+) -> "Axiom":
     """Opens the folder `home`, else `$AXIOM_HOME`, else the nearest `.axiom/`, else a new one here.
 
     `":memory:"` stores nothing. With `execute=False` this process runs no action or schedule; that is the
@@ -48,7 +48,7 @@ def open(
     A process that executes nothing loads stored Python objects only with `trust=True`.
     """
     if values is not None:
-        entries.values_mode(values)
+        require_choice("values", values, ["json", "exact"])
     if _redirection and (substitute := _redirection()):
         substitute._services.values.mode = values or substitute._services.values.mode
         return substitute
@@ -86,7 +86,7 @@ def redirect(redirection: Redirection | None) -> Redirection | None:
     return earlier
 
 
-def nearest() -> Axiom:
+def nearest() -> "Axiom":
     """The home that this process opened last, or else the one that `open()` would find. It makes none."""
     if _handles:
         return list(_handles.values())[-1]
@@ -106,13 +106,16 @@ def _close_stale() -> None:
         _forget(ax)
 
 
-def _forget(ax: Axiom) -> None:
+def _forget(ax: "Axiom") -> None:
     if _handles.get(ax.home) is ax:
         _handles.pop(ax.home, None)
 
 
-def register(home: Home, clock: "Clock | None", session: Session | None = None) -> Axiom:
-    ax = _handles[home.folder] = Axiom(session or Session(home, clock), clock)
+def register(home: Home, clock: "Clock | None", session: Session | None = None) -> "Axiom":
+    session = session or Session(home, clock, meanwhile=_import_rest)
+    from axiom_nb.client.axiom import Axiom
+
+    ax = _handles[home.folder] = Axiom(session, clock)
     ax._services.functions.follow_cells()
     ax._services.connection.on_close(lambda: _forget(ax))
     if shell := origins.shell():
@@ -121,6 +124,11 @@ def register(home: Home, clock: "Clock | None", session: Session | None = None) 
         message = f"Another process hosts {home.folder}, so its clock is used until this one takes over."
         warnings.warn(message, AxiomWarning, stacklevel=3)
     return ax
+
+
+def _import_rest() -> None:
+    for module in ("axiom_nb.client.axiom", "psutil"):
+        import_module(module)
 
 
 def _close_all() -> None:

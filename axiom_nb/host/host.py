@@ -162,8 +162,11 @@ class Host:
     def _wait_for_run(self, message: WaitForRun, request: Request) -> None:
         if request.resent:  # The run may have ended under the earlier host.
             request.respond(None)
-        else:
-            self._writer.watchers.add(message.id, request.respond)
+            return
+        self._writer.watchers.add(message.id, request.respond)
+        if message.only_if_under_way and not self._writer.seems_under_way(message.id):
+            self._writer.watchers.discard(message.id, request.respond)
+            request.respond(None)
 
     def _wait_for_change(self, message: WaitForChange, request: Request) -> None:
         self._writer.watchers.add(CHANGED, request.respond)

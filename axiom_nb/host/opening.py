@@ -45,6 +45,8 @@ class Arrivals:
 
     def __init__(self, home: Home, writer: Writer, closing: StopFlag) -> None:
         self._home, self._writer, self._closing = home, writer, closing
+        # What the engine committed as it loaded concerns no path, and folding it would delay the opening.
+        self._loaded_at = writer.store.last
         self.handlers: Handlers = {
             GetOpeningWarnings: on_own_thread(self._warnings),
             OfferInterpreter: on_own_thread(self._replace_interpreters),
@@ -53,7 +55,8 @@ class Arrivals:
     def _warnings(self, message: GetOpeningWarnings, stop: StopFlag) -> list[str]:
         """They are kept until a process that executes has seen them, since any other may have no user."""
         notices: list[str] = []
-        with suppress(HomeError), self._writer.store.edit() as edit:  # A home on a full disk still opens.
+        # A home on a full disk still opens.
+        with suppress(HomeError), self._writer.store.edit(self._loaded_at) as edit:
             notices += [*(edit.get("notices") or ()), *moving.outside_warnings(edit)]
             if message.executes and not self._home.in_memory:
                 notices += self._left_behind(edit)
@@ -77,7 +80,7 @@ class Arrivals:
             maintenance.has_rewritten_rows = True
 
         with suppress(HomeError):
-            with self._writer.store.edit() as edit:
+            with self._writer.store.edit(self._loaded_at) as edit:
                 gone = {path for path in edit.read("interpreters") if not os.path.exists(path)}
             if gone and os.path.exists(message.python):
                 maintain(self._writer, self._closing, replace)

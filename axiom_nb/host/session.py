@@ -78,9 +78,18 @@ class Reply(Generic[R]):
 
 
 class Session:
-    def __init__(self, home: Home, clock: "Clock | None", may_host: Callable[[], bool] | None = None) -> None:
-        """With `may_host`, it becomes the host only when that returns True, and otherwise waits for one."""
-        self.home, self._clock, self._may_host = home, clock, may_host
+    def __init__(
+        self,
+        home: Home,
+        clock: "Clock | None",
+        may_host: Callable[[], bool] | None = None,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> None:
+        """With `may_host`, it becomes the host only when that returns True, and otherwise waits for one.
+
+        A new host calls `meanwhile` while the database is being opened.
+        """
+        self.home, self._clock, self._may_host, self._meanwhile = home, clock, may_host, meanwhile
         # The database that this session first found. Its jobs and handles mean nothing to another.
         self._pin: Pin | None = None
         # Called, on some thread, once the home has been deleted, moved or replaced.
@@ -232,7 +241,7 @@ class Session:
             if (self._may_host and not self._may_host()) or not (lock := try_lock(self.home.host_lock)):
                 return None
             try:
-                return start_host(self.home, self._clock, lock, self._lost)
+                return start_host(self.home, self._clock, lock, self._lost, self._meanwhile)
             except BaseException:
                 lock.release()
                 raise

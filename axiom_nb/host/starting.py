@@ -16,7 +16,9 @@ from axiom_nb.platform.locks import Lock
 _T = TypeVar("_T")
 
 
-def start_host(home: Home, clock: Clock | None, lock: Lock, lost: Lost) -> Endpoint:
+def start_host(
+    home: Home, clock: Clock | None, lock: Lock, lost: Lost, meanwhile: Callable[[], None]
+) -> Endpoint:
     """DuckDB opens the file without the GIL, so the engine is imported meanwhile."""
     machines.refuse_if_hosted_elsewhere(home)
     home.host_address.unlink(missing_ok=True)
@@ -26,6 +28,8 @@ def start_host(home: Home, clock: Clock | None, lock: Lock, lost: Lost) -> Endpo
         opening = _in_background(partial(Storage, home))
         try:
             from axiom_nb.host.host import Host
+
+            meanwhile()
         except BaseException:
             opening.result().close()
             raise

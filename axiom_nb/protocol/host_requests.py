@@ -60,6 +60,8 @@ class WaitForRun(HostRequest[RunState | None]):
     """Gives the run's state when it next ends or is blocked, or None at once if that may have been missed."""
 
     id: str
+    # With this the caller need not ask for the run's state first.
+    only_if_under_way: bool = False
 
 
 class WaitForChange(HostRequest[int]):

@@ -227,11 +227,8 @@ class Runs:
 
     def _ends_at_once(self, run: RunStart, seconds: float) -> RunState | None:
         """Skips the look for edited functions that comes before other requests, which would delay the run."""
-        session = self._connection.session
-        with session.begin(WaitForRun(run.id)) as stopped:
-            state = session.call(PeekRunState(run.id))
-            if state and state.status not in ENDED and stopped.arrives(seconds):
-                state = stopped.result()
+        with self._connection.session.begin(WaitForRun(run.id, only_if_under_way=True)) as stopped:
+            state = stopped.result() if stopped.arrives(seconds) else None
         return state if state and state.status in ENDED else None
 
     def _whereabouts(self, run: RunStart) -> str:

@@ -37,7 +37,10 @@ class Fold:
         self._cursor = cursor
         self._shapes: dict[str, list[dict[str, str]]] = {}
         self._statements: dict[str, str] = {}
-        for table, key, columns, types in cursor.execute(_SQL["tables"]).fetchall():
+
+    def _learn_tables(self) -> None:
+        """Left for the first fold, since opening a home that was closed needs none."""
+        for table, key, columns, types in self._cursor.execute(_SQL["tables"]).fetchall():
             self._shapes[table] = [dict(zip(columns, types, strict=True), gone="BOOLEAN")]
             self._statements[table] = _SQL["replace" if key else "append"].format(
                 table=table,
@@ -53,11 +56,14 @@ class Fold:
         """Folds what the last host left, and returns the number of the last commit."""
         folded, last = positions(self._cursor)
         if last > folded:
-            self.up_to(last, self._statements)
+            self.up_to(last, None)
         return last
 
-    def up_to(self, last: int, touched: Collection[str]) -> None:
-        tables = [table for table in self._statements if table in touched]
+    def up_to(self, last: int, touched: Collection[str] | None) -> None:
+        """With None, any table may have been touched."""
+        if _PATCHES not in self._statements:
+            self._learn_tables()
+        tables = [table for table in self._statements if touched is None or table in touched]
         structure = orjson.dumps({table: self._shapes[table] for table in {*tables, "contexts"}}).decode()
         with transaction(self._cursor):
             self._cursor.execute(_SQL["read_tail"].format(structure=structure, last=last))

@@ -133,9 +133,10 @@ class Store:
             self._files.give_up()
 
     @contextmanager
-    def edit(self) -> Iterator[Edit]:
-        """Opens a transaction that sees every commit so far."""
-        self.fold()
+    def edit(self, ignoring: int = 0) -> Iterator[Edit]:
+        """Opens a transaction that sees every commit so far, unless the last is the number `ignoring`."""
+        if self.last != ignoring:
+            self.fold()
         with self._folding, self._cursor() as cursor, self._writing(), transaction(cursor):
             yield Edit(cursor)
 

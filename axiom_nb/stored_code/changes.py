@@ -1,5 +1,6 @@
 """Sorts the changes made in a process by how they affect one function."""
 
+import operator
 import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
@@ -20,11 +21,14 @@ from axiom_nb.stored_code.stored import reference_of
 
 Setup = Callable[..., object]
 
+# The last result of `standing`, which the next nearly always repeats. Effects are slow to hash.
+_last: tuple[list[Effect], frozenset[Effect]] = [], frozenset()
+
 
 def standing(namespace: dict[str, object]) -> frozenset[Effect]:
     """What the cells or the script have changed so far, and what they have changed by importing a module."""
-    history = History(namespace)
-    found = [*effects_of(history), *setups.left_by_earlier_edits(namespace)]
+    global _last
+    found = [*effects_of(History(namespace)), *setups.left_by_earlier_edits(namespace)]
     main = History(vars(sys.modules["__main__"]))
     if main.namespace is not namespace and (
         "get_ipython" in main.namespace or is_own("script", main.file or "")
@@ -32,7 +36,10 @@ def standing(namespace: dict[str, object]) -> frozenset[Effect]:
         found += (effect for effect in effects_of(main) if effect.imported)
     for name, version in versions.imported_here().items():
         found += _of_import(name, version)
-    return frozenset(effect for effect in found if effect.holds())
+    holding, (before, as_set) = [effect for effect in found if effect.holds()], _last
+    if len(holding) != len(before) or not all(map(operator.is_, holding, before)):
+        _last = holding, (as_set := frozenset(holding))
+    return as_set
 
 
 @lru_cache(maxsize=4096)

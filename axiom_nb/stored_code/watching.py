@@ -3,7 +3,7 @@
 import logging
 import operator
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any
@@ -41,19 +41,21 @@ class Snapshot:
                 pending += _inside(each, parts)
 
     def changed(self) -> bool:
-        return any(len(each) != length for each, length in self._lengths) or any(
-            len(now := self._parts_of(each) or ()) != len(parts) or not all(map(operator.is_, now, parts))
-            for each, parts in self._parts
-        )
+        for each, parts in self._parts:
+            if len(now := self._parts_of(each) or ()) != len(parts) or not all(map(operator.is_, now, parts)):
+                return True
+        return bool(self._lengths) and any(len(each) != length for each, length in self._lengths)
 
     def _parts_of(self, value: Any) -> tuple[object, ...] | None:
+        if isinstance(value, FunctionType):
+            own = value.__code__, value.__defaults__, value.__kwdefaults__, *_attributes(value)
+            if value.__closure__ is None:
+                return own
+            return *own, *(each for name, each in closure_of([value]).items() if name not in self._unwatched)
         if isinstance(value, dict):
             return *value, *value.values()
         if isinstance(value, list | set | tuple | deque):
             return tuple(value)
-        if isinstance(value, FunctionType):
-            held = (each for name, each in closure_of([value]).items() if name not in self._unwatched)
-            return value.__code__, value.__defaults__, value.__kwdefaults__, *_attributes(value), *held
         if isinstance(value, partial):
             return value.func, value.args, value.keywords
         if isinstance(value, ModuleType | logging.Logger) or reference_of(value):
@@ -63,7 +65,7 @@ class Snapshot:
 
 def _attributes(value: object) -> tuple[object, ...]:
     attributes = tuple(getattr(value, "__dict__", {}).items())
-    return tuple(
+    return attributes and tuple(
         each for name, each in attributes if not name.startswith(("__", "_axiom")) or name == "__wrapped__"
     )
 
@@ -112,33 +114,34 @@ class Check:
         self._known: dict[object, Any] = {}
 
     def changed(self, watch: Watch) -> list[str]:
-        """The names of what may have changed."""
-        return list(dict.fromkeys(self._changed(watch)))
-
-    def _changed(self, watch: Watch) -> Iterator[str]:
+        """The names of what may have changed. It comes before every request, so it is kept lean."""
+        names: list[str] = []
         called, watch.setups_called = setups.called[watch.setups_called :], len(setups.called)
-        yield from (
-            f"the setup {each.__name__!r}" for each in called if any(uses(each) for uses in watch.uses_setup)
-        )
+        for setup in called:
+            if any(uses(setup) for uses in watch.uses_setup):
+                names.append(f"the setup {setup.__name__!r}")
         for each in watch.variables:
             if (identity := id(each.namespace.get(each.name, MISSING))) != each.identity:
                 alike = each.is_stored_alike
                 if alike and self._once((id(each.namespace), each.name, each.held), alike):
                     each.identity = identity
                 else:
-                    yield each.name
-        yield from (name for name, each in watch.snapshots if self._once(each, each.changed))
+                    names.append(each.name)
+        for name, snapshot in watch.snapshots:
+            if self._once(snapshot, snapshot.changed):
+                names.append(name)
         for name, digest in watch.modules.items():
-            if self._once(name, partial(versions.digest_here, name)) not in (digest, None):
-                yield f"the module {name}"
-        now: frozenset[Effect] = self._once(id(watch.namespace), partial(standing, watch.namespace))
-        # The sets are kept alive with their difference, so that no other object takes their ids.
-        before = watch.effects
-        _, new = self._once((id(before), id(now)), lambda: (before, now ^ before))
-        watch.effects = now
-        yield from (effect.label for effect in new if any(concerns(effect) for concerns in watch.concerns))
+            if self._once(name, versions.digest_here, name) not in (digest, None):
+                names.append(f"the module {name}")
+        now: frozenset[Effect] = self._once(id(watch.namespace), standing, watch.namespace)
+        before, watch.effects = watch.effects, now
+        if now is not before:
+            # The sets are kept alive with their difference, so that no other object takes their ids.
+            _, new = self._once((id(before), id(now)), lambda: (before, now ^ before))
+            names += (effect.label for effect in new if any(concerns(effect) for concerns in watch.concerns))
+        return names and list(dict.fromkeys(names))
 
-    def _once(self, key: object, find: Callable[[], object]) -> Any:
+    def _once(self, key: object, find: Callable[..., object], *arguments: object) -> Any:
         if key not in self._known:
-            self._known[key] = find()
+            self._known[key] = find(*arguments)
         return self._known[key]

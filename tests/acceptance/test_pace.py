@@ -65,5 +65,8 @@ def test_the_garbage_collector_is_as_the_user_had_it_after_a_rush(ax):
     assert gc.get_threshold() > usual
     eventually(lambda: gc.get_threshold() == usual)
     ax.emit_many([{"type": "tick"}] * 1000)
+    raised = gc.get_threshold()
+    ax.emit_many([{"type": "tick"}] * 2000)
+    assert gc.get_threshold() > raised
     ax.close()
     assert gc.get_threshold() == usual

@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -48,6 +49,15 @@ def test_a_home_gets_new_comments_when_it_is_opened(home):
         file.execute("COMMENT ON VIEW runs IS 'old'; COMMENT ON TABLE axiom.format IS 'an older stamp'")
     with axiom_nb.open(home) as ax:
         assert ax.sql("SELECT comment FROM duckdb_views() WHERE view_name = 'runs'").fetchone() != ("old",)
+
+
+def test_a_new_home_gets_its_comments_though_its_first_host_is_killed_at_once(home):
+    program = f"import axiom_nb, os; axiom_nb.open({str(home)!r}); os.kill(os.getpid(), 9)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -9
+    axiom_nb.open(home).close()
+    with duckdb.connect(home / "history.duckdb") as file:
+        commented = "SELECT DISTINCT comment IS NOT NULL FROM duckdb_views() WHERE NOT internal"
+        assert file.execute(commented).fetchall() == [(True,)]
 
 
 def test_results_go_to_pandas_polars_and_arrow(shared):

@@ -32,6 +32,17 @@ def spread(values):
     return f"{short(median(values))} ({short(min(values))} to {short(max(values))})"
 
 
+def in_turns(sides, rounds):
+    """Each side's name and value, once a round. The order alternates, so that a drift favours neither."""
+    for round in range(rounds):
+        yield from list(sides.items())[:: -1 if round % 2 else 1]
+
+
+def paired_ratio(ours, theirs):
+    """The median of each round's ratio, since the machine's speed changes more between rounds than within."""
+    return median(our / their for our, their in zip(ours, theirs, strict=True))
+
+
 class Targets:
     """Prints each figure beside its target, and counts those that miss."""
 

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import axiom_nb
-from tests.benchmarks.figures import Targets, seconds, spread
+from tests.benchmarks.figures import Targets, in_turns, paired_ratio, seconds, spread
 from tests.compat.releases import RELEASES, ROOT, python
 
-ROUNDS, MEGABYTES = 7, 400
+ROUNDS, JSON_ROUNDS, MEGABYTES = 7, 21, 400
 
 STEPS = """
 import sys, tempfile, time, axiom_nb
@@ -76,10 +76,10 @@ def steps_a_second(folder):
     (script := folder / "steps.py").write_text(STEPS)
     (old := folder / "release").mkdir()
     sides = {"release": RELEASES[-1].extract(old), "now": ROOT}
-    rounds = [
-        {side: float(python(code, script, cwd=folder)) for side, code in sides.items()} for _ in range(ROUNDS)
-    ]
-    return {side: [each[side] for each in rounds] for side in sides}
+    rates = {side: [] for side in sides}
+    for side, code in in_turns(sides, JSON_ROUNDS):
+        rates[side].append(float(python(code, script, cwd=folder)))
+    return rates
 
 
 def main():
@@ -95,7 +95,7 @@ def main():
     targets.at_most("The array's time, to NumPy's", median(times["steps"]) / median(times["plain"]), 2)
     targets.at_most("The same, to NumPy's with fsync", median(times["steps"]) / median(times["synced"]), 2)
     targets.at_least(
-        "JSON steps a second, to the release's", median(rates["now"]) / median(rates["release"]), 0.97
+        "JSON steps a second, to the release's", paired_ratio(rates["now"], rates["release"]), 0.97
     )
     return targets.missed
 

@@ -13,7 +13,7 @@ from axiom_nb.model.home import Home
 
 LOOPBACK = "127.0.0.1"
 # Raised whenever the messages between processes change, so two versions never misread each other.
-PROTOCOL = 3
+PROTOCOL = 4
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from axiom_nb.host.attaching.replies import unpacked
 from axiom_nb.host.endpoint import Lost, Mailbox, Request
 from axiom_nb.model.errors import HomeError, HomeLost
 from axiom_nb.model.home import Home
+from axiom_nb.platform.collector import CollectorPaused
 from axiom_nb.protocol.host_requests import Ping
 from axiom_nb.protocol.link import ignore
 from axiom_nb.protocol.to_workers import decode_for_worker
@@ -78,7 +79,8 @@ class Attachment:
             for kind, *content in messages:
                 self._pinged_at = None
                 if kind == "mail":
-                    self._mailbox(decode_for_worker(content[0]))
+                    with CollectorPaused():
+                        self._mailbox(decode_for_worker(content[0]))
                 elif kind == "lost":
                     # A process that came by the home's new path has lost only the host.
                     error = HomeLost(content[1]) if content[0] == self._folder else None

@@ -14,6 +14,7 @@ import orjson
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.values import Json
 from axiom_nb.platform import forks
+from axiom_nb.platform.collector import CollectorPaused
 
 _GREETING_BYTES = 1024
 _WITH_BYTES = "bytes"
@@ -64,7 +65,9 @@ class Channel:
         self._socket.close()
 
     def _parsed(self, line: bytes) -> Iterator[Json]:
-        for message in orjson.loads(line):
+        with CollectorPaused():
+            messages = orjson.loads(line)
+        for message in messages:
             if message[0] == _WITH_BYTES:
                 if len(data := self._lines.read(message[1])) < message[1]:
                     return

@@ -120,6 +120,11 @@ class Writer:
         due = core.next_due()
         return not core.in_progress() and (due is None or due > core.now)
 
+    def seems_under_way(self, run_id: str) -> bool:
+        """Any thread may ask. If it is True, the run's watchers have yet to be told of its end."""
+        run = self._core.parts.cache.in_memory(run_id)
+        return run is not None and run.state.status in ("running", "waiting")
+
     def close(self) -> None:
         self._clock._writers.remove(self)
         self._closing.set()

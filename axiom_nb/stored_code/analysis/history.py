@@ -4,7 +4,6 @@ import ast
 import linecache
 import os
 import sys
-import threading
 import tokenize
 import traceback
 from collections.abc import Iterable, Iterator
@@ -33,6 +32,8 @@ class Pass(Struct, eq=False):
     reached: int = sys.maxsize
     # What each statement changed. It is worked out while the names still have the values that they had then.
     effects: dict[int, Any] = field(default_factory=dict)
+    # All of them together, under the place up to which they were last asked for.
+    last_effects: dict[object, list[Any]] = field(default_factory=dict)
 
 
 _cells: dict[str, Unit] = {}
@@ -62,14 +63,14 @@ class History:
     @cached_property
     def running(self) -> dict[str, int]:
         """The line that each unfinished cell or script has reached."""
-        tops = sys._current_frames()
-        # Our own threads are many, and may be importing a module but never run the main one.
-        for thread in threading.enumerate() if self.namespace.get("__name__") == "__main__" else ():
-            if thread.name.startswith("axiom-") and thread.ident != threading.get_ident():
-                tops.pop(thread.ident or 0, None)
+        # A script runs on one thread, which is usually the caller's.
+        own = {} if self._shell else self._running_in([sys._getframe()])
+        return own if self.file in own else self._running_in(sys._current_frames().values())
+
+    def _running_in(self, tops: Iterable[FrameType]) -> dict[str, int]:
         return {
             frame.f_code.co_filename: frame.f_lineno
-            for top in tops.values()
+            for top in tops
             for frame in frames_from(top)
             if frame.f_globals is self.namespace and frame.f_code.co_name == "<module>"
         }
@@ -82,7 +83,8 @@ class History:
         """
         passes = list(_logged(self._shell).values()) if self._shell else []
         if not self._shell and (file := self.file):
-            passes = [_file_passes.setdefault(unit, Pass(unit)) for unit in _versions(file)[-1:]]
+            first = list((_files.get(file) or {}).values())[:1] or _versions(file)[-1:]
+            passes = [_file_passes.get(unit) or _file_passes.setdefault(unit, Pass(unit)) for unit in first]
         for filename, line in self.running.items():
             for index in reversed(range(len(passes))):
                 if passes[index].unit.filename == filename:

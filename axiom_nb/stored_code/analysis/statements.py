@@ -11,7 +11,7 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from axiom_nb.stored_code.analysis.effects import ENVIRONMENT, Effect, split
-from axiom_nb.stored_code.analysis.history import History
+from axiom_nb.stored_code.analysis.history import History, Pass
 from axiom_nb.stored_code.analysis.scopes import MISSING, innermost, is_setup
 from axiom_nb.stored_code.analysis.touches import ITEM, RESULT, Touch, cached_in, chain, touches_in
 from axiom_nb.stored_code.analysis.units import ANY_NAME, Binding, Function, Unit
@@ -31,18 +31,26 @@ def effects_of(history: History) -> list[Effect]:
     """The effects of the cells or the script so far, and of the user's functions that they called."""
     found: list[Effect] = []
     for index, each in enumerate(history.passes):
-        for unit in (each.unit, *history.run_by_magics(each.unit)):
-            for touch in _top_level(history, unit):
-                line = touch.line if unit is each.unit else 0
-                if line <= each.reached:
-                    if (known := each.effects.get(id(touch))) is None:
-                        effects = Reader(history, unit).effects(touch)
-                        known = each.effects[id(touch)] = (
-                            touch,
-                            [replace(effect, position=(index, line)) for effect in effects],
-                        )
-                    found += known[1]
+        # Every request asks for these, and nearly always no further line has run.
+        place, inner = (index, each.reached, id(history.namespace)), history.run_by_magics(each.unit)
+        if inner or (effects := each.last_effects.get(place)) is None:
+            effects = list(_of_pass(history, index, each, inner))
+            each.last_effects.clear()
+            each.last_effects[place] = effects
+        found += effects
     return found
+
+
+def _of_pass(history: History, index: int, ran: Pass, inner: list[Unit]) -> Iterator[Effect]:
+    for unit in (ran.unit, *inner):
+        for touch in _top_level(history, unit):
+            line = touch.line if unit is ran.unit else 0
+            if line <= ran.reached:
+                if (known := ran.effects.get(id(touch))) is None:
+                    effects = Reader(history, unit).effects(touch)
+                    known = touch, [replace(effect, position=(index, line)) for effect in effects]
+                    ran.effects[id(touch)] = known
+                yield from known[1]
 
 
 def _top_level(history: History, unit: Unit) -> Sequence[Touch]:

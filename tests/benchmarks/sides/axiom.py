@@ -78,23 +78,36 @@ def wake_seconds(ax, n, pause):
     return took
 
 
-def speed(home):
-    with opened(f"{home}/own") as ax:
+def wake(home):
+    with opened(f"{home}/wake") as ax:
         ax.workflow(sleeper)
-        figures = {
-            "ms to wake": 1000 * median(wake_seconds(ax, *pair) for pair in enumerate(PAUSES_S)),
-            "steps/s": throughput(ax, "graph"),
-            "steps/s, functions": throughput(ax, "function"),
-            "steps/s, sustained": sustained(ax),
-        }
+        return {"ms to wake": 1000 * median(wake_seconds(ax, *pair) for pair in enumerate(PAUSES_S))}
+
+
+def bursts(home):
+    with opened(f"{home}/bursts") as ax:
+        return {"steps/s": throughput(ax, "graph"), "steps/s, functions": throughput(ax, "function")}
+
+
+def long(home):
+    with opened(f"{home}/long") as ax:
+        step_seconds(ax, "graph", 100, STEPS)
+        return {"steps/s, sustained": sustained(ax)}
+
+
+def attached(home):
     hosting = f"import axiom_nb; ax = axiom_nb.open({home + '/shared'!r}); print(flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", hosting], stdin=-1, stdout=-1) as host:
         host.stdout.readline()
         with opened(f"{home}/shared") as ax:
             assert "attached" in repr(ax)
-            figures["steps/s, attached"] = throughput(ax, "graph")
+            rate = throughput(ax, "graph")
         host.communicate(b"\n")
-    return figures
+    return {"steps/s, attached": rate}
+
+
+def speed(home):
+    return wake(home) | bursts(home) | long(home) | attached(home)
 
 
 def first(home):
@@ -111,4 +124,5 @@ def first(home):
 
 
 if __name__ == "__main__":
-    print(json.dumps({"speed": speed, "first": first}[sys.argv[1]](sys.argv[2])))
+    measures = {each.__name__: each for each in (wake, bursts, long, attached, speed, first)}
+    print(json.dumps(measures[sys.argv[1]](sys.argv[2])))

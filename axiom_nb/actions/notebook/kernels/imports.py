@@ -32,7 +32,7 @@ FORK_SAFE = {
         "IPython.core.pylabtools",
         *(f"PIL.{kind}ImagePlugin" for kind in ("Bmp", "Gif", "Jpeg", "Ppm", "Png")),
     ],
-    "axiom_nb": ["pydantic_core", "axiom_nb.client.by_hand.context"],
+    "axiom_nb": ["pydantic_core", "axiom_nb.client.axiom", "axiom_nb.client.by_hand.context"],
     "axiom_nb pandas": ["pyarrow.parquet", "axiom_nb.values.frames"],
     CHECKPOINTS: ["axiom_nb.actions.notebook.checkpoints.state.ahead"],
 }
