@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -60,6 +61,13 @@ def ax(home, clock, new_home):
         shutil.copytree(new_home, home)
     with axiom_nb.open(home, clock=clock) as ax:
         yield ax
+
+
+@pytest.fixture(scope="module", autouse=True)
+def earlier_objects_frozen():
+    """Otherwise each full collection goes over all that earlier modules have imported and left."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

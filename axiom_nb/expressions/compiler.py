@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
-
-from msgspec import Struct
-from msgspec.structs import replace
 
 from axiom_nb.expressions.coercion import in_range, readable, to_boolean, to_lambda, to_number, to_text
 from axiom_nb.expressions.methods import call_method
@@ -22,7 +20,8 @@ class BadToken(Exception):
     """A token that the grammar admits and the language does not. `args` are the cause and its offset."""
 
 
-class Node(Struct, frozen=True):
+@dataclass(frozen=True)
+class Node:
     # `Code`; or for a suffix, a function of the scope and the value before it.
     code: Callable[..., Value]
     size: int = 1

@@ -24,16 +24,17 @@ def start_host(
     home.host_address.unlink(missing_ok=True)
     with CollectorPaused():
         from axiom_nb.host.writer.storage import Storage
-
-        opening = _in_background(partial(Storage, home))
-        try:
+    opening = _in_background(partial(Storage, home))
+    try:
+        with CollectorPaused():
             from axiom_nb.host.host import Host
 
             meanwhile()
-        except BaseException:
+        return Host(home, opening.result(), clock or Clock(), lock, lost)
+    except BaseException:
+        if opening.exception() is None:
             opening.result().close()
-            raise
-    return Host(home, opening.result(), clock or Clock(), lock, lost)
+        raise
 
 
 def _in_background(work: Callable[[], _T]) -> Future[_T]:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-import msgspec
-
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.rows import Row
 from axiom_nb.model.steps import Step
@@ -153,7 +151,8 @@ class RunState(Row):
     parent_step: int | None = None
 
 
-class Run(msgspec.Struct, eq=False):
+@dataclass(slots=True, eq=False)
+class Run:
     """All that the engine holds of a run while it is in memory."""
 
     start: RunStart
@@ -161,15 +160,15 @@ class Run(msgspec.Struct, eq=False):
     context: JsonObject
     context_bytes: int
     # Open steps and their tasks, by step number.
-    steps: dict[int, Step] = msgspec.field(default_factory=dict)
-    tasks: dict[int, Task] = msgspec.field(default_factory=dict)
-    memory: dict[str, Json] = msgspec.field(default_factory=dict)
-    consumed_events: set[int] = msgspec.field(default_factory=set)
+    steps: dict[int, Step] = field(default_factory=dict)
+    tasks: dict[int, Task] = field(default_factory=dict)
+    memory: dict[str, Json] = field(default_factory=dict)
+    consumed_events: set[int] = field(default_factory=set)
     # The rest is never stored. These two hold step numbers, and the run's own number for its function.
-    busy: set[int] = msgspec.field(default_factory=set)
-    blocks: dict[int, str] = msgspec.field(default_factory=dict)
+    busy: set[int] = field(default_factory=set)
+    blocks: dict[int, str] = field(default_factory=dict)
     # For each list of past events, the number up to which this run has consumed them all.
-    looked_back: dict[object, int] = msgspec.field(default_factory=dict)
+    looked_back: dict[object, int] = field(default_factory=dict)
 
     @property
     def active(self) -> bool:

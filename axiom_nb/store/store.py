@@ -263,7 +263,8 @@ class Store:
             with suppress(HomeError):  # The next host folds what is left.
                 self.fold()
             with suppress(HomeError), self._folding, self._writing():
-                self._add_comments(self._appender)
+                if self._files:
+                    self._add_comments(self._appender)
                 self._appender.execute("CHECKPOINT")
         finally:
             with self._folding:

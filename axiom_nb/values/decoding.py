@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import orjson
-from msgspec import Struct
 
 from axiom_nb.model import remedies
 from axiom_nb.model.data.lazy import LazyDict
@@ -87,7 +87,8 @@ def decode_call(
     return list(map(load, arguments)), {name: load(value) for name, value in inputs.items()}
 
 
-class _Decoder(Struct):
+@dataclass
+class _Decoder:
     home: Home
     trusted: bool
     namespace: Mapping[str, Any]

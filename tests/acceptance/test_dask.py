@@ -130,6 +130,22 @@ def test_source_and_inputs_travel_out_and_tables_files_and_the_log_travel_back(r
     eventually(lambda: not list(shared.folder.glob("*/*/*/axiom-*")))
 
 
+def test_a_result_from_the_cluster_is_cached_until_an_input_or_its_file_changes(remote, shared, tmp_path):
+    @remote.action(executor="dask", cache=True)
+    def measure(text: axiom_nb.File, times: int):
+        return {"length": len(text.read_text()) * times, "pid": os.getpid()}
+
+    found = []
+    for text, times in [("ab", 1), ("ab", 1), ("ab", 2), ("abc", 2)]:
+        (file := tmp_path / "text").write_text(text)
+        found.append(
+            run_action(remote, "measure", subject="s", text=axiom_nb.File(file), times=times).context
+        )
+    assert [each["length"] for each in found] == [2, 2, 4, 6]
+    assert {each["pid"] for each in found} <= {shared.plain.pid, shared.gpu.pid}
+    assert outcomes(remote) == ["completed", "cached", "completed", "completed"]
+
+
 def test_resources_pass_through_and_a_client_will_do(ax, shared):
     from distributed import Client
 

@@ -2,10 +2,9 @@
 
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
-
-from msgspec import Struct
 
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.people.conflicts import STRATEGIES
@@ -81,7 +80,8 @@ def _a(kind: type, noun: str) -> _Reader:
     return read
 
 
-class _Setting(Struct, frozen=True):
+@dataclass(frozen=True)
+class _Setting:
     # Its name in JSON, in Python, and in a step's spec.
     json: str
     python: str
