@@ -15,7 +15,7 @@ from axiom_nb.host import Session
 from axiom_nb.host.machines import disk_warning
 from axiom_nb.model.errors import AxiomWarning, Conflict, require_choice
 from axiom_nb.model.home import Home
-from axiom_nb.model.values import ValuesMode
+from axiom_nb.model.values import VALUES_MODES, ValuesMode
 from axiom_nb.platform import interrupts
 from axiom_nb.protocol.work import JOB_VARIABLE
 from axiom_nb.services import homes, origins
@@ -48,7 +48,7 @@ def open(
     A process that executes nothing loads stored Python objects only with `trust=True`.
     """
     if values is not None:
-        require_choice("values", values, ["json", "exact"])
+        require_choice("values", values, VALUES_MODES)
     if _redirection and (substitute := _redirection()):
         substitute._services.values.mode = values or substitute._services.values.mode
         return substitute

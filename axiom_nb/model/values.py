@@ -1,6 +1,6 @@
 """JSON values: what payloads, inputs, outputs and contexts are made of."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import orjson
 
@@ -11,6 +11,7 @@ Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
 # "json" converts what JSON lacks, and warns. "exact" gives back every value as it was.
 ValuesMode = Literal["json", "exact"]
+VALUES_MODES = list(get_args(ValuesMode))
 
 
 def checked_size(value: Json, what: str, limits: Limits, limit: str = "value_bytes") -> int:

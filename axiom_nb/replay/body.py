@@ -265,8 +265,7 @@ class Body(BaseBody):
         raise GreenletExit
 
     def _add_command(self, command: StepCommand) -> None:
-        if self.history.required:
-            self._require_no_drift()
+        self._require_no_drift()
         commands, limits = self._decision.commands, self.runtime.limits
         if len(commands) >= limits.moves:
             what = f"The workflow made {len(commands) + 1:,} moves without waiting for any step"

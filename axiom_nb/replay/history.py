@@ -16,7 +16,7 @@ class History:
         newest = {name: step for name, step in newest.items() if not sends_report(step)}
         self._unreached = {name: step for name, step in newest.items() if step.n not in dropped}
         self.dropped = {name: step for name, step in newest.items() if step.n in dropped}
-        self.required = {
+        self._required = {
             name: None
             for name, step in self._unreached.items()
             if not any(first <= step.n <= last for first, last in spans)
@@ -32,9 +32,9 @@ class History:
         if (step := self._unreached.get(name)) is None:
             return None
         if step.kind != kind:
-            self.required[name] = None
+            self._required[name] = None
             return None
-        self.required.pop(name, None)
+        self._required.pop(name, None)
         return self._unreached.pop(name)
 
     def take(self, name: str) -> Step | None:
@@ -43,8 +43,8 @@ class History:
 
     def waive(self) -> dict[str, Step]:
         """Lets the code pass over any step without drift. Returns the steps, dropped ones too, in order."""
-        if self.required:
-            self.required = {}
+        if self._required:
+            self._required = {}
         return dict(sorted((self._unreached | self.dropped).items(), key=lambda item: item[1].n))
 
     def holds(self, name: str) -> bool:
@@ -57,4 +57,4 @@ class History:
 
     def passed_over(self) -> list[str]:
         """The steps that code which fits this history would have reached by the time it does anything new."""
-        return list(self.required)
+        return list(self._required)

@@ -16,7 +16,7 @@ from axiom_nb.model.options.rates import Rate, rate_limit
 from axiom_nb.model.people.asking import Gate, action_gate
 from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.times import Duration, positive_duration_us
-from axiom_nb.model.values import Json, JsonObject, ValuesMode
+from axiom_nb.model.values import VALUES_MODES, Json, JsonObject, ValuesMode
 from axiom_nb.protocol.commands import Entry
 from axiom_nb.services.definitions.caching import CacheOptions, cache_settings
 
@@ -134,7 +134,7 @@ def variables(environment: Mapping[str, object] | None) -> dict[str, str]:
 
 def values_mode(mode: ValuesMode) -> JsonObject:
     """The default is left out, so that a definition keeps the digest that it had in format 1."""
-    require_choice("values", mode, ["json", "exact"])
+    require_choice("values", mode, VALUES_MODES)
     return {"values": mode} if mode == "exact" else {}
 
 
