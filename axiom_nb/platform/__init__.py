@@ -1,4 +1,4 @@
-"""All that ties the package to POSIX: locks, signals, forks and process trees."""
+"""All that ties the package to POSIX and CPython: locks, signals, forks, process trees and the collector."""
 
 import os
 

@@ -1,15 +1,35 @@
-"""Pauses Python's garbage collector, for work that makes many objects and little garbage."""
+"""Pauses Python's garbage collector, for work that makes many objects or that it must not interrupt."""
 
 import gc
+import os
+
+_pauses: set["CollectorPaused"] = set()
+_was_enabled = False
 
 
 class CollectorPaused:
-    """Turns the collector off for a `with` block."""
+    """Turns the collector off for a `with` block. It stays off until every thread has left its block."""
 
     def __enter__(self) -> None:
-        self._was_enabled = gc.isenabled()
-        gc.disable()
+        global _was_enabled
+        _pauses.add(self)
+        if gc.isenabled():
+            _was_enabled = True
+            gc.disable()
 
     def __exit__(self, *_: object) -> None:
-        if self._was_enabled:
+        global _was_enabled
+        _pauses.discard(self)
+        # No call comes between this test and `enable`, so no other thread does.
+        if _was_enabled and not _pauses:
+            _was_enabled = False
             gc.enable()
+
+
+def _resume_in_child() -> None:
+    """The threads that paused the collector do not exist in a forked child."""
+    for pause in list(_pauses):
+        pause.__exit__()
+
+
+os.register_at_fork(after_in_child=_resume_in_child)

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from axiom_nb.client import opening
+from axiom_nb.platform.interpreter import parse
 from axiom_nb.protocol.work import HOME_VARIABLE
 from axiom_nb.pytest_plugin.homes import AxiomForTests, Import
 
@@ -54,7 +55,7 @@ def _uses_fixture(config: pytest.Config) -> bool:
     is_used = False
     for file in sorted(_test_files(config), key=lambda file: file.name != "conftest.py"):
         with suppress(OSError, SyntaxError, ValueError):
-            for node in ast.walk(ast.parse(file.read_bytes())):
+            for node in ast.walk(parse(file.read_bytes())):
                 if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                     takes_it = any(each.arg == "ax" for each in [*node.args.args, *node.args.kwonlyargs])
                     if node.name == "ax" and not takes_it:

@@ -12,7 +12,7 @@ from types import FrameType
 from typing import Any
 
 from axiom_nb.model.errors import AxiomWarning
-from axiom_nb.stored_code.analysis.history import frames_from
+from axiom_nb.platform.interpreter import frames_from
 from axiom_nb.stored_code.private_apis import executed_cells
 
 # A server sets this, so that its callers' definitions are not attributed to the server's own script.

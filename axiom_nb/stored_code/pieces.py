@@ -10,6 +10,7 @@ from types import FunctionType, ModuleType
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
+from axiom_nb.platform.interpreter import parse
 from axiom_nb.stored_code import modules, setups
 from axiom_nb.stored_code.analysis import staleness
 from axiom_nb.stored_code.analysis.bytecode import (
@@ -279,7 +280,7 @@ def _peek(node: ast.expr, scope: Scope) -> object:
 
 
 def defined_name(piece: Piece) -> str:
-    statement = ast.parse(piece.text).body[0]
+    statement = parse(piece.text).body[0]
     return statement.name if isinstance(statement, Def) else piece.text.partition(" ")[0]
 
 

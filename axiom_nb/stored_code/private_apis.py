@@ -1,4 +1,4 @@
-"""The private attributes of IPython that this package reads. A test fails if one of them changes."""
+"""The private attributes of IPython and importlib that this package reads. A test fails if one changes."""
 
 import os
 from contextlib import suppress
@@ -18,3 +18,8 @@ def was_autoreloaded(shell: Any, module: str, file: str) -> bool:
         seen, failed = magics._reloader.modules_mtimes, magics._reloader.failed
         return file not in failed and bool(seen.get(module) == os.stat(file).st_mtime)
     return False
+
+
+def was_imported(namespace: dict[str, Any]) -> bool:
+    """Whether these are the globals of a module whose import has ended."""
+    return getattr(namespace.get("__spec__"), "_initializing", None) is False

@@ -17,6 +17,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from axiom_nb.model.errors import AxiomError, InvalidInput
+from axiom_nb.platform.interpreter import parse
 from axiom_nb.stored_code import sharing, stored_modules
 from axiom_nb.stored_code.modules import folder_of
 from axiom_nb.stored_code.stored import StoredSetup, StoredSource, digest, reference_of
@@ -135,7 +136,7 @@ class _Restoration(Struct):
         def run(statement: ast.stmt) -> None:
             exec(compile(ast.Module([statement], []), filename, "exec", flags, dont_inherit=True), namespace)
 
-        tree = ast.parse(text)
+        tree = parse(text)
         for statement in tree.body:
             if not sharing.bound_by(statement):
                 run(statement)

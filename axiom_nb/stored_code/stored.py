@@ -1,6 +1,5 @@
 """The stored form of a function."""
 
-import ast
 import hashlib
 import json
 import re
@@ -8,6 +7,7 @@ from collections.abc import Callable
 from typing import NotRequired, TypedDict
 
 from axiom_nb.model import definitions
+from axiom_nb.platform.interpreter import literal_eval
 
 _OWN_PATH = re.compile(r"""(?<=^__file__ = )(['"]).*\1$""", re.MULTILINE)
 
@@ -70,7 +70,7 @@ def relocated(source: StoredSource, move: Callable[[str], str]) -> StoredSource:
     moved["folders"] = {module: move(folder) for module, folder in source["folders"].items()}
     moved["setups"] = [each | {"source": relocated(each["source"], move)} for each in source["setups"]]
     if "__file__" in source["names"]:
-        moved["text"] = _OWN_PATH.sub(lambda line: repr(move(ast.literal_eval(line[0]))), source["text"])
+        moved["text"] = _OWN_PATH.sub(lambda line: repr(move(literal_eval(line[0]))), source["text"])
     return moved
 
 

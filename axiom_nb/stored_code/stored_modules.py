@@ -12,7 +12,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import FunctionType, ModuleType
 
-from axiom_nb.stored_code.analysis.history import frames_from
+from axiom_nb.platform.interpreter import frames_from
 from axiom_nb.stored_code.stored import StoredSource, digest
 
 PREFIX = "axiom_stored_"

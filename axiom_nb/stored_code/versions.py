@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
+from axiom_nb.platform.interpreter import parse
 from axiom_nb.stored_code import modules
 from axiom_nb.stored_code.analysis.staleness import names_in, same_code
 from axiom_nb.stored_code.loaded import Version, changed_after, is_own, loaded, loaded_names, on_disk
@@ -71,7 +72,7 @@ def _to_import(name: str) -> Version | None:
 def _imports(text: str, package: str) -> frozenset[str]:
     """`from a import b` also counts as an import of `a.b`, which may be a module."""
     try:
-        tree = ast.parse(text)
+        tree = parse(text)
         nodes = ast.walk(tree) if "import_module" in text or "__import__" in text else _statements(tree)
         named = [name for node in nodes for name in _named_by(node, package)]
     except (SyntaxError, ValueError, ImportError):

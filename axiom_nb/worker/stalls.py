@@ -10,6 +10,7 @@ from pathlib import Path
 
 from greenlet import GreenletExit
 
+from axiom_nb.platform.interpreter import stacks
 from axiom_nb.stored_code.modules import is_installed
 from axiom_nb.worker.bodies import Running
 
@@ -36,11 +37,10 @@ class Stall:
 
     def line(self) -> str | None:
         """The innermost line that the user wrote."""
-        if (top := sys._current_frames().get(self._thread.ident or 0)) is None:
-            return None
-        frames = [frame for frame in traceback.extract_stack(top) if not frame.filename.startswith(_PACKAGE)]
-        own = [frame for frame in frames if not is_installed(frame.filename)]
-        if not (frame := next(reversed(own), None)):
+        stack = stacks().get(self._thread.ident or 0, ())
+        frames = traceback.StackSummary.extract((each, each.f_lineno) for each in stack)
+        outside = (frame for frame in frames if not frame.filename.startswith(_PACKAGE))
+        if not (frame := next((frame for frame in outside if not is_installed(frame.filename)), None)):
             return None
         return f"line {frame.lineno} of {frame.filename}, in {frame.name}: {frame.line}".removesuffix(": ")
 

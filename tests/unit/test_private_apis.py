@@ -1,11 +1,13 @@
 """Fails when a library changes something private that stored code or values rely on."""
 
+import importlib
 import os
 import subprocess
 import sys
 
 from matplotlib import pyplot
 
+from axiom_nb.stored_code.private_apis import was_imported
 from axiom_nb.values.objects import PYPLOT_FLAG
 
 IN_IPYTHON = """
@@ -38,3 +40,13 @@ def test_matplotlib_marks_a_pickled_figure_that_pyplot_manages():
     figure = pyplot.figure()
     assert figure.__reduce_ex__(5)[2][PYPLOT_FLAG] is True
     pyplot.close(figure)
+
+
+def test_importlib_marks_a_module_whose_import_has_ended(tmp_path, monkeypatch):
+    (tmp_path / "marked.py").write_text(
+        "from axiom_nb.stored_code.private_apis import was_imported\nearly = was_imported(globals())"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("marked")
+    del sys.modules["marked"]
+    assert (module.early, was_imported(vars(module))) == (False, True)

@@ -19,6 +19,7 @@ from axiom_nb.model.data.markers import json_form
 from axiom_nb.model.data.names import matched_names
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
+from axiom_nb.platform.interpreter import literal_eval
 from axiom_nb.protocol.work import Job, Outcome
 from axiom_nb.secrets.storage import mask_of
 from axiom_nb.values import decode
@@ -75,7 +76,7 @@ def _defaults(notebook: Any) -> JsonObject:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
                 found.pop(name, None)
                 with suppress(ValueError, TypeError):
-                    found[name] = ast.literal_eval(value)
+                    found[name] = literal_eval(value)
     return found
 
 

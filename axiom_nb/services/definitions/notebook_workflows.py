@@ -16,6 +16,7 @@ from axiom_nb.model.options.rates import Rate
 from axiom_nb.model.retry import Retry
 from axiom_nb.model.times import Duration, positive_duration_us
 from axiom_nb.model.values import JsonObject
+from axiom_nb.platform.interpreter import literal_eval
 from axiom_nb.protocol.commands import Entry
 from axiom_nb.replay.context import version_number
 from axiom_nb.services.definitions import action_types, entries, notebook_entries
@@ -125,7 +126,7 @@ def _literals(cells: list[JsonObject]) -> Iterator[tuple[str, object]]:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
                 with suppress(ValueError, TypeError):
                     if not statement.magics:
-                        yield name, ast.literal_eval(value)
+                        yield name, literal_eval(value)
 
 
 def _is_json(value: Any) -> bool:

@@ -13,6 +13,7 @@ from axiom_nb.model.data.names import matched_names
 from axiom_nb.model.definitions import TimeInput
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.platform.interpreter import literal_eval
 from axiom_nb.services import origins
 from axiom_nb.services.definitions.notebook_workflows import parameters_of
 from axiom_nb.services.read_models.schedules import InputText, Parameter
@@ -105,7 +106,7 @@ class EditedInputs:
 def _parameter(name: str, annotation: str | None, value: ast.expr | None) -> Parameter:
     default: object = None
     with suppress(ValueError, TypeError):
-        default = ast.literal_eval(value) if value else None
+        default = literal_eval(value) if value else None
     shown = default if isinstance(default, str) else value and ast.unparse(value)
     kind = _KINDS.get(annotation or type(default).__name__, "any")
     return Parameter.from_row(
@@ -141,7 +142,7 @@ def _value(text: str, kind: str) -> Json:
         return text
     value: Json = text
     # Notebook authors write Python as readily as JSON.
-    for read in (json.loads, ast.literal_eval):
+    for read in (json.loads, literal_eval):
         with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             value = json.loads(json.dumps(read(text.strip()), allow_nan=False))
             break

@@ -12,6 +12,8 @@ from types import CodeType
 
 from msgspec import Struct, field
 
+from axiom_nb.platform.interpreter import parse
+
 LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 _LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
 _COMPREHENSIONS = {"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"}
@@ -29,7 +31,7 @@ class Uses(Struct):
 
 @lru_cache(maxsize=4096)
 def uses_of(text: str, lazy_annotations: bool = False) -> Uses:
-    uses, tree = Uses(), ast.parse(text)
+    uses, tree = Uses(), parse(text)
     flags = LAZY_ANNOTATIONS if lazy_annotations else 0
     _scan(compile(tree, "<stored>", "exec", flags, dont_inherit=True), uses, at_once=True)
     for node in ast.walk(tree):
@@ -71,7 +73,7 @@ def _hinted(node: ast.AST) -> Iterator[str]:
             yield name
         case ast.Constant(value=str(quoted)):
             try:
-                yield from _hinted(ast.parse(quoted, mode="eval"))
+                yield from _hinted(parse(f"({quoted})"))
             except (SyntaxError, ValueError):
                 return
         case ast.Subscript(value=ast.Name(id="Literal") | ast.Attribute(attr="Literal")):

@@ -17,8 +17,9 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from axiom_nb.platform.interpreter import frames_from, stacks
 from axiom_nb.stored_code.analysis.units import ANY_NAME, Binding, Function, Unit
-from axiom_nb.stored_code.private_apis import executed_cells
+from axiom_nb.stored_code.private_apis import executed_cells, was_imported
 
 # The index of a pass in its history, and a line.
 Position = tuple[int, int]
@@ -64,14 +65,16 @@ class History:
     def running(self) -> dict[str, int]:
         """The line that each unfinished cell or script has reached."""
         # A script runs on one thread, which is usually the caller's.
-        own = {} if self._shell else self._running_in([sys._getframe()])
-        return own if self.file in own else self._running_in(sys._current_frames().values())
+        if not self._shell:
+            own = self._running_in(frames_from(sys._getframe()))
+            if self.file in own or was_imported(self.namespace):
+                return own
+        return self._running_in(chain.from_iterable(stacks().values()))
 
-    def _running_in(self, tops: Iterable[FrameType]) -> dict[str, int]:
+    def _running_in(self, frames: Iterable[FrameType]) -> dict[str, int]:
         return {
             frame.f_code.co_filename: frame.f_lineno
-            for top in tops
-            for frame in frames_from(top)
+            for frame in frames
             if frame.f_globals is self.namespace and frame.f_code.co_name == "<module>"
         }
 
@@ -195,12 +198,6 @@ def note_cell(shell: Any, error: BaseException | None) -> None:
                     ends = (statement.end_lineno or line for statement in each.unit.tree.body)
                     each.reached = next((end for end in ends if end >= line), line)
                     break
-
-
-def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame:
-        yield frame
-        frame = frame.f_back
 
 
 @lru_cache(maxsize=1024)

@@ -10,6 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from axiom_nb.platform.interpreter import parse
 from axiom_nb.stored_code.analysis.effects import Effect, changed_variables, split
 from axiom_nb.stored_code.analysis.touches import ITEM, touches_in
 from axiom_nb.stored_code.loaded import loaded
@@ -57,7 +58,7 @@ _ANY_VARIABLE, _ANY_MODULE = "<any variable>", "<any module>"
 @lru_cache(maxsize=4096)
 def _reach(text: str) -> Reach:
     try:
-        tree = ast.parse(text)
+        tree = parse(text)
     except (SyntaxError, ValueError):
         return Reach()
     words, strings, packages, literal_lookups = Counter[str](), set[str](), set[str](), 0

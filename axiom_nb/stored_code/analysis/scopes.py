@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any
 
-from axiom_nb.stored_code.analysis.history import History, frames_from
+from axiom_nb.platform.interpreter import frames_from
+from axiom_nb.stored_code.analysis.history import History
 from axiom_nb.stored_code.analysis.units import Binding, Function, Unit, compiles_to
 
 MISSING: Any = object()

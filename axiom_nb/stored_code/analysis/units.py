@@ -9,6 +9,7 @@ from types import CodeType
 
 from msgspec import Struct
 
+from axiom_nb.platform.interpreter import parse
 from axiom_nb.stored_code.analysis.bytecode import codes_in
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
@@ -48,7 +49,7 @@ class Unit:
     @cached_property
     def tree(self) -> ast.Module:
         try:
-            return ast.parse(self.text)
+            return parse(self.text)
         except (SyntaxError, ValueError):  # history also holds the cells that did not compile
             return ast.Module([], [])
 
@@ -173,7 +174,7 @@ def _hoisted(node: ast.stmt, unit: Unit) -> ast.stmt:
 def _faithful(written: str, meant: ast.stmt) -> str:
     """Keeps the author's own layout and comments, unless moving the text has changed what it means."""
     try:
-        if [ast.dump(each) for each in ast.parse(written).body] == [ast.dump(meant)]:
+        if [ast.dump(each) for each in parse(written).body] == [ast.dump(meant)]:
             return written
     except SyntaxError:
         pass

@@ -16,6 +16,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from types import CodeType
 
+from axiom_nb.platform.interpreter import parse
+
 ALWAYS, EVERYTHING = "", "*"
 _WATCHED_ATTRIBUTES = re.compile(r"commit|rollback|sample|shuffle|.*seed.*")
 _RESULT_ATTRIBUTES = re.compile(r"fetch.*|df|pl|arrow|to_arrow.*|description|rowcount|lastrowid")
@@ -33,12 +35,12 @@ _Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 def parsed(source: str) -> ast.Module:
     """The cell as Python. A cell that has a syntax error runs nothing, so it is empty."""
     try:
-        return ast.parse(source)
+        return parse(source)
     except (SyntaxError, ValueError):
         from IPython.core.inputtransformer2 import TransformerManager
 
     try:
-        return ast.parse(TransformerManager().transform_cell(source))  # type: ignore[no-untyped-call]
+        return parse(TransformerManager().transform_cell(source))  # type: ignore[no-untyped-call]
     except (SyntaxError, ValueError):
         return ast.Module([], [])
 

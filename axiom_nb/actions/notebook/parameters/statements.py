@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 from types import CodeType
 
 from axiom_nb.model.values import JsonObject
+from axiom_nb.platform.interpreter import parse
 
 INJECTED = "injected-parameters"
 _FILE = "<notebook cell>"
@@ -113,7 +114,7 @@ def parsed(source: str) -> ParsedCell:
     python, magics = [line.rstrip(b"\r\n") for line in lines], dict[int, str]()
     while True:
         try:
-            body = _shallow(ast.parse(b"\n".join(python).decode(), _FILE)).body
+            body = _shallow(parse(b"\n".join(python).decode(), _FILE)).body
             break
         except SystemError:  # Python 3.11 can raise this when two threads parse at once.
             continue

@@ -3,7 +3,6 @@
 import asyncio
 import sys
 import threading
-import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from types import FrameType
@@ -12,6 +11,7 @@ from axiom_nb.actions.notebook.checkpoints.origins import is_from_author, is_pro
 from axiom_nb.actions.notebook.checkpoints.pickling.private_apis import thread_target
 from axiom_nb.actions.notebook.checkpoints.records import Loss, loss
 from axiom_nb.actions.notebook.checkpoints.usage import ALWAYS
+from axiom_nb.platform.interpreter import stacks
 
 
 class Background:
@@ -27,11 +27,11 @@ class Background:
 
 
 def _threads() -> Iterator[tuple[object, str]]:
-    frames = sys._current_frames()
+    frames = stacks()
     for each in threading.enumerate():
         # A pool's thread is a library's, whatever it is running.
-        top = None if each is threading.current_thread() else frames.get(each.ident or 0)
-        is_busy = top is not None and any(_is_authors(frame) for frame, _ in traceback.walk_stack(top))
+        stack = () if each is threading.current_thread() else frames.get(each.ident or 0, ())
+        is_busy = any(map(_is_authors, stack))
         if is_busy or is_from_author(each) or is_from_author(thread_target(each)):
             yield each, f"The thread {each.name!r}"
 

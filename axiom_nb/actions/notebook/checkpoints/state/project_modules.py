@@ -12,6 +12,7 @@ from axiom_nb.actions.notebook.checkpoints.pickling.private_apis import (
     CacheEntries,
     cache_entries,
 )
+from axiom_nb.platform.interpreter import parse
 
 # In place of an attribute's name, for the entries of an `lru_cache`.
 CACHE = "(cache)"
@@ -51,7 +52,7 @@ def _own_attributes(owner: object) -> list[tuple[str, object]]:
 def note_varying(module: ModuleType, varying: set[str]) -> None:
     """Adds the names that its import sets from the clock, from random numbers, or from another such name."""
     try:
-        pending = ast.parse(Path(str(module.__file__)).read_bytes()).body[::-1]
+        pending = parse(Path(str(module.__file__)).read_bytes()).body[::-1]
     except (OSError, SyntaxError, ValueError):
         return
     while pending:
