@@ -29,8 +29,9 @@ _FIGURES = named("history.sql", "exports.sql")
 _LOCKED_DOWN = (
     "SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true"
 )
-# Casts would add a twentieth to a small commit, and passing text would double a large one.
-_APPEND = "INSERT INTO axiom.journal SELECT ?, decode(?)"
+# Decoding in SQL would add a seventh to a small commit, and passing text would double a large one.
+_APPEND = "INSERT INTO axiom.journal SELECT ?, ?; INSERT INTO axiom.journal SELECT ?, decode(?)"
+_SMALL_BYTES = 16_384
 _SCAN_ROWS = 10_000
 _AFTER_LOSS = (
     "What came after that is gone, and its actions may run again. Its log was cut short or deleted, its "
@@ -86,7 +87,7 @@ class Store:
         self._appender = self._connection.cursor()
         # The optimizer gains nothing on one row, and takes a sixth of a commit's time.
         self._appender.execute("SET SESSION enable_optimizer = false")
-        [self._append] = self._appender.extract_statements(_APPEND)
+        self._append_text, self._append_bytes = self._appender.extract_statements(_APPEND)
         self._connection.execute(_LOCKED_DOWN)
         self._lacks_comments = formats.prepare(self._connection, self._where)
         self._fold = Fold(self._connection.cursor())
@@ -96,7 +97,10 @@ class Store:
         """Commits the facts in one statement, and returns their size."""
         text = as_journalled(facts)
         with self._writing(is_commit=True):
-            self._appender.execute(self._append, [n, text])
+            if len(text) < _SMALL_BYTES:
+                self._appender.execute(self._append_text, [n, text.decode()])
+            else:
+                self._appender.execute(self._append_bytes, [n, text])
         with self._tail:
             self.last = n
             self._touched.update(facts)

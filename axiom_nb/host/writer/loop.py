@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from random import Random
@@ -93,6 +93,8 @@ class Writer:
         # Once this is set, nothing more is committed or answered.
         self.lost = StopFlag()
         self.watchers = Watchers()
+        # The runs that end or become blocked in the commit that is under way.
+        self._untold: Container[str] = ()
         self.storage = storage
         prepare(self.store)
         self._ensure_loaded()
@@ -123,7 +125,7 @@ class Writer:
     def seems_under_way(self, run_id: str) -> bool:
         """Any thread may ask. If it is True, the run's watchers have yet to be told of its end."""
         run = self._core.parts.cache.in_memory(run_id)
-        return run is not None and run.state.status in ("running", "waiting")
+        return run is not None and (run.state.status in ("running", "waiting") or run_id in self._untold)
 
     def close(self) -> None:
         self._clock._writers.remove(self)
@@ -177,7 +179,7 @@ class Writer:
         core, store = self._core, self.store
         if any(map(core.reads_history, envelopes)):
             store.fold()
-        self._now, before = self._clock._now_us(), core.batch.n
+        self._now, before, self._untold = self._clock._now_us(), core.batch.n, core.batch.halted
         fire_due = fire_due and self._due is not None and self._due <= self._now
         with CollectorPaused():
             result = core.apply(envelopes, self._now, fire_due=fire_due)
@@ -202,6 +204,7 @@ class Writer:
                 self._safely(
                     respond, HomeError(f"The call was carried out, but its reply failed: {error!r}.")
                 )
+        self._untold = ()
         for id in filter(self.watchers.wanted, result.halted):
             self._safely(self.watchers.tell, id, as_reply(result.halted[id]))
         if result.facts and self.watchers.wanted(CHANGED):
