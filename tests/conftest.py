@@ -1,3 +1,4 @@
+import faulthandler
 import gc
 import os
 import shutil
@@ -76,7 +77,24 @@ def no_step_by_hand(monkeypatch):
     monkeypatch.setattr("axiom_nb.actions.current.step_by_hand", None)
 
 
-_INTERNAL_ERRORS = []
+@pytest.fixture(scope="session", autouse=True)
+def crash_file(tmp_path_factory):
+    """What a crashed pytest worker writes to its standard error is lost far up in the output."""
+    with (tmp_path_factory.getbasetemp() / "crash.txt").open("w") as file:
+        faulthandler.enable(file)
+        yield
+        faulthandler.disable()
+
+
+_INTERNAL_ERRORS, _CRASH_FILES = [], []
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node, error):
+    if error:
+        _CRASH_FILES.append(
+            node.config._tmp_path_factory.getbasetemp() / f"popen-{node.gateway.id}" / "crash.txt"
+        )
 
 
 def pytest_internalerror(excrepr):
@@ -87,3 +105,7 @@ def pytest_unconfigure():
     """An error inside a pytest worker causes a second one, which would push the first out of sight."""
     if _INTERNAL_ERRORS:
         print("The first error inside pytest:", *_INTERNAL_ERRORS[0].splitlines()[-15:], sep="\n")
+    for file in filter(Path.exists, _CRASH_FILES):
+        print(
+            f"The crash in {file}:", *file.read_text().split("Current thread")[-1].splitlines()[:15], sep="\n"
+        )

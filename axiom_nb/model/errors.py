@@ -172,7 +172,8 @@ def require_choice(what: str, value: object, choices: Iterable[str]) -> None:
 def require_options(call: str, options: Iterable[str], known: type) -> None:
     """`known` is the TypedDict of a call's keywords."""
     for option in options:
-        require_choice(f"An option of {call}()", option, known.__annotations__)
+        if option not in known.__annotations__:
+            require_choice(f"An option of {call}()", option, known.__annotations__)
 
 
 def require_text(what: str, value: object) -> str:
@@ -183,6 +184,11 @@ def require_text(what: str, value: object) -> str:
     except UnicodeEncodeError:
         raise InvalidInput(f"{what} has a lone surrogate, which is not valid Unicode: {value!a}.") from None
     return value
+
+
+def plain_text(what: str, value: object) -> str:
+    """As `require_text`, but an enum or NumPy's string becomes a `str`."""
+    return require_text(what, value).encode().decode()
 
 
 def require_path(given: object) -> Path:

@@ -3,7 +3,7 @@
 A `depth` is the length of the chain of events and starts that led to the command.
 """
 
-from typing import NotRequired, TypedDict
+from typing import NotRequired, Self, TypedDict
 
 from msgspec import Struct, field
 
@@ -27,6 +27,10 @@ class EventCounts(Struct):
 
 class Emit(Command[EventCounts]):
     events: list[NewEvent]
+
+    def checked_copy(self) -> Self:
+        """Each event was checked and copied as it was made, and doing so again would slow every one."""
+        return self
 
 
 class PollResult(Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 import orjson
 
 from axiom_nb.model.data.records import Record
-from axiom_nb.model.errors import require_options, require_text
+from axiom_nb.model.errors import plain_text, require_options
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.limits import MIB
 from axiom_nb.model.times import Moment, instant_us
@@ -116,7 +116,7 @@ class Events:
 
     def new_event(self, type: str, payload: object, options: EventOptions, default_source: str) -> NewEvent:
         event: Any = {
-            "type": require_text("An event's type", type),
+            "type": plain_text("An event's type", type),
             "source": default_source,
             "payload": {} if payload is None else self._encode_payload(payload),
         }

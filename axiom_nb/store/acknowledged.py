@@ -52,8 +52,10 @@ class Acknowledged:
         self._descriptor = os.open(note_of(database), os.O_WRONLY | os.O_CREAT, 0o666)
 
     def note(self, n: int, log_bytes: int) -> None:
-        with suppress(OSError):  # The commit itself is safe.
+        try:
             os.pwrite(self._descriptor, b"%20d %20d %20d\n" % (n, time.time(), log_bytes), 0)
+        except OSError:  # The commit itself is safe.
+            return
 
     def close(self) -> None:
         os.close(self._descriptor)

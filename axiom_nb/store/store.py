@@ -95,21 +95,33 @@ class Store:
 
     def append(self, n: int, facts: Mapping[str, object]) -> int:
         """Commits the facts in one statement, and returns their size."""
-        text = as_journalled(facts)
-        with self._writing(is_commit=True):
+        text, files = as_journalled(facts), self._files
+        # This is `_writing` written out, since a context manager would slow every commit.
+        if files:
+            files.before_writing()
+        try:
             if len(text) < _SMALL_BYTES:
-                self._appender.execute(self._append_text, [n, text.decode()])
+                self._appender.execute(self._append_text, (n, text.decode()))
             else:
-                self._appender.execute(self._append_bytes, [n, text])
+                self._appender.execute(self._append_bytes, (n, text))
+        except duckdb.Error as error:
+            raise HomeError(f"{self._where} could not be written: {error}") from error
+        finally:
+            if files:
+                files.after_writing(is_commit=True)
         with self._tail:
             self.last = n
             self._touched.update(facts)
             self.unfolded_bytes += len(text)
-        if self._files and self._acknowledged:
-            if self._files.log_is_lost:
-                self._save_without_log(self._files)
-            self._acknowledged.note(n, self._files.log_bytes)
+        if files and self._acknowledged:
+            if files.log_is_lost:
+                self._save_without_log(files)
+            self._acknowledged.note(n, files.log_bytes)
         return len(text)
+
+    @property
+    def is_folding(self) -> bool:
+        return self._folding.locked()
 
     def last_stored(self) -> int:
         """The number of the last commit in the database.
@@ -285,9 +297,7 @@ class Store:
         files.checkpointed()
 
     @contextmanager
-    def _writing(
-        self, what_happened: str = "could not be written", advice: str = "", is_commit: bool = False
-    ) -> Iterator[None]:
+    def _writing(self, what_happened: str = "could not be written", advice: str = "") -> Iterator[None]:
         if self._files:
             self._files.before_writing()
         try:
@@ -296,7 +306,7 @@ class Store:
             raise HomeError(f"{self._where} {what_happened}: {error}{advice}") from error
         finally:
             if self._files:
-                self._files.after_writing(is_commit)
+                self._files.after_writing()
 
     @contextmanager
     def _cursor(self, reused: bool = True) -> Iterator[duckdb.DuckDBPyConnection]:

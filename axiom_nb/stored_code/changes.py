@@ -1,6 +1,5 @@
 """Sorts the changes made in a process by how they affect one function."""
 
-import operator
 import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
@@ -8,44 +7,18 @@ from functools import cached_property, lru_cache
 
 from axiom_nb.stored_code import setups, versions
 from axiom_nb.stored_code.analysis.effects import Effect
-from axiom_nb.stored_code.analysis.history import History, Position
+from axiom_nb.stored_code.analysis.history import Position
 from axiom_nb.stored_code.analysis.reach import Bearing, Reach, bearing, reach_of
 from axiom_nb.stored_code.analysis.scopes import innermost
-from axiom_nb.stored_code.analysis.statements import Reader, effects_of
+from axiom_nb.stored_code.analysis.statements import Reader
 from axiom_nb.stored_code.analysis.touches import ITEM, touches_in
 from axiom_nb.stored_code.analysis.units import Unit
 from axiom_nb.stored_code.gathering import Gathered
-from axiom_nb.stored_code.loaded import Version, is_own
 from axiom_nb.stored_code.pieces import Piece
+from axiom_nb.stored_code.standing import standing
 from axiom_nb.stored_code.stored import reference_of
 
 Setup = Callable[..., object]
-
-# The last result of `standing`, which the next nearly always repeats. Effects are slow to hash.
-_last: tuple[list[Effect], frozenset[Effect]] = [], frozenset()
-
-
-def standing(namespace: dict[str, object]) -> frozenset[Effect]:
-    """What the cells or the script have changed so far, and what they have changed by importing a module."""
-    global _last
-    found = [*effects_of(History(namespace)), *setups.left_by_earlier_edits(namespace)]
-    main = History(vars(sys.modules["__main__"]))
-    if main.namespace is not namespace and (
-        "get_ipython" in main.namespace or is_own("script", main.file or "")
-    ):
-        found += (effect for effect in effects_of(main) if effect.imported)
-    for name, version in versions.imported_here().items():
-        found += _of_import(name, version)
-    holding, (before, as_set) = [effect for effect in found if effect.holds()], _last
-    if len(holding) != len(before) or not all(map(operator.is_, holding, before)):
-        _last = holding, (as_set := frozenset(holding))
-    return as_set
-
-
-@lru_cache(maxsize=4096)
-def _of_import(name: str, version: Version) -> list[Effect]:
-    effects = Reader(History(vars(sys.modules[name])), version.unit).all_effects()
-    return [replace(effect, importing=name) for effect in effects if effect.imported]
 
 
 class Changes:

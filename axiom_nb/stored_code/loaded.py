@@ -82,8 +82,9 @@ def changed_after(name: str) -> set[str]:
     return _overtaken.get(name, set()) - {name}
 
 
-def loaded_names() -> list[str]:
-    return list(_loaded)
+def last_seen() -> list[tuple[str, Version]]:
+    """What each module was when it was last looked at."""
+    return list(_loaded.items())
 
 
 def _own_file(name: str, module: object) -> str | None:

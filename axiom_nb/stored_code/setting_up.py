@@ -9,10 +9,10 @@ from axiom_nb.stored_code.analysis.bytecode import uses_of
 from axiom_nb.stored_code.analysis.history import History
 from axiom_nb.stored_code.analysis.scopes import innermost
 from axiom_nb.stored_code.capturing import capture
-from axiom_nb.stored_code.changes import standing
 from axiom_nb.stored_code.pieces import Finder
 from axiom_nb.stored_code.restoring import call_setup
 from axiom_nb.stored_code.setups import SetupRun, latest, runs
+from axiom_nb.stored_code.standing import standing
 
 
 def run_setup(function: Callable[[], object]) -> None:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from axiom_nb.platform.interpreter import parse
 from axiom_nb.stored_code import modules
 from axiom_nb.stored_code.analysis.staleness import names_in, same_code
-from axiom_nb.stored_code.loaded import Version, changed_after, is_own, loaded, loaded_names, on_disk
+from axiom_nb.stored_code.loaded import Version, changed_after, is_own, last_seen, loaded, on_disk
 from axiom_nb.stored_code.stored import StoredSource
 
 _own_caveats: set[str] = set()
@@ -54,7 +54,7 @@ def _follow_imports(texts: list[str], find: Callable[[str], Version | None]) -> 
 
 
 def imported_here() -> dict[str, Version]:
-    return {name: version for name in loaded_names() if (version := loaded(name))}
+    return {name: version for name, _ in last_seen() if (version := loaded(name))}
 
 
 def digest_here(name: str) -> str | None:
@@ -107,7 +107,7 @@ def is_current(source: StoredSource) -> bool:
         recorded = source["modules"]
     else:  # Source stored in format 1 has no digests, and runs with its modules as they now are.
         tops = _folders(source)
-        recorded = {name: "" for name in loaded_names() if name.partition(".")[0] in tops}
+        recorded = {name: "" for name, _ in last_seen() if name.partition(".")[0] in tops}
     for name, digest in recorded.items():
         if (held := loaded(name)) and held.digest != digest:
             now = _in_folder(source, name) or on_disk(held.file)

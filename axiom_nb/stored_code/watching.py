@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from axiom_nb.stored_code import setups, versions
 from axiom_nb.stored_code.analysis.effects import Effect
 from axiom_nb.stored_code.analysis.scopes import MISSING, closure_of
-from axiom_nb.stored_code.changes import standing
+from axiom_nb.stored_code.standing import standing
 from axiom_nb.stored_code.stored import reference_of
 
 # A constant with more parts than this is compared only by its length, until a statement changes it by name.

@@ -116,9 +116,10 @@ class Bodies:
     def _work_on_batch(self) -> bool:
         batch = [self.queue.get()]
         self.is_working = True
-        with suppress(Empty):
-            while len(batch) < _BATCH:
-                batch.append(self.queue.get_nowait())
+        if not self.queue.empty():
+            with suppress(Empty):
+                while len(batch) < _BATCH:
+                    batch.append(self.queue.get_nowait())
         self._add([activation for activation in batch if isinstance(activation, Activation)])
         if None in batch:
             return False

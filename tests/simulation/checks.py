@@ -6,6 +6,7 @@ from collections import Counter
 import orjson
 
 from axiom_nb.model.errors import AxiomError
+from axiom_nb.model.rows import as_plain
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.protocol.commands import AnswerTask, Emit, ForkRun, RejectTask, StartRun
 from tests.simulation import cache_checks, feature_checks, flow_checks
@@ -45,7 +46,7 @@ def nothing_acknowledged_is_lost_or_doubled(world, rows):
             continue
         if isinstance(command, Emit):
             events.update(event["id"] for event in command.events)
-            accepted += reply["accepted"]
+            accepted += as_plain(reply)["accepted"]
         elif isinstance(command, StartRun | ForkRun):
             starts.append(reply["id"])
         elif isinstance(command, AnswerTask | RejectTask) and command.id not in voted_on:

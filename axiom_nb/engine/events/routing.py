@@ -35,15 +35,22 @@ class Routing:
 
     def read_ahead(self, events: list[NewEvent]) -> None:
         """Loads what routing these events needs. It must be called before `emit`."""
-        with_ref = [(event["type"], ref) for event in events if (ref := event.get("ref"))]
-        self._log.read_ahead(id for event in events if (id := event.get("id")))
-        self._subjects.read_ahead(ref for type, ref in with_ref if self._needs_subject(type, ref))
-        self._cache.read_active(
-            (ref, workflow)
-            for type, ref in with_ref
-            for subscription in self._subscriptions.to_type(type)
-            for workflow in subscription.content.start
-        )
+        ids, refs, to_start = [], [], []
+        for event in events:
+            if id := event.get("id"):
+                ids.append(id)
+            if ref := event.get("ref"):
+                subscriptions = self._subscriptions.to_type(event["type"])
+                starts = [(ref, workflow) for each in subscriptions for workflow in each.content.start]
+                to_start += starts
+                # To wake a run, it is enough to know that its subject exists.
+                if starts or not self._cache.has_active(ref):
+                    refs.append(ref)
+        if ids:
+            self._log.read_ahead(ids)
+        if refs:
+            self._subjects.read_ahead(refs)
+            self._cache.read_active(to_start)
 
     def emit(self, command: Emit) -> EventCounts:
         events, accepted = [self._log.draft(new) for new in command.events], 0
@@ -84,12 +91,6 @@ class Routing:
         if not starts and self._ledger.rows_written == rows_before:
             why = "no open wait matched it" if dispatcher else "no subscription matched it"
             self._ledger.record(event, None, "no-match", detail=f"It started no workflow, and {why}.")
-
-    def _needs_subject(self, type: str, ref: str) -> bool:
-        """To wake a run, it is enough to know that its subject exists."""
-        return not self._cache.has_active(ref) or any(
-            s.content.start for s in self._subscriptions.to_type(type)
-        )
 
     def _passes(self, subscription: Subscription, event: Event, view: JsonObject) -> bool:
         try:

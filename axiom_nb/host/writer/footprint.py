@@ -6,6 +6,8 @@ from axiom_nb.store import Store
 
 # After this many bytes of commits, or with this many runs in memory, the core forgets what it can read back.
 _EVICT_BYTES, _EVICT_RUNS = 64 * MIB, 50_000
+# Evicting would wait for a fold that is under way, so it is put off until this share of those is reached.
+_FULLEST = 1.25
 # A fold takes about eight times its bytes in memory, and large rows outpace the background folds.
 _FOLD_BYTES, _LARGE_ROW_BYTES = 24 * MIB, 4096
 # With this many active runs, their indexes leave no room under 1 GB for compacting the file.
@@ -21,8 +23,9 @@ class Footprint:
         self._bytes += size
         self._rows += rows
 
-    def should_evict(self, core: Core) -> bool:
-        return self._bytes > _EVICT_BYTES or core.parts.cache.evictable > _EVICT_RUNS
+    def should_evict(self, core: Core, store: Store) -> bool:
+        fullness = max(self._bytes / _EVICT_BYTES, core.parts.cache.evictable / _EVICT_RUNS)
+        return fullness > 1 and (fullness > _FULLEST or not store.is_folding)
 
     def evict(self, core: Core, store: Store) -> None:
         compacts = not self._has_large_rows() and core.parts.cache.count_active() < _COMPACT_BELOW_RUNS

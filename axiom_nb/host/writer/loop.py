@@ -10,6 +10,7 @@ from random import Random
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from axiom_nb.engine.core import Core, Result
 from axiom_nb.host.clock import Clock
@@ -26,6 +27,7 @@ from axiom_nb.model.rows import as_plain
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
 from axiom_nb.platform.collector import CollectorPaused
+from axiom_nb.protocol.commands import EventCounts
 from axiom_nb.protocol.messages import Envelope, ToWorker, WorkerCommand
 from axiom_nb.store import Store
 
@@ -37,6 +39,8 @@ _RECOVERY_PAUSE_S, _LONGEST_TIMER_PAUSE_S = 0.5, 30
 # Reads the core between commits, and changes nothing. It is called after every commit until it returns True.
 Probe = Callable[[Core], bool]
 _Call = tuple[Envelope, Respond]
+# These replies are made for their caller alone, so they need no copy.
+_NOT_STATE = AxiomError, EventCounts
 
 
 class WorkerTransport(Protocol):
@@ -65,7 +69,7 @@ class _MaintenanceRequest(Struct):
 
 def as_reply(value: object) -> Json:
     """A copy, since a reply may be a piece of the core's own state."""
-    return value if value is None or isinstance(value, AxiomError) else as_plain(value)
+    return value if value is None or isinstance(value, _NOT_STATE) else as_plain(value)
 
 
 class Writer:
@@ -206,7 +210,7 @@ class Writer:
                 )
         self._untold = ()
         for id in filter(self.watchers.wanted, result.halted):
-            self._safely(self.watchers.tell, id, as_reply(result.halted[id]))
+            self._safely(self.watchers.tell, id, replace(result.halted[id]))
         if result.facts and self.watchers.wanted(CHANGED):
             self._safely(self.watchers.tell, CHANGED, self.store.last)
 
@@ -216,7 +220,7 @@ class Writer:
         if not self._is_loaded:
             return
         self._probes = [probe for probe in self._probes if self._safely(probe, self._core) is False]
-        if self._footprint.should_evict(self._core):
+        if self._footprint.should_evict(self._core, self.store):
             self._safely(self._evict)
         else:
             self._safely(self._footprint.fold_large_rows, self.store)

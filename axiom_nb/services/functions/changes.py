@@ -101,15 +101,16 @@ class ChangeTracker:
         self._drafts.complete(now=True)
         if not self._drafts.defined:
             return
+        thread = threading.get_ident()
         if self._connection.is_closed:
             # IPython empties the namespace as it exits, which is no edit.
             self._follow(self._drafts.defined.values() if origins.in_cell() or not origins.shell() else ())
         # Only this thread's functions are checked, since another thread may be in the middle of a statement.
-        elif mine := [
-            each for each in list(self._drafts.defined.values()) if each.thread == threading.get_ident()
-        ]:
-            line, began = origins.call_path(), time.monotonic()
-            if line != self._last_check[0] or began >= self._last_check[1]:
+        elif mine := [each for each in list(self._drafts.defined.values()) if each.thread == thread]:
+            if (line := origins.call_path()) != self._last_check[0]:
+                self._follow(mine)
+                self._last_check = line, 0.0
+            elif (began := time.monotonic()) >= self._last_check[1]:
                 spent = time.thread_time()
                 self._follow(mine)
                 self._last_check = (
@@ -121,21 +122,30 @@ class ChangeTracker:
         if self.running_setups:  # A setup that is still running has made only some of its globals.
             return
         with self._drafts.lock:
-            check, update, place = Check(), _Update(), here()
+            place = here() if follow_place else None
+            if not (changes := self._changes(drafts, place)):
+                return
+            update = _Update()
             try:
-                for draft in list(drafts):
-                    if draft.watch and draft.content and draft.key not in self._drafts.incomplete:
-                        changed = check.changed(draft.watch)
-                        if follow_place and draft.kind == "action" and draft.content["place"] != place:
-                            changed.append("the working folder")
-                        if changed:
-                            self._reconsider(draft, changed, place if follow_place else None, update)
+                for draft, changed in changes.items():
+                    self._reconsider(draft, changed, place, update)
                 self._apply(update)
             except AxiomError as error:
                 update.warnings.append(f"A function has changed, and could not be stored again. {error}")
         hidden = len(warnings := list(dict.fromkeys(update.warnings))) - 2 * _MAX_NAMED
         more = [f"{hidden} more warnings like these are left out."] * (hidden > 0)
         origins.warn([*warnings[: 2 * _MAX_NAMED], *more], again=True)
+
+    def _changes(self, drafts: Iterable[Draft], place: list[str] | None) -> dict[Draft, list[str]]:
+        check, changes = Check(), {}
+        for draft in list(drafts):
+            if draft.watch and draft.content and draft.key not in self._drafts.incomplete:
+                changed = check.changed(draft.watch)
+                if place and draft.kind == "action" and draft.content["place"] != place:
+                    changed.append("the working folder")
+                if changed:
+                    changes[draft] = changed
+        return changes
 
     def _reconsider(self, draft: Draft, changed: list[str], place: list[str] | None, update: _Update) -> None:
         assert draft.content

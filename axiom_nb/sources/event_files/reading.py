@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from axiom_nb.model.data.plain import to_plain
-from axiom_nb.model.errors import AxiomWarning, InvalidInput, require_text, unknown
+from axiom_nb.model.errors import AxiomWarning, InvalidInput, plain_text, require_text, unknown
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.values import Json
@@ -48,7 +48,7 @@ def read_events(
 
     Without `ingested`, the ids that a file's rows get tell them only from that file's other rows.
     """
-    source = _DEFAULT_SOURCE if source is None else require_text("source", source)
+    source = _DEFAULT_SOURCE if source is None else plain_text("source", source)
     names = {"type": require_text("type", type), "ref": ref, "id": id, "time": time}
     named = {part: name for part, name in names.items() if name is not None}
     sheet = None if sheet is None else require_text("sheet", sheet)
