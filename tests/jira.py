@@ -28,13 +28,15 @@ class Jira(Server):
         super().__init__(**options)
         self.cloud, self.zone, self.issues, self.unindexed = cloud, ZoneInfo(zone), {}, set()
         self._ids, self.is_token_scoped = count(10000), False
+        # The project's key. As in Jira, an earlier one goes on working.
+        self.project = "OPS"
         # Data Center's history names users by these keys.
         self.user_keys = {}
         api, deployment = f"/rest/api/{'[23]' if cloud else 2}", "Cloud" if cloud else "Server"
         routes = {
             "GET /myself": lambda _: self.person("bot") | {"timeZone": zone},
             "GET /serverInfo": lambda _: {"baseUrl": self.site, "deploymentType": deployment},
-            "GET /project/OPS": lambda _: {"key": "OPS"},
+            "GET /project/(?:OPS|NEW)": lambda _: {"id": "10001", "key": self.project},
             r"GET /status/(\d+)": lambda _, id: next(s for s in STATUSES.values() if s["id"] == id),
             "GET /user": lambda r: self._user(r.query["key"]),
             "GET /search": lambda r: self._page(r, "issues", self._found(r)),
@@ -130,7 +132,7 @@ class Jira(Server):
         return [
             self._in_search(request, issue)
             for key, issue in self.issues.items()
-            if project == "OPS" and key not in self.unindexed
+            if project in ("OPS", self.project) and key not in self.unindexed
             if datetime.fromisoformat(issue["fields"]["updated"]) >= start
         ]
 

@@ -3,18 +3,19 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from axiom_nb.model.errors import SourceError
 from axiom_nb.model.times import to_iso
 from axiom_nb.model.values import Json
-from axiom_nb.sources.polling import Trigger, mark, packed, require_few, unpacked
+from axiom_nb.sources.polling import PollNotes, Trigger, combined, mark, packed, require_few, unpacked
 
 # What programs call a file until they have finished it.
 _DRAFT_STARTS = (".", "~$")
 _DRAFT_ENDS = (".part", ".partial", ".filepart", ".crdownload", ".tmp", "~")
+# The top folder of a disk has it, and only root may read it.
+_SYSTEM_FOLDER = "lost+found"
 
 
 class ListedFile(NamedTuple):
@@ -35,11 +36,16 @@ def cursor_now(path: str, pattern: str = "*", recursive: bool = False) -> Json:
 def poll(t: Trigger, path: str, pattern: str = "*", recursive: bool = False, quiet: float = 5) -> None:
     """Emits `file.arrived` for each new or rewritten file that then stays the same for `quiet` seconds."""
     folder = Path(path).expanduser().absolute()
-    files = {file.mark: file for file in list_files(folder, pattern, recursive)}
+    faults: list[SourceError] = []
+    files = {file.mark: file for file in list_files(folder, pattern, recursive, faults)}
+    if faults:
+        t._note(PollNotes(combined(faults)))
     # The cursor is kept while the folder is empty, since a share looks empty when it is not mounted.
     if not files:
         return
-    seen = unpacked(t.cursor["seen"]) & files.keys() if t.cursor else set()
+    seen = unpacked(t.cursor["seen"]) if t.cursor else set()
+    if not faults:  # Otherwise a file that is not listed may still be there.
+        seen &= files.keys()
     new = [file for key, file in files.items() if key not in seen]
     for file in sorted(_finished(folder, new, quiet), key=lambda file: (file.modified_ns, file.name)):
         payload = {
@@ -53,28 +59,38 @@ def poll(t: Trigger, path: str, pattern: str = "*", recursive: bool = False, qui
     t.cursor = {"seen": packed(seen)}
 
 
-def list_files(folder: Path, pattern: str, recursive: bool) -> list[ListedFile]:
+def list_files(
+    folder: Path, pattern: str, recursive: bool, faults: list[SourceError] | None = None
+) -> list[ListedFile]:
+    """What cannot be read inside the folder is left out, and `faults` gets the reason."""
     files: list[ListedFile] = []
     try:
-        for file in _walk(folder, "", recursive):
-            if pattern == "*" or PurePosixPath(file.name).match(pattern):
-                files.append(file)
-                require_few(len(files), f"{folder} has too many files", "Move old ones out of it.")
+        for file in _walk(folder, "", pattern, recursive, [] if faults is None else faults):
+            files.append(file)
+            require_few(len(files), f"{folder} has too many files", "Move old ones out of it.")
     except OSError as error:
         raise SourceError(f"The folder {error.filename} cannot be read: {error.strerror}.") from None
     return files
 
 
-def _walk(folder: Path, prefix: str, recursive: bool) -> Iterator[ListedFile]:
+def _walk(
+    folder: Path, prefix: str, pattern: str, recursive: bool, faults: list[SourceError]
+) -> Iterator[ListedFile]:
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.name.startswith(_DRAFT_STARTS) or entry.name.lower().endswith(_DRAFT_ENDS):
                 continue
-            with suppress(FileNotFoundError):
-                if entry.is_file():
-                    yield ListedFile(prefix + entry.name, entry.stat().st_size, entry.stat().st_mtime_ns)
-                elif recursive and entry.is_dir(follow_symlinks=False):
-                    yield from _walk(Path(entry.path), f"{prefix}{entry.name}/", recursive)
+            name = prefix + entry.name
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    if recursive and entry.name != _SYSTEM_FOLDER:
+                        yield from _walk(Path(entry.path), f"{name}/", pattern, recursive, faults)
+                elif (pattern == "*" or PurePosixPath(name).match(pattern)) and entry.is_file():
+                    yield ListedFile(name, entry.stat().st_size, entry.stat().st_mtime_ns)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                faults.append(SourceError(f"{_as_text(entry.path)} cannot be read: {error.strerror}."))
 
 
 def _finished(folder: Path, files: list[ListedFile], quiet: float) -> list[ListedFile]:
@@ -99,7 +115,7 @@ def _finished(folder: Path, files: list[ListedFile], quiet: float) -> list[Liste
 def _state(path: Path) -> tuple[int, ...]:
     try:
         status = path.stat()
-    except FileNotFoundError:
+    except OSError:
         return ()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 

@@ -13,6 +13,7 @@ SECRET_VARIABLE = "AXIOM_SOURCE_SECRET"
 # This many marks fit in a cursor, with room to spare.
 MOST_MARKS = 300_000
 _MARK_BYTES = 9
+_MOST_NAMED = 5
 
 
 class PollNotes(NamedTuple):
@@ -60,3 +61,15 @@ def unpacked(text: str) -> set[str]:
 def require_few(count: int, what: str, remedy: str) -> None:
     if count > MOST_MARKS:
         raise SourceError(f"{what}: a source keeps track of {MOST_MARKS:,} at most. {remedy}")
+
+
+def combined(errors: list[SourceError]) -> SourceError:
+    if len(errors) == 1:
+        return errors[0]
+    return SourceError(listed([str(error) for error in errors], " "), errors[-1].wait)
+
+
+def listed(texts: list[str], between: str) -> str:
+    texts = list(dict.fromkeys(texts))
+    more = f" (and {len(texts) - _MOST_NAMED:,} more)" if len(texts) > _MOST_NAMED else ""
+    return between.join(texts[:_MOST_NAMED]) + more

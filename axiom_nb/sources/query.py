@@ -3,14 +3,21 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from axiom_nb.model import remedies
 from axiom_nb.model.errors import AxiomError, SourceError, unknown
 from axiom_nb.model.values import Json
-from axiom_nb.sources.polling import MOST_MARKS, Trigger, mark, packed, require_few, unpacked
+from axiom_nb.sources.polling import (
+    PollNotes,
+    Trigger,
+    combined,
+    mark,
+    packed,
+    require_few,
+    unpacked,
+)
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 
@@ -19,7 +26,11 @@ _Rows = tuple[Sequence[str], Iterator[Sequence[Any]]]
 
 def cursor_now(query: str, key: list[str], database: str | None = None, folder: str | None = None) -> Json:
     """Returns a cursor that marks every existing row as seen."""
-    return {"seen": packed({mark(identity) for identity, _ in _keyed_rows(query, key, database, folder)})}
+    faults: dict[str, SourceError] = {}
+    seen = {mark(identity) for identity, _ in _keyed_rows(query, key, database, folder, None, faults)}
+    if faults:
+        raise combined(list(faults.values()))
+    return {"seen": packed(seen)}
 
 
 def poll(
@@ -33,24 +44,35 @@ def poll(
     existing: bool = False,
 ) -> None:
     """Emits each row whose `key` is new. With no cursor, that is all of them if `existing`, and else none."""
-    if t.cursor is None and not existing:
-        t.cursor = cursor_now(query, key, database, folder)
-        return
+    emits, faults = existing or t.cursor is not None, dict[str, SourceError]()
     seen, present = unpacked(t.cursor["seen"]) if t.cursor else set(), set()
     # The host notes these when the project moves, since a key may be the path of a file.
     former_folders = t.cursor.get("former_folders", ()) if t.cursor and folder else ()
     here, *before = (_key_part(f"{each}/", "", len(key) > 1) for each in (folder, *former_folders))
-    for identity, row in _keyed_rows(query, key, database, folder, ref):
-        present.add(marked := mark(identity))
-        if marked not in seen and not any(mark(identity.replace(here, old)) in seen for old in before):
+    for identity, row in _keyed_rows(query, key, database, folder, ref, faults):
+        is_new = (marked := mark(identity)) not in seen
+        if emits and is_new and not any(mark(identity.replace(here, old)) in seen for old in before):
             about = row[ref] if ref else identity
-            t.emit(event, row, id=identity, ref=None if about in (None, "") else str(about))
+            try:
+                t.emit(event, row, id=identity, ref=None if about in (None, "") else str(about))
+            except AxiomError as error:  # It stays unseen, so the next poll tries it again.
+                faults[marked] = SourceError(f"The row {identity[:80]!r} was left out. {error}")
+                continue
+        present.add(marked)
     t.cursor = {"seen": packed(present)}
+    if faults:
+        t._note(PollNotes(combined(list(faults.values()))))
 
 
 def _keyed_rows(
-    query: str, keys: list[str], database: str | None, folder: str | None, ref: str | None = None
+    query: str,
+    keys: list[str],
+    database: str | None,
+    folder: str | None,
+    ref: str | None,
+    faults: dict[str, SourceError],
 ) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A row with no key of its own is left out, and `faults` gets the reason."""
     with _executed(query, database, folder) as (columns, rows):
         if len(set(columns)) < len(columns):
             raise SourceError(f"The query's columns need different names: {', '.join(columns)}.")
@@ -58,14 +80,18 @@ def _keyed_rows(
             if column not in columns:
                 raise SourceError(str(unknown("column", column, columns, f"It has {', '.join(columns)}.")))
         identities: set[str] = set()
-        for values in islice(rows, MOST_MARKS + 1):
+        for count, values in enumerate(rows, 1):
+            require_few(count, "The query gives too many rows", "Select only the recent ones.")
             row = dict(zip(columns, map(_readable, values), strict=True))
-            identity = "/".join(_key_part(row[column], column, len(keys) > 1) for column in keys)
-            if identity in identities:
-                raise SourceError(f"Two rows have the key {identity!r}. {remedies.DISTINCT_KEY}")
-            identities.add(identity)
-            require_few(len(identities), "The query gives too many rows", "Select only the recent ones.")
-            yield identity, row
+            try:
+                identity = "/".join(_key_part(row[column], column, len(keys) > 1) for column in keys)
+                if identity in identities:
+                    raise SourceError(f"Two rows have the key {identity!r}. {remedies.DISTINCT_KEY}")
+            except SourceError as error:
+                faults[str(error)] = error.with_traceback(None)
+            else:
+                identities.add(identity)
+                yield identity, row
 
 
 def _key_part(value: object, column: str, several: bool) -> str:

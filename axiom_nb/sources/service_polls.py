@@ -8,12 +8,11 @@ from axiom_nb.model.times import instant_us
 from axiom_nb.model.values import JsonObject
 from axiom_nb.sources.faults import Faults
 from axiom_nb.sources.items import SourceEvent
-from axiom_nb.sources.polling import PollNotes, Trigger
+from axiom_nb.sources.polling import PollNotes, Trigger, combined, listed
 from axiom_nb.sources.service import Service, affects_every_request
 
 # An item that cannot be read is tried again at every poll for this long.
 _RETRY_S = 7 * 24 * 3600
-_MOST_NAMED = 5
 
 
 class Happening(NamedTuple):
@@ -45,12 +44,12 @@ def read_each(t: Trigger, service: Service, names: Iterable[str], read: Read) ->
             errors += faults.errors
             gone += faults.gone
     if not cursors and errors:
-        raise _combined(errors)
+        raise combined(errors)
     _emit_in_order(t, found)
     # After a failure every old cursor stays, since a repository that was not read may have been renamed.
     t.cursor = cursors if len(cursors) == len(names) else old | cursors
-    skipped = f"Skipped what {service.name} no longer has: {_listed(gone, ', ')}." if gone else None
-    return PollNotes(_combined(errors) if errors else None, skipped)
+    skipped = f"Skipped what {service.name} no longer has: {listed(gone, ', ')}." if gone else None
+    return PollNotes(combined(errors) if errors else None, skipped)
 
 
 def overlap_for(faults: Faults, overlap_s: float) -> float:
@@ -77,15 +76,3 @@ def _emit_in_order(t: Trigger, events: Iterable[SourceEvent]) -> None:
     for event in sorted(events, key=place):
         arguments: JsonObject = event | {"source": None}
         t.emit(**arguments)
-
-
-def _combined(errors: list[SourceError]) -> SourceError:
-    if len(errors) == 1:
-        return errors[0]
-    return SourceError(_listed([str(error) for error in errors], " "), errors[-1].wait)
-
-
-def _listed(texts: list[str], between: str) -> str:
-    texts = list(dict.fromkeys(texts))
-    more = f" (and {len(texts) - _MOST_NAMED:,} more)" if len(texts) > _MOST_NAMED else ""
-    return between.join(texts[:_MOST_NAMED]) + more

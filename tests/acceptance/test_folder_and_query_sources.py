@@ -141,8 +141,6 @@ def test_a_query_that_cannot_be_used_is_a_clear_error_and_emits_nothing(ax):
     for query, message in [
         ("FROM nowhere", "The query failed: .*nowhere"),
         ("SELECT 1 AS ids", "no column 'id'. Did you mean 'ids'"),
-        ("SELECT unnest([1, 2, 2]) AS id", "Two rows have the key '2'"),
-        ("SELECT unnest([1, NULL]) AS id", "A row has no 'id'"),
     ]:
         source = Source(ax, "query", query=query, key="id", existing=True)
         with pytest.raises(SourceError, match=message) as caught:
@@ -164,3 +162,37 @@ def test_rows_that_are_keyed_by_their_files_stay_seen_when_the_project_moves(tmp
     (old := tmp_path / "old").mkdir()
     assert poll(old, "monday.csv") == [str(old / "monday.csv")]
     assert poll(new := old.rename(tmp_path / "new"), "tuesday.csv") == [str(new / "tuesday.csv")]
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ("NULL, 'x'", "A row has no 'id'"),
+        ("1, 'x'", "Two rows have the key '1'"),
+        ("3, zeroblob(3e6)", "row '3'"),
+    ],
+)
+def test_a_bad_row_holds_up_no_other_and_arrives_once_it_is_mended(ax, tmp_path, bad, message):
+    with closing(sqlite3.connect(file := tmp_path / "shop.db", isolation_level=None)) as database:
+        database.execute("CREATE TABLE orders (id, note)")
+        source = Source(ax, "query", database=file, query="SELECT * FROM orders", key="id")
+        database.execute(f"INSERT INTO orders VALUES (1, 'a'), ({bad}), (2, 'c')")
+        with pytest.raises(SourceError, match=message) as caught:
+            source.poll()
+        assert source.row["last_error"] == str(caught.value)
+        assert [event["ref"] for event in source.events()] == ["1", "2"]
+        database.execute("UPDATE orders SET id = 3, note = 'b' WHERE rowid = 2")
+        source.poll()
+        assert [event["ref"] for event in source.events()] == ["1", "2", "3"]
+
+
+def test_an_entry_that_cannot_be_read_holds_up_no_file_and_counts_only_if_it_matches(ax, folder):
+    source = Source(ax, "folder", path=folder, pattern="*.csv", quiet=0)
+    (folder / "loop").symlink_to("loop")
+    (folder / "a.csv").write_text("1")
+    assert refs(source) == ["a.csv"]
+    (folder / "loop.csv").symlink_to("loop.csv")
+    (folder / "b.csv").write_text("1")
+    with pytest.raises(SourceError, match=r"loop\.csv cannot be read"):
+        source.poll()
+    assert [event["ref"] for event in source.events()] == ["a.csv", "b.csv"]

@@ -184,3 +184,18 @@ def test_cloud_s_rich_text_becomes_its_words():
         node("table", node("tableRow", *cells)),
     )
     assert plain(document) == "Steps\n@Dev see\nu\n\n- one\n- two\na | b"
+
+
+def test_an_issue_keeps_its_ref_when_its_project_gets_a_new_key(ax, source, jira, clock):
+    key, since = jira.create("Before"), clock.now()
+    [created] = source.poll()
+    jira.project, jira.issues[key]["key"] = "NEW", "NEW-1"
+    jira.set_labels(key, ["a"])
+    assert [(event["type"], event["ref"]) for event in source.poll()] == [("issue.labeled", created["ref"])]
+    jira.set_labels(key, [])
+    clock.jump("P1D")
+    user = jira.user if jira.cloud else None
+    source = Source(ax, "jira", projects="NEW", base_url=jira.url, user=user, since=since)
+    assert [(event["type"], event["ref"]) for event in source.poll()][-1:] == [
+        ("issue.unlabeled", created["ref"])
+    ]

@@ -27,24 +27,31 @@ def poll(
 
     def read(project: str, faults: Faults) -> tuple[list[SourceEvent], JsonObject]:
         # Cloud's search finds nothing, with no error, in a project that the account may not see.
-        jira.get(f"{jira.api}/project/{project}")
-        cursor = cursors.get(project, {})
+        now = jira.get(f"{jira.api}/project/{project}")
+        renamed = (each for each in cursors.values() if each.get("id") == now["id"])
+        cursor: JsonObject = cursors.get(project) or next(renamed, {})
+        # A project can be given a new key, which changes its issues' keys and leaves no history.
+        first = cursor.get("firstKey", now["key"])
+        first_keys = {each: cursors.get(each, {}).get("firstKey", each) for each in projects}
+        first_keys |= dict.fromkeys([project, first, now["key"]], first)
         began_us, window = jira.now_us, Window.of(cursor, since, jira.now_us)
         # In format 1 a ref followed the issue's key, so the moves made until then have changed refs already.
         refs_from = cursor.get("refsFrom") or to_iso(window.last_poll_us)
-        reading = _Reading(jira, project, window, projects, instant_us(refs_from))
+        reading = _Reading(jira, project, window, first_keys, instant_us(refs_from))
         found = new_events(t, faults.each(reading.issues(), reading.happenings), faults)
-        return found, window.after(began_us, overlap_for(faults, overlap)) | {"refsFrom": refs_from}
+        kept = {"refsFrom": refs_from, "id": now["id"], "firstKey": first}
+        return found, window.after(began_us, overlap_for(faults, overlap)) | kept
 
     t._note(read_each(t, jira, projects, read))
 
 
 class _Reading:
     def __init__(
-        self, jira: Jira, project: str, window: Window, watched: list[str], refs_from_us: int
+        self, jira: Jira, project: str, window: Window, first_keys: dict[str, str], refs_from_us: int
     ) -> None:
+        """For any key of a watched project, `first_keys` gives the one under which it was first seen."""
         self._jira, self._project, self._window = jira, project, window
-        self._watched, self._refs_from_us = watched, refs_from_us
+        self._first_keys, self._refs_from_us = first_keys, refs_from_us
         self._done: dict[str, bool] = {}
         self._logins: dict[str, str] = {}
 
@@ -76,7 +83,9 @@ class _Reading:
             for item in entry["items"]
             if item["field"] == "Key" and instant_us(entry["created"]) >= self._refs_from_us
         )
-        return next((each for each in earlier if each.rpartition("-")[0] in self._watched), key)
+        watched = (each for each in earlier if each.rpartition("-")[0] in self._first_keys)
+        project, _, number = next(watched, key).rpartition("-")
+        return f"{self._first_keys.get(project, project)}-{number}"
 
     def _login(self, user: str) -> str:
         """Data Center's history names a user by a key such as JIRAUSER10100, which is not their login."""
