@@ -437,3 +437,25 @@ def test_a_type_that_no_event_has_is_pointed_out(ax):
     with pytest.warns(axiom_nb.AxiomWarning, match="Did you mean 'placed'"):
         trial = ax.backtest(deadline("P1D"), [event("placed")], on="plased")
     assert (len(trial.runs()), "no runs" in repr(trial)) == (0, True)
+
+
+@pytest.mark.parametrize("timeout", [None, "PT1M"])
+def test_an_actions_rate_holds_whether_it_is_recorded_a_stub_or_live(ax, clock, timeout):
+    @ax.action(rate="1/hour", timeout=timeout)
+    def send():
+        return {}
+
+    ax.workflow(name="flow", on="due")(lambda ctx: ctx.execute("send"))
+    for ref in "abc":
+        ax.emit("due", ref=ref)
+    for _ in range(5):
+        ax.settle()
+        clock.advance("PT30M")
+    query = "SELECT started_at FROM attempts ORDER BY 1"
+    first, *later = began = ax.sql(query).fetchall()
+    assert [each[0] - first[0] for each in later] == [timedelta(hours=1), timedelta(hours=2)]
+    for options in ({}, {"stubs": {"send": {}}}, {"live": ["send"]}):
+        with ax.backtest(
+            "flow", ax.sql("FROM events WHERE type = 'due'"), until=clock.now(), **options
+        ) as trial:
+            assert trial.sql(query).fetchall() == began, options

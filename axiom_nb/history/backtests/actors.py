@@ -20,11 +20,11 @@ class Actors:
         if not (step := self._step_of(job)):
             return None
         if (stub := script.stub_for(step)) is not NO_STUB:
-            return self._report(job["id"], script.code.stub(stub, job))
+            return self._end_at_once(job, script.code.stub(stub, job))
         if job["name"] in script.live:
             if (outcome := script.code.perform(job)).get("declined"):
                 return self._block(job, f"{job['name']!r} could not be run here. Give it a stub.")
-            return self._report(job["id"], outcome)
+            return self._end_at_once(job, outcome)
         recording = script.recordings.of(run, step)
         if SEGMENT_KEY in job["inputs"] and not _had_the_same(recording, step):
             return self._block(job, _unrecorded_cells(run))
@@ -44,7 +44,7 @@ class Actors:
             return self._report(job["id"], outcome)
         real = recording.attempts[min(step.attempt, len(recording.attempts)) - 1]
         started_at = real.started_at or real.queued_at
-        if job["timed"]:
+        if job["timed"] or self._has_rate(job):
             script.later(started_at - real.queued_at, self._began, job["id"])
         if real.ended_at is None:
             return None
@@ -59,6 +59,15 @@ class Actors:
         if (attempt := self._parts.attempts.running(job["id"])) and attempt.run and attempt.step_n:
             return self._parts.cache[attempt.run].steps[attempt.step_n]
         return None
+
+    def _has_rate(self, job: Job) -> bool:
+        """A rate counts only the attempts that are reported to have begun."""
+        return ("action", job["name"]) in self._parts.rates.limits
+
+    def _end_at_once(self, job: Job, outcome: Outcome) -> None:
+        if self._has_rate(job):
+            self._began(job["id"])
+        self._report(job["id"], outcome)
 
     def _began(self, id: int) -> None:
         self._sim.command(ReportJobs(WORKER, began=[id], outcomes=[]))

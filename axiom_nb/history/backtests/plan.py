@@ -3,11 +3,11 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any, cast
 
 from axiom_nb.actions.library import Function
 from axiom_nb.client.methods.history import BacktestOptions
+from axiom_nb.model.data.spelling import SOMEWHAT_ALIKE, nearest
 from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import InvalidInput, require_names, require_options, require_text, unknown
 from axiom_nb.model.events import NewEvent
@@ -190,5 +190,6 @@ def time_of(event: NewEvent) -> int:
 def _warn_if_idle(subscriptions: list[Entry], events: list[NewEvent]) -> None:
     kinds, wanted = {event["type"] for event in events}, [s["content"]["on"] for s in subscriptions]
     if all(on and not kinds.intersection(on) for on in wanted):
-        advice = "".join(f" Did you mean {kind!r}?" for kind in get_close_matches(wanted[0][0], kinds, n=1))
+        near = nearest(wanted[0][0], kinds, SOMEWHAT_ALIKE)
+        advice = f" Did you mean {near!r}?" if near else ""
         origins.warn([f"No event has the type {wanted[0][0]!r}, so no run starts.{advice}"])
