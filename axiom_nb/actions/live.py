@@ -13,7 +13,7 @@ from msgspec import Struct
 from axiom_nb.model.home import Home
 from axiom_nb.model.logs import Log
 from axiom_nb.model.values import Json
-from axiom_nb.platform import folders
+from axiom_nb.platform import folders, posix
 from axiom_nb.secrets.storage import mask_of
 
 _EVERY_S = 0.4
@@ -154,4 +154,4 @@ def _after_fork() -> None:
     _trackers.clear()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+posix.after_fork(_after_fork)

@@ -13,6 +13,7 @@ from axiom_nb.cli.app import JsonOption, app
 from axiom_nb.cli.printing import note, print_rows, records, say
 from axiom_nb.demo import lay_out, play
 from axiom_nb.model.errors import AxiomError, InvalidInput
+from axiom_nb.platform import posix
 from axiom_nb.protocol.work import HOME_VARIABLE
 from axiom_nb.services import homes
 
@@ -47,7 +48,7 @@ def demo(
     options = [f"--LabApp.default_url=/lab/tree/{tour.name}"]
     options += [] if browser else ["--no-browser"]
     options += [f"--port={port}"] if port else []
-    options += ["--allow-root"] if os.geteuid() == 0 else []
+    options += ["--allow-root"] if posix.user_id() == 0 else []
     os.chdir(tour.parent)
     os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *options])
 

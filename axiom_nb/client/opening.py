@@ -16,7 +16,7 @@ from axiom_nb.host.machines import disk_warning
 from axiom_nb.model.errors import AxiomWarning, Conflict, require_choice
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import VALUES_MODES, ValuesMode
-from axiom_nb.platform import interrupts
+from axiom_nb.platform import interrupts, posix
 from axiom_nb.protocol.work import JOB_VARIABLE
 from axiom_nb.services import homes, origins
 from axiom_nb.stored_code.restoring import home_being_restored
@@ -144,4 +144,4 @@ def _after_fork() -> None:
 
 
 atexit.register(_close_all)
-os.register_at_fork(after_in_child=_after_fork)
+posix.after_fork(_after_fork)

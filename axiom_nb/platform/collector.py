@@ -2,8 +2,13 @@
 
 import gc
 import os
+import time
 
-_pauses: set["CollectorPaused"] = set()
+# A Ctrl-C can come at the very edge of a block and leave its pause behind, so none counts for longer.
+_LONGEST_S = 10
+
+# When each pause began.
+_pauses: dict["CollectorPaused", float] = {}
 _was_enabled = False
 
 
@@ -12,14 +17,17 @@ class CollectorPaused:
 
     def __enter__(self) -> None:
         global _was_enabled
-        _pauses.add(self)
+        _pauses[self] = time.monotonic()
         if gc.isenabled():
             _was_enabled = True
             gc.disable()
 
     def __exit__(self, *_: object) -> None:
         global _was_enabled
-        _pauses.discard(self)
+        _pauses.pop(self, None)
+        for other, began in list(_pauses.items()):
+            if time.monotonic() - began > _LONGEST_S:
+                _pauses.pop(other, None)
         # No call comes between this test and `enable`, so no other thread does.
         if _was_enabled and not _pauses:
             _was_enabled = False

@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Any
 
 from axiom_nb.model.errors import AxiomWarning
+from axiom_nb.platform import posix
 from axiom_nb.platform.interpreter import frames_from
 from axiom_nb.stored_code.private_apis import executed_cells
 
@@ -46,7 +47,7 @@ def login() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
-        return f"user {os.getuid()}"
+        return f"user {posix.user_id()}"
 
 
 @contextmanager

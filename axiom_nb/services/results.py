@@ -1,6 +1,5 @@
 """The two kinds of table that users get back: the result of a query, and a list of records."""
 
-import os
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -9,7 +8,7 @@ from html import escape
 from typing import Any, TypeVar
 
 from axiom_nb.model.errors import AxiomError
-from axiom_nb.platform import forks
+from axiom_nb.platform import forks, posix
 
 _Row = TypeVar("_Row", bound=Mapping[str, Any])
 _ROWS_SHOWN, _RECORDS_SHOWN = 20, 200
@@ -131,4 +130,4 @@ def _after_fork() -> None:
         _shared.clear()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+posix.after_fork(_after_fork)

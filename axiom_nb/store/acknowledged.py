@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from axiom_nb.model.times import SECOND_US, to_iso
+from axiom_nb.platform import posix
 
 
 def log_of(database: Path) -> Path:
@@ -53,7 +54,7 @@ class Acknowledged:
 
     def note(self, n: int, log_bytes: int) -> None:
         try:
-            os.pwrite(self._descriptor, b"%20d %20d %20d\n" % (n, time.time(), log_bytes), 0)
+            posix.write_at(self._descriptor, b"%20d %20d %20d\n" % (n, time.time(), log_bytes), 0)
         except OSError:  # The commit itself is safe.
             return
 

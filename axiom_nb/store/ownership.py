@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from axiom_nb.model.errors import HomeError, HomeLost
-from axiom_nb.platform import forks, locks
+from axiom_nb.platform import forks, locks, posix
 from axiom_nb.platform.pins import Pin, home_lost
 from axiom_nb.store.acknowledged import log_of
 
@@ -95,7 +95,7 @@ class Ownership:
             raise home_lost(self._pin.path.parent)
 
     def _read_header(self) -> bytes:
-        return os.pread(self._pin.descriptor, _HEADER_BYTES, 0)
+        return posix.read_at(self._pin.descriptor, _HEADER_BYTES, 0)
 
     def _find_log(self) -> os.stat_result | None:
         try:

@@ -1,8 +1,6 @@
 """Queries that may take long: each sees one moment of the home, and can be stopped."""
 
 import io
-import os
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +11,7 @@ from axiom_nb.model.errors import QueryError
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.values import Json
+from axiom_nb.platform import posix
 
 BATCH_ROWS = 122_880
 # A result's size is checked after each batch, which is small because a row may be large.
@@ -47,15 +46,8 @@ def giving_way() -> Iterator[None]:
 
     It is never raised again.
     """
-    thread = threading.get_native_id()
-
-    def lower() -> None:
-        with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, thread, os.getpriority(os.PRIO_PROCESS, thread) + _NICENESS)
-
-    timer = threading.Timer(_LONG_S, lower)
-    if sys.platform == "linux":  # On other systems a priority applies to the whole process.
-        timer.start()
+    timer = threading.Timer(_LONG_S, posix.lower_priority, [threading.get_native_id(), _NICENESS])
+    timer.start()
     try:
         yield
     finally:

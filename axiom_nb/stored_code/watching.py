@@ -114,10 +114,9 @@ class Check:
         self._known: dict[object, Any] = {}
 
     def changed(self, watch: Watch) -> list[str]:
-        """The names of what may have changed. It comes before every request, so it is kept lean."""
+        """The names of what may have changed. The watch goes on giving them until it is replaced."""
         names: list[str] = []
-        called, watch.setups_called = setups.called[watch.setups_called :], len(setups.called)
-        for setup in called:
+        for setup in setups.called[watch.setups_called : (called := len(setups.called))]:
             if any(uses(setup) for uses in watch.uses_setup):
                 names.append(f"the setup {setup.__name__!r}")
         for each in watch.variables:
@@ -134,12 +133,14 @@ class Check:
             if self._once(name, versions.digest_here, name) not in (digest, None):
                 names.append(f"the module {name}")
         now: frozenset[Effect] = self._once(id(watch.namespace), standing, watch.namespace)
-        before, watch.effects = watch.effects, now
-        if now is not before:
+        if now is not (before := watch.effects):
             # The sets are kept alive with their difference, so that no other object takes their ids.
             _, new = self._once((id(before), id(now)), lambda: (before, now ^ before))
             names += (effect.label for effect in new if any(concerns(effect) for concerns in watch.concerns))
-        return names and list(dict.fromkeys(names))
+        if names:
+            return list(dict.fromkeys(names))
+        watch.effects, watch.setups_called = now, called
+        return names
 
     def _once(self, key: object, find: Callable[..., object], *arguments: object) -> Any:
         if key not in self._known:

@@ -17,7 +17,7 @@ from axiom_nb.model.data.markers import MARKER, is_wrapper, unwrapped
 from axiom_nb.model.errors import AxiomError, UnstorableValue
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import Json, JsonObject
-from axiom_nb.platform import folders
+from axiom_nb.platform import folders, posix
 from axiom_nb.secrets.storage import mask_of
 from axiom_nb.values.file import File
 
@@ -151,7 +151,7 @@ def _write(home: Home, write: Callable[[Any], object], finish: Callable[[Any], J
             write(file)
             file.seek(0)
             marker = finish(file)
-            os.fchmod(descriptor, 0o400)
+            posix.set_mode(descriptor, 0o400)
             os.fsync(descriptor)
         path = stored_path(marker, home)
         assert path is not None

@@ -1,15 +1,14 @@
 """A body that keeps its thread without waiting for a step: where it is, and how to stop it."""
 
 import ctypes
-import sys
 import threading
 import time
 import traceback
-from contextlib import suppress
 from pathlib import Path
 
 from greenlet import GreenletExit
 
+from axiom_nb.platform import posix
 from axiom_nb.platform.interpreter import stacks
 from axiom_nb.stored_code.modules import is_installed
 from axiom_nb.worker.bodies import Running
@@ -23,7 +22,7 @@ class Stall:
     def __init__(self, thread: threading.Thread, running: Running, since: float) -> None:
         self._thread, self.running, self.since = thread, running, since
         self.is_interrupted = False
-        self._cpu_s = self._used_s()
+        self._cpu_s = posix.cpu_seconds(self._thread)
         self._cpu_at = time.monotonic()
 
     @property
@@ -33,7 +32,7 @@ class Stall:
         return (activation.workflow, activation.revision) if activation and not self.is_interrupted else None
 
     def is_computing(self) -> bool:
-        return self._used_s() - self._cpu_s > _COMPUTING * (time.monotonic() - self._cpu_at)
+        return posix.cpu_seconds(self._thread) - self._cpu_s > _COMPUTING * (time.monotonic() - self._cpu_at)
 
     def line(self) -> str | None:
         """The innermost line that the user wrote."""
@@ -50,10 +49,3 @@ class Stall:
         if not self.running.is_loading:  # Other runs may need what it is loading.
             thread = ctypes.c_ulong(self._thread.ident or 0)
             ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(GreenletExit))
-
-    def _used_s(self) -> float:
-        """Only Linux can tell."""
-        if sys.platform == "linux" and self._thread.is_alive():
-            with suppress(OSError):
-                return time.clock_gettime(time.pthread_getcpuclockid(self._thread.ident or 0))
-        return 0

@@ -279,3 +279,36 @@ print(ax.runs()[0].context.get("total"), {each.revision for each in ax.definitio
 
     assert define(old) == "None {1}\n"
     assert define(shutil.move(old, tmp_path / "new")) == "[5, 2, 'newnew'] {1}\n"
+
+
+INTERRUPTED = """
+import os, axiom_nb
+from axiom_nb.services.definitions.catalog import Definitions
+from axiom_nb.services.functions.changes import ChangeTracker
+
+def interrupt(*arguments, real=Definitions.store, **options):
+    setattr(Definitions, "store", real)
+    raise KeyboardInterrupt
+
+setattr(ChangeTracker, "follow_script", lambda *_: None)
+ax = axiom_nb.open("home")
+
+@ax.action
+def a(): return os.environ.get("MODE")
+@ax.action
+def b(): return os.environ.get("MODE", "")
+
+ax.emit("first")
+setattr(Definitions, "store", interrupt)
+os.environ["MODE"] = "x"
+try:
+    ax.emit("second")
+except KeyboardInterrupt:
+    ax.emit("third")
+    print([each.revision for each in ax.definitions() if each.kind == "action"])
+"""
+
+
+def test_a_ctrl_c_while_changed_actions_are_stored_leaves_them_for_the_next_call(tmp_path):
+    (tmp_path / "script.py").write_text(INTERRUPTED)
+    assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True) == "[2, 2]\n"

@@ -65,3 +65,10 @@ def test_a_child_forked_during_a_pause_collects():
         if (child := os.fork()) == 0:
             os._exit(gc.isenabled())
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 1
+
+
+def test_a_pause_that_was_never_ended_does_not_last(monkeypatch):
+    CollectorPaused().__enter__()
+    monkeypatch.setattr("axiom_nb.platform.collector._LONGEST_S", 0)
+    parse("")
+    assert gc.isenabled()

@@ -42,9 +42,6 @@ def test_the_facade_has_no_state_but_its_services(ax):
     assert list(vars(ax)) == ["_services"]
 
 
-def test_no_folder_of_the_services_or_their_users_has_more_than_twenty_modules():
-    files = (
-        file for top in ["client", "services", *USERS_OF_SERVICES] for file in (PACKAGE / top).rglob("*.py")
-    )
-    counts = Counter(file.parent for file in files if file.name != "__init__.py")
+def test_no_folder_has_more_than_twenty_modules():
+    counts = Counter(file.parent for file in PACKAGE.rglob("*.py") if file.name != "__init__.py")
     assert {str(folder): count for folder, count in counts.items() if count > 20} == {}

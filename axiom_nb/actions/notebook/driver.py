@@ -15,6 +15,7 @@ import psutil
 
 from axiom_nb.actions.notebook.protocol import DriverState, Request
 from axiom_nb.model.failures import raised
+from axiom_nb.platform import posix
 from axiom_nb.platform.processes import adopt_orphans
 from axiom_nb.protocol.work import Outcome
 
@@ -91,7 +92,7 @@ class _Server:
     def _stop_without_caller(self) -> None:
         while os.getppid() == self._caller:
             time.sleep(_POLL_S)
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        posix.signal_main_thread(signal.SIGTERM)
 
 
 def _import_executions() -> "Callable[[Request, WaitForNext], Execution]":

@@ -1,6 +1,5 @@
 """Kernels in which a cell waits for the result of a `ctx` call. Each is kept for a few seconds."""
 
-import os
 import shutil
 import threading
 from collections.abc import Hashable
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 
 from axiom_nb.actions.notebook.drivers import Driver, drivers
 from axiom_nb.actions.notebook.protocol import Scratch
+from axiom_nb.platform import posix
 
 KEEP_S, MOST_KEPT = 5.0, 8
 
@@ -83,4 +83,4 @@ def _after_fork() -> None:
     _kept.clear()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+posix.after_fork(_after_fork)

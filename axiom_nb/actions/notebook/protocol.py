@@ -7,6 +7,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from axiom_nb.model.notebook_workflows import Segment
 from axiom_nb.model.values import JsonObject
+from axiom_nb.platform import posix
 from axiom_nb.protocol.work import Job
 
 _CONSOLE_TAIL_BYTES = 2000
@@ -69,7 +70,7 @@ def private_folder(prefix: str) -> Path:
 
 def console_tail(descriptor: int) -> str:
     start = max(os.fstat(descriptor).st_size - _CONSOLE_TAIL_BYTES, 0)
-    text = os.pread(descriptor, _CONSOLE_TAIL_BYTES, start).decode(errors="replace").strip()
+    text = posix.read_at(descriptor, _CONSOLE_TAIL_BYTES, start).decode(errors="replace").strip()
     return f"It last wrote:\n{text}" if text else ""
 
 

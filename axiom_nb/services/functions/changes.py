@@ -122,14 +122,11 @@ class ChangeTracker:
         if self.running_setups:  # A setup that is still running has made only some of its globals.
             return
         with self._drafts.lock:
-            place = here() if follow_place else None
-            if not (changes := self._changes(drafts, place)):
-                return
-            update = _Update()
+            update, place = _Update(), here() if follow_place else None
             try:
-                for draft, changed in changes.items():
-                    self._reconsider(draft, changed, place, update)
-                self._apply(update)
+                if not (changes := self._changes(drafts, place)):
+                    return
+                self._store_again(changes, place, update)
             except AxiomError as error:
                 update.warnings.append(f"A function has changed, and could not be stored again. {error}")
         hidden = len(warnings := list(dict.fromkeys(update.warnings))) - 2 * _MAX_NAMED
@@ -146,6 +143,17 @@ class ChangeTracker:
                 if changed:
                     changes[draft] = changed
         return changes
+
+    def _store_again(self, changes: dict[Draft, list[str]], place: list[str] | None, update: _Update) -> None:
+        before = [(draft, draft.watch, draft.warned) for draft in changes]
+        try:
+            for draft, changed in changes.items():
+                self._reconsider(draft, changed, place, update)
+            self._apply(update)
+        except KeyboardInterrupt:  # The next request must find the same changes.
+            for draft, watch, warned in before:
+                draft.watch, draft.warned = watch, warned
+            raise
 
     def _reconsider(self, draft: Draft, changed: list[str], place: list[str] | None, update: _Update) -> None:
         assert draft.content

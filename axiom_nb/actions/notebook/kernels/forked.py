@@ -10,6 +10,7 @@ from typing import Any
 from axiom_nb.actions.notebook.kernels.client import Client
 from axiom_nb.actions.notebook.kernels.private_apis import ManagerOfOtherProcess
 from axiom_nb.actions.notebook.protocol import Scratch
+from axiom_nb.platform import posix
 
 # As under papermill: how long a kernel has to flush its files and run its exit handlers.
 _EXIT_S = 5
@@ -19,7 +20,7 @@ class _Supervisor:
     """The connection to one. See `fork_server.supervisor` for what it says."""
 
     def __init__(self, parent: str) -> None:
-        self.parent, self.socket, self._unread = parent, socket.socket(socket.AF_UNIX), b""
+        self.parent, self.socket, self._unread = parent, posix.local_socket(), b""
         try:
             self.socket.connect(parent)
         except OSError:

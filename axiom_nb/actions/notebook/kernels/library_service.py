@@ -16,6 +16,7 @@ from axiom_nb.actions.notebook.kernels.standalone._axiom_stand_ins import Unpick
 from axiom_nb.actions.notebook.parameters.inputs import checked
 from axiom_nb.actions.notebook.protocol import Scratch
 from axiom_nb.model.errors import InvalidInput
+from axiom_nb.platform import posix
 
 _SEND_S = 60
 
@@ -24,7 +25,7 @@ class LibraryService:
     """It answers on the loop that waits for the kernel, at a socket in the job's private folder."""
 
     def __init__(self, scratch: Scratch) -> None:
-        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener = posix.local_socket()
         self._listener.bind(str(scratch.folder / "driver"))
         self._listener.listen(socket.SOMAXCONN)
         ensure_event_loop().add_reader(self._listener, self._answer)

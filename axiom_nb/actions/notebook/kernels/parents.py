@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -20,6 +19,8 @@ from axiom_nb.actions.notebook.kernels.imports import FORK_SAFE
 from axiom_nb.actions.notebook.kernels.pool import Pool
 from axiom_nb.actions.notebook.protocol import SHORT_TEMPORARY_FOLDER, private_folder
 from axiom_nb.model.stopping import StopFlag
+from axiom_nb.platform import posix
+from axiom_nb.platform.processes import kill_group
 
 CAN_FORK = sys.platform == "linux"
 _SERVER = Path(__file__).with_name("fork_server") / "__main__.py"
@@ -96,7 +97,7 @@ class Parent(ParentFolder):
         (empty := self.folder / "empty").mkdir()
         try:
             with (
-                socket.socket(socket.AF_UNIX) as listener,
+                posix.local_socket() as listener,
                 (self.folder / "console.txt").open("wb") as console,
             ):
                 listener.bind(str(self.socket))
@@ -128,7 +129,7 @@ class Parent(ParentFolder):
     def close(self) -> None:
         """Its kernels have sessions of their own, and go on."""
         if self._process.poll() is None:
-            os.killpg(self._process.pid, signal.SIGKILL)
+            kill_group(self._process.pid)
         self._process.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -151,7 +152,7 @@ def all_parents() -> Iterator[ParentFolder]:
     for root in {tempfile.gettempdir(), SHORT_TEMPORARY_FOLDER}:
         for folder in Path(root).glob(f"{_PREFIX}*"):
             with suppress(OSError):
-                if folder.lstat().st_uid == os.getuid():
+                if folder.lstat().st_uid == posix.user_id():
                     yield ParentFolder(folder)
 
 

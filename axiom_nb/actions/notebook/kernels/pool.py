@@ -1,12 +1,13 @@
 """Keeps helper processes between jobs, bounded in number and in idle time."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
+
+from axiom_nb.platform import posix
 
 
 class Pooled(Protocol):
@@ -37,7 +38,7 @@ class Pool(Generic[P]):
         """With `shared`, one process serves any number of jobs at once."""
         self._most_idle, self._idle_s, self._shared = most_idle, idle_s, shared
         self._reset()
-        os.register_at_fork(after_in_child=self._reset)
+        posix.after_fork(self._reset)
 
     @contextmanager
     def lease(self, key: object, start: Callable[[], P]) -> Iterator[P]:
