@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from tests.simulation.feature_checks import newest, settings, written
+from axiom_nb.protocol.commands import StartRun
+from tests.simulation.feature_checks import acknowledged, newest, settings, written
 from tests.simulation.flow_checks import moments
 
 
@@ -42,7 +43,15 @@ def equal_steps_never_run_at_once(world, rows):
     return True
 
 
+def a_refreshed_run_has_no_hit(world, rows):
+    refreshed = {reply["n"] for command, reply in acknowledged(world, StartRun) if command.refresh}
+    return not any(
+        each["outcome"] == "cached" and each["run"] in refreshed for each in newest(world, "attempts")
+    )
+
+
 GUARANTEES = [
+    a_refreshed_run_has_no_hit,
     a_hit_has_the_result_of_an_equal_step_that_is_neither_expired_nor_cleared,
     equal_steps_never_run_at_once,
 ]

@@ -177,12 +177,17 @@ def a_fork_reuses_the_results_before_its_step_and_no_others(world, rows):
         return {s["output"]["job"] for s in done if s["ended_n"] < before and s["spec"]["action"] in uncached}
 
     for command, reply in acknowledged(world, ForkRun):
+        if command.step is None:
+            continue
         old, new = numbers[command.id], numbers[reply["id"]]
-        at = max(step["n"] for step in steps[old] if step["name"] == command.step and step["n"] < new)
+        at, *also = (
+            max(step["n"] for step in steps[old] if step["name"] == name and step["n"] < new)
+            for name in (command.step, *command.also)
+        )
         shared = results(old) & results(new)
         if command.only:
             if any(
-                s["n"] == at and s["kind"] == "action" and (s["output"] or {}).get("job") in shared
+                s["n"] in (at, *also) and s["kind"] == "action" and (s["output"] or {}).get("job") in shared
                 for s in steps[old]
             ):
                 return False

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import count, islice
 from typing import NamedTuple
 
+from axiom_nb import Retry
 from axiom_nb.engine.cron import stored_cron
 from axiom_nb.model.limits import DEFAULT_LIMITS
 from axiom_nb.model.options.flow_control import run_settings
@@ -79,6 +80,7 @@ class Story:
     def __init__(self, seed, size):
         self.chance, self.prefix, self.size = random.Random(seed), f"s{seed}_", size
         self.cache_chance = random.Random(f"caches {seed}")
+        self.option_chance = random.Random(f"options {seed}")
         self.entries, self.functions = [], {"action": None}
         # Of recent commits, whether or not they are still open.
         self.tasks, self.runs, self.steps = {}, {}, {}
@@ -106,6 +108,7 @@ class Story:
                     self._any("flow", self.size.workflows),
                     self._subject(),
                     priority=chance.choice([None, -1, 2]),
+                    refresh=self.option_chance.random() < 0.3,
                 )
             )
         for asked in self._some(self.tasks, 5):
@@ -118,10 +121,18 @@ class Story:
         for id, step in self._some(self.steps, 1, among=40):
             if chance.random() < 0.7:
                 world.send(CancelRun(id))
-            world.send(ForkRun(id, step, only=self.cache_chance.random() < 0.3))
+            world.send(self._fork(id, step))
         if self.cache_chance.random() < 0.1:
             world.send(ClearCache(self.prefix + self.cache_chance.choice(ACTIONS)))
         self._backfill(world)
+
+    def _fork(self, id, step):
+        if self.cache_chance.random() >= 0.3:
+            return ForkRun(id, step)
+        if (roll := self.option_chance.random()) < 0.3:
+            return ForkRun(id, None, inputs={"changed": roll})
+        others = sorted({name for run, name in self.steps.values() if run == id})
+        return ForkRun(id, step, only=True, also=[self.option_chance.choice(others)] if roll < 0.7 else [])
 
     def _backfill(self, world):
         """Each has a day of its own, long before the schedule's own firings."""
@@ -165,6 +176,8 @@ class Story:
             "rate": choice([None, None, (1, 600), (3, 3600)]),
             "gate": choice([None, None, None, gate, gate]),
         }
+        if errors := self.option_chance.choice([{}, {}, {"on": [ValueError]}, {"never": [Exception]}]):
+            settings["retry"] = Retry(settings["retry"], **errors)
         if settings["concurrency"] or settings["rate"]:
             settings["concurrency_key"] = choice([None, "n"])
         if cache := self.cache_chance.choice([None, None, None, True, "PT2H"]):
