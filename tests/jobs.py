@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -75,3 +76,12 @@ def alive(pids):
             return False
 
     return [pid for pid in pids if is_alive(pid)]
+
+
+def children_running(text):
+    """The children of this process whose command has the text. Any of them may end meanwhile."""
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):
+            found += [child] * (text in " ".join(child.cmdline()))
+    return found

@@ -18,6 +18,7 @@ import pydantic
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
+from scipy import sparse
 from sklearn.linear_model import Ridge
 
 import axiom_nb
@@ -478,3 +479,8 @@ def test_an_instance_of_a_class_from_a_cell_keeps_its_class_across_a_restart(tmp
     finally:
         kernel.close()
     assert shown == f"None [] {[True, True, 5] * 3} 5\n"
+
+
+def test_a_sparse_matrix_is_still_sparse(ax):
+    given = passed_on(ax, sparse.csr_array(np.eye(3))).context["given"]
+    assert type(given) is sparse.csr_array and (given.toarray() == np.eye(3)).all()

@@ -21,7 +21,7 @@ from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.secrets import storage as secrets
 from tests.graphs import act, chain, graph
-from tests.jobs import alive, eventually, job, write_notebook
+from tests.jobs import alive, children_running, eventually, job, write_notebook
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Kernels are forked only on Linux.")
 
@@ -368,7 +368,7 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 
 def test_a_parent_or_a_driver_that_has_died_costs_the_next_job_nothing(run):
     first = run("pass")["parent"]
-    helpers = [each for each in psutil.Process().children() if "axiom_nb" in " ".join(each.cmdline())]
+    helpers = children_running("axiom_nb")
     for helper in helpers:
         helper.kill()
     eventually(lambda: not alive([helper.pid for helper in helpers]))
@@ -391,7 +391,7 @@ def test_attempts_run_side_by_side_from_one_parent_and_outlive_it(run, tmp_path)
 def test_a_driver_keeps_no_thread_or_file_of_a_job_however_it_ended(run):
     stop_idle_processes()
     run("pass")
-    [driver] = [each for each in psutil.Process().children() if DRIVER in each.cmdline()]
+    [driver] = children_running(DRIVER)
     threads, files = driver.num_threads(), driver.num_fds()
     for fork, ending in product([True, False], ["1 / 0", "import os; os._exit(1)"]):
         with pytest.raises(AssertionError, match=r"ZeroDivisionError|KernelDied"):
@@ -432,4 +432,4 @@ def test_a_step_needs_no_option_to_be_forked_and_no_helper_outlives_the_home(ax,
     [parent] = {ax.start("flow", subject=subject).wait(120).context["parent"] for subject in "ab"}
     assert alive([parent])
     ax.close()
-    assert not [each for each in psutil.Process().children() if "notebook" in " ".join(each.cmdline())]
+    assert not children_running("notebook")

@@ -25,7 +25,7 @@ def part(name):
 
 
 # Each with its rounds. The turns are short, so that the two sides meet the machine in the same state.
-MEASURES = {first: 21, lone: 7, part("wake"): 11, part("bursts"): 11, part("attached"): 11, part("long"): 3}
+MEASURES = {first: 21, lone: 9, part("wake"): 31, part("bursts"): 11, part("attached"): 11, part("long"): 5}
 
 
 def main():

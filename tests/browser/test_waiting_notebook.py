@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 from playwright.sync_api import expect
@@ -34,7 +35,8 @@ def test_a_question_is_answered_under_serve_after_every_process_was_killed(brows
     with subprocess.Popen([sys.executable, "-c", STARTS_A_RUN, home, path], **pipes) as first:
         assert first.stdout.readline() == "waiting\n"
         for process in [first, *psutil.Process(first.pid).children(recursive=True)]:
-            process.kill()
+            with suppress(psutil.NoSuchProcess):  # It may end by itself once its parent has.
+                process.kill()
 
     command = [sys.executable, "-m", "axiom_nb.cli", "serve", "--port", "0", "--home", home]
     with subprocess.Popen(command, **pipes) as serve:
