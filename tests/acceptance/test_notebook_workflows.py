@@ -3,7 +3,6 @@
 import os
 from datetime import date
 
-import psutil
 import pytest
 
 import axiom_nb
@@ -17,7 +16,7 @@ from tests.acceptance.notebook_runs import (  # noqa: F401
     shared_clock,
     write_cells,
 )
-from tests.jobs import eventually
+from tests.jobs import children_running, eventually
 from tests.widgets import shown
 
 # ruff: noqa: F811
@@ -157,9 +156,8 @@ def test_a_crash_goes_on_at_the_cell(flow):
     run = flow.ax.start(flow.name, subject="case")
     eventually(lambda: (flow.folder / "ran").exists() and flow.ran["stuck"])
     (flow.folder / "go").touch()
-    for child in psutil.Process().children():
-        if "axiom_nb.actions.notebook.driver" in child.cmdline():
-            child.kill()
+    for child in children_running("axiom_nb.actions.notebook.driver"):
+        child.kill()
     assert completed(flow.settled(run))["model"] == [1, 2]
     assert flow.ran["train"] == 1
 

@@ -112,7 +112,7 @@ BUGS = {
     ],
 }
 # The seed from which a part's bugs are found soonest.
-QUICKEST = {"writer": 6, "features": 10, "flow": 20}
+QUICKEST = {"writer": 6, "features": 210, "flow": 20}
 
 
 @pytest.mark.parametrize("part", BUGS)

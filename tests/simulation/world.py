@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from logging.handlers import BufferingHandler
 from pathlib import Path
@@ -73,8 +73,10 @@ class World:
         self._end_workers(0.03 if self.host else 0.3)
         while not self.host:
             self._fault = chance.choice([*KILLS[:3], *[None] * 12])
-            with suppress(Killed):
+            try:
                 self.host = Host(self)
+            except Killed:
+                self.store.close()
         self._fault = chance.choice(KILLS if crash else [*DISK_ERRORS, *[None] * 8])
         try:
             for sent, hear in self._pending():
