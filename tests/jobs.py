@@ -71,7 +71,9 @@ def started_processes(folder):
 def alive(pids):
     def is_alive(pid):
         try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+            # A killed process shows as a zombie before its other threads have ended, when `wait` misses it.
+            process = psutil.Process(pid)
+            return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
         except psutil.NoSuchProcess:
             return False
 
