@@ -4,8 +4,8 @@ import operator
 import sys
 from dataclasses import replace
 from functools import lru_cache
-from types import FrameType
 
+from axiom_nb.platform.interpreter import frames_from
 from axiom_nb.stored_code import setups, versions
 from axiom_nb.stored_code.analysis.effects import Effect
 from axiom_nb.stored_code.analysis.history import History
@@ -39,17 +39,13 @@ def standing(namespace: dict[str, object]) -> frozenset[Effect]:
 
 def _place_in_script(namespace: dict[str, object]) -> object:
     """Stays equal while no further top-level statement runs. None unless the caller is a script's thread."""
-    main, place = vars(sys.modules["__main__"]), [id(namespace), len(sys.modules), *last_seen()]
+    main = vars(sys.modules["__main__"])
     if "get_ipython" in main or not (namespace is main or was_imported(namespace)):
         return None
-    frame: FrameType | None = sys._getframe()
-    is_script = False
-    while frame:
-        if frame.f_code.co_name == "<module>":
-            place += frame.f_code, frame.f_lasti
-            is_script |= frame.f_globals is main
-        frame = frame.f_back
-    return place if is_script else None
+    tops = [frame for frame in frames_from(sys._getframe()) if frame.f_code.co_name == "<module>"]
+    if not any(frame.f_globals is main for frame in tops):
+        return None
+    return id(namespace), len(sys.modules), last_seen(), [(frame.f_code, frame.f_lasti) for frame in tops]
 
 
 def _made(namespace: dict[str, object]) -> list[Effect]:

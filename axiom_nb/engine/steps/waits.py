@@ -1,5 +1,6 @@
 """Steps that wait for an event."""
 
+from collections import Counter
 from collections.abc import Iterator
 from sys import intern
 
@@ -41,7 +42,7 @@ class _Offer(Struct):
     event: Event
     view: JsonObject
     size_bytes: int = 0
-    too_slow: dict[str, int] = field(default_factory=dict)
+    too_slow: Counter[str] = field(default_factory=Counter)
 
     @property
     def is_large(self) -> bool:
@@ -204,10 +205,10 @@ class WaitHandler(StepHandler[WaitSpec]):
         return all(self._holds(text, variables, offer) for text in spec.match)
 
     def _holds(self, text: str, variables: JsonObject, offer: _Offer) -> bool:
-        if offer.too_slow.get(text, 0) >= _SLOW_TRIES:
+        if offer.too_slow[text] >= _SLOW_TRIES:
             raise ExpressionError(f"It took too long on this event for {_SLOW_TRIES} other waits.")
         try:
             return compile_expression(text, self._batch.limits).holds(variables)
         except ExpressionError as error:
-            offer.too_slow[text] = offer.too_slow.get(text, 0) + ("takes more than" in str(error))
+            offer.too_slow[text] += "takes more than" in str(error)
             raise
