@@ -13,8 +13,10 @@ from axiom_nb.values.storage import UnreadableValue
 
 
 def same_stored(first: Json, second: Json, home: Home, namespace: Mapping[str, Any]) -> bool:
-    """One object can be pickled in several ways, so values that are stored differently are loaded."""
-    if first == second or (first := _pictured(first)) == (second := _pictured(second)):
+    """One object can be pickled in several ways, and one figure drawn in several. So values that are
+    stored differently are loaded.
+    """
+    if first == second or _pictured(first) == _pictured(second):
         return True
     try:
         return same(*(decode(each, home, namespace=namespace) for each in (first, second)))

@@ -6,6 +6,7 @@ from types import FunctionType
 from typing import Any
 
 from axiom_nb.model.data.plain import is_a
+from axiom_nb.values.pictures import drawn, is_picture
 
 _SIMPLE = {type(None), bool, int, float, str, bytes, date, time, Decimal}
 
@@ -93,6 +94,9 @@ def _same_objects(a: Any, b: Any, seen: dict[tuple[int, int], object]) -> bool:
         return _same_objects(a.to_frame(), b.to_frame(), seen)
     if is_a(a, "pyarrow", "Table"):  # Arrow takes NaN to differ from NaN, and pandas does not.
         return bool(a.equals(b) or (a.schema == b.schema and _same(a.to_pydict(), b.to_pydict(), seen)))
+    # A figure's state changes whenever it is drawn or copied. Both are drawn now, with the same settings.
+    if is_picture(a) and drawn(a) == drawn(b):
+        return True
     # These are the parts that pickle would store. The last two are iterators.
     first, second = ([*p[:3], *(list(items or ()) for items in p[3:5])] for p in map(_reduced, (a, b)))
     return _same(first, second, seen)

@@ -18,6 +18,10 @@ def is_picture(value: object) -> bool:
 
 
 def store_picture(home: Home, value: Any) -> JsonObject:
+    return store_bytes(home, PICTURE_NAME, drawn(value))
+
+
+def drawn(value: Any) -> bytes:
     png = io.BytesIO()
     try:
         if _is_plot(value):
@@ -28,7 +32,7 @@ def store_picture(home: Home, value: Any) -> JsonObject:
             value.save(png, format="png", scale_factor=2)
     except Exception as error:
         raise UnstorableValue(f"It could not be drawn: {type(error).__name__}: {error}") from None
-    return store_bytes(home, PICTURE_NAME, png.getvalue())
+    return png.getvalue()
 
 
 def _is_plot(value: object) -> bool:

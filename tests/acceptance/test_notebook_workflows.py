@@ -236,6 +236,37 @@ def test_a_figure_a_table_and_a_model_form_are_the_same_on_waking(flow):
     assert (context["share"], context["is_ours"]) == (0.5, True)
 
 
+PICTURES = """import altair, dataclasses, matplotlib
+from matplotlib.figure import Figure
+@dataclasses.dataclass
+class Findings:
+    curve: Figure
+figure = Figure(); axes = figure.subplots(); [line] = axes.plot([1, 2])
+points = altair.Chart(altair.InlineData([{'x': x} for x in range(20)])).mark_point()
+jittered = points.transform_calculate(y='random()').encode(x='x:Q', y='y:Q')"""
+
+
+def test_an_unchanged_figure_is_not_asked_again_when_the_waking_kernel_draws_it_otherwise(flow):
+    (dots := flow.folder / "dots").write_text("50")
+    run = flow.run(
+        PICTURES,
+        "matplotlib.rcParams['savefig.dpi'] = int(open('dots').read())\n"
+        "ctx.ask('Good?', values={'curve': figure, 'held': Findings(figure), 'jittered': jittered})",
+    )
+    dots.write_text("60")
+    completed(flow.answer(run))
+
+
+@pytest.mark.parametrize("shown", ["figure", "Findings(figure)"])
+def test_a_figure_with_other_data_is_asked_again(flow, shown):
+    (top := flow.folder / "top").write_text("2")
+    ask = f"line.set_ydata([1, float(open('top').read())]); ctx.ask('Good?', values={{'shown': {shown}}})"
+    run = flow.run(PICTURES, ask)
+    top.write_text("1.9")
+    assert "asked again" in flow.task(flow.answer(run)).description
+    completed(flow.answer(run))
+
+
 def test_an_upgrade_goes_on_at_the_fixed_cell_and_a_plain_retry_keeps_the_old_notebook(flow):
     run = flow.run(TRAIN, "model.append(1 / 0)", RESULT, on="data.came")
     flow.write("## A heading moves every cell", TRAIN, "model.append(1 / 2)", RESULT)
