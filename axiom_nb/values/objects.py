@@ -18,12 +18,11 @@ from axiom_nb.model.errors import UnstorableValue
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
 from axiom_nb.values.file import File
+from axiom_nb.values.private_apis import reduce_figure, reduce_transform
 from axiom_nb.values.storage import UnreadableValue, load_file, store_file, stored_path, verify
 
 Namespace = Mapping[str, Any]
 _CELL_MODULES = ("__main__", "__mp_main__", "axiom_stored_")
-# Private to Matplotlib. A test fails if it changes.
-PYPLOT_FLAG = "_restore_to_pylab"
 _NOT_LIBRARIES = sys.stdlib_module_names | {"axiom_nb", "cloudpickle", "None"}
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 # While a pickle is being loaded, this holds its home and the globals of the receiving function.
@@ -97,10 +96,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         elif (library := module.partition(".")[0]) not in _NOT_LIBRARIES:
             self.libraries.add(library)
         if is_a(value, "matplotlib.figure", "Figure"):
-            # Otherwise loading the figure would add it to pyplot's open figures, and show it under an
-            # unrelated cell.
-            (parts := value.__reduce_ex__(5))[2].pop(PYPLOT_FLAG, None)
-            return parts
+            return reduce_figure(value)
+        if is_a(value, "matplotlib.transforms", "TransformNode"):
+            return reduce_transform(value)
         return super().reducer_override(value)
 
 

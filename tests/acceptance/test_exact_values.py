@@ -1,5 +1,6 @@
 """With values="exact", a value comes back equal and of the same type, wherever it goes."""
 
+import copy
 import dataclasses
 import datetime as dt
 import math
@@ -313,6 +314,15 @@ def test_an_annotation_converts_what_does_not_fit_it_and_leaves_the_rest(ax):
 def test_what_json_would_store_is_never_too_large_for_its_wrappers(ax):
     pairs = [(n, np.float64(n)) for n in range(25_000)]
     assert passed_on(ax, pairs).context["given"] == pairs
+
+
+def test_the_parts_of_a_figure_that_is_passed_on_follow_one_another(ax):
+    """With Matplotlib's own pickles this copy never follows, and now and then the figure's parts do not."""
+    figure = passed_on(ax, a_figure()).context["given"]
+    twin = copy.copy(box := figure.axes[0].bbox)
+    before = twin.bounds
+    figure.set_size_inches(9, 9)
+    assert twin.bounds == box.bounds != before
 
 
 def test_a_figure_that_is_passed_on_is_the_same_on_replay(ax):

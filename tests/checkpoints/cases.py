@@ -662,6 +662,15 @@ SCIENCE = {
         axes.plot([2, 1]); display(figure); plt.plot([3, 1])
         print(plt.rcParams['lines.linewidth'], len(axes.lines), plt.get_fignums(), plt.rcParams['axes.facecolor'])
     """,
+    "the parts of a figure follow one another": """
+        import copy
+        from matplotlib.figure import Figure
+        drawing = Figure(figsize=(2, 2)); frame_of_axes = drawing.subplots().bbox
+        ---
+        twin_box = copy.copy(frame_of_axes); print(twin_box.bounds)
+        ---
+        drawing.set_size_inches(4, 4); print(frame_of_axes.bounds, twin_box.bounds)
+    """,
     "scikit-learn": """
         import sklearn
         from sklearn.base import BaseEstimator, TransformerMixin

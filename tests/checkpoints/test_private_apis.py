@@ -86,11 +86,10 @@ def test_pandas_has_the_classes_that_we_name():
         ]
 
 
-def test_pyplot_lists_its_figures_and_marks_them_when_they_are_pickled():
+def test_pyplot_lists_its_figures_with_the_current_one_last():
     first, second = pyplot.figure(), pyplot.figure()
     pyplot.figure(first.number)
     assert private_apis.open_figures()[-2:] == [(second.number, second), (first.number, first)]
-    assert len(private_apis.without_pyplot(state := first.__getstate__())) == len(state) - 1
     pyplot.close(first), pyplot.close(second)
 
 

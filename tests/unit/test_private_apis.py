@@ -6,9 +6,10 @@ import subprocess
 import sys
 
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 
 from axiom_nb.stored_code.private_apis import was_imported
-from axiom_nb.values.objects import PYPLOT_FLAG
+from axiom_nb.values.private_apis import reduce_figure
 
 IN_IPYTHON = """
 import os, pathlib, sys
@@ -38,8 +39,13 @@ def test_ipython_tells_which_cells_ran_and_which_modules_it_reloaded(tmp_path):
 
 def test_matplotlib_marks_a_pickled_figure_that_pyplot_manages():
     figure = pyplot.figure()
-    assert figure.__reduce_ex__(5)[2][PYPLOT_FLAG] is True
+    assert len(reduce_figure(figure)[2]) == len(figure.__getstate__()) - 1
     pyplot.close(figure)
+
+
+def test_a_transform_lists_its_dependents_by_their_addresses():
+    axes = Figure().subplots()
+    assert axes.figure.transFigure._parents[id(axes.bbox)]() is axes.bbox
 
 
 def test_importlib_marks_a_module_whose_import_has_ended(tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ from axiom_nb.actions.notebook.checkpoints.pickling.loader import current_loader
 from axiom_nb.actions.notebook.checkpoints.pickling.saving import Call, Pickling, Reducer, set_attributes
 from axiom_nb.actions.notebook.checkpoints.pickling.standard import refuse
 from axiom_nb.actions.notebook.checkpoints.records import Stored
+from axiom_nb.values.private_apis import reduce_figure, reduce_transform
 
 
 def _pandas_block_or_index(value: Any, pickling: Pickling) -> Any:
@@ -79,10 +80,6 @@ def new_polars_column(stored: Stored) -> Any:
     return column
 
 
-def _figure(figure: Any, _: Pickling) -> Any:
-    return copyreg.__newobj__, (type(figure),), private_apis.without_pyplot(figure.__getstate__())  # type: ignore[attr-defined]
-
-
 REDUCERS: dict[str, Reducer] = {
     private_apis.PANDAS_BLOCK: _pandas_block_or_index,
     private_apis.PANDAS_TRACKER: lambda tracker, _: (type(tracker), ()),
@@ -95,7 +92,8 @@ REDUCERS: dict[str, Reducer] = {
     "pyarrow.Buffer": _arrow_buffer,
     "polars.DataFrame": _polars_table,
     "polars.Series": _polars_column,
-    "matplotlib.Figure": _figure,
+    "matplotlib.Figure": lambda figure, _: reduce_figure(figure),
+    "matplotlib.TransformNode": lambda node, _: reduce_transform(node),
     "axiom_nb.CurrentStep": lambda *_: (current_step, ()),
     # A widget would load, but without its connection to what the notebook shows.
     "ipywidgets.Widget": refuse,

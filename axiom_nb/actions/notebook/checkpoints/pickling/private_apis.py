@@ -171,11 +171,6 @@ def _is_block(value: object) -> bool:
     return isinstance(value, sys.modules["pandas._libs.internals"].Block)
 
 
-def without_pyplot(figure_state: dict[str, Any]) -> dict[str, Any]:
-    """Otherwise loading the figure would open it in pyplot under a new number."""
-    return {name: value for name, value in figure_state.items() if name != "_restore_to_pylab"}
-
-
 def open_figures() -> list[tuple[int, Any]]:
     """With their numbers. The current figure is the last. `plt.figure(n)` would change that order."""
     managers = sys.modules["matplotlib._pylab_helpers"].Gcf.get_all_fig_managers()
