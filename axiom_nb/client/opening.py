@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from axiom_nb.actions.current import on_dask_worker
 from axiom_nb.client.magic import register_magic
+from axiom_nb.client.methods import services_of
 from axiom_nb.host import Session
 from axiom_nb.host.machines import disk_warning
 from axiom_nb.model.errors import AxiomWarning, Conflict, require_choice
@@ -50,7 +51,7 @@ def open(
     if values is not None:
         require_choice("values", values, VALUES_MODES)
     if _redirection and (substitute := _redirection()):
-        substitute._services.values.mode = values or substitute._services.values.mode
+        services_of(substitute).values.mode = values or services_of(substitute).values.mode
         return substitute
     if home is None and on_dask_worker():
         raise Conflict("An action on a Dask worker cannot open the home. Return what the run should act on.")
@@ -63,12 +64,12 @@ def open(
         if home == homes.IN_MEMORY:
             ax = register(homes.in_memory(), clock)
         elif known := _handles.get(folder := homes.find_folder(home)):
-            if clock is not None and clock is not known._services.connection.clock:
+            if clock is not None and clock is not services_of(known).connection.clock:
                 raise Conflict(f"This process has {folder} open on another clock. Close it first.")
             ax, execute = known, bool(execute)
         else:
             ax = register(homes.prepare(folder), clock)
-        services = ax._services
+        services = services_of(ax)
         services.values.mode = values or services.values.mode
         services.values.trust |= bool(trust)
         if executes := not in_job if execute is None else execute:
@@ -99,10 +100,10 @@ def nearest() -> "Axiom":
 
 def _close_stale() -> None:
     """Closes homes that were deleted, moved or replaced, or DuckDB would reuse their old databases."""
-    for ax in [ax for ax in list(_handles.values()) if ax._services.connection.is_stale()]:
+    for ax in [ax for ax in list(_handles.values()) if services_of(ax).connection.is_stale()]:
         ax.close()
         # Another thread may have begun to close it, and this waits until that is done.
-        ax._services.connection.session.close()
+        services_of(ax).connection.session.close()
         _forget(ax)
 
 
@@ -116,11 +117,11 @@ def register(home: Home, clock: "Clock | None", session: Session | None = None) 
     from axiom_nb.client.axiom import Axiom
 
     ax = _handles[home.folder] = Axiom(session, clock)
-    ax._services.functions.follow_cells()
-    ax._services.connection.on_close(lambda: _forget(ax))
+    services_of(ax).functions.follow_cells()
+    services_of(ax).connection.on_close(lambda: _forget(ax))
     if shell := origins.shell():
         register_magic(shell, lambda: list(_handles.values()))
-    if clock is not None and not ax._services.connection.is_hosting:
+    if clock is not None and not services_of(ax).connection.is_hosting:
         message = f"Another process hosts {home.folder}, so its clock is used until this one takes over."
         warnings.warn(message, AxiomWarning, stacklevel=3)
     return ax
@@ -140,7 +141,7 @@ def _after_fork() -> None:
     global _lock
     _lock = threading.RLock()
     for ax in _handles.values():
-        ax._services.after_fork()
+        services_of(ax).after_fork()
 
 
 atexit.register(_close_all)

@@ -6,7 +6,7 @@ from typing import Any, overload
 from msgspec.structs import asdict
 
 from axiom_nb.client.display import Live, make_widget
-from axiom_nb.client.methods import Methods
+from axiom_nb.client.methods import Methods, services_of
 from axiom_nb.client.runs import Run
 from axiom_nb.services.runs import RunFilters
 
@@ -17,7 +17,7 @@ class Runs(Live, Sequence[Run]):
     """Newest first. The runs are not held in memory: each use reads the pages that it needs."""
 
     def __init__(self, ax: Methods, filters: RunFilters) -> None:
-        self._ax, self._service, self._matching = ax, ax._services.runs, filters
+        self._ax, self._service, self._matching = ax, services_of(ax).runs, filters
 
     def __len__(self) -> int:
         return self._service.count(self._matching)
@@ -64,7 +64,7 @@ class Runs(Live, Sequence[Run]):
     def __repr__(self) -> str:
         filters = "".join(f", {name}={value!r}" for name, value in asdict(self._matching).items() if value)
         count, workflow = len(self), self._matching.workflow
-        hint = None if count or not workflow else self._ax._services.definitions.misspelling(workflow)
+        hint = None if count or not workflow else services_of(self._ax).definitions.misspelling(workflow)
         return f"<Runs: {count:,}{filters}>" + (f"\n{hint}" if hint else "")
 
     @property

@@ -5,6 +5,7 @@ import sys
 import time
 from typing import cast
 
+from axiom_nb.client.methods import services_of
 from axiom_nb.client.opening import register
 from axiom_nb.host import Session
 from axiom_nb.platform.processes import adopt_orphans, kill_descendants
@@ -23,8 +24,8 @@ def main(id: str, role: Role, place: list[str]) -> None:
     # A runner leaves hosting to users' processes, unless none is left to take a finished job's outcome.
     session = Session(home, None, may_host=lambda: bool(worker and worker.jobs.reporter.has_outcomes))
     with register(home, None, session) as ax:
-        ax._services.library.stand_for(place)
-        worker = ax._services.execution.start(role, id)
+        services_of(ax).library.stand_for(place)
+        worker = services_of(ax).execution.start(role, id)
         while not _should_exit(worker, session):
             time.sleep(_POLL_S)
             if role == "solo" and any(held.stop.is_set() for held in list(worker.jobs.running)):

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Self
 
 from axiom_nb.client.display import Live, make_widget
-from axiom_nb.client.methods import Methods
+from axiom_nb.client.methods import Methods, services_of
 from axiom_nb.client.steps import StepRecord, Steps
 from axiom_nb.model.errors import NotFound
 from axiom_nb.model.runs import RunStart, RunState, RunStatus
@@ -16,7 +16,7 @@ class Run(Live):
     """A run. Each attribute that can change is read from the home when it is used."""
 
     def __init__(self, ax: Methods, start: RunStart, state: RunState | None = None) -> None:
-        self._ax, self._services, self._run = ax, ax._services, start
+        self._ax, self._services, self._run = ax, services_of(ax), start
         self._final_state = state if state and _is_final(start, state) else None
         self.id: str = start.id
         self.workflow: str = start.workflow

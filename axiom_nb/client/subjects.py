@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from axiom_nb.client.display import Live, make_widget
-from axiom_nb.client.methods import Methods
+from axiom_nb.client.methods import Methods, services_of
 from axiom_nb.client.run_list import Runs
 from axiom_nb.platform import folders
 from axiom_nb.services.results import Table
@@ -27,7 +27,7 @@ class Subject(Live):
     updated_at: datetime
 
     def __init__(self, ax: Methods, id: str, ref: str, created_at: datetime) -> None:
-        self._ax, self._service, self._home = ax, ax._services.subjects, ax._services.home
+        self._ax, self._service, self._home = ax, services_of(ax).subjects, services_of(ax).home
         self.id, self.ref, self.created_at = id, ref, created_at
 
     if not TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from axiom_nb.client.display import Live, make_widget
-from axiom_nb.client.methods import Methods
+from axiom_nb.client.methods import Methods, services_of
 from axiom_nb.services.definitions.entries import Names
 from axiom_nb.services.read_models.tasks import TaskDetail
 from axiom_nb.services.tasks import StoredTask
@@ -29,7 +29,7 @@ class Task(_Fields):
     """
 
     def __init__(self, ax: Methods, stored: StoredTask) -> None:
-        self._services, self._tasks, self._stored = ax._services, ax._services.tasks, stored
+        self._services, self._tasks, self._stored = services_of(ax), services_of(ax).tasks, stored
         self._detail: TaskDetail = stored.detail()
 
     @property  # type: ignore[misc]
