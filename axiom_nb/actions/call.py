@@ -13,6 +13,7 @@ from axiom_nb.actions.coroutines import run_to_end
 from axiom_nb.actions.current import CurrentStep
 from axiom_nb.actions.library import Library
 from axiom_nb.actions.live import Tracker
+from axiom_nb.model.contents import ActionContent, Executable
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.failures import described, stopped
 from axiom_nb.model.home import Home
@@ -46,12 +47,21 @@ class Failed(Exception):
 
 class Call(Struct, dict=True):
     job: Job
-    # The action's definition.
-    content: JsonObject
+    # The action, or the schedule whose notebook is to run.
+    definition: Executable
     home: Home
     stop: StopFlag
     # The functions that this process can run. A Dask worker has no library.
     library: Library | None = None
+
+    @property
+    def content(self) -> JsonObject:
+        """The definition as it is stored, with the settings of its mode."""
+        return self.definition.stored
+
+    @property
+    def action(self) -> ActionContent:
+        return self.definition.as_a(ActionContent)
 
     @cached_property
     def tracker(self) -> Tracker:
@@ -68,7 +78,7 @@ class Call(Struct, dict=True):
     @cached_property
     def environment(self) -> dict[str, str]:
         """The action's own variables, with their secrets filled in."""
-        return resolved(self.home, self.content["environment"])
+        return resolved(self.home, self.definition.environment)
 
     @property
     def workspace(self) -> Path:

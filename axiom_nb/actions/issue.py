@@ -8,6 +8,7 @@ from axiom_nb import secrets
 from axiom_nb.actions.call import PLACEHOLDER, Call, Failed
 from axiom_nb.actions.library import Library
 from axiom_nb.actions.runner import GetSetting, JsonRunner
+from axiom_nb.model.contents import Content, SourceContent
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import InvalidInput, SourceError, require_names, require_text
 from axiom_nb.model.times import SECOND_US
@@ -21,13 +22,22 @@ from axiom_nb.sources.jira.writing import JiraIssue
 from axiom_nb.sources.service import Refused
 
 
+class _Update(Content, frozen=True, kw_only=True):
+    source: str
+    comment: str | None = None
+    add_labels: list[str]
+    remove_labels: list[str]
+    ref: str | None = None
+    secret: str | None = None
+
+
 class IssueRunner(JsonRunner):
     def settings(self, get: GetSetting, folder: Path) -> JsonObject:
         return issue_settings(*map(get, ["source", "comment", "addLabels", "removeLabels", "ref", "secret"]))
 
     def output(self, call: Call) -> object:
         assert call.library is not None
-        return _update_issue(call, call.library)
+        return _update_issue(call, _Update.read(call.content), call.library)
 
 
 def issue_settings(
@@ -46,13 +56,12 @@ def issue_settings(
     return content
 
 
-def _update_issue(call: Call, library: Library) -> JsonObject:
-    content = call.content
-    ref = _filled(call, content["ref"]) if content["ref"] else call.job["subject"]
-    add, remove = _labels(call, content["add_labels"]), _labels(call, content["remove_labels"])
-    if (text := content["comment"] and _filled(call, content["comment"])) is not None and not text.strip():
+def _update_issue(call: Call, update: _Update, library: Library) -> JsonObject:
+    ref = _filled(call, update.ref) if update.ref else call.job["subject"]
+    add, remove = _labels(call, update.add_labels), _labels(call, update.remove_labels)
+    if (text := update.comment and _filled(call, update.comment)) is not None and not text.strip():
         raise Failed("InvalidInput", "With its inputs filled in, the comment is blank.", final=True)
-    with _issue(call, library, ref) as issue:
+    with _issue(call, update, library, ref) as issue:
         # Labels come first, so that a refused label leaves no comment behind.
         if add or remove:
             issue.label(add, remove)
@@ -62,14 +71,14 @@ def _update_issue(call: Call, library: Library) -> JsonObject:
 
 
 @contextmanager
-def _issue(call: Call, library: Library, ref: str) -> Iterator[GitHubIssue | JiraIssue]:
-    source = library.current("source", name := call.content["source"])
-    if not source or source["type"] not in ("github", "jira"):
+def _issue(call: Call, update: _Update, library: Library, ref: str) -> Iterator[GitHubIssue | JiraIssue]:
+    source = library.current("source", name := update.source)
+    if not isinstance(source, SourceContent) or source.type not in ("github", "jira"):
         raise Failed("NotFound", f"There is no GitHub or Jira source {name!r}.", final=True)
-    secret, settings = call.content["secret"] or source["secret"], source["inputs"]
+    secret, settings = update.secret or source.secret, source.inputs
     base_url, token = settings["base_url"], reveal(call.home, secret) if secret else ""
     try:
-        if source["type"] == "github":
+        if source.type == "github":
             with GitHub(base_url, token) as github, github.reading(ref):
                 known = known_repositories(library.cursor(name), library.cursor(webhook_cursor(name)))
                 yield GitHubIssue(github, ref, settings["repositories"], known)

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, cast
 
+from axiom_nb.model.contents import ActionContent, Content, PythonCode, WorkflowContent, read_content
 from axiom_nb.model.definitions import Kind
-from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.values import Json
 from axiom_nb.protocol.link import Link, Marks
 from axiom_nb.protocol.queries import GetCursor, GetDefinition, GetRevision
 from axiom_nb.replay.runtime import NotProvided
@@ -49,7 +50,7 @@ class Library:
         self.unlike_source: set[str] = set()
         self._restored: dict[str, Function] = {}
         self._restoring: dict[str, threading.RLock] = {}
-        self._contents: dict[tuple[str, str, int], JsonObject] = {}
+        self._contents: dict[tuple[str, str, int], Content] = {}
         self._components: dict[object, object] = {}
         self._missed_component = False
         # Both by code.
@@ -66,17 +67,24 @@ class Library:
         now = here()
         return self._started_for[0] if self._started_for and self._started_for[1] == now else now
 
-    def content(self, kind: str, name: str, revision: int) -> JsonObject:
+    def content(self, kind: str, name: str, revision: int) -> Content:
         if (found := self._contents.get(key := (kind, name, revision))) is None:
             if len(self._contents) >= _CACHED_CONTENTS:
                 self.forget_contents()
-            found = self._contents[key] = self._link.call(GetRevision(cast(Kind, kind), name, revision))
+            stored = self._link.call(GetRevision(cast(Kind, kind), name, revision))
+            found = self._contents[key] = read_content(kind, stored)
         return found
 
-    def current(self, kind: str, name: str) -> JsonObject | None:
+    def action(self, name: str, revision: int) -> ActionContent:
+        return self.content("action", name, revision).as_a(ActionContent)
+
+    def workflow(self, name: str, revision: int) -> WorkflowContent:
+        return cast(WorkflowContent, self.content("workflow", name, revision))
+
+    def current(self, kind: str, name: str) -> Content | None:
         """The content of the newest revision, unless it has been removed."""
         found = self._link.call(GetDefinition(cast(Kind, kind), name))
-        return found.content if found else None
+        return read_content(kind, found.content) if found else None
 
     def cursor(self, name: str) -> Json:
         return self._link.call(GetCursor(name)).value
@@ -89,55 +97,54 @@ class Library:
         """Forgets what is known of the project's modules. Checking them for every job would cost too much."""
         self._is_current, self._differences = {}, {}
 
-    def can_run(self, content: JsonObject) -> bool:
-        if (code := content["code"]) in self.live:
+    def can_run(self, code: PythonCode) -> bool:
+        if code.digest in self.live:
             return True
-        if content["place"] != self.place() or self._has_no_room_for(code):
+        if code.place != self.place() or self._has_no_room_for(code):
             return False
-        if (found := self._is_current.get(code)) is None:
-            found = is_current(content["source"])
-            if code in self._restored:  # Until then, loading another function may import its modules.
-                self._is_current[code] = found
+        if (found := self._is_current.get(code.digest)) is None:
+            found = is_current(code.source)
+            if code.digest in self._restored:  # Until then, loading another function may import its modules.
+                self._is_current[code.digest] = found
         return found
 
-    def why_unfit(self, content: JsonObject) -> str:
+    def why_unfit(self, code: PythonCode) -> str:
         """Says why `can_run` is false."""
-        if self._has_no_room_for(content["code"]):
+        if self._has_no_room_for(code):
             return f"The process has rebuilt {len(self._restored):,} functions from their stored source."
-        if is_current(content["source"]):
+        if is_current(code.source):
             return f"The process has moved to {self.place()[1]}."
-        return f"The process holds an older import of a module that {content['source']['name']!r} uses."
+        return f"The process holds an older import of a module that {code.source['name']!r} uses."
 
-    def has_loaded(self, content: JsonObject) -> bool:
-        return content["code"] in self.live or content["code"] in self._restored
+    def has_loaded(self, code: PythonCode) -> bool:
+        return code.digest in self.live or code.digest in self._restored
 
-    def load(self, content: JsonObject, marks: Marks, owner: int) -> None:
+    def load(self, code: PythonCode, marks: Marks, owner: int) -> None:
         """Runs its imports and setups under a mark of their own, so that a crash there is known as such."""
         slot = marks.mark(-owner, durably=False)
         try:
-            self._function(content)
+            self._function(code)
         finally:
             marks.unmark(slot)
 
-    def function(self, content: JsonObject) -> Function:
-        function = self.live.get(code := content["code"]) or self._function(content)
-        if (found := self._differences.get(code)) is None:
-            found = self._differences[code] = differences(content["source"]) if "source" in content else []
+    def function(self, code: PythonCode) -> Function:
+        function = self.live.get(code.digest) or self._function(code)
+        if (found := self._differences.get(code.digest)) is None:
+            found = self._differences[code.digest] = differences(code.source)
         if found and (warnings := module_warnings.get()) is not None:
             warnings += found
         return function
 
-    def _has_no_room_for(self, code: str) -> bool:
-        return len(self._restored) >= _MOST_RESTORED and code not in self._restored
+    def _has_no_room_for(self, code: PythonCode) -> bool:
+        return len(self._restored) >= _MOST_RESTORED and code.digest not in self._restored
 
-    def _function(self, content: JsonObject) -> Function:
-        code = content["code"]
-        if found := self.live.get(code) or self._restored.get(code):
+    def _function(self, code: PythonCode) -> Function:
+        if found := self.live.get(code.digest) or self._restored.get(code.digest):
             return found
-        with self._restoring.setdefault(code, threading.RLock()):
-            if code not in self._restored:
-                self._restored[code] = restore(content["source"], self._resolve)
-            return self._restored[code]
+        with self._restoring.setdefault(code.digest, threading.RLock()):
+            if code.digest not in self._restored:
+                self._restored[code.digest] = restore(code.source, self._resolve)
+            return self._restored[code.digest]
 
     def provide(self, kind: object, value: object) -> None:
         self._components[_identity(kind)] = value

@@ -28,10 +28,8 @@ def runner_for(mode: str) -> Runner:
 
 def run_action(call: Call) -> Outcome:
     """Runs one attempt in this process."""
-    content = call.content
     if "send_to" in call.job:
         from axiom_nb.actions.reports.runner import ReportSender
 
         return ReportSender().run(call)
-    # Functions and trigger notebooks are stored without a mode.
-    return runner_for(content.get("mode") or ("python" if "code" in content else "notebook")).run(call)
+    return runner_for(call.definition.mode).run(call)

@@ -43,14 +43,14 @@ class JsonRunner(Runner):
         """Does the work. An exception fails the attempt, and `Failed` can say whether to try again."""
 
     def run(self, call: Call) -> Outcome:
-        job, content, given = call.job, call.content, call.job["inputs"]
+        job, action, given = call.job, call.action, call.job["inputs"]
         with recording_failure() as outcome:
             require_named_inputs(call)
-            inputs = checked_inputs(job["name"], as_plain(given, "The input", call.home), content["inputs"])
+            inputs = checked_inputs(job["name"], as_plain(given, "The input", call.home), action.inputs)
             call.job = job | {"inputs": inputs}
             with closing(call.tracker):
                 output = encode(self.output(call), "The output", call.home)
-            outcome["output"] = checked_outputs(job["name"], output, content["outputs"])
+            outcome["output"] = checked_outputs(job["name"], output, action.outputs)
             if b'"infinity":"' in orjson.dumps(given):
                 outcome["converted"] = (
                     f"The action {job['name']!r} takes only JSON, so it got null for an infinity."
@@ -61,7 +61,7 @@ class JsonRunner(Runner):
 def require_named_inputs(call: Call) -> None:
     if call.job.get("arguments"):
         raise InvalidInput(
-            f"The {call.content['mode']} action {call.job['name']!r} takes its inputs by name only."
+            f"The {call.definition.mode} action {call.job['name']!r} takes its inputs by name only."
         )
 
 

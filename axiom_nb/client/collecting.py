@@ -15,14 +15,17 @@ import msgspec
 
 from axiom_nb.client import opening
 from axiom_nb.client.axiom import Axiom
+from axiom_nb.client.methods import services_of
 from axiom_nb.client.secrets import Secrets
 from axiom_nb.host import Session
+from axiom_nb.model.contents import code_in
 from axiom_nb.model.errors import Conflict, InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.protocol.commands import Define, Entry, NewRevisions
 from axiom_nb.protocol.host_requests import BackUp, DeleteRuns, Prune
 from axiom_nb.protocol.messages import Command, Message
 from axiom_nb.services import homes, origins
+from axiom_nb.services.definitions.entries import content_of
 from axiom_nb.services.definitions.scripts import RESULT_FILE, Collected
 
 _R = TypeVar("_R")
@@ -116,7 +119,7 @@ def collect(scratch: Home, real_home: Path, file: Path, other_files: list[str]) 
     with origins.collected_warnings() as warnings:
         try:
             _run_script(file) if file.suffix.lower() == ".py" else _run_notebook(file, ax)
-            ax._services.functions.store_changes()
+            services_of(ax).functions.store_changes()
             entries = list(session.collected.values())
             _require_stored_source(entries)
         except BaseException as error:
@@ -144,7 +147,7 @@ def _run_notebook(file: Path, ax: Axiom) -> None:
     cells = read_notebook(file)["cells"]
     config = Config(HistoryManager={"enabled": False})
     shell: Any = Shell.instance(config=config, ast_node_interactivity="none")
-    ax._services.functions.follow_cells()
+    services_of(ax).functions.follow_cells()
     for number, cell in enumerate(cells, 1):
         if cell["cell_type"] == "code" and _SKIP_TAG not in cell.get("metadata", {}).get("tags", ()):
             result = shell.run_cell("".join(cell["source"]), store_history=True)
@@ -155,8 +158,8 @@ def _run_notebook(file: Path, ax: Axiom) -> None:
 def _require_stored_source(entries: list[Entry]) -> None:
     """A function without stored source runs only in the process that defined it, and this one is ending."""
     for entry in entries:
-        if "code" in entry["content"] and not (source := entry["content"]["source"])["available"]:
-            raise InvalidInput(f"The {entry['kind']} {entry['name']!r} cannot be stored. {source['why_not']}")
+        if (code := code_in(content_of(entry))) and (why := code.why_not_portable):
+            raise InvalidInput(f"The {entry['kind']} {entry['name']!r} cannot be stored. {why}")
 
 
 def _described(error: BaseException, file: Path) -> str:

@@ -120,7 +120,7 @@ class History:
             raise InvalidInput(
                 f"{chosen.workflow!r} has runs of the revisions {revisions}, not {revision!r}."
             )
-        content = services_of(self._ax).library.content("workflow", str(chosen.workflow), revision)
+        content = services_of(self._ax).library.workflow(str(chosen.workflow), revision)
         report = partial(chosen.table, revision=revision, last=last)
         return paths("Paths taken", f"{chosen.workflow}, revision {revision}", content, report)
 

@@ -118,8 +118,3 @@ class Firing:
 
 def digest(content: Json) -> str:
     return sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
-
-
-def is_function(workflow: JsonObject) -> bool:
-    """Whether a workflow's content is a Python function rather than a graph."""
-    return "nodes" not in workflow

@@ -6,7 +6,6 @@ given its result.
 """
 
 import re
-from collections.abc import Mapping
 from typing import Literal, NotRequired, TypedDict
 
 from axiom_nb.model.steps import Failure, StepKind
@@ -77,16 +76,6 @@ class SegmentEnd(TypedDict, total=False):
     call: CellCall
     # The keys that `ctx.modify_payload` has taken out of the context.
     removed: list[str]
-
-
-def is_notebook(workflow: Mapping[str, Json]) -> bool:
-    """Whether a workflow's content is a notebook."""
-    return workflow.get("style") == "notebook" and "nodes" not in workflow
-
-
-def runs_cells(content: Mapping[str, Json]) -> bool:
-    """Whether a definition is the action that runs a notebook workflow's cells."""
-    return "of_workflow" in content and "path" in content
 
 
 def action_name(workflow: str) -> str:

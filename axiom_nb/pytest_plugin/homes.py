@@ -97,7 +97,7 @@ class AxiomForTests(Axiom):
             origins.warn([f"There is no action {name!r}, so the stub adds one. Did you mean {near!r}?"])
         self._stubs[name] = _as_function(result_or_function)
         old = definitions.newest("action", name)
-        definitions.define(entries.entry("action", name, old.content if old else {}), replace=True)
+        definitions.define(entries.entry("action", name, old.content.stored if old else {}), replace=True)
 
     def provide(self, kind: Callable[..., _T], value: _T) -> None:
         super().provide(kind, value)

@@ -53,7 +53,7 @@ class Backfills:
             raise InvalidInput(
                 f"concurrency is a whole number from 1 to {MAX_CONCURRENCY:,}, not {concurrency!r}."
             )
-        if concurrency > 1 and not content.get("workflow"):
+        if concurrency > 1 and not content.workflow:
             raise InvalidInput(
                 f"{name!r} runs a trigger notebook, whose firings share one cursor, so concurrency must be 1."
             )
@@ -66,9 +66,7 @@ class Backfills:
         if dry_run:
             return Started(None, name, instants)
         ranges = [[group[0], group[-1]] for group in groups]
-        command = StartBackfill(
-            name, content["cron"], content["timezone"], ranges, len(instants), bool(force)
-        )
+        command = StartBackfill(name, content.cron, content.timezone, ranges, len(instants), bool(force))
         command.concurrency, command.depth = concurrency, chain_depth(self._connection)
         id = self._connection.send(command)
         if self.progress(id).status == "paused":

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from axiom_nb.expressions import compile_expression
 from axiom_nb.expressions.reads import values_read
+from axiom_nb.model.contents import SubscriptionContent
 from axiom_nb.model.data.spelling import VERY_ALIKE, nearest
 from axiom_nb.model.errors import AxiomError
 from axiom_nb.model.events import ENGINE_SOURCE, Event
@@ -56,42 +57,44 @@ class EventExplanations:
         return sorted(found, key=lambda miss: get_args(Reason).index(miss.reason))
 
     def _miss(self, event: Event, row: JsonObject) -> Miss:
-        content = json.loads(row["content"])
+        content = SubscriptionContent.read(json.loads(row["content"]))
         reason, explanation = _wrong_type(event, content) or self._other_reason(event, content, row)
         miss = Miss(
             row["name"], reason, explanation, row["is_removed"], row["has_changed"] and not row["is_newer"]
         )
-        if reason == "filter":
-            miss.filter = content["filter"][: _CHARS * 10]
+        if reason == "filter" and content.filter:
+            miss.filter = content.filter[: _CHARS * 10]
             miss.reads = [
                 ValueRead(read.path, None if read.is_missing else _shown(read.value), read.meant)
-                for read in values_read(content["filter"], {"event": event.view()})[:20]
+                for read in values_read(content.filter, {"event": event.view()})[:20]
             ]
         return miss
 
-    def _other_reason(self, event: Event, content: JsonObject, row: JsonObject) -> tuple[Reason, str]:
+    def _other_reason(
+        self, event: Event, content: SubscriptionContent, row: JsonObject
+    ) -> tuple[Reason, str]:
         if row["is_newer"]:
             return "newer", "It was created after this event arrived. A subscription sees only later events."
         try:
-            if not compile_expression(content["filter"] or "", self._limits).holds({"event": event.view()}):
+            if not compile_expression(content.filter or "", self._limits).holds({"event": event.view()}):
                 return "filter", "Its filter was false." + " It is also paused now." * row["paused"]
         except AxiomError:
             pass  # The ledger would have this error, had the subscription been active.
         else:
-            if not content["start"] and event.dispatched and not row["paused"]:
+            if not content.start and event.dispatched and not row["paused"]:
                 return "no-wait", "It only wakes waiting runs, and it woke none with this event."
         # The event passed every test and left no row, so the subscription was not listening.
         now = "and it still is" if row["paused"] else "and a past event is not delivered again"
         return "paused", f"It was paused when this event arrived, {now}."
 
 
-def _wrong_type(event: Event, content: JsonObject) -> tuple[Reason, str] | None:
-    kind, types = event.type, content["on"]
+def _wrong_type(event: Event, content: SubscriptionContent) -> tuple[Reason, str] | None:
+    kind, types = event.type, content.on
     if types and kind not in types:
         if near := nearest(kind[:_CHARS], types, VERY_ALIKE):
             return "near-miss", f"It listens for {near[:_CHARS]!r}, and this event is {kind[:_CHARS]!r}."
         return "other-type", f"It listens for {', '.join(map(repr, types))[:_CHARS]}."
-    is_named = types or any(f"{quote}{kind}{quote}" in (content["filter"] or "") for quote in "'\"")
+    is_named = types or any(f"{quote}{kind}{quote}" in (content.filter or "") for quote in "'\"")
     if event.source == ENGINE_SOURCE and kind.startswith("axiom.") and not is_named:
         return "other-type", "Axiom NB's own events reach only the subscriptions that name their type."
     return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from axiom_nb.model.contents import Executable, SourceContent
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.registry import Registry
 from axiom_nb.sources.polling import SECRET_VARIABLE
@@ -29,10 +30,11 @@ TYPES = Registry[SourceType](
 )
 
 
-def trigger_notebook(source: JsonObject) -> JsonObject:
+def trigger_notebook(source: SourceContent) -> Executable:
     """A source, in the form of a scheduled notebook.
 
     The notebook is looked up for each poll, so that a home outlives an upgrade or a move of the package.
     """
-    secret = f"${{secret:{source['secret']}}}" if source["secret"] else ""
-    return {"path": str(TYPES[source["type"]].notebook), "environment": {SECRET_VARIABLE: secret}}
+    secret = f"${{secret:{source.secret}}}" if source.secret else ""
+    path = str(TYPES[source.type].notebook)
+    return Executable.read({"path": path, "environment": {SECRET_VARIABLE: secret}})

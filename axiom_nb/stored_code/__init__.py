@@ -5,12 +5,11 @@ from axiom_nb.stored_code.loaded import observe_imports
 from axiom_nb.stored_code.pinning import pinned
 from axiom_nb.stored_code.restoring import restore
 from axiom_nb.stored_code.setting_up import run_setup
-from axiom_nb.stored_code.stored import StoredSource, code_of, relocated
+from axiom_nb.stored_code.stored import code_of, relocated
 from axiom_nb.stored_code.stored_modules import admit_earlier_modules
 from axiom_nb.stored_code.versions import differences, is_current
 
 __all__ = [
-    "StoredSource",
     "capture",
     "code_of",
     "differences",

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import takewhile
 from weakref import WeakValueDictionary
 
+from axiom_nb.model.stored_source import StoredSetup, StoredSource
 from axiom_nb.stored_code import modules, sentences, setups, versions
 from axiom_nb.stored_code.analysis.effects import Effect
 from axiom_nb.stored_code.analysis.history import History
@@ -14,7 +15,7 @@ from axiom_nb.stored_code.analysis.scopes import MISSING, Scope, innermost
 from axiom_nb.stored_code.changes import Changes, needs
 from axiom_nb.stored_code.gathering import Gathered
 from axiom_nb.stored_code.pieces import Finder
-from axiom_nb.stored_code.stored import StoredSetup, StoredSource, reference_of, without_notes
+from axiom_nb.stored_code.stored import reference_of, without_notes
 from axiom_nb.stored_code.watching import Snapshot, Variable, Watch
 
 Function = Callable[..., object]

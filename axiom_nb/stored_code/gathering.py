@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from types import ModuleType
 
+from axiom_nb.model.stored_source import StoredSource
 from axiom_nb.stored_code import modules
 from axiom_nb.stored_code.analysis.bytecode import written_first
 from axiom_nb.stored_code.analysis.history import History
 from axiom_nb.stored_code.analysis.scopes import Scope, innermost, is_setup
 from axiom_nb.stored_code.analysis.units import Def
 from axiom_nb.stored_code.pieces import Finder, Kind, Piece, defined_name
-from axiom_nb.stored_code.stored import StoredSource, reference_of
+from axiom_nb.stored_code.stored import reference_of
 
 
 def _import_path(function: Callable[..., object]) -> tuple[str, str] | None:

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from types import CellType, FunctionType
 from typing import Any, cast
 
+from axiom_nb.model.stored_source import StoredSource
 from axiom_nb.stored_code.analysis.bytecode import globals_written, uses_of
 from axiom_nb.stored_code.analysis.constants import CachedFunction
 from axiom_nb.stored_code.analysis.scopes import closure_of, innermost
-from axiom_nb.stored_code.stored import StoredSource, reference_of
+from axiom_nb.stored_code.stored import reference_of
 
 
 def pinned(function: Callable[..., Any], source: StoredSource) -> Callable[..., Any]:

@@ -17,10 +17,11 @@ from typing import Any
 from msgspec import Struct, field
 
 from axiom_nb.model.errors import AxiomError, InvalidInput
+from axiom_nb.model.stored_source import StoredSetup, StoredSource
 from axiom_nb.platform.interpreter import parse
 from axiom_nb.stored_code import sharing, stored_modules
 from axiom_nb.stored_code.modules import folder_of
-from axiom_nb.stored_code.stored import StoredSetup, StoredSource, digest, reference_of
+from axiom_nb.stored_code.stored import digest, reference_of
 
 Resolve = Callable[[str, str], object]
 _Definitions = dict[str, object]  # a statement, and the value that it bound

@@ -12,8 +12,9 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import FunctionType, ModuleType
 
+from axiom_nb.model.stored_source import StoredSource
 from axiom_nb.platform.interpreter import frames_from
-from axiom_nb.stored_code.stored import StoredSource, digest
+from axiom_nb.stored_code.stored import digest
 
 PREFIX = "axiom_stored_"
 # A spawned child process imports this stub through the `sys.path` that it inherits.

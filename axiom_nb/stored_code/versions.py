@@ -7,11 +7,11 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
+from axiom_nb.model.stored_source import StoredSource
 from axiom_nb.platform.interpreter import parse
 from axiom_nb.stored_code import modules
 from axiom_nb.stored_code.analysis.staleness import names_in, same_code
 from axiom_nb.stored_code.loaded import Version, changed_after, is_own, last_seen, loaded, on_disk
-from axiom_nb.stored_code.stored import StoredSource
 
 _own_caveats: set[str] = set()
 

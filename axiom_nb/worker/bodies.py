@@ -14,13 +14,13 @@ from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from axiom_nb.actions.library import Library, collect_module_warnings
+from axiom_nb.model.contents import FunctionContent, NotebookContent
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import MIB
-from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.values import Json
 from axiom_nb.protocol.activations import (
     Activation,
     ActivationOutcome,
@@ -200,20 +200,22 @@ class Bodies:
 
     def _take_from_top(self, activation: Activation, past: Past) -> Decision:
         library, isolation = self._library, activation.isolation
-        content = library.content("workflow", activation.workflow, activation.revision)
-        if is_notebook(content):
+        content = library.content("workflow", activation.workflow, activation.revision).as_a(FunctionContent)
+        if isinstance(content, NotebookContent):
             return self._take_notebook(activation, past, content)
-        if not library.can_run(content):
-            return _without_commands(activation, Declined(library.why_unfit(content)))
+        code = content.code
+        assert code
+        if not library.can_run(code):
+            return _without_commands(activation, Declined(library.why_unfit(code)))
         if isolation == "fork":
             return self._take_in_fork(activation, past)
         warnings = collect_module_warnings()
         try:
-            if not library.has_loaded(content):
+            if not library.has_loaded(code):
                 self.running = Running(activation.run, activation, is_loading=True)
-                library.load(content, self._marks, activation.run)
+                library.load(code, self._marks, activation.run)
                 self.running = Running(activation.run, activation)
-            function = library.function(content)
+            function = library.function(code)
         except HomeError:
             raise
         except AxiomError as error:
@@ -224,7 +226,7 @@ class Bodies:
         body = Body(partial(runtime.call, function), activation, past.opening, past.history, runtime)
         return self._begin(body, activation, past, warnings)
 
-    def _take_notebook(self, activation: Activation, past: Past, content: JsonObject) -> Decision:
+    def _take_notebook(self, activation: Activation, past: Past, content: NotebookContent) -> Decision:
         """The function of a notebook workflow is ours, so any process can run it."""
         from axiom_nb.actions.notebook.workflows.function import run_notebook_workflow
 

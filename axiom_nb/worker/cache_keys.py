@@ -45,10 +45,10 @@ class KeyRequests:
             key, warnings = self._keys.of_call(
                 action, revision, request.arguments, request.inputs, request.subject, request.subject_id
             )
-            if differs_from_file(content := self._library.content("action", action, revision)):
+            if (notebook := self._library.action(action, revision).notebook) and differs_from_file(notebook):
                 from axiom_nb.actions.notebook.runner import stale_warning
 
-                warnings.append(stale_warning(content, "action", action))
+                warnings.append(stale_warning(notebook, "action", action))
         except Exception:  # The step runs instead, and so meets the same error where it can be reported.
             key, warnings = None, []
         with self._lock:

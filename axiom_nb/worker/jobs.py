@@ -12,11 +12,11 @@ from axiom_nb.actions.library import Library, collect_module_warnings
 from axiom_nb.actions.modes import run_action
 from axiom_nb.executors.dask.cluster import Cluster
 from axiom_nb.executors.thread import DEFAULT_SIZE, ThreadPool
+from axiom_nb.model.contents import ActionContent, Executable, PythonCode, SourceContent
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.failures import described, raised
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.link import Link, Marks
 from axiom_nb.protocol.work import Job, Outcome
 from axiom_nb.sources.types import trigger_notebook
@@ -155,48 +155,49 @@ class Jobs:
 
     def _outcome(self, held: _Held) -> Outcome:
         job = held.job
-        content = self._library.content(job["kind"], job["name"], job["revision"])
-        if job["kind"] == "source":
+        content = self._library.content(job["kind"], job["name"], job["revision"]).as_a(Executable)
+        if isinstance(content, SourceContent):
             content = trigger_notebook(content)
-        is_python, on_dask = "code" in content, content.get("executor") == "dask" and "send_to" not in job
-        size = _ON_DASK if on_dask else _NOTEBOOKS if "path" in content else DEFAULT_SIZE
-        limit = content.get("concurrency") or size
-        held.pool.resize(max(limit, size) if "concurrency_key" in content else limit)
+        action = content if isinstance(content, ActionContent) else None
+        on_dask = content.executor == "dask" and "send_to" not in job
+        size = _ON_DASK if on_dask else _NOTEBOOKS if content.notebook else DEFAULT_SIZE
+        limit = content.concurrency or size
+        held.pool.resize(max(limit, size) if action and action.concurrency_key else limit)
         if held.stop.is_set():
             return {"declined": True}
-        is_live = is_python and content["code"] in self._library.live
+        is_live = content.code and content.code.digest in self._library.live
         if (self._abandoned or not is_live) and not on_dask and (why := self._why_unfit(job, content)):
             return {"declined": True, "unfit": why}
-        held.has_process = on_dask or not is_python
+        held.has_process = on_dask or not content.code
         run = self._run_on_dask if on_dask else self._run_locally
-        if "cache" in content and "send_to" not in job:
+        if action and action.cache and "send_to" not in job:
             from axiom_nb.actions.caching.keys import CacheKeys
 
             return CacheKeys(self._home, self._library).add_to_outcome(job, lambda: run(held, content))
         return run(held, content)
 
-    def _run_locally(self, held: _Held, content: JsonObject) -> Outcome:
+    def _run_locally(self, held: _Held, content: Executable) -> Outcome:
         job = held.job
         self._begin(held, content)
         if (isolation := job.get("isolation")) == "fork":
             return self._run_in_fork(held, content)
-        if "code" in content and not self._library.has_loaded(content):
+        if content.code and not self._library.has_loaded(content.code):
             try:
-                self._library.load(content, self._marks, job["id"])
+                self._library.load(content.code, self._marks, job["id"])
             except AxiomError:
                 if isolation:
                     return {"declined": True, "needs_user": True}
                 raise
         return self._run_here(held, content)
 
-    def _run_here(self, held: _Held, content: JsonObject) -> Outcome:
+    def _run_here(self, held: _Held, content: Executable) -> Outcome:
         warnings = collect_module_warnings()
         outcome = run_action(Call(held.job, content, self._home, held.stop, self._library))
         if warnings:
             outcome["warnings"] = list(dict.fromkeys(warnings + outcome.get("warnings", [])))
         return outcome
 
-    def _run_in_fork(self, held: _Held, content: JsonObject) -> Outcome:
+    def _run_in_fork(self, held: _Held, content: Executable) -> Outcome:
         from axiom_nb.executors.process import fork_warning, in_fork
 
         def run() -> Outcome:
@@ -211,26 +212,26 @@ class Jobs:
         outcome["warnings"] = [fork_warning(held.job["name"]), *outcome.get("warnings", ())]
         return outcome
 
-    def _why_unfit(self, job: Job, content: JsonObject) -> str | None:
+    def _why_unfit(self, job: Job, content: Executable) -> str | None:
         library = self._library
-        if "code" in content:
+        if code := content.code:
             stuck = sum(held.job["name"] == job["name"] for held in self._abandoned.copy())
             if stuck >= _ABANDONED or (stuck and len(self._abandoned) >= _ABANDONED_IN_ALL):
                 return f"{stuck} earlier attempts of {job['name']!r} are stuck in the process."
-            return None if library.can_run(content) else library.why_unfit(content)
-        tools = (library.content("action", name, n) for name, n in job.get("tools", {}).items() if n)
-        functions: list[JsonObject] = [tool | {"place": library.place()} for tool in tools if "code" in tool]
-        if not all(tool["source"]["available"] for tool in functions):
+            return None if library.can_run(code) else library.why_unfit(code)
+        tools = (library.action(name, n).code for name, n in job.get("tools", {}).items() if n)
+        functions = [PythonCode(tool.digest, library.place(), tool.source) for tool in tools if tool]
+        if any(tool.why_not_portable for tool in functions):
             return None  # No other process has that tool, so a warning must do.
         return next((library.why_unfit(tool) for tool in functions if not library.can_run(tool)), None)
 
-    def _begin(self, held: _Held, content: JsonObject) -> None:
+    def _begin(self, held: _Held, content: Executable) -> None:
         held.began_ns, held.waiting_for = time.perf_counter_ns(), None
         held.slot = self._marks.mark(held.job["id"], durably=held.job.get("once", False))
-        if held.job["timed"] or content.get("rate"):
+        if held.job["timed"] or (isinstance(content, ActionContent) and content.rate):
             self.reporter.began(held.job["id"])
 
-    def _run_on_dask(self, held: _Held, content: JsonObject) -> Outcome:
+    def _run_on_dask(self, held: _Held, content: Executable) -> Outcome:
         from axiom_nb.executors.dask.job_bundle import packed
         from axiom_nb.executors.dask.remote_execution import RemoteExecution
 

@@ -11,6 +11,7 @@ from axiom_nb import values
 from axiom_nb.actions.library import Function, Library
 from axiom_nb.actions.python.signature import Binding, Signature
 from axiom_nb.actions.raised_warnings import RaisedWarnings, collect_warnings
+from axiom_nb.model.contents import Executable, FunctionContent
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.data.markers import (
     CONVERTED,
@@ -49,13 +50,13 @@ class LocalRuntime:
     _namespace: Mapping[str, Any] = {}
 
     def __init__(
-        self, home: Home, link: Link, library: Library, content: JsonObject, opening: Opening
+        self, home: Home, link: Link, library: Library, content: FunctionContent, opening: Opening
     ) -> None:
         self._home, self._link, self._library, self._opening = home, link, library, opening
         self.limits = home.limits
-        self._restored = content.get("code") not in library.live
+        self._restored = not (content.code and content.code.digest in library.live)
         self._first_rules = opening["rules"] is None
-        self._exact = content.get("values") == "exact" and not self._first_rules
+        self._exact = content.values == "exact" and not self._first_rules
         # Whether the function has been given a None in place of an infinity or a NaN.
         self._lost_number = ""
         self._taken: set[str] = set()
@@ -181,7 +182,9 @@ class LocalRuntime:
 
     def _is_exact(self, kind: str, name: str) -> bool:
         """An exact action or workflow takes exact inputs from any workflow."""
-        return self._exact or (self._library.current(kind, name) or {}).get("values") == "exact"
+        return self._exact or (
+            isinstance(callee := self._library.current(kind, name), Executable) and callee.values == "exact"
+        )
 
     def _notice(self, stored: JsonObject) -> None:
         if is_null(stored):

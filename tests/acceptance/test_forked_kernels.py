@@ -17,6 +17,7 @@ import pytest
 from axiom_nb.actions.notebook import read_notebook, run_notebook, stop_idle_processes
 from axiom_nb.actions.notebook.kernels.imports import imports_ahead
 from axiom_nb.actions.notebook.kernels.pool import Pool
+from axiom_nb.model.contents import Notebook
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.secrets import storage as secrets
@@ -51,7 +52,7 @@ def run(tmp_path, monkeypatch):
         monkeypatch.delenv("PYTEST_CURRENT_TEST", raising=False)
         path = write_notebook(folder / "n.ipynb", *cells, REPORT)
         content = {"path": str(path), "notebook": read_notebook(path)} | options
-        outcome = run_notebook(job(inputs), content, Home(tmp_path / "home"), StopFlag())
+        outcome = run_notebook(job(inputs), Notebook.read(content), Home(tmp_path / "home"), StopFlag())
         assert "output" in outcome, outcome
         return outcome | outcome["output"]
 

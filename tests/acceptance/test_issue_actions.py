@@ -66,6 +66,14 @@ def run(ax, ref, **inputs):
     return started
 
 
+def test_an_issue_action_can_be_cached_and_can_give_way_to_a_function(ax, tracker):
+    ax.issue_action("update", "watched", comment="Seen", cache=True)
+    assert [run(ax, tracker.ref).status for _ in range(2)] == ["completed"] * 2
+    assert tracker.comments() == ["Seen"]
+    ax.action(name="update")(lambda: None)
+    assert run(ax, tracker.ref).status == "completed"
+
+
 def test_a_comment_whose_reply_was_lost_is_not_posted_again_but_another_run_s_is(ax, clock, tracker):
     for _ in range(110):
         tracker.chat()

@@ -88,7 +88,7 @@ def as_released(project):
 
 
 def content(ax, kind, name):
-    return ax._services.library.current(kind, name)
+    return ax._services.library.current(kind, name).stored
 
 
 @pytest.mark.parametrize(("how", "is_released"), [("copied", False), ("renamed", False), ("copied", True)])

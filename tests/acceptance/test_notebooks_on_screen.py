@@ -121,7 +121,7 @@ def test_a_stale_schedule_says_so_and_is_stored_again_from_its_notebooks_panel(a
     write(path, "2")
     assert stale() == ["watch.ipynb", None, "watch.ipynb", None, "watch.ipynb"]
     panel.do("store_notebook", name="daily")
-    content = ax._services.library.current("schedule", "daily")
+    content = ax._services.library.current("schedule", "daily").stored
     assert (stale(), content["notebook"]["cells"][0]["source"], content["timeout_us"]) == (
         [None] * 5,
         "2",

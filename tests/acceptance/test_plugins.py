@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import axiom_nb
+from axiom_nb.plugins import JsonRunner
 from tests.examples import examples, run_examples
 
 PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text()
@@ -49,3 +50,21 @@ def test_an_unknown_mode_is_an_error(ax):
 def test_an_unknown_type_of_source_is_an_error(ax):
     with pytest.raises(axiom_nb.InvalidInput, match=r"must be one of .*'folder'.*, not 'lines'"):
         ax.source("lines", name="log")
+
+
+class Lookup(JsonRunner):
+    def settings(self, get, folder):
+        return {key: get(key) for key in ("path", "code", "notebook", "source", "report")}
+
+    def output(self, call):
+        return {"found": [call.content["path"], call.content["code"]]}
+
+
+def test_a_modes_own_settings_do_not_make_it_a_notebook_or_a_function(ax, monkeypatch):
+    for module in ("actions.modes", "services.definitions.action_types"):
+        monkeypatch.setattr(f"axiom_nb.{module}.runner_for", lambda mode: Lookup())
+    settings = {"path": "/orders", "code": "DE", "notebook": "n", "source": "crm", "report": "daily"}
+    ax.define_action({"name": "look", "executionMode": "lookup", "cache": True, **settings})
+    ax.workflow(name="flow")(lambda ctx: ctx.execute("look"))
+    assert ax.start("flow", subject="s").wait(60).context["found"] == ["/orders", "DE"]
+    assert not any(each.stale for each in ax.definitions())

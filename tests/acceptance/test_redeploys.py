@@ -163,7 +163,7 @@ def test_a_released_revision_runs_as_its_modules_stand_and_gains_digests_in_plac
     rate(tmp_path, 1)
     script(tmp_path, CELL)
     with axiom_nb.open(home) as ax:
-        content = ax._services.library.current("action", "calc")
+        content = ax._services.library.current("action", "calc").stored
         source = without_digests(content["source"])
         released = content | {"source": source, "code": code_of("action", "calc", source)}
         ax._services.definitions.store(
@@ -174,4 +174,4 @@ def test_a_released_revision_runs_as_its_modules_stand_and_gains_digests_in_plac
         assert quoted(ax) == (2, [])
         script(tmp_path, CELL)
         assert [each.revision for each in ax.definitions() if each.name == "calc"] == [2]
-        assert "rates" in ax._services.library.current("action", "calc")["source"]["modules"]
+        assert "rates" in ax._services.library.current("action", "calc").stored["source"]["modules"]

@@ -25,7 +25,7 @@ def typed(**texts):
 
 
 def content(ax, kind, name):
-    return services_of(ax).definitions.newest(kind, name).content
+    return services_of(ax).definitions.newest(kind, name).content.stored
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ class Worker:
             job = self._queued.pop(id)
             self._running[id] = job, world.now, self._presence.mark(id, durably=False)
             world.begun.append((world.now, job))
-            if job["timed"] or self._library.content("action", job["name"], job["revision"])["rate"]:
+            if job["timed"] or self._library.action(job["name"], job["revision"]).rate:
                 self._began.append(id)
         for id in [id for id in self._running if chance.random() < 0.8]:
             job, began_at, slot = self._running.pop(id)
@@ -114,7 +114,7 @@ class Worker:
             self._outcomes[id] = world.now - began_at, outcome, slot
 
     def _key(self, action, revision, inputs, subject):
-        if not (cache := self._library.content("action", action, revision).get("cache")):
+        if not (cache := self._library.action(action, revision).cache):
             return None
         return {"digest": digest([action, revision, inputs, cache["is_by_subject"] and subject]), "files": {}}
 

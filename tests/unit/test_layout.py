@@ -7,7 +7,7 @@ from pathlib import Path
 import axiom_nb
 
 PACKAGE = Path(axiom_nb.__file__).parent
-USERS_OF_SERVICES = ["api", "cli", "demo", "history", "lab", "widgets"]
+USERS_OF_SERVICES = ["api", "cli", "client", "demo", "history", "lab", "widgets"]
 
 
 def nodes(*folders):
@@ -26,8 +26,9 @@ def reaches_inside(node):
     return owner[-1] == "ax" or any(part.startswith("services") for part in owner)
 
 
-def test_no_other_package_reaches_inside_the_facade_or_the_services():
-    assert [place for place, node in nodes(*USERS_OF_SERVICES) if reaches_inside(node)] == []
+def test_nothing_reaches_inside_the_facade_or_the_services():
+    found = [place.partition(":")[0] for place, node in nodes(*USERS_OF_SERVICES) if reaches_inside(node)]
+    assert found == ["client/methods/__init__.py"]  # `services_of` itself.
 
 
 def test_that_check_knows_the_ways_to_reach_inside():

@@ -13,6 +13,7 @@ from traitlets.config import Config
 from axiom_nb import values
 from axiom_nb.actions.notebook import differs_from_file, read_notebook
 from axiom_nb.actions.notebook.parameters.injection import input_warnings, with_parameters
+from axiom_nb.model.contents import Notebook
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
 from tests.jobs import write_notebook
@@ -163,13 +164,13 @@ def test_under_exact_an_annotation_converts_the_input(run, tag, line):
 
 def test_a_stored_notebook_differs_from_its_file_only_by_what_runs(tmp_path):
     path = write_notebook(tmp_path / "n.ipynb", "## Title", "a = 1")
-    content = {"path": str(path), "notebook": read_notebook(path)}
+    content = Notebook.read({"path": str(path), "notebook": read_notebook(path)})
     saved = json.loads(path.read_text())
     saved["metadata"]["title"], saved["cells"][1]["execution_count"] = "Q3", 3
     path.write_text(json.dumps(saved))
     assert not differs_from_file(content)
     for sources, kernel in [(["## Title", "a = 2"], "python3"), (["## Title", "a = 1"], "ir")]:
         write_notebook(path, *sources, kernel=kernel)
-        assert differs_from_file(content) and not differs_from_file(content | {"notebook": None})
+        assert differs_from_file(content) and not differs_from_file(content.changed(notebook=None))
     path.unlink()
     assert not differs_from_file(content)

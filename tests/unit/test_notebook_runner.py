@@ -12,6 +12,7 @@ import pytest
 from axiom_nb.actions.notebook import read_notebook, run_notebook
 from axiom_nb.actions.notebook.parameters.injection import with_parameters
 from axiom_nb.actions.output import output
+from axiom_nb.model.contents import Notebook
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
@@ -36,7 +37,7 @@ def run(home, tmp_path):
     def run(*sources, inputs=None, stop=None, **content):
         path = write_notebook(tmp_path / "work.ipynb", *sources)
         content = {"path": str(path), "notebook": read_notebook(path), "python": sys.executable} | content
-        return run_notebook(job(encode(inputs, "It", home)), content, home, stop or StopFlag())
+        return run_notebook(job(encode(inputs, "It", home)), Notebook.read(content), home, stop or StopFlag())
 
     return run
 
@@ -234,8 +235,9 @@ import pathlib, sys
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.actions.notebook import run_notebook
+from axiom_nb.model.contents import Notebook
 path = pathlib.Path(sys.argv[1])
-run_notebook({"id": 1, "inputs": {}}, {"path": str(path)}, Home(path.parent), StopFlag())
+run_notebook({"id": 1, "inputs": {}}, Notebook.read({"path": str(path)}), Home(path.parent), StopFlag())
 """
     path = write_notebook(tmp_path / "n.ipynb", START_PROCESSES + "time.sleep(170)")
     caller = subprocess.Popen(

@@ -8,6 +8,7 @@ from axiom_nb.actions.call import Call, Failed
 from axiom_nb.actions.declared import json_schema
 from axiom_nb.actions.script.command import run_command
 from axiom_nb.actions.script.printed import last_object
+from axiom_nb.model.contents import Agent
 from axiom_nb.model.errors import InvalidInput, unknown
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.work import Usage
@@ -19,18 +20,18 @@ _LIMITS = {"error_max_turns": "StepLimit", "error_max_budget_usd": "BudgetExceed
 _CUT_OFF = ("max_tokens", "refusal", "model_context_window_exceeded")
 
 
-def run_command_line(call: Call, prompt: str) -> Json:
-    name, engines = call.content["engine"], read_settings(call.home)["engines"]
+def run_command_line(call: Call, agent: Agent, prompt: str) -> Json:
+    name, engines = agent.engine or "", read_settings(call.home)["engines"]
     if name not in engines:
         raise unknown("engine", name, engines, f"Describe it under [engines.{name}] in {call.home.settings}.")
-    if fields := call.content["outputs"]:
+    if fields := call.action.outputs:
         schema = orjson.dumps(json_schema(fields)).decode()
         prompt += f"\n\nEnd your answer with one JSON object that fits this JSON Schema:\n{schema}"
     environment = {**os.environ, **resolved(call.home, engines[name].get("environment")), **call.environment}
-    ended = run_command(call, _words(call, name, engines[name]), environment, stdin=prompt)
+    ended = run_command(call, _words(call, agent, name, engines[name]), environment, stdin=prompt)
     last, answer = ended.printed.last_object(), ended.printed.text()
     if last and last.get("type") == "result":
-        call.usage.append(_usage(last, call.content["model"] or name))
+        call.usage.append(_usage(last, agent.model or name))
         answer = str(last.get("result") or "")
         if (cause := str(last.get("subtype"))) in _LIMITS or last.get("is_error"):
             message = f"The engine {name!r} stopped with {cause}. {answer}".strip()
@@ -43,11 +44,10 @@ def run_command_line(call: Call, prompt: str) -> Json:
     return last if fields else answer.strip()
 
 
-def _words(call: Call, name: str, engine: JsonObject) -> list[str]:
+def _words(call: Call, agent: Agent, name: str, engine: JsonObject) -> list[str]:
     """The command, with the words for each option that the action sets."""
-    options = {
-        key: call.content[key] for key in ("model", "max_steps", "max_budget_usd") if call.content[key]
-    }
+    given = {"model": agent.model, "max_steps": agent.max_steps, "max_budget_usd": agent.max_budget_usd}
+    options: JsonObject = {key: value for key, value in given.items() if value}
     if "tools" in call.job or "allowed_tools" in engine:
         options["allowed_tools"] = ",".join(call.job.get("tools", ()))
     for option in options.keys() - engine.keys():

@@ -15,6 +15,7 @@ from axiom_nb.actions.agent.tools import Tools
 from axiom_nb.actions.call import Call, Failed
 from axiom_nb.actions.declared import checked_outputs, json_schema
 from axiom_nb.actions.script.printed import last_object
+from axiom_nb.model import contents
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.times import LONGEST_US, SECOND_US
 from axiom_nb.model.values import Json
@@ -30,18 +31,18 @@ _NO_LIMITS = UsageLimits(request_limit=None)
 _CUT_OFF = {"length": "at its limit of tokens", "content_filter": "by its provider's content filter"}
 
 
-def converse(call: Call, prompt: str, tools: Tools) -> Json:
+def converse(call: Call, settings: contents.Agent, prompt: str, tools: Tools) -> Json:
     defaults = read_settings(call.home)["agent"]
     environment = resolved(call.home, defaults.get("environment")) | call.environment
-    if (choice := chosen(call.content, defaults, environment)) is None:
+    if (choice := chosen(settings, defaults, environment)) is None:
         raise InvalidInput(
             f"The agent {call.job['name']!r} names no model. Give it one, or set model under [agent] in "
             f"{call.home.settings}."
         )
-    if call.content["max_budget_usd"]:
+    if settings.max_budget_usd:
         choice.require_price()
     try:
-        model = _Metered(choice.connected(environment), call, choice)
+        model = _Metered(choice.connected(environment), call, settings, choice)
         return call.until_stopped(_result(call, model, prompt, tools, is_compatible=bool(choice.base_url)))
     except (UserError, ImportError) as error:
         raise Failed(
@@ -63,7 +64,7 @@ def _failed(choice: Choice, error: AgentRunError) -> Failed:
 
 
 async def _result(call: Call, model: Model, prompt: str, tools: Tools, is_compatible: bool) -> Json:
-    fields = call.content["outputs"]
+    fields = call.action.outputs
     result: Any = StructuredDict(schema := json_schema(fields), name="result")
     offered = [_tool(tools, name) for name in tools.actions]
     async with (agent := _agent(call, model, [result, str] if fields else str, offered)):
@@ -84,7 +85,7 @@ async def _result(call: Call, model: Model, prompt: str, tools: Tools, is_compat
 def _agent(call: Call, model: Model, output_type: Any, tools: list[Tool[None]]) -> Agent[None, Any]:
     def checked(output: Json) -> Json:
         try:
-            fields = [] if isinstance(output, str) else call.content["outputs"]
+            fields = [] if isinstance(output, str) else call.action.outputs
             return checked_outputs(call.job["name"], output, fields)
         except Failed as fault:
             raise ModelRetry(str(fault)) from None
@@ -97,20 +98,20 @@ def _agent(call: Call, model: Model, output_type: Any, tools: list[Tool[None]]) 
 class _Metered(WrapperModel):
     """Counts and logs each request, and keeps the action's limits."""
 
-    def __init__(self, model: Any, call: Call, choice: Choice) -> None:
+    def __init__(self, model: Any, call: Call, settings: contents.Agent, choice: Choice) -> None:
         super().__init__(model)
-        self._call, self._choice = call, choice
+        self._call, self._limits, self._choice = call, settings, choice
         self._requests = self._input_tokens = self._output_tokens = 0
         self._cost_usd: float | None = 0.0
 
     async def request(self, *arguments: Any, **keywords: Any) -> ModelResponse:
-        if self._requests >= (most := self._call.content["max_steps"] or _DEFAULT_MAX_STEPS):
+        if self._requests >= (most := self._limits.max_steps or _DEFAULT_MAX_STEPS):
             raise Failed("StepLimit", f"The agent had no result after its limit of {most} steps.", final=True)
         response = await super().request(*arguments, **keywords)
         self._record(response)
         if response.finish_reason in _CUT_OFF:
             raise Failed("AgentError", f"The model's reply was cut off {_CUT_OFF[response.finish_reason]}.")
-        if budget := self._call.content["max_budget_usd"]:
+        if budget := self._limits.max_budget_usd:
             if self._cost_usd is None or not response.usage.input_tokens:
                 message = "The model's server does not say what it used, so the budget cannot be kept."
                 raise Failed("BudgetExceeded", message, final=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from axiom_nb.model import remedies
+from axiom_nb.model.contents import Agent
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.values import JsonObject
 
@@ -71,17 +72,17 @@ class Choice:
         )
 
 
-def chosen(content: JsonObject, defaults: JsonObject, environment: dict[str, str]) -> Choice | None:
+def chosen(agent: Agent, defaults: JsonObject, environment: dict[str, str]) -> Choice | None:
     """What the action leaves open comes from `defaults`, the home's [agent] settings."""
-    if not (model := content["model"] or defaults.get("model")):
+    if not (model := agent.model or defaults.get("model")):
         return None
     is_default = model == defaults.get("model")
-    base_url = content["base_url"]
+    base_url = agent.base_url
     if not base_url and not _has_provider(_bare(model)):
         # "openai:gpt-5" beside a local default model still means OpenAI's.
         shared = defaults.get("base_url") if is_default or model == _bare(model) else None
         base_url = environment.get("OPENAI_BASE_URL") or shared or os.environ.get("OPENAI_BASE_URL")
-    return Choice(model, base_url, content["price"] or (defaults.get("price") if is_default else None))
+    return Choice(model, base_url, agent.price or (defaults.get("price") if is_default else None))
 
 
 def _bare(model: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from axiom_nb.actions.call import PLACEHOLDER, Call, Failed
 from axiom_nb.actions.runner import GetSetting, JsonRunner
+from axiom_nb.model.contents import Agent
 from axiom_nb.model.errors import InvalidInput, require_names, require_text
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
@@ -21,19 +22,21 @@ class AgentRunner(JsonRunner):
         return agent_settings(require_text("promptTemplate", get("promptTemplate")), *map(get, options))
 
     def output(self, call: Call) -> object:
-        prompt = PLACEHOLDER.sub(lambda found: call.text(found["input"]), call.content["prompt"])
+        agent = call.definition.agent
+        assert agent
+        prompt = PLACEHOLDER.sub(lambda found: call.text(found["input"]), agent.prompt)
         call.log.write(f"prompt: {prompt}\n")
-        if call.content["engine"]:
+        if agent.engine:
             from axiom_nb.actions.agent.command_line import run_command_line
 
-            return run_command_line(call, prompt)
+            return run_command_line(call, agent, prompt)
         if not find_spec("pydantic_ai"):
             message = "Agent actions need pydantic-ai. Install axiom-nb with its extra `agent`."
             raise Failed("AgentError", message, final=True)
         from axiom_nb.actions.agent.conversation import converse
         from axiom_nb.actions.agent.tools import Tools
 
-        return converse(call, prompt, Tools(call))
+        return converse(call, agent, prompt, Tools(call))
 
 
 def agent_settings(
@@ -73,10 +76,10 @@ def agent_settings(
     return content
 
 
-def require_known_price(content: JsonObject, home: Home) -> None:
+def require_known_price(agent: Agent, environment: dict[str, str], home: Home) -> None:
     """Refuses a budget that could not be kept. Each attempt checks again, since settings change."""
-    if content.get("max_budget_usd") and not content["engine"] and find_spec("pydantic_ai"):
+    if agent.max_budget_usd and not agent.engine and find_spec("pydantic_ai"):
         from axiom_nb.actions.agent.models import chosen
 
-        if choice := chosen(content, read_settings(home)["agent"], content["environment"]):
+        if choice := chosen(agent, read_settings(home)["agent"], environment):
             choice.require_price()

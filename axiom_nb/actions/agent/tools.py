@@ -41,10 +41,10 @@ class Tools:
         """Returns the tool's description, and the JSON Schema of its inputs."""
         from pydantic_ai import Tool
 
-        content = self._library.content("action", *self.actions[tool])
-        if "code" not in content:
-            return content["description"], json_schema(content["inputs"])
-        function = self._library.function(content)
+        content = self._library.action(*self.actions[tool])
+        if not content.code:
+            return content.description, json_schema(content.inputs)
+        function = self._library.function(content.code)
         try:
             described = Tool(function, takes_ctx=False, name=tool)
         except Exception as error:
@@ -77,7 +77,7 @@ class Tools:
     async def _outcome(self, action: str, revision: int, inputs: JsonObject) -> Outcome:
         """The tool runs on a thread, which is not waited for once the attempt has been told to stop."""
         call, stop = self._call, StopFlag()
-        content = self._library.content("action", action, revision) | {"executor": None}
+        content = self._library.action(action, revision).changed(executor=None)
         key = f"{call.job['idempotency_key']}:{digest([action, inputs])[:12]}"
         job: Job = {
             **call.job,
@@ -96,7 +96,7 @@ class Tools:
                 ended.set_result({"error": raised(error)})
 
         threading.Thread(target=run, name=f"axiom-{action}", daemon=True).start()
-        seconds = content["timeout_us"] and content["timeout_us"] / SECOND_US
+        seconds = content.timeout_us and content.timeout_us / SECOND_US
         try:
             return await asyncio.wait_for(asyncio.wrap_future(ended), seconds)
         except TimeoutError:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from axiom_nb.actions.library import Library
-from axiom_nb.actions.notebook.files import notebook_of
+from axiom_nb.actions.notebook.files import notebook_of, read_notebook
+from axiom_nb.model.contents import ActionContent, Content, code_in, notebook_in, tools_in
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.values import JsonObject
 from axiom_nb.stored_code.loaded import on_disk
@@ -19,7 +20,7 @@ _FOLDER_NAME = re.compile(r"""["']([^"'\n\0]*)["']|^\s*%cd\s+(\S+)""", re.MULTIL
 _FOLDERS_UP = 3
 
 
-def with_those_it_calls(content: JsonObject, library: Library) -> list[JsonObject]:
+def with_those_it_calls(content: Content, library: Library) -> list[Content]:
     """The action, and the newest revisions of the actions that it calls directly or has as tools."""
     found, seen = [content], set()
     for each in found:
@@ -30,17 +31,17 @@ def with_those_it_calls(content: JsonObject, library: Library) -> list[JsonObjec
     return found
 
 
-def code_outside(content: JsonObject, library: Library) -> list[str]:
+def code_outside(content: Content, library: Library) -> list[str]:
     """The texts of a function's project modules, or of a notebook's cells and the files that they load."""
-    if "code" in content:
-        is_live = content["code"] in library.live and not content.get("executor")
-        if is_live and content["code"] in library.unlike_source:
+    if isinstance(content, ActionContent) and (code := content.code):
+        is_live = code.digest in library.live and not content.executor
+        if is_live and code.digest in library.unlike_source:
             raise InvalidInput("something that it uses has changed since it was stored. Define it again")
-        return [version.text for version in to_be_run(content["source"], is_live)]
-    if "path" in content:
-        folder = os.path.dirname(content["path"])
-        search = [folder, *content["environment"].get("PYTHONPATH", "").split(os.pathsep)]
-        cells = _cells(notebook_of(content))
+        return [version.text for version in to_be_run(code.source, is_live)]
+    if settings := notebook_in(content):
+        folder = os.path.dirname(settings.path)
+        search = [folder, *settings.environment.get("PYTHONPATH", "").split(os.pathsep)]
+        cells = _cells(notebook_of(settings))
         scripts = list(_scripts(cells, folder))
         python = [_MAGIC.sub(r"\1pass", text) for text in cells + scripts]
         search = [os.path.join(folder, each) for each in search]
@@ -81,11 +82,11 @@ def _folders_added(cells: list[str], folder: str) -> list[str]:
     return sorted(found)
 
 
-def _called(content: JsonObject) -> Iterator[tuple[str, str]]:
-    for kind, name in content.get("source", {}).get("references", {}).values():
+def _called(content: Content) -> Iterator[tuple[str, str]]:
+    for kind, name in code.source["references"].values() if (code := code_in(content)) else ():
         if kind == "action":
             yield kind, name
-    for tool in content.get("allowed_tools") or content.get("tools") or ():
+    for tool in tools_in(content):
         yield ("toolset", tool[1:]) if tool.startswith("@") else ("action", tool)
 
 
@@ -102,7 +103,7 @@ def _scripts(cells: list[str], folder: str) -> Iterator[str]:
             if (path := name if os.path.exists(name) else f"{name}.py") not in seen:
                 seen.add(path)
                 try:
-                    texts += (more := _cells(notebook_of({"path": path})))
+                    texts += (more := _cells(read_notebook(path)))
                 except InvalidInput:  # It is missing, or its name is computed.
                     more = []
                 yield from more

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 
+from axiom_nb.model.data.fields import Field
 from axiom_nb.model.data.markers import MARKER, is_wrapper
+from axiom_nb.model.options.caching import CacheSettings
 from axiom_nb.model.values import Json, JsonObject
 
 _PATH = "PosixPath"
 _LONGEST_PATH = 1024
 
 
-def texts_in(inputs: JsonObject, content: JsonObject) -> Iterator[tuple[str, str, bool]]:
+def texts_in(
+    inputs: JsonObject, declared: list[Field], cache: CacheSettings
+) -> Iterator[tuple[str, str, bool]]:
     """The input's name, each text in it that could name a file, and whether that is known to be a path."""
-    defaults = {field["name"]: field.get("defaultValue") for field in content.get("inputs", ())}
-    annotated = content["cache"].get("path_inputs", {})
+    defaults = {field["name"]: field.get("defaultValue") for field in declared}
+    annotated = cache.get("path_inputs", {})
     for name, value in (defaults | annotated | inputs).items():
         for text, is_path in _texts(value, name in annotated):
             yield name, text, is_path

@@ -16,7 +16,9 @@ from axiom_nb.actions.caching.inputs import texts_in
 from axiom_nb.actions.caching.scripts import files_named_by
 from axiom_nb.actions.library import Library
 from axiom_nb.actions.notebook.files import notebook_of
+from axiom_nb.actions.script.runner import Script
 from axiom_nb.model import remedies
+from axiom_nb.model.contents import ActionContent, Content, code_in, notebook_in
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import AxiomError, HomeError, InvalidInput
 from axiom_nb.model.home import Home
@@ -49,8 +51,8 @@ class CacheKeys:
         subject_id: str,
     ) -> tuple[CacheKey | None, list[str]]:
         """The key, or None if the step cannot be cached, and warnings for the step."""
-        content = self._library.content("action", action, revision)
-        inputs = named_arguments(arguments, inputs, content["inputs"]) | inputs if arguments else inputs
+        content = self._library.action(action, revision)
+        inputs = named_arguments(arguments, inputs, content.inputs) | inputs if arguments else inputs
         warnings: list[str] = []
         try:
             folder = self._folder_of(content, subject_id)
@@ -92,24 +94,24 @@ class CacheKeys:
     def _key(
         self,
         revision: Json,
-        content: JsonObject,
+        content: ActionContent,
         inputs: JsonObject,
         subject: str,
         folder: str,
         warnings: list[str],
     ) -> CacheKey:
-        settings: CacheSettings = content["cache"]
+        settings = _settings(content)
         definitions = with_those_it_calls(content, self._library)
-        for each in definitions:
-            if why := why_uncacheable(settings, each.get("source")):
+        for function in filter(None, map(code_in, definitions)):
+            if why := why_uncacheable(settings, function.source):
                 raise InvalidInput(why)
         code = [text for each in definitions for text in code_outside(each, self._library)]
         stored = orjson.dumps(
             [_what_runs(each) for each in definitions], option=orjson.OPT_SORT_KEYS
         ).decode()
-        named = files_named_by(content.get("script", ""), folder)
+        named = files_named_by(Script.read(content.stored).script, folder) if content.mode == "script" else {}
         code += modules_of_programs(named.values())
-        texts = [*texts_in(inputs, content), *((name, name, False) for name in named)]
+        texts = [*texts_in(inputs, content.inputs, settings), *((name, name, False) for name in named)]
         paths, files = self._named_files(texts, folder)
         parts = [
             revision,
@@ -123,14 +125,14 @@ class CacheKeys:
         ]
         return {"digest": hashlib.sha256(orjson.dumps(parts)).hexdigest()[:32], "files": files}
 
-    def _secrets(self, text: str, content: JsonObject) -> list[str]:
+    def _secrets(self, text: str, content: ActionContent) -> list[str]:
         """The variables that a request reads may be secrets too."""
         found = [
             secrets.keyed_digest(self._home, os.environ.get(name, "")) for name in _VARIABLE.findall(text)
         ]
         if "secret" in text:
             called = _SECRET_CALL.findall(text)
-            names = {*secrets.REFERENCE.findall(text), *called, content.get("secret")}
+            names = {*secrets.REFERENCE.findall(text), *called, content.stored.get("secret")}
             for name in secrets.names(self._home):
                 if name in names or "" in called:
                     found += name, secrets.keyed_digest(self._home, secrets.reveal(self._home, name))
@@ -155,19 +157,25 @@ class CacheKeys:
                     files[f"{digest(source)}:{digest(text)}"] = found
         return paths, files
 
-    def _folder_of(self, content: JsonObject, subject_id: str) -> str:
+    def _folder_of(self, content: ActionContent, subject_id: str) -> str:
         """Where the action looks for a relative path."""
-        if content.get("mode") in ("script", "agent"):
+        if content.mode in ("script", "agent"):
             return str(self._home.workspace(subject_id))
-        if "code" in content:
-            is_live = content["code"] in self._library.live and not content["executor"]
-            return self._library.place()[1] if is_live else str(content["place"][1])
-        return os.path.dirname(content["path"]) if "path" in content else str(content["cache"]["folder"])
+        if code := content.code:
+            is_live = code.digest in self._library.live and not content.executor
+            return (self._library.place() if is_live else code.place)[1]
+        return os.path.dirname(content.notebook.path) if content.notebook else _settings(content)["folder"]
 
 
-def _what_runs(content: JsonObject) -> JsonObject:
+def _settings(content: ActionContent) -> CacheSettings:
+    assert content.cache
+    return content.cache
+
+
+def _what_runs(content: Content) -> JsonObject:
     """A function's notes differ from one process to the next, and a live notebook is read now."""
-    if "code" in content:
-        setups = [setup["source"]["text"] for setup in content["source"]["setups"]]
-        return content | {"source": [content["source"]["text"], setups]}
-    return content | {"notebook": notebook_of(content)} if "path" in content else content
+    if code := code_in(content):
+        setups = [setup["source"]["text"] for setup in code.source["setups"]]
+        return content.stored | {"source": [code.source["text"], setups]}
+    settings = notebook_in(content)
+    return content.stored | {"notebook": notebook_of(settings)} if settings else content.stored

@@ -14,6 +14,7 @@ import httpx
 import orjson
 
 from axiom_nb.actions.call import PLACEHOLDER, Call, Failed
+from axiom_nb.model.contents import Content
 from axiom_nb.model.errors import unknown
 from axiom_nb.model.times import LONGEST_US, SECOND_US
 from axiom_nb.model.values import Json, JsonObject
@@ -29,8 +30,17 @@ _SILENCE_S = 300
 _BODY_SHOWN = 1000
 
 
+class _Template(Content, frozen=True, kw_only=True):
+    url: str
+    method: str
+    headers: dict[str, str]
+    query: JsonObject
+    body: Json = None
+
+
 def send_request(call: Call) -> Json:
-    request = _request(call, address := _address(call))
+    template = _Template.read(call.content)
+    request = _request(call, template, address := _address(call, template.url))
     # The address is masked first, since all of it may be one secret. Then its password and query are left
     # out.
     shown = re.sub(r"(?s)(?<=://)[^/?#]*@|[?#].*", "", mask_of(call.home).text(address))
@@ -77,7 +87,7 @@ def _parsed(text: str, response: httpx.Response, where: str) -> Json:
 
 
 def _output(call: Call, response: httpx.Response, body: Json) -> JsonObject:
-    if not (declared := call.content["outputs"]):
+    if not (declared := call.action.outputs):
         return {"status": response.status_code, "body": body}
     known = {"status": response.status_code, "headers": dict(response.headers), "body": body}
     known |= body if isinstance(body, dict) else {}
@@ -96,27 +106,25 @@ def _retry_after_us(headers: httpx.Headers) -> int:
     return round(min(max(seconds, 0) * SECOND_US, LONGEST_US))
 
 
-def _request(call: Call, address: str) -> httpx.Request:
-    content = call.content
+def _request(call: Call, template: _Template, address: str) -> httpx.Request:
     headers = httpx.Headers({"User-Agent": "axiom-nb"}, encoding="utf-8")
-    if content["method"] in ("POST", "PATCH"):
+    if template.method in ("POST", "PATCH"):
         headers["Idempotency-Key"] = call.job["idempotency_key"]
-    for name, template in content["headers"].items():
-        if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value := _text(call, template).strip()):
+    for name, text in template.headers.items():
+        if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value := _text(call, text).strip()):
             raise Failed("InvalidInput", f"The header {name} cannot hold a line break.", final=True)
         headers[name] = value
-    body = _body(call, headers)
-    return httpx.Request(content["method"], _url(call, address), headers=headers, **body)
+    body = _body(call, template.body, headers)
+    return httpx.Request(template.method, _url(call, address, template.query), headers=headers, **body)
 
 
-def _address(call: Call) -> str:
-    template = call.content["url"]
+def _address(call: Call, template: str) -> str:
     # A reference at the very start stands for the address itself.
     base = first[0] if (first := _REFERENCE.match(template)) else ""
     return _text(call, base) + _text(call, template[len(base) :], lambda value: quote(value, safe=""))
 
 
-def _url(call: Call, text: str) -> httpx.URL:
+def _url(call: Call, text: str, query: JsonObject) -> httpx.URL:
     try:
         url = httpx.URL(text)
         if {".", ".."} & set(urlsplit(text).path.split("/")):
@@ -125,11 +133,11 @@ def _url(call: Call, text: str) -> httpx.URL:
             raise ValueError("it must begin with http:// or https:// and a host")
     except (httpx.InvalidURL, ValueError) as error:
         raise Failed("InvalidInput", f"The URL {text!r} cannot be used: {error}.", final=True) from None
-    return url.copy_merge_params(query) if (query := _pairs(call, call.content["query"])) else url
+    return url.copy_merge_params(pairs) if (pairs := _pairs(call, query)) else url
 
 
-def _body(call: Call, headers: httpx.Headers) -> dict[str, Any]:
-    body, kind = call.content["body"], headers.get("content-type", "")
+def _body(call: Call, body: Json, headers: httpx.Headers) -> dict[str, Any]:
+    kind = headers.get("content-type", "")
     if body is None:
         return {}
     if "x-www-form-urlencoded" in kind and isinstance(body, dict):

@@ -8,6 +8,7 @@ from pathlib import Path
 import orjson
 
 from axiom_nb.actions.notebook.kernels.fork_server.dependencies import stamp
+from axiom_nb.model.contents import Notebook
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.values import Json, JsonObject
 
@@ -38,17 +39,17 @@ def read_notebook(path: str | os.PathLike[str]) -> JsonObject:
         ) from None
 
 
-def notebook_of(content: JsonObject) -> JsonObject:
+def notebook_of(settings: Notebook) -> JsonObject:
     """The notebook that a definition runs now: the stored one, or for a live one its file."""
-    return content.get("notebook") or read_notebook(content["path"])
+    return settings.copy or read_notebook(settings.path)
 
 
-def differs_from_file(content: JsonObject) -> bool:
+def differs_from_file(settings: Notebook) -> bool:
     """Whether a definition's file now has other cells, tags or kernel. One that is gone has nothing newer."""
-    if not (stored := content.get("notebook")) or not os.path.exists(path := content["path"]):
+    if not (stored := settings.copy) or not os.path.exists(path := settings.path):
         return False
     try:
-        return _what_runs(read_once(path, *(stamp(path) or ())), content) != _what_runs(stored, content)
+        return _what_runs(read_once(path, *(stamp(path) or ())), settings) != _what_runs(stored, settings)
     except InvalidInput:
         return True
 
@@ -59,8 +60,8 @@ def is_run(cell: JsonObject) -> bool:
     return cell["cell_type"] == "code" and bool(cell["source"].strip()) and not is_skipped
 
 
-def kernel_name(content: JsonObject, notebook: JsonObject) -> str:
-    name: str = content.get("kernel") or notebook["metadata"].get("kernelspec", {}).get("name") or "python3"
+def kernel_name(settings: Notebook, notebook: JsonObject) -> str:
+    name: str = settings.kernel or notebook["metadata"].get("kernelspec", {}).get("name") or "python3"
     # Jupyter takes `python` for its default kernel.
     return "python3" if name.lower() in ("python", "python3") else name
 
@@ -71,9 +72,9 @@ def read_once(path: str, *_stamp: int) -> JsonObject:
     return read_notebook(path)
 
 
-def _what_runs(notebook: JsonObject, content: JsonObject) -> object:
+def _what_runs(notebook: JsonObject, settings: Notebook) -> object:
     cells = [(cell["cell_type"], cell["source"], cell["metadata"]["tags"]) for cell in notebook["cells"]]
-    return cells, kernel_name(content, notebook)
+    return cells, kernel_name(settings, notebook)
 
 
 def _parsed(path: Path) -> Json:

@@ -24,6 +24,7 @@ from axiom_nb.actions.notebook.kernels.parents import (
 )
 from axiom_nb.actions.notebook.protocol import Request, Scratch
 from axiom_nb.actions.output import LIMITS_VARIABLE, OUTPUT_VARIABLE, VALUES_VARIABLE
+from axiom_nb.model.contents import Notebook
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.model.failures import raised, stopped
@@ -37,30 +38,30 @@ from axiom_nb.values import MARKER, decode
 
 
 def run_notebook(
-    job: Job, content: JsonObject, home: Home, stop: StopFlag, segment: Segment | None = None
+    job: Job, settings: Notebook, home: Home, stop: StopFlag, segment: Segment | None = None
 ) -> Outcome:
     """Never raises. On return every process of the notebook has been killed, unless its kernel is kept."""
     traces: Outcome = {}
     try:
-        path, notebook = Path(content["path"]), notebook_of(content)
+        path, notebook = Path(settings.path), notebook_of(settings)
         if not path.parent.is_dir():
             raise InvalidInput(f"{path.name} runs in {path.parent}, which is gone. Define it again.")
-        copy = _executed_copy(job, content, notebook, home)
+        copy = _executed_copy(job, settings, notebook, home)
         traces["notebook"] = str(copy.relative_to(home.folder))
         if job.get("arguments"):
             raise InvalidInput(f"The notebook action {job['name']!r} takes its inputs by name only.")
-        launch = _launch(content, notebook, home)
+        launch = _launch(settings, notebook, home)
         with ExitStack() as stack:
             kept = segment and kept_kernels.take((home.folder, job["run_id"]), _brought(job, segment))
             # A new driver and a new parent start side by side.
             lease = kept or kept_kernels.new_lease()
             stack.callback(lease.close)
-            request = _request(job, content, notebook, launch, home, lease.scratch, copy)
-            if not kept and (key := _parent_key(job, content, notebook, launch)):
+            request = _request(job, settings, notebook, launch, home, lease.scratch, copy)
+            if not kept and (key := _parent_key(job, settings, notebook, launch)):
                 _choose_parent(request, key, home, stop, lease.resources)
-            if content.get("checkpoint") and launch.is_python:
-                request["checkpoints"] = list_name(job, content)
-                request["environment"] |= checkpoints_of(job, content, home).environment
+            if settings.checkpoint and launch.is_python:
+                request["checkpoints"] = list_name(job, settings)
+                request["environment"] |= checkpoints_of(job, settings, home).environment
                 request |= {"segment": segment} if segment else {}
             outcome: Outcome = {"error": stopped()} if stop.is_set() else lease.driver.run(request, stop)
             if segment and lease.driver.state == "waiting" and not stop.is_set():
@@ -74,17 +75,13 @@ def run_notebook(
         return traces | {"error": raised(error)}
 
 
-def attempts_of(content: JsonObject) -> int:
-    return int(content["retry"]["max_attempts"]) if content.get("retry") else 1
-
-
-def list_name(job: Job, content: JsonObject) -> str:
+def list_name(job: Job, settings: Notebook) -> str:
     """Which of its run's lists of checkpoints a job uses. A retry with the same inputs uses the same one."""
-    return "" if "of_workflow" in content else job["idempotency_key"].rpartition(":")[2]
+    return "" if settings.of_workflow else job["idempotency_key"].rpartition(":")[2]
 
 
-def checkpoints_of(job: Job, content: JsonObject, home: Home) -> Checkpoints:
-    return Checkpoints(home, job["run_id"], list_name(job, content))
+def checkpoints_of(job: Job, settings: Notebook, home: Home) -> Checkpoints:
+    return Checkpoints(home, job["run_id"], list_name(job, settings))
 
 
 def notebook_of_segment(segment: Segment, home: Home) -> JsonObject:
@@ -99,12 +96,12 @@ def shared_copy(home: Home, run_id: str, checkpoints: str) -> Path:
     return home.notebooks / f"{int(name[:12], 16)}-{name[12:24]}.ipynb"
 
 
-def warm_up(content: JsonObject, home: Home) -> None:
+def warm_up(settings: Notebook, home: Home) -> None:
     """Whatever is in the way, such as a secret that is not set yet, is for the first job to report."""
     with suppress(AxiomError, OSError):
-        notebook = notebook_of(content)
-        if key := _parent_key(None, content, notebook, _launch(content, notebook, home)):
-            with lease_parent(key, home.folder, content["path"]), drivers.lease(None, Driver):
+        notebook = notebook_of(settings)
+        if key := _parent_key(None, settings, notebook, _launch(settings, notebook, home)):
+            with lease_parent(key, home.folder, settings.path), drivers.lease(None, Driver):
                 pass
 
 
@@ -115,21 +112,21 @@ def stop_idle_processes() -> None:
     drivers.close_idle()
 
 
-def _executed_copy(job: Job, content: JsonObject, notebook: JsonObject, home: Home) -> Path:
+def _executed_copy(job: Job, settings: Notebook, notebook: JsonObject, home: Home) -> Path:
     """Each attempt has its own, except that attempts which go on from one another's cells share one."""
     copy = home.notebooks / f"{job['id']}-{secrets.token_hex(6)}.ipynb"
-    if content.get("checkpoint"):
-        copy = shared_copy(home, job["run_id"], list_name(job, content))
+    if settings.checkpoint:
+        copy = shared_copy(home, job["run_id"], list_name(job, settings))
     home.notebooks.mkdir(parents=True, exist_ok=True)
     if not copy.exists():
         copy.write_bytes(orjson.dumps(mask_of(home).notebook(notebook)))
     return copy
 
 
-def _launch(content: JsonObject, notebook: JsonObject, home: Home) -> Launch:
-    if content.get("checkpoint"):  # Sets then keep their order from one kernel to the next.
-        content = content | {"environment": FIXED_HASH_SEED | (content.get("environment") or {})}
-    return launch_of(content, notebook, home)
+def _launch(settings: Notebook, notebook: JsonObject, home: Home) -> Launch:
+    if settings.checkpoint:  # Sets then keep their order from one kernel to the next.
+        settings = settings.changed(environment=FIXED_HASH_SEED | settings.environment)
+    return launch_of(settings, notebook, home)
 
 
 def _awaited(job: Job, segment: Segment, call: CellCall) -> Hashable:
@@ -143,14 +140,14 @@ def _brought(job: Job, segment: Segment) -> Hashable:
 
 def _request(
     job: Job,
-    content: JsonObject,
+    settings: Notebook,
     notebook: JsonObject,
     launch: Launch,
     home: Home,
     scratch: Scratch,
     copy: Path,
 ) -> Request:
-    exact = content.get("values") == "exact" and not job.get("first_rules")
+    exact = settings.values == "exact" and not job.get("first_rules")
     ours = {
         KEY_VARIABLE: str(key_file(home)),
         HOME_VARIABLE: str(home.folder.absolute()),
@@ -165,35 +162,35 @@ def _request(
         "limits": asdict(home.limits),
         "key_file": ours[KEY_VARIABLE],
         "scratch": str(scratch.folder),
-        "path": content["path"],
+        "path": settings.path,
         "notebook": notebook,
         "copy": str(copy.absolute()),
         "exact": exact,
         "kernel_name": launch.name,
         "kernel_spec": launch.spec,
         # As in JupyterLab, the kernel is told which notebook it runs.
-        "environment": launch.environment | {"JPY_SESSION_NAME": content["path"]} | ours,
+        "environment": launch.environment | {"JPY_SESSION_NAME": settings.path} | ours,
         "parent": None,
-        "cell_timeout_us": content.get("cell_timeout_us"),
-        "cell_attempts": attempts_of(content),
-        "preload": imports.preloads(notebook, content.get("preload") or []) if launch.is_python else [],
+        "cell_timeout_us": settings.cell_timeout_us,
+        "cell_attempts": settings.attempts,
+        "preload": imports.preloads(notebook, settings.preload) if launch.is_python else [],
     }
 
 
 def _parent_key(
-    job: Job | None, content: JsonObject, notebook: JsonObject, launch: Launch
+    job: Job | None, settings: Notebook, notebook: JsonObject, launch: Launch
 ) -> ParentKey | None:
-    if not CAN_FORK or content.get("fork") is False or not (command := launch.python_command):
+    if not CAN_FORK or not settings.fork or not (command := launch.python_command):
         return None
-    preload = imports.preloads(notebook, content.get("preload") or [])
+    preload = imports.preloads(notebook, settings.preload)
     ahead = imports.imports_ahead(notebook)
     # Checkpoints import it, and so do parameters that have an annotation or a value that is not JSON.
     has_markers = job and MARKER.encode() in orjson.dumps(job["inputs"])
-    if content.get("values") == "exact" or content.get("checkpoint") or has_markers:
+    if settings.values == "exact" or settings.checkpoint or has_markers:
         ahead = list(dict.fromkeys(["axiom_nb", *ahead]))
-    if content.get("checkpoint"):
+    if settings.checkpoint:
         ahead = [ahead[0], imports.CHECKPOINTS, *ahead[1:]]
-    folder, environment = os.path.dirname(content["path"]), launch.public_environment
+    folder, environment = os.path.dirname(settings.path), launch.public_environment
     # An untested library may look at its folder as it is imported. On Dask that is always empty.
     is_untested = any(name.partition(".")[0] not in imports.FORK_SAFE for name in preload)
     is_bound = (is_untested and not (job and job.get("remote"))) or depends_on_folder(folder, environment)

@@ -119,11 +119,11 @@ class PythonRunner(Runner):
         raise InvalidInput("A Python action cannot be defined from JSON. Define it with @ax.action.")
 
     def run(self, call: Call) -> Outcome:
-        job, content, home = call.job, call.content, call.home
-        assert call.library is not None
-        environment = resolved(home, content["environment"]) if content["environment"] else {}
-        action, exact = _action_of(call.library.function(content)), content.get("values") == "exact"
-        if content["executor"] != "process":
+        job, content, home = call.job, call.definition, call.home
+        assert call.library and content.code
+        environment = resolved(home, content.environment) if content.environment else {}
+        action, exact = _action_of(call.library.function(content.code)), content.values == "exact"
+        if content.executor != "process":
             return action.run(job, home, call.stop, environment, exact)
         with os_environment(environment):
             return action.run(job, home, call.stop, exact=exact)

@@ -15,6 +15,7 @@ from pygments.formatters import HtmlFormatter
 from traitlets.config import Config
 
 from axiom_nb.actions.notebook.parameters.assignments import statements_of
+from axiom_nb.model.contents import ReportOptions
 from axiom_nb.model.data.markers import json_form
 from axiom_nb.model.data.names import matched_names
 from axiom_nb.model.home import Home
@@ -33,9 +34,9 @@ _STYLE = re.compile(r"<style\b[^>]*>.*?</style>", re.DOTALL)
 _PERMALINK = re.compile(r'<a class="anchor-link"[^>]*>[^<]*</a>')
 
 
-def add_report(outcome: Outcome, job: Job, content: JsonObject, home: Home) -> None:
+def add_report(outcome: Outcome, job: Job, settings: ReportOptions, path: str, home: Home) -> None:
     """To the outcome of a notebook that has succeeded. Its executed copy has been masked already."""
-    settings, mask = content["report"], mask_of(home)
+    mask = mask_of(home)
     notebook = nbformat.reads((home.folder / outcome["notebook"]).read_text("utf-8"), 4)  # type: ignore[no-untyped-call]
     if template := settings["title"]:
         title, warnings = _filled(
@@ -45,7 +46,7 @@ def add_report(outcome: Outcome, job: Job, content: JsonObject, home: Home) -> N
     else:
         title = str(notebook.metadata.get("title") or job["name"])
     title = " ".join(mask.text(title).split())[:_TITLE_CHARACTERS] or job["name"]
-    html = mask.text(_rendered(notebook, title, settings["code"], Path(content["path"]).parent))
+    html = mask.text(_rendered(notebook, title, settings["code"], Path(path).parent))
     name = (re.sub(r"\W+", "-", title).strip("-")[:60] or "report") + ".html"
     file = store_bytes(home, name, html.encode(errors="replace"))
     outcome["report"] = {"title": title, "file": file, "addresses": len(settings["to"])}

@@ -9,7 +9,7 @@ from axiom_nb.protocol.work import Outcome
 class ReportSender(JsonRunner):
     def run(self, call: Call) -> Outcome:
         # The inputs and outputs that the action declares are its notebook's.
-        call.content = call.content | {"inputs": [], "outputs": []}
+        call.definition = call.definition.changed(inputs=[], outputs=[])
         return super().run(call)
 
     def output(self, call: Call) -> object:

@@ -10,6 +10,7 @@ from apprise.attachment.memory import AttachMemory
 
 from axiom_nb.actions.call import Call, Failed
 from axiom_nb.actions.reports.addresses import Service, deliver, is_mail, services
+from axiom_nb.model.contents import report_addresses
 from axiom_nb.model.values import JsonObject
 from axiom_nb.values import decode
 
@@ -17,7 +18,7 @@ _PICTURE = re.compile(r"data:(image/(png|jpeg|gif|svg)[+\w]*);base64,([A-Za-z0-9
 
 
 def send_report(call: Call) -> JsonObject:
-    index, addresses = call.job["send_to"], call.content.get("report", {}).get("to", [])
+    index, addresses = call.job["send_to"], report_addresses(call.definition)
     if index >= len(addresses):
         call.log.write("The action no longer has this address, so nothing was sent.\n")
         return {"sent_to": []}

@@ -11,11 +11,16 @@ from axiom_nb.actions.call import Call, Failed
 from axiom_nb.actions.runner import GetSetting, JsonRunner
 from axiom_nb.actions.script.command import run_command
 from axiom_nb.actions.script.shell import compiled, variable
+from axiom_nb.model.contents import Content
 from axiom_nb.model.errors import InvalidInput, require_text
 from axiom_nb.model.values import Json, JsonObject
 
 # The system bounds each variable and their sum. Past this, inputs are variables of the shell alone.
 _EXPORTED_BYTES = 120 * 1024
+
+
+class Script(Content, frozen=True, kw_only=True):
+    script: str
 
 
 class ScriptRunner(JsonRunner):
@@ -37,7 +42,7 @@ def script_settings(template: str) -> JsonObject:
 
 
 def _run_script(call: Call) -> Json:
-    script = compiled(call.content["script"])
+    script = compiled(Script.read(call.content).script)
     for name in script.numbers:
         if not re.fullmatch(r"[-+]?[0-9]+", call.text(name)):
             raise InvalidInput(f"The script computes with the input {name!r}, so it must be a whole number.")

@@ -9,6 +9,7 @@ from axiom_nb.api.access import Ax, HomeServices, routes_for
 from axiom_nb.api.routes.definitions import Definition, Replace, Warned, definition_fields
 from axiom_nb.api.shapes import Listing
 from axiom_nb.model import definitions
+from axiom_nb.model.contents import ActionContent
 from axiom_nb.model.errors import require_text
 from axiom_nb.services import Services
 from axiom_nb.services.origins import collected_warnings
@@ -62,6 +63,6 @@ def remove_action_type(ax: Ax, name: str) -> None:
 
 def _described(services: Services, action: definitions.Definition) -> ActionType:
     fields = definition_fields(services, action)
-    mode = fields.get("mode") or ("notebook" if "notebook" in fields else "python")
+    mode = services.definitions.content(action).as_a(ActionContent).mode
     stale = services.definitions.is_stale("action", action.name, action.revision)
     return ActionType.model_validate(fields | {"mode": mode, "stale": stale})

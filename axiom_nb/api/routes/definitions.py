@@ -28,4 +28,4 @@ class Warned(BaseModel):
 
 def definition_fields(services: Services, definition: definitions.Definition) -> JsonObject:
     """The definition's own fields, and those of its newest revision's content."""
-    return services.definitions.content(definition) | vars(definition)
+    return services.definitions.content(definition).stored | vars(definition)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from axiom_nb.api.access import Ax, HomeServices, routes_for
 from axiom_nb.api.routes.definitions import Definition, Replace, Warned, definition_fields
 from axiom_nb.api.shapes import Given, Listing, Text, Time
-from axiom_nb.model.options.flow_control import gathering_of
+from axiom_nb.model.contents import SubscriptionContent
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.definitions.entries import IfActive
 from axiom_nb.services.origins import collected_warnings
@@ -106,5 +106,10 @@ def remove_subscription(ax: Ax, name: str) -> None:
 
 
 def _subscription(fields: JsonObject) -> Subscription:
-    gathering: JsonObject = {"debounce": None, "batch": None, "subject": None, **gathering_of(fields)}
+    gathering: JsonObject = {
+        "debounce": None,
+        "batch": None,
+        "subject": None,
+        **SubscriptionContent.read(fields).gathering,
+    }
     return Subscription(**fields | gathering)

@@ -9,7 +9,7 @@ from axiom_nb.api.access import Ax, HomeServices, routes_for
 from axiom_nb.api.routes.definitions import Definition, Replace, Warned
 from axiom_nb.api.shapes import Listing, Page, Paging, Time
 from axiom_nb.model import definitions
-from axiom_nb.model.definitions import is_function
+from axiom_nb.model.contents import Content, GraphContent, read_workflow
 from axiom_nb.model.errors import NotFound
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services import Services
@@ -95,7 +95,7 @@ def list_revisions(services: HomeServices, id: str, paging: Paging) -> Page[Revi
 def get_revision(services: HomeServices, id: str, revision: Annotated[int, Path(ge=1, lt=2**31)]) -> Revision:
     if not (found := services.definitions.revision(workflow_id(services, id), revision)):
         raise NotFound(f"The workflow {id!r} has no revision {revision}.")
-    return Revision(revision=revision, created_at=found.created_at, **_shown(found.content))
+    return Revision(revision=revision, created_at=found.created_at, **_shown(read_workflow(found.content)))
 
 
 def workflow_id(services: Services, id_or_name: str) -> str:
@@ -106,8 +106,10 @@ def _identified(workflow: definitions.Definition) -> JsonObject:
     return vars(workflow) | {"id": workflow.name, "name": workflow.alias or workflow.name}
 
 
-def _shown(stored: JsonObject) -> JsonObject:
+def _shown(content: Content) -> JsonObject:
     """A function's stored source is not part of the API."""
     return (
-        {"style": "function", "graph": None} if is_function(stored) else {"style": "graph", "graph": stored}
+        {"style": "graph", "graph": content.stored}
+        if isinstance(content, GraphContent)
+        else {"style": "function", "graph": None}
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Unpack
 
 from axiom_nb.client.methods import Methods
+from axiom_nb.model.contents import Notebook
 from axiom_nb.model.errors import require_options
 from axiom_nb.model.values import JsonObject, ValuesMode
 from axiom_nb.services.definitions import action_types, entries, notebook_entries
@@ -54,7 +55,7 @@ class ActionMethods(Methods):
         if preload and self._services.execution.is_on and not executor:
             from axiom_nb.actions.notebook.running import warm_up
 
-            warm_up(own, self._services.home)
+            warm_up(Notebook.read(own), self._services.home)
         return NotebookAction(defined)
 
     def script_action(

@@ -165,7 +165,7 @@ class Runs:
                 f"{name!r} has changed between a notebook and a function, so this run cannot follow."
             )
         if isinstance(newest, GraphContent):
-            nodes = {node["id"] for node in newest.stored["nodes"]}
+            nodes = {node["id"] for node in newest.nodes}
             if gone := [s.name for s in open_steps if not nodes & {s.name, s.name.split("/")[0]}]:
                 raise Conflict(f"The run is at {gone[0]!r}, a node that the newest {name!r} does not have.")
 

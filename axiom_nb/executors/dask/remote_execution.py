@@ -22,6 +22,7 @@ from axiom_nb.executors.dask import remote_task
 from axiom_nb.executors.dask.checkpoint_transfer import CheckpointTransfer
 from axiom_nb.executors.dask.cluster import TOPIC, Cluster
 from axiom_nb.executors.dask.job_bundle import JobBundle
+from axiom_nb.model.contents import ActionContent
 from axiom_nb.model.failures import described, stopped
 from axiom_nb.model.home import Home
 from axiom_nb.model.notebook_workflows import SEGMENT_KEY
@@ -104,10 +105,10 @@ class RemoteExecution:
         return outcome
 
     def _checkpoint_transfer(self) -> CheckpointTransfer | None:
-        job, content = self._bundle["job"], self._bundle["content"]
-        if not content.get("checkpoint"):
+        job, notebook = self._bundle["job"], ActionContent.read(self._bundle["content"]).notebook
+        if not (notebook and notebook.checkpoint):
             return None
-        store = checkpoints_of(job, content, self._home)
+        store = checkpoints_of(job, notebook, self._home)
         if segment := job["inputs"].get(SEGMENT_KEY):
             require_checkpoints(store, segment)
         return CheckpointTransfer(
@@ -123,7 +124,7 @@ class RemoteExecution:
 
         # Dask's dashboard groups tasks by what comes before the last dash.
         key = f"{self._bundle['job']['name']}-{self._ticket}"
-        resources = self._bundle["content"]["resources"] or None
+        resources = ActionContent.read(self._bundle["content"]).resources or None
         try:
             self._client.subscribe_topic(TOPIC, self._cluster.heard)
             self._future = self._client.submit(hold_place, self._ticket, key=key, resources=resources)

@@ -20,6 +20,7 @@ from axiom_nb.actions.python.runner import PythonAction
 from axiom_nb.executors.dask.checkpoint_transfer import Listing, listing_of
 from axiom_nb.executors.dask.cluster import TOPIC
 from axiom_nb.executors.dask.job_bundle import JobBundle
+from axiom_nb.model.contents import ActionContent
 from axiom_nb.model.errors import AxiomError, InvalidInput, unapproved
 from axiom_nb.model.failures import raised
 from axiom_nb.model.home import Home
@@ -130,31 +131,29 @@ class _RemoteTask:
         self.woken.set()
 
     def run(self, bundle: JobBundle) -> None:
-        job, content = bundle["job"], bundle["content"]
+        job, content = bundle["job"], ActionContent.read(bundle["content"])
         home = Home(self.folder, Limits(**bundle["limits"]), key_file=self._key_file)
         try:
             for name, value in bundle["secrets"].items():
                 secrets.store(home, name, value)
             if key := bundle["checkpoint_key"]:
                 self._key_file.with_suffix(".checkpoints").write_bytes(bytes.fromhex(key))
-            if "code" in content:
-                if not is_current(content["source"]):
+            if code := content.code:
+                if not is_current(code.source):
                     raise AxiomError(
                         f"This Dask worker has imported an older version of a module that {job['name']!r} "
                         "uses. Restart the workers, as with client.restart()."
                     )
                 with _restoring:
-                    action = _action(orjson.dumps([content["source"], bundle["called"]]))
-                environment = secrets.resolved(home, content["environment"])
-                self._outcome = action.run(
-                    job, home, self._stop, environment, content.get("values") == "exact"
-                )
-                if found := differences(content["source"]):
+                    action = _action(orjson.dumps([code.source, bundle["called"]]))
+                environment = secrets.resolved(home, content.environment)
+                self._outcome = action.run(job, home, self._stop, environment, content.values == "exact")
+                if found := differences(code.source):
                     self._outcome["warnings"] = [*self._outcome.get("warnings", ()), *found]
-            else:
+            elif notebook := content.notebook:
                 (workspace := home.workspace(job["subject_id"])).mkdir(parents=True)
-                here = {"path": str(workspace / Path(content["path"]).name), "python": None}
-                self._outcome = run_action(Call(job, content | here, home, self._stop))
+                here = content.changed(path=str(workspace / Path(notebook.path).name), python=None)
+                self._outcome = run_action(Call(job, here, home, self._stop))
         except Exception as error:
             self._outcome = {"error": raised(error)}
 

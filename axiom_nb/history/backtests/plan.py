@@ -7,17 +7,16 @@ from typing import Any, cast
 
 from axiom_nb.actions.library import Function
 from axiom_nb.client.methods.history import BacktestOptions
+from axiom_nb.model.contents import FunctionContent, SubscriptionContent, cells_of_workflow, code_in
 from axiom_nb.model.data.spelling import SOMEWHAT_ALIKE, nearest
-from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import InvalidInput, require_names, require_options, require_text, unknown
 from axiom_nb.model.events import NewEvent
-from axiom_nb.model.notebook_workflows import runs_cells
-from axiom_nb.model.options.flow_control import gathering_of
 from axiom_nb.model.times import instant_us, to_iso
 from axiom_nb.protocol.commands import Entry
 from axiom_nb.services import Services, origins
 from axiom_nb.services.definitions import entries
 from axiom_nb.services.definitions.documents import read_document
+from axiom_nb.services.definitions.entries import content_of
 from axiom_nb.services.events import Columns
 from axiom_nb.services.functions.defining import require_body
 from axiom_nb.services.functions.drafts import plain
@@ -76,7 +75,11 @@ def _workflow(
     if callable(workflow) and revision is None:
         require_body(function := plain(workflow))
         name = name if isinstance(name, str) else getattr(function, "__name__", "workflow")
-        namesake = known[name]["content"] if name in known and is_function(known[name]["content"]) else {}
+        namesake = (
+            old.stored
+            if name in known and isinstance(old := content_of(known[name]), FunctionContent)
+            else {}
+        )
         content = {"version": namesake.get("version", "0.0.1"), "labels": namesake.get("labels", [])}
         content |= {
             key: namesake[key] for key in ("concurrency", "priority", "timeout_us") if key in namesake
@@ -102,19 +105,17 @@ def _revision(services: Services, entry: Entry, revision: int) -> Entry:
         raise InvalidInput(
             f"{entry['name']!r} has no revision {revision!r}. The `revisions` view lists them."
         )
-    return entry | {"content": services.library.content("workflow", entry["name"], stored[revision - 1])}
+    return entry | {
+        "content": services.library.content("workflow", entry["name"], stored[revision - 1]).stored
+    }
 
 
 def _require_runnable(services: Services, entry: Entry) -> None:
-    content = entry["content"]
-    if (
-        "code" in content
-        and content["code"] not in services.library.live
-        and not content["source"]["available"]
-    ):
+    code = code_in(content_of(entry))
+    if code and code.digest not in services.library.live and code.why_not_portable:
         raise InvalidInput(
             f"The {entry['kind']} {entry['name']!r} runs only in the process that defined it. "
-            f"{content['source']['why_not']} Run the backtest there."
+            f"{code.why_not_portable} Run the backtest there."
         )
 
 
@@ -123,25 +124,27 @@ def _subscriptions(
 ) -> list[Entry]:
     """The home's subscriptions for this workflow, unless the options replace them."""
     own = {
-        e["name"]: e["content"]
+        e["name"]: content
         for e in defined
-        if e["kind"] == "subscription" and workflow in e["content"]["start"]
+        if isinstance(content := content_of(e), SubscriptionContent) and workflow in content.start
     }
     if (on := options.get("on")) is not None:
         if not require_names("on", on):
             raise InvalidInput("on= needs at least one event type.")
-        first = next(iter(own.values()), {"if_active": "skip"})
-        own = {"backtest": first | {"on": on, "filter": None}}
+        new = SubscriptionContent.read(
+            {"on": on, "start": [workflow], "dispatch": False, "if_active": "skip"}
+        )
+        own = {"backtest": next(iter(own.values()), new).changed(on=on, filter=None)}
     if not own:
         raise InvalidInput(f"No subscription starts {workflow!r}. Say which type of event does, with on=.")
     found = []
     for name, content in own.items():
         filter, policy = (
-            options.get("filter", content["filter"]),
-            options.get("if_active") or content["if_active"],
+            options.get("filter", content.filter),
+            options.get("if_active") or content.if_active,
         )
         checked = entries.subscription(
-            content["on"], filter, workflow, False, policy, services.home.limits, **gathering_of(content)
+            content.on, filter, workflow, False, policy, services.home.limits, **content.gathering
         )
         # The backtest has a `dispatch` of its own, which offers every event to waits.
         found.append(entries.entry("subscription", "backtest" if name == "dispatch" else name, checked))
@@ -152,7 +155,7 @@ def _live(services: Services, live: Any, defined: list[Entry]) -> set[str]:
     actions = {e["name"]: e for e in defined if e["kind"] == "action"}
     several = live if isinstance(live, list | tuple | set) else [] if live is None else [live]
     # A notebook workflow's name stands for the action that runs its cells.
-    cells = {e["content"]["of_workflow"]: name for name, e in actions.items() if runs_cells(e["content"])}
+    cells = {cells_of_workflow(content_of(e)): name for name, e in actions.items()}
     given = require_names("live", [entries.name_of(each) for each in several])
     for name in (names := [cells.get(name, name) for name in given]):
         if name not in actions:
@@ -188,7 +191,8 @@ def time_of(event: NewEvent) -> int:
 
 
 def _warn_if_idle(subscriptions: list[Entry], events: list[NewEvent]) -> None:
-    kinds, wanted = {event["type"] for event in events}, [s["content"]["on"] for s in subscriptions]
+    kinds = {event["type"] for event in events}
+    wanted = [SubscriptionContent.read(each["content"]).on for each in subscriptions]
     if all(on and not kinds.intersection(on) for on in wanted):
         near = nearest(wanted[0][0], kinds, SOMEWHAT_ALIKE)
         advice = f" Did you mean {near!r}?" if near else ""

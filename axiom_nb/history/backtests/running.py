@@ -15,6 +15,7 @@ from axiom_nb.history.backtests.script import Script
 from axiom_nb.history.backtests.simulation import Simulation
 from axiom_nb.history.backtests.stand_ins import StandIns
 from axiom_nb.history.backtests.user_code import WORKER, UserCode
+from axiom_nb.model.contents import SubscriptionContent, code_in
 from axiom_nb.model.events import NewEvent
 from axiom_nb.model.home import Home
 from axiom_nb.model.runs import Subject
@@ -23,6 +24,7 @@ from axiom_nb.model.values import Json
 from axiom_nb.protocol.commands import Define, Emit, SetWorkService
 from axiom_nb.protocol.from_workers import Join
 from axiom_nb.services import Services
+from axiom_nb.services.definitions.entries import content_of
 
 
 def simulate(services: Services, plan: Plan, scratch: Home, stop: StopFlag) -> Simulation:
@@ -30,11 +32,8 @@ def simulate(services: Services, plan: Plan, scratch: Home, stop: StopFlag) -> S
     events = plan.events
     sim = Simulation(scratch.limits, time_of(events[0]) if events else plan.until or 0, stop)
     refs = list({ref for event in events if (ref := event.get("ref"))})
-    refs += [
-        e["content"]["subject"]
-        for e in plan.entries
-        if e["kind"] == "subscription" and "subject" in e["content"]
-    ]
+    contents = list(map(content_of, plan.entries))
+    refs += [each.subject for each in contents if isinstance(each, SubscriptionContent) and each.subject]
     borrow = partial(_borrow, services.home, scratch)
     scratch.secrets.symlink_to(services.home.secrets)
     scratch.settings.symlink_to(services.home.settings)
@@ -42,7 +41,7 @@ def simulate(services: Services, plan: Plan, scratch: Home, stop: StopFlag) -> S
         recordings = Recordings(services.connection, plan.workflow, refs)
         script = Script(sim, code, recordings, plan.stubs, plan.live, borrow, horizon=sim.core.now)
         sim.observer = StandIns(script)
-        functions = [e["content"]["code"] for e in plan.entries if "code" in e["content"]]
+        functions = [function.digest for function in map(code_in, contents) if function]
         sim.command(Join(WORKER, {"functions": functions, "place": here(), "role": "process"}, holding=[]))
         sim.command(Define(plan.entries, replace=True))
         sim.command(SetWorkService(url="backtest:", tenant="backtest", secret=None))

@@ -11,6 +11,7 @@ from axiom_nb import values
 from axiom_nb.actions.library import Function, Library
 from axiom_nb.actions.python.runner import PythonAction
 from axiom_nb.history.backtests.simulation import Simulation, Stopped
+from axiom_nb.model.contents import Executable, PythonCode
 from axiom_nb.model.failures import raised
 from axiom_nb.model.home import Home
 from axiom_nb.model.runs import Run
@@ -33,7 +34,7 @@ class _Borrowed(Library):
         super().__init__(link, lender._resolve)
         self.live, self._components = lender.live | functions, lender._components
 
-    def can_run(self, content: JsonObject) -> bool:
+    def can_run(self, code: PythonCode) -> bool:
         return True
 
 
@@ -75,7 +76,8 @@ class UserCode:
             for d in catalog.current()
             if (d.kind, d.name) == ("workflow", workflow) or d.name == job["name"]
         )
-        exact = any(catalog[d.kind].newest[d.name].stored.get("values") == "exact" for d in involved)
+        contents = (catalog[d.kind].newest[d.name] for d in involved)
+        exact = any(isinstance(each, Executable) and each.values == "exact" for each in contents)
         if callable(stub):
             function = self._stubs.get(id(stub)) or self._stubs.setdefault(id(stub), PythonAction(stub))
             return function.run(job, self._home, self._sim.stop, exact=exact)

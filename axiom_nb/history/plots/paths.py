@@ -6,7 +6,7 @@ from typing import Any
 
 from axiom_nb.graph.document import Edge, Node, read_graphs
 from axiom_nb.history.plots.plot import Plot
-from axiom_nb.model.definitions import is_function
+from axiom_nb.model.contents import FunctionContent, WorkflowContent
 from axiom_nb.model.values import JsonObject
 
 # Takes a query's name and further parameters, and gives its DataFrame.
@@ -17,13 +17,13 @@ COLUMNS = ["source", "target", "edge", "kind", "taken", "median_seconds"]
 _NODES, _EDGES = 40, 80
 
 
-def paths(title: str, about: str, workflow: JsonObject, report: Report) -> Plot:
-    nodes = report("visits", numbered=is_function(workflow))
+def paths(title: str, about: str, workflow: WorkflowContent, report: Report) -> Plot:
+    nodes = report("visits", numbered=isinstance(workflow, FunctionContent))
     runs = int(nodes["runs"].max()) if len(nodes) else 0
-    if is_function(workflow):
+    if isinstance(workflow, FunctionContent):
         edges = report("function_edges").assign(edge=None, kind="next")[COLUMNS]
     else:
-        nodes, edges = _of_graph(workflow, nodes, report)
+        nodes, edges = _of_graph(workflow.stored, nodes, report)
     if nodes.empty:
         return Plot(title, "No run has made a step.", edges, None)
     subtitle = f"{about}, {runs:,} runs. On each edge: times taken, and the median time in the step before."

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from axiom_nb.host.moving.stored_paths import Key, paths_of, split_origin
+from axiom_nb.model.contents import code_in, read_content
 from axiom_nb.model.home import PROJECT_HOME
 from axiom_nb.model.values import JsonObject
 
@@ -27,7 +28,8 @@ def former_projects(project: Path, contents: dict[Key, JsonObject], origins: lis
     """There may be several, since the release could go on defining after each move."""
     named = {Path(path) for origin in origins if (path := split_origin(origin)[1])}
     folders = {Path(path) for words, path in map(split_origin, origins) if words and path}
-    folders |= {Path(content["place"][1]) for content in contents.values() if "code" in content}
+    functions = (code_in(read_content(key.kind, stored)) for key, stored in contents.items())
+    folders |= {Path(code.place[1]) for code in functions if code}
     named |= {Path(path) for key, content in contents.items() for path in paths_of(key, content)}
     paths = {path for path in named if not path.is_relative_to(project)}
     is_in_use_here, found = paths != named, []

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from axiom_nb.model.contents import ActionContent, SourceContent, code_in, notebook_in, read_content
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.values import JsonObject
 from axiom_nb.store.edits import Edit
@@ -20,35 +21,32 @@ class Move(Protocol):
         """The path to use from now on. `modules` are those that are imported from it."""
 
 
-def moved(key: Key, content: JsonObject, move: Move) -> JsonObject:
+def moved(key: Key, stored: JsonObject, move: Move) -> JsonObject:
     """The content as defining it at the new paths would give it."""
-    if "nodes" in content:
-        return content
-    if cache := content.get("cache"):
+    content = read_content(key.kind, stored)
+    if isinstance(content, ActionContent) and (cache := content.cache):
         patterns = [move(each) if each.startswith("/") else each for each in cache["depends_on"]]
-        content = content | {"cache": cache | {"folder": move(cache["folder"]), "depends_on": patterns}}
-    if "place" in content:
-        (python, folder), folders = content["place"], content["source"]["folders"]
+        stored = stored | {"cache": cache | {"folder": move(cache["folder"]), "depends_on": patterns}}
+    if code := code_in(content):
+        (python, folder), folders = code.place, code.source["folders"]
         source = relocated(
-            content["source"],
-            lambda path: move(path, modules=tuple(m for m in folders if folders[m] == path)),
+            code.source, lambda path: move(path, modules=tuple(m for m in folders if folders[m] == path))
         )
-        code = content["code"] if source == content["source"] else code_of(key.kind, key.name, source)
-        return content | {
+        return stored | {
             "place": [move(python, is_python=True), move(folder)],
             "source": source,
-            "code": code,
+            "code": code.digest if source == code.source else code_of(key.kind, key.name, source),
         }
-    if "path" in content:
-        python = content["python"] and move(content["python"], is_python=True)
+    if notebook := notebook_in(content):
+        definer = notebook.python and move(notebook.python, is_python=True)
         # One that was asked for by name never gives way to the opener's.
-        chosen = {"interpreter": move(content["interpreter"])} if content.get("interpreter") else {}
-        return content | {"path": move(content["path"]), "python": python} | chosen
-    if key.kind == "source":
-        inputs = content["inputs"]
+        chosen = {"interpreter": move(notebook.interpreter)} if notebook.interpreter else {}
+        return stored | {"path": move(notebook.path), "python": definer} | chosen
+    if isinstance(content, SourceContent):
+        inputs = content.inputs
         names = [name for name in ("path", "database", "folder") if str(inputs.get(name)).startswith("/")]
-        return content | {"inputs": inputs | {name: move(inputs[name]) for name in names}}
-    return content
+        return stored | {"inputs": inputs | {name: move(inputs[name]) for name in names}}
+    return stored
 
 
 def paths_of(key: Key, content: JsonObject) -> list[str]:

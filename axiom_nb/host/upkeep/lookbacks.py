@@ -6,9 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from axiom_nb.actions.notebook.files import notebook_of
-from axiom_nb.model.definitions import is_function
+from axiom_nb.model.contents import GraphContent, WorkflowContent
 from axiom_nb.model.errors import InvalidInput
-from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.times import duration_us
 from axiom_nb.model.values import Json, JsonObject
 
@@ -16,17 +15,20 @@ from axiom_nb.model.values import Json, JsonObject
 _IN_SOURCE = re.compile(r"""\blookback(?:["']\s*:|\s*=)\s*(?:["']([^"']*)["']\s*[,)}\n])?""")
 
 
-def lookback_us(workflow: JsonObject, file: str | None) -> int | None:
+def lookback_us(workflow: WorkflowContent, file: str | None) -> int | None:
     """None if there is no telling. `file` holds the source of a function that is stored by import path."""
-    given: list[Json] = list(_in_graph(workflow))
-    if is_notebook(workflow):
+    given: list[Json] = []
+    if isinstance(workflow, GraphContent):
+        given = list(_in_graph(workflow.stored))
+    elif workflow.notebook:
         try:
-            given = _IN_SOURCE.findall("\n".join(cell["source"] for cell in notebook_of(workflow)["cells"]))
+            cells = notebook_of(workflow.notebook)["cells"]
         except InvalidInput:  # The file of a live notebook is gone.
             return None
-    elif is_function(workflow):
-        text = workflow["source"]["text"]
-        if workflow["source"]["module"] and file:
+        given = _IN_SOURCE.findall("\n".join(cell["source"] for cell in cells))
+    elif workflow.code:
+        text = workflow.code.source["text"]
+        if workflow.code.source["module"] and file:
             with suppress(OSError):
                 text = Path(file).read_text("utf-8", errors="replace")
         given = _IN_SOURCE.findall(text)

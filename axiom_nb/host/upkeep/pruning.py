@@ -10,6 +10,7 @@ from axiom_nb.host.between import ask_core, commit, maintain
 from axiom_nb.host.upkeep import old_checkpoints, orphan_files
 from axiom_nb.host.upkeep.lookbacks import lookback_us
 from axiom_nb.host.writer.loop import Maintenance, Writer
+from axiom_nb.model.contents import read_workflow
 from axiom_nb.model.home import Home
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.times import SECOND_US
@@ -53,7 +54,7 @@ class Pruning:
         [recorded] = self._read("longest_lookback")
         reaches = [(recorded, "Some older events are kept, since a wait has looked back that far.")]
         for name, content, file in self._read("workflows_in_use", cutoff=cutoff, deleted=False):
-            if (reach := lookback_us(content, file)) is None:
+            if (reach := lookback_us(read_workflow(content), file)) is None:
                 return _FOREVER, (
                     f"Every event is kept, since the lookback of {name!r} is not written out as text, "
                     "as in lookback='P7D'."

@@ -5,7 +5,8 @@ from typing import NotRequired, TypedDict
 from axiom_nb.model import remedies
 from axiom_nb.model.rows import Row
 from axiom_nb.model.specs import NewReport
-from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.stored_source import StoredSource
+from axiom_nb.model.values import Json
 
 
 class CacheSettings(TypedDict):
@@ -53,9 +54,9 @@ class CacheEntry(Row):
         return (self.expires_at is None or self.expires_at > now) and self.files == key["files"]
 
 
-def why_uncacheable(settings: CacheSettings, source: JsonObject | None) -> str | None:
+def why_uncacheable(settings: CacheSettings, source: StoredSource) -> str | None:
     """`source` is a function's stored source, which holds neither computed values nor what setups read."""
-    if not source or settings["depends_on"] or settings["for_us"]:
+    if settings["depends_on"] or settings["for_us"]:
         return None
     if source["available"] and not source["setups"]:
         return None

@@ -71,12 +71,12 @@ def gathering_settings(given: Mapping[str, Any]) -> JsonObject:
     return settings
 
 
-def gathering_of(stored: JsonObject) -> GatheringOptions:
-    """The options with which a stored subscription can be defined again."""
-    options = GatheringOptions(subject=stored["subject"]) if "subject" in stored else GatheringOptions()
-    if length_us := stored.get("debounce_us"):
-        options["debounce"] = iso_duration(length_us)
-    if batch := stored.get("batch"):
+def gathering_of(subject: str | None, debounce_us: int | None, batch: BatchLimits | None) -> GatheringOptions:
+    """The reverse of `gathering_settings`."""
+    options = GatheringOptions(subject=subject) if subject else GatheringOptions()
+    if debounce_us:
+        options["debounce"] = iso_duration(debounce_us)
+    if batch:
         given = {"size": batch["size"], "within": iso_duration(batch["within_us"])}
         options["batch"] = cast(BatchOptions, {key: value for key, value in given.items() if value})
     return options

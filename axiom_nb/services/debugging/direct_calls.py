@@ -17,11 +17,11 @@ from axiom_nb.actions.library import Library
 from axiom_nb.actions.modes import run_action
 from axiom_nb.actions.python.runner import os_environment
 from axiom_nb.actions.python.signature import Binding, Signature
+from axiom_nb.model.contents import ActionContent
 from axiom_nb.model.errors import Conflict, StepFailed, unapproved, unknown
 from axiom_nb.model.runs import RunStart
 from axiom_nb.model.steps import Step, call_of
 from axiom_nb.model.stopping import StopFlag
-from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.work import Job
 from axiom_nb.secrets import resolved
 from axiom_nb.services.connection import Connection
@@ -39,16 +39,16 @@ class DirectCalls:
         if step.kind != "action" or step.spec.send_to is not None:
             raise Conflict(f"Only an action can be debugged, and the step {step.name!r} is not one.")
         content = self._ungated(name := step.spec.action, is_gated=bool(step.gating or step.spec.gate))
-        if "code" not in content:
-            advice = " step.variables() gives a notebook's variables." if "path" in content else ""
+        if not content.code:
+            advice = " step.variables() gives a notebook's variables." if content.notebook else ""
             raise Conflict(f"step.debug() calls a Python action, and {name!r} is not one.{advice}")
         job = new_job(name, run.id, step.name, run.subject, run.about["subject"]["id"])
         job["attempt"], job["idempotency_key"] = step.attempt, f"{run.id}:{step.spec.key or step.n}"
         job["arguments"], job["inputs"] = call_of(step)
-        function = self._library.function(content)
+        function = self._library.function(content.code)
         signature = Signature(function)
         given = values.decode_call(job["arguments"], job["inputs"], self._home, signature.namespace)
-        is_exact = content.get("values") == "exact" and run.rules is not None
+        is_exact = content.values == "exact" and run.rules is not None
         arguments, keywords, _ = signature.bind(Binding(f"The action {name!r}", is_exact), *given)
         with self._as_step(job, content):
             return finished(function(*arguments, **keywords))
@@ -66,20 +66,20 @@ class DirectCalls:
             raise Conflict(outcome.get("blocked") or f"The process that ran {name!r} died.")
         return values.decode(outcome["output"], self._home)
 
-    def _ungated(self, name: str, is_gated: bool) -> JsonObject:
+    def _ungated(self, name: str, is_gated: bool) -> ActionContent:
         if not (found := self._definitions.newest("action", name)):
             known = [each.name for each in self._definitions.current("action")]
             raise unknown("action", name, known, "Define it first.")
-        if is_gated or found.content.get("gate"):
+        if (content := found.content.as_a(ActionContent)).gate or is_gated:
             raise unapproved(name)
-        return found.content
+        return content
 
     @contextmanager
-    def _as_step(self, job: Job, content: JsonObject) -> Iterator[None]:
-        environment = resolved(self._home, content["environment"])
+    def _as_step(self, job: Job, content: ActionContent) -> Iterator[None]:
+        environment = resolved(self._home, content.environment)
         token = running_step.set(CurrentStep(job, self._home, StopFlag(), environment))
         try:
-            with os_environment(environment if content["executor"] == "process" else {}):
+            with os_environment(environment if content.executor == "process" else {}):
                 yield
         finally:
             running_step.reset(token)

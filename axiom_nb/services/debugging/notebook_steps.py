@@ -8,6 +8,7 @@ from typing import Any
 from axiom_nb.actions.notebook import checkpoints as saved
 from axiom_nb.actions.notebook.files import is_run
 from axiom_nb.model import remedies
+from axiom_nb.model.contents import notebook_in
 from axiom_nb.model.errors import Conflict, NotFound
 from axiom_nb.model.home import Home
 from axiom_nb.model.notebook_workflows import SEGMENT_KEY, action_name, cell_of
@@ -33,11 +34,11 @@ class NotebookSteps:
         """Those of a step of that action with that idempotency key, or with no action those of the run."""
         if action is None:
             return saved.Checkpoints(self._home, run_id)
-        store, found = (
-            saved.Checkpoints(self._home, run_id, str(key)),
-            self._definitions.newest("action", action),
+        store = saved.Checkpoints(self._home, run_id, str(key))
+        notebook = (
+            notebook_in(found.content) if (found := self._definitions.newest("action", action)) else None
         )
-        return store if (found and found.content.get("checkpoint")) or store.last() else None
+        return store if (notebook and notebook.checkpoint) or store.last() else None
 
     def variables(self, run: RunStart, step: Step) -> dict[str, Any]:
         """From before the cell at which the step stopped, or from the end of a notebook that has finished."""

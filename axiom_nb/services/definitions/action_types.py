@@ -10,6 +10,7 @@ from axiom_nb.actions.declared import require_mapping
 from axiom_nb.actions.modes import MODES, runner_for
 from axiom_nb.actions.notebook.files import notebook_of
 from axiom_nb.actions.runner import GetSetting
+from axiom_nb.model.contents import ActionContent, Notebook
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.data.plain import to_plain
 from axiom_nb.model.data.spelling import SOMEWHAT_ALIKE, VERY_ALIKE, nearest
@@ -70,17 +71,17 @@ def _undeclared_inputs(mode: str, own: JsonObject) -> list[str]:
     from axiom_nb.actions.notebook.parameters.assignments import assigned_names, is_tagged
 
     if mode == "notebook":
-        cells = notebook_of(own)["cells"]
+        cells = notebook_of(Notebook.read(own))["cells"]
         return assigned_names([cell for cell in cells if is_tagged(cell)] or cells)
     return list(dict.fromkeys(_inputs_used(own)))
 
 
-def check_budget(content: JsonObject, home: Home) -> None:
+def check_budget(action: ActionContent, home: Home) -> None:
     """Refuses an agent whose budget could not be kept, since its model's price is not known."""
-    if content.get("mode") == "agent":
+    if action.agent:
         from axiom_nb.actions.agent.runner import require_known_price
 
-        require_known_price(content, home)
+        require_known_price(action.agent, action.environment, home)
 
 
 def tool_names(tools: object) -> list[str]:

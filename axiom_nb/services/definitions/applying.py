@@ -7,6 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Literal
 
+from axiom_nb.model.contents import ActionContent, workflows_started
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.errors import InvalidInput, require_path, unknown
 from axiom_nb.model.home import Home
@@ -16,6 +17,7 @@ from axiom_nb.services import origins
 from axiom_nb.services.definitions import action_types, entries, notices
 from axiom_nb.services.definitions.catalog import Defined, Definitions
 from axiom_nb.services.definitions.documents import read_document
+from axiom_nb.services.definitions.entries import content_of
 from axiom_nb.services.definitions.schedules import Schedules, ScheduleSettings
 from axiom_nb.services.definitions.scripts import entries_of_script, is_script
 from axiom_nb.services.definitions.sources import Sources
@@ -88,7 +90,8 @@ class DefinitionFiles:
                 return entries.graph(document, file, self._home.limits)
             case {"executionMode": _} | {"tools": _}:
                 found = action_types.action_document(document, file)
-                action_types.check_budget(found["content"], self._home)
+                if isinstance(action := content_of(found), ActionContent):
+                    action_types.check_budget(action, self._home)
                 return found
             case {"routing": _}:
                 return entries.subscription_document(document, file, self._home.limits)
@@ -155,8 +158,7 @@ def _unknown_workflows(found: list[Entry], defined: Iterable[Definition]) -> Ite
     workflows += [(each.name, each.alias) for each in defined if each.kind == "workflow"]
     names = {name for both in workflows for name in both if name}
     for each in found:
-        content = each["content"] if each["kind"] in ("subscription", "schedule") else {}
-        for name in {*content.get("start", ()), content.get("workflow")} - {None, *names}:
+        for name in set(workflows_started(content_of(each))) - names:
             yield f"{each['file']}: {unknown('workflow', name, names, 'Apply its file too.')}"
 
 

@@ -4,14 +4,24 @@ import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from axiom_nb.actions.library import Library
 from axiom_nb.actions.notebook import differs_from_file
+from axiom_nb.model.contents import (
+    ActionContent,
+    Content,
+    FunctionContent,
+    NotebookContent,
+    WorkflowContent,
+    cells_of_workflow,
+    notebook_in,
+    read_content,
+)
 from axiom_nb.model.data.records import Record
-from axiom_nb.model.definitions import KINDS, Definition, Kind, is_function
+from axiom_nb.model.definitions import KINDS, Definition, Kind
 from axiom_nb.model.errors import (
     DefinitionConflict,
     InvalidInput,
@@ -20,15 +30,15 @@ from axiom_nb.model.errors import (
     require_text,
     unknown,
 )
-from axiom_nb.model.notebook_workflows import is_notebook, runs_cells
 from axiom_nb.model.times import to_datetime
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.commands import Define, Entry, NewRevisions, RemoveDefinition, SetPaused
-from axiom_nb.protocol.queries import GetDefinition, GetWorkflowId, ListDefinitions, NewestRevision
+from axiom_nb.protocol.queries import GetDefinition, GetWorkflowId, ListDefinitions
 from axiom_nb.services import origins
 from axiom_nb.services.connection import Connection
 from axiom_nb.services.definitions import action_types, entries, notices
 from axiom_nb.services.definitions.address_secrets import ADDRESS_KEYS, AddressSecrets
+from axiom_nb.services.definitions.entries import content_of
 from axiom_nb.services.definitions.event_types import misspelt_event_types
 from axiom_nb.services.definitions.notebook_workflows import with_current_file
 from axiom_nb.services.definitions.reports import check_addresses
@@ -55,6 +65,11 @@ class ListedDefinition(Record):
     defined_at: datetime
     # Whether it runs a stored notebook whose file has changed since.
     stale: bool
+
+
+class Newest(NamedTuple):
+    content: Content
+    paused: bool
 
 
 class Definitions:
@@ -87,9 +102,9 @@ class Definitions:
 
     def _commit(self, command: Define) -> NewRevisions:
         for each in (new := command.entries):
-            if each["kind"] == "action":
-                action_types.check_budget(each["content"], self._home)
-                check_addresses(each["content"], self._home)
+            if isinstance(action := content_of(each), ActionContent):
+                action_types.check_budget(action, self._home)
+                check_addresses(action, self._home)
         # `Connection.send` would first store this process's functions, which is done by this very method.
         send = self._connection.session.call
         try:
@@ -97,7 +112,7 @@ class Definitions:
         except DefinitionConflict as conflict:
             # A notebook that has been renamed or deleted no longer owns its definitions.
             is_owned = any(place[0] != "/" or os.path.exists(place) for place in conflict.places)
-            if is_owned or len({each["name"] for each in new if not runs_cells(each["content"])}) > 1:
+            if is_owned or len({each["name"] for each in new if not cells_of_workflow(content_of(each))}) > 1:
                 raise
             reply = send(msgspec.structs.replace(command, replace=True))
         origins.warn([*reply.warnings, *misspelt_event_types(new, self._connection)])
@@ -112,26 +127,27 @@ class Definitions:
         workflow = self.newest("workflow", name := _checked_name(name, kind))
         with self._addresses.hidden([]):
             self._connection.send(RemoveDefinition(name, kind))
-        if workflow and is_notebook(workflow.content) and kind in (None, "workflow"):
+        if workflow and isinstance(workflow.content, NotebookContent) and kind in (None, "workflow"):
             with suppress(NotFound):
-                self._connection.send(RemoveDefinition(workflow.content["action"], "action"))
+                self._connection.send(RemoveDefinition(workflow.content.action, "action"))
 
     def refresh_notebooks(self, names: Collection[str], kind: Kind = "action") -> None:
         """Stores the notebooks of those definitions again, as their files are now."""
         for old in self.current(kind):
             if old.name not in names:
                 continue
+            content = self.content(old)
             if self.is_stale(kind, old.name, old.revision):
-                content = with_current_file(self.content(old))
-            elif is_notebook(content := self.content(old)) and not content["notebook"]:
+                stored = with_current_file(content)
+            elif isinstance(content, NotebookContent) and not content.notebook.copy:
                 # A run of a live notebook reads the file again when it is moved to another revision.
-                content = content | {"upgrades": content.get("upgrades", 0) + 1}
+                stored = content.stored | {"upgrades": content.upgrades + 1}
             else:
                 continue
-            new = [entries.entry(kind, old.name, content, old.file)]
+            new = [entries.entry(kind, old.name, stored, old.file)]
             # A workflow that is stored without the subscription that its `on=` made would lose it.
             if kind == "workflow" and (own := self.newest("subscription", old.name)):
-                new.append(entries.entry("subscription", old.name, own.content))
+                new.append(entries.entry("subscription", old.name, own.content.stored))
             self.store(new, old.origin, replace=True)
 
     # Reading definitions.
@@ -149,7 +165,7 @@ class Definitions:
                 stale=self.is_stale(each.kind, each.name, each.revision),
             )
             for each in self.current()
-            if each.kind != "action" or not runs_cells(self.content(each))
+            if each.kind != "action" or not cells_of_workflow(self.content(each))
         ]
 
     def named(self, kind: Kind, name: str) -> Definition:
@@ -159,19 +175,23 @@ class Definitions:
             raise unknown(kind, name, known)
         return known[name]
 
-    def newest(self, kind: Kind, name: str) -> NewestRevision | None:
-        return self._connection.send(GetDefinition(kind, name))
+    def newest(self, kind: Kind, name: str) -> Newest | None:
+        found = self._connection.send(GetDefinition(kind, name))
+        return Newest(read_content(kind, found.content), found.paused) if found else None
 
-    def content(self, definition: Definition) -> JsonObject:
+    def content(self, definition: Definition) -> Content:
         """The result is cached, so the caller must not change it."""
         return self._library.content(definition.kind, definition.name, definition.revision)
+
+    def workflow(self, definition: Definition) -> WorkflowContent:
+        return self._library.workflow(definition.name, definition.revision)
 
     def is_stale(self, kind: str, name: str, revision: int) -> bool:
         """Whether that revision runs a stored notebook which differs from its file."""
         if kind not in ("action", "schedule", "workflow"):
             return False
-        content = self._library.content(kind, name, revision)
-        return bool("nodes" not in content and content.get("notebook") and differs_from_file(content))
+        notebook = notebook_in(self._library.content(kind, name, revision))
+        return bool(notebook and differs_from_file(notebook))
 
     def workflow_id(self, workflow: object) -> str:
         """An unknown name is returned as it is, since the runs of a removed workflow can still be read."""
@@ -201,8 +221,8 @@ class Definitions:
             """A function has a mode of its own. A graph or a notebook takes this process's mode."""
             name = entries.name_of(workflow)
             found = self.newest("workflow", name) if isinstance(name, str) else None
-            mode = found.content.get("values") if found and is_function(found.content) else self._values.mode
-            return mode == "exact"
+            own = found.content.values if found and isinstance(found.content, FunctionContent) else None
+            return (own or self._values.mode) == "exact"
 
         return encode_inputs(inputs, "The input", self._home, exact=is_exact) if inputs else {}
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, Unpack, cast, get_args
 
 from axiom_nb.expressions import compile_expression
 from axiom_nb.model import remedies
+from axiom_nb.model.contents import Content, read_content
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.limits import Limits
@@ -55,6 +56,10 @@ def entry(
     name = require_text(f"The name of {'an' if kind == 'action' else 'a'} {kind}", name)
     path = str(file) if file else None
     return Entry(kind=kind, name=name, content=content, file=path, alias=alias, enabled=enabled)
+
+
+def content_of(entry: Entry) -> Content:
+    return read_content(entry["kind"], entry["content"])
 
 
 def name_of(definition: object) -> object:

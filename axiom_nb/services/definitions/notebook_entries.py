@@ -9,6 +9,7 @@ from pathlib import Path
 
 from axiom_nb.actions.notebook.files import kernel_name, notebook_of, read_notebook
 from axiom_nb.model import remedies
+from axiom_nb.model.contents import Notebook
 from axiom_nb.model.errors import AxiomError, InvalidInput, require_names, require_path, require_text
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services import origins
@@ -50,7 +51,8 @@ def notebook(
     }
     # A Dask worker has kernels and interpreters of its own.
     if not is_remote:
-        origins.warn(f"{path.name} cannot run yet. {fault}" for fault in _kernel_faults(content, stored))
+        faults = _kernel_faults(Notebook.read(content), stored)
+        origins.warn(f"{path.name} cannot run yet. {fault}" for fault in faults)
     return content
 
 
@@ -60,15 +62,15 @@ def checkpoint(is_on: object) -> JsonObject:
     return {"checkpoint": True} if is_on else {}
 
 
-def warn_of_inputs(content: JsonObject) -> None:
+def warn_of_inputs(settings: Notebook, inputs: JsonObject) -> None:
     """Checks a schedule's inputs against its notebook. An input that cannot be a variable is refused."""
     from axiom_nb.actions.notebook.kernels.launch import NATIVE
     from axiom_nb.actions.notebook.parameters.injection import input_warnings
 
-    found = notebook_of(content)
-    is_python = "interpreter" in content or kernel_name(content, found) == NATIVE
-    file = os.path.basename(content["path"])
-    origins.warn(input_warnings(found, content["inputs"], "python" if is_python else "unknown", file))
+    found = notebook_of(settings)
+    is_python = settings.interpreter or kernel_name(settings, found) == NATIVE
+    file = os.path.basename(settings.path)
+    origins.warn(input_warnings(found, inputs, "python" if is_python else "unknown", file))
 
 
 def _interpreter(python: PathLike) -> str:
@@ -83,16 +85,16 @@ def _interpreter(python: PathLike) -> str:
     return os.path.abspath(path / "bin" / "python" if path.is_dir() else path)
 
 
-def _kernel_faults(content: JsonObject, notebook: JsonObject) -> Iterator[str]:
+def _kernel_faults(settings: Notebook, notebook: JsonObject) -> Iterator[str]:
     from axiom_nb.actions.notebook.kernels.launch import kernel_spec, no_ipykernel, require_interpreter
 
-    python = content.get("interpreter")
+    python = settings.interpreter
     try:
         if not python:
-            kernel_spec(kernel_name(content, notebook), sys.executable, content["environment"])
+            kernel_spec(kernel_name(settings, notebook), sys.executable, settings.environment)
             return
         require_interpreter(python)
-        environment = os.environ | content["environment"]
+        environment = os.environ | settings.environment
         printed = subprocess.run(
             [python, "-c", _PROBE], env=environment, input=b"", capture_output=True, timeout=_PROBE_S
         ).stdout

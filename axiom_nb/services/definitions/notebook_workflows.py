@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import Any, Literal, cast
 
 from axiom_nb.actions.notebook.files import notebook_of, read_notebook
+from axiom_nb.model.contents import Content, Notebook, NotebookContent, notebook_in
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.errors import InvalidInput, require_options, require_text
 from axiom_nb.model.home import Home
-from axiom_nb.model.notebook_workflows import action_name, is_notebook
+from axiom_nb.model.notebook_workflows import action_name
 from axiom_nb.model.options.flow_control import GatheringOptions, RunOptions, run_settings
 from axiom_nb.model.options.rates import Rate
 from axiom_nb.model.retry import Retry
@@ -87,7 +88,7 @@ def notebook_workflow_entries(
         "version": options.get("version", "0.0.1"),
         "action": action_name(name),
         **run_settings(options),
-        "inputs": action["inputs"] or parameters_of(notebook_of(own)),
+        "inputs": action["inputs"] or parameters_of(notebook_of(Notebook.read(own))),
     }
     found = [entries.entry("workflow", name, workflow), entries.entry("action", action_name(name), action)]
     if subscription := entries.own_subscription(name, options, home.limits):
@@ -95,13 +96,14 @@ def notebook_workflow_entries(
     return found
 
 
-def with_current_file(content: JsonObject) -> JsonObject:
-    """The content of a definition, with its notebook as the file is now."""
-    notebook = read_notebook(content["path"])
-    has_own_parameters = is_notebook(content) and content["inputs"] == parameters_of(content["notebook"])
-    return (
-        content | {"notebook": notebook} | ({"inputs": parameters_of(notebook)} if has_own_parameters else {})
-    )
+def with_current_file(content: Content) -> JsonObject:
+    """The stored form of a definition that has a copy of a notebook, with that as the file is now."""
+    old = notebook_in(content)
+    assert old and old.copy
+    stored = content.stored | {"notebook": (notebook := read_notebook(old.path))}
+    if isinstance(content, NotebookContent) and content.inputs == parameters_of(old.copy):
+        stored["inputs"] = parameters_of(notebook)
+    return stored
 
 
 def parameters_of(notebook: JsonObject) -> list[Field]:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from axiom_nb import secrets
 from axiom_nb.model import remedies
+from axiom_nb.model.contents import ActionContent, report_addresses
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
@@ -30,9 +31,9 @@ def report_settings(report: ReportSettings) -> JsonObject:
     return {"report": {"title": title, "code": code, "to": addresses}}
 
 
-def check_addresses(content: JsonObject, home: Home) -> None:
+def check_addresses(action: ActionContent, home: Home) -> None:
     """Refuses an action whose report could not be sent. Each attempt checks again, since secrets change."""
-    for number, address in enumerate(content.get("report", {}).get("to", ()), 1):
+    for number, address in enumerate(report_addresses(action), 1):
         from axiom_nb.actions.reports.addresses import services
 
         if unset := set(secrets.REFERENCE.findall(address)) - set(secrets.names(home)):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from zoneinfo import ZoneInfo
 
 from axiom_nb.model import remedies
+from axiom_nb.model.contents import Notebook, ScheduleContent
 from axiom_nb.model.definitions import TimeInput
 from axiom_nb.model.errors import InvalidInput, require_choice, require_text, unknown
 from axiom_nb.model.times import Duration, Moment, as_day, instant_us, positive_duration_us
@@ -86,19 +87,19 @@ class Schedules:
                 fork=given.fork,
             )
             content |= entries.values_mode(self._values.mode)
-            notebook_entries.warn_of_inputs(content | {"inputs": content["inputs"] | times})
+            notebook_entries.warn_of_inputs(Notebook.read(content), content["inputs"] | times)
             content["timeout_us"] = positive_duration_us("timeout", given.timeout)
         return entries.entry("schedule", given.name, content, enabled=given.enabled)
 
-    def named(self, schedule: object) -> tuple[str, JsonObject, "Cron"]:
+    def named(self, schedule: object) -> tuple[str, ScheduleContent, "Cron"]:
         """Its name, its content and its cron line."""
         from axiom_nb.engine.cron import stored_cron
 
         known = {each.name: each for each in self._definitions.current("schedule")}
         if (name := require_text("schedule", entries.name_of(schedule))) not in known:
             raise unknown("schedule", name, known, remedies.LIST_DEFINITIONS())
-        content = self._definitions.content(known[name])
-        return name, content, stored_cron(content["cron"], content["timezone"])
+        content = self._definitions.content(known[name]).as_a(ScheduleContent)
+        return name, content, stored_cron(content.cron, content.timezone)
 
     def fire(
         self, schedule: object, at: Moment | None = None, inputs: Mapping[str, Any] | None = None
@@ -110,9 +111,9 @@ class Schedules:
                 raise InvalidInput(f"{command.name!r} is a source, and a poll takes no time and no inputs.")
             _, content, cron = self.named(schedule)
             command.at = None if at is None else _instant_to_fire(cron, at)
-            command.inputs = self._definitions.encode_inputs(inputs, content.get("workflow"))
-            if not content.get("workflow"):
-                notebook_entries.warn_of_inputs(content | {"inputs": command.inputs})
+            command.inputs = self._definitions.encode_inputs(inputs, content.workflow)
+            if content.notebook:
+                notebook_entries.warn_of_inputs(content.notebook, command.inputs)
         self._connection.send(command)
 
     def cancel_queued(self, name: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from axiom_nb import secrets
 from axiom_nb.model import remedies
+from axiom_nb.model.contents import SourceContent
 from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import (
     Conflict,
@@ -65,11 +66,15 @@ class Sources:
         """Checks the settings, and returns what `Definitions.define` takes."""
         settings = {"every": "PT1M", "timeout": "PT30M"} | given
         name = settings.pop("name", None)
-        content = _content(type, settings, file.parent if file else Path.cwd())
-        source = entries.entry("source", type if name is None else name, content, file, enabled=enabled)
-        for secret in {content["secret"], content["webhook_secret"]} - {None, *secrets.names(self._home)}:
+        content = SourceContent.read(_content(type, settings, file.parent if file else Path.cwd()))
+        source = entries.entry(
+            "source", type if name is None else name, content.stored, file, enabled=enabled
+        )
+        for secret in set(filter(None, [content.secret, content.webhook_secret])) - {
+            *secrets.names(self._home)
+        }:
             origins.warn([f"The source {source['name']!r} fails {remedies.UNTIL_SECRET(secret)}"])
-        if type == "github" and content["every_us"] and not content["secret"]:
+        if type == "github" and content.every_us and not content.secret:
             origins.warn([_NO_TOKEN.format(source["name"])])
         if self.starts_afresh(source):
             source["cursor"] = self._first_cursor(source["name"], content)
@@ -78,7 +83,9 @@ class Sources:
     def starts_afresh(self, source: Entry) -> bool:
         """Whether storing the entry should give the source a new cursor."""
         old = self._definitions.newest("source", source["name"])
-        return old is None or _needs_new_cursor(old.content, source["content"])
+        return old is None or _needs_new_cursor(
+            old.content.as_a(SourceContent), SourceContent.read(source["content"])
+        )
 
     def statuses(self) -> list[SourceStatus]:
         query = f"SELECT {', '.join(SourceStatus.__annotations__)} FROM sources ORDER BY name"
@@ -95,7 +102,7 @@ class Sources:
 
         found = self._definitions.newest("source", source)
         header = {name.lower(): value for name, value in headers.items()}
-        if not found or not (secret := found.content.get("webhook_secret")):
+        if not found or not (secret := (content := found.content.as_a(SourceContent)).webhook_secret):
             raise NotFound(f"There is no GitHub source {source!r} with a webhook_secret.")
         if not is_signed(body, header.get("x-hub-signature-256", ""), secrets.reveal(self._home, secret)):
             raise InvalidSignature(
@@ -107,7 +114,7 @@ class Sources:
         polled, hooked = (self._connection.send(GetCursor(name)) for name in (source, webhook_cursor(source)))
         known, watched = (
             known_repositories(polled.value, hooked.value),
-            found.content["inputs"]["repositories"],
+            content.inputs["repositories"],
         )
         stored = partial(stored_times, self._connection, source)
         if event is None or not (meant := for_source(event, body, watched, known, stored)):
@@ -119,13 +126,13 @@ class Sources:
         options: Any = {**event, "source": source}
         return self._events.emit(options.pop("type"), options.pop("payload", None), options)
 
-    def _first_cursor(self, name: str, content: JsonObject) -> Json:
+    def _first_cursor(self, name: str, content: SourceContent) -> Json:
         """A cursor past what exists already, for a type of source that cannot tell old from new by time."""
-        first_cursor, inputs = TYPES[content["type"]].first_cursor, content["inputs"]
+        first_cursor, inputs = TYPES[content.type].first_cursor, content.inputs
         if first_cursor is None or inputs.get("existing"):
             return None
         try:
-            return first_cursor(inputs, content["secret"] and secrets.reveal(self._home, content["secret"]))
+            return first_cursor(inputs, content.secret and secrets.reveal(self._home, content.secret))
         except (SourceError, NotFound) as error:
             cause = secrets.mask_of(self._home).text(str(error))
             then = "All that it finds there will be new" if "path" in inputs else "It starts from when it can"
@@ -161,8 +168,8 @@ def _content(type: str, settings: dict[str, Any], folder: Path) -> JsonObject:
     }
 
 
-def _needs_new_cursor(old: JsonObject, new: JsonObject) -> bool:
-    before, after = old["inputs"], new["inputs"]
-    return old["type"] != new["type"] or any(
+def _needs_new_cursor(old: SourceContent, new: SourceContent) -> bool:
+    before, after = old.inputs, new.inputs
+    return old.type != new.type or any(
         after.get(key) and after[key] != before.get(key) for key in _RESET_THE_CURSOR
     )

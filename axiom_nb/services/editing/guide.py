@@ -4,8 +4,8 @@ import json
 
 from axiom_nb.graph.editor_checks import Callee, Callees
 from axiom_nb.graph.node_types import EDGE_SETTINGS, NODE_TYPES, WORKFLOW_SETTINGS, Setting
+from axiom_nb.model.contents import ActionContent, GraphContent, cells_of_workflow
 from axiom_nb.model.data.fields import Field
-from axiom_nb.model.definitions import is_function
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.editing.start_inputs import start_fields
@@ -53,12 +53,12 @@ def callees_of(definitions: Definitions) -> Callees:
     callees = {}
     for action in definitions.current("action"):
         # No node may call the action that runs a notebook workflow's cells.
-        if "of_workflow" not in (content := definitions.content(action)):
-            callees["action", action.name] = Callee(content.get("inputs") or [])
+        if not cells_of_workflow(called := definitions.content(action).as_a(ActionContent)):
+            callees["action", action.name] = Callee(called.inputs)
     for workflow in definitions.current("workflow"):
         content = definitions.content(workflow)
         for name in (workflow.name, workflow.alias or workflow.name):
-            callees["workflow", name] = Callee(start_fields(content), not is_function(content))
+            callees["workflow", name] = Callee(start_fields(content), isinstance(content, GraphContent))
     return callees
 
 

@@ -6,8 +6,15 @@ from typing import Literal, NamedTuple
 from axiom_nb.graph.document import read_graphs
 from axiom_nb.graph.editor_checks import CALLED_BY
 from axiom_nb.graph.problems import listed
-from axiom_nb.model.definitions import Definition, Kind, is_function
-from axiom_nb.model.values import JsonObject
+from axiom_nb.model.contents import (
+    Content,
+    GraphContent,
+    SubscriptionContent,
+    WorkflowContent,
+    tools_in,
+    workflows_started,
+)
+from axiom_nb.model.definitions import Definition, Kind
 from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.editing.questions import Confirmation, unanswered
 from axiom_nb.services.read_models import ReadModel
@@ -68,39 +75,37 @@ def _dependents(definitions: Definitions, target: Definition) -> Iterator[_Depen
         if target.kind == "subscription" or (other.kind, other.name) == (target.kind, target.name):
             continue
         if other.kind == "workflow":
-            effect = "blocked" if _calls(definitions.content(other), target) else None
+            effect = "blocked" if _calls(definitions.workflow(other), target) else None
         elif target.kind == "workflow" and other.kind in ("schedule", "subscription"):
             effect = _effect_on_trigger(definitions.content(other), target.name)
         elif target.kind == "action" and other.kind in ("action", "toolset"):
-            effect = "lacks a tool" if target.name in _tools(definitions.content(other)) else None
+            effect = "lacks a tool" if target.name in tools_in(definitions.content(other)) else None
         if effect:
             yield _Dependent(effect, other.kind, other.name)
 
 
-def _effect_on_trigger(trigger: JsonObject, workflow: str) -> _Effect | None:
-    started = trigger.get("start") or [trigger.get("workflow")]
-    if workflow not in started:
+def _effect_on_trigger(trigger: Content, workflow: str) -> _Effect | None:
+    if workflow not in workflows_started(trigger):
         return None
-    if len(started) > 1 or trigger.get("dispatch"):
+    if not isinstance(trigger, SubscriptionContent):
+        return "paused"
+    if len(trigger.start) > 1 or trigger.dispatch:
         return "fails to start"
-    return "removed" if trigger.get("of_workflow") else "paused"
+    return "removed" if trigger.of_workflow else "paused"
 
 
-def _tools(content: JsonObject) -> list[str]:
-    return content.get("allowed_tools") or content.get("tools") or []
-
-
-def _calls(workflow: JsonObject, callee: Definition) -> bool:
+def _calls(workflow: WorkflowContent, callee: Definition) -> bool:
     kind, names = callee.kind, (callee.name, callee.alias or callee.name)
-    if not is_function(workflow):
-        nodes = (node for graph in read_graphs(workflow) for node in graph.nodes)
+    if isinstance(workflow, GraphContent):
+        nodes = (node for graph in read_graphs(workflow.stored) for node in graph.nodes)
         return any(node.type == kind and node.config.get(CALLED_BY[kind]) in names for node in nodes)
     # Code calls it through a variable, or else by its name in quotes.
-    source = workflow.get("source") or {}
-    if [kind, callee.name] in (source.get("references") or {}).values():
+    code, notebook = workflow.code, workflow.notebook and workflow.notebook.copy
+    if code and [kind, callee.name] in code.source["references"].values():
         return True
-    cells = (workflow.get("notebook") or {}).get("cells", ())
-    texts = [source.get("text") or "", *(cell["source"] for cell in cells)]
+    texts = (
+        [code.source["text"]] if code else [cell["source"] for cell in notebook["cells"]] if notebook else []
+    )
     return any(f"{quote}{name}{quote}" in text for text in texts for name in names for quote in "'\"")
 
 

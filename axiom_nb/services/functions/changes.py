@@ -11,9 +11,9 @@ from msgspec import Struct, field
 
 from axiom_nb.actions.library import Library, here
 from axiom_nb.actions.python.runner import PythonAction
+from axiom_nb.model.contents import Executable
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import AxiomError
-from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.commands import Entry
 from axiom_nb.services import origins
 from axiom_nb.services.connection import Connection
@@ -25,11 +25,11 @@ from axiom_nb.services.functions.drafts import (
     entry_of,
     is_same_revision,
     plain,
+    python_code,
     warnings_about,
     why_refused,
 )
 from axiom_nb.services.process.execution import Execution
-from axiom_nb.stored_code import StoredSource
 from axiom_nb.stored_code.analysis.history import note_cell
 from axiom_nb.stored_code.capturing import Captured
 from axiom_nb.stored_code.stored import without_notes
@@ -44,7 +44,7 @@ _MAX_NAMED = 4
 class _Update(Struct):
     """What one check of the functions has found to store, and to tell the user."""
 
-    contents: dict[Draft, JsonObject] = field(default_factory=dict)
+    contents: dict[Draft, Executable] = field(default_factory=dict)
     amends: dict[Draft, str] = field(default_factory=dict)
     causes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -138,7 +138,7 @@ class ChangeTracker:
         for draft in list(drafts):
             if draft.watch and draft.content and draft.key not in self._drafts.incomplete:
                 changed = check.changed(draft.watch)
-                if place and draft.kind == "action" and draft.content["place"] != place:
+                if place and draft.kind == "action" and python_code(draft.content).place != place:
                     changed.append("the working folder")
                 if changed:
                     changes[draft] = changed
@@ -157,18 +157,16 @@ class ChangeTracker:
 
     def _reconsider(self, draft: Draft, changed: list[str], place: list[str] | None, update: _Update) -> None:
         assert draft.content
-        stored: StoredSource = draft.content["source"]
+        stored = (code := python_code(draft.content)).source
         if stored["module"] and draft.kind == "action":
             _take_reloaded(draft, stored["module"], stored["name"])
         source = (captured := self._drafts.capture(draft)).source
         draft.watch = captured.watch
-        place = place if place and draft.kind == "action" else draft.content["place"]
+        place = place if place and draft.kind == "action" else code.place
         # An action that is held back below still sees the live globals.
         unlike = self._library.unlike_source
-        (unlike.discard if without_notes(source) == without_notes(stored) else unlike.add)(
-            draft.content["code"]
-        )
-        if source == stored and place == draft.content["place"]:
+        (unlike.discard if without_notes(source) == without_notes(stored) else unlike.add)(code.digest)
+        if source == stored and place == code.place:
             draft.warned = None
             return
         if draft.warned == (state := (source, place)):
@@ -183,12 +181,12 @@ class ChangeTracker:
             )
             if noted != stored:
                 update.contents[draft], update.amends[draft] = (
-                    draft.content | {"source": noted},
-                    digest(newest),
+                    draft.content.changed(source=noted),
+                    digest(newest.stored),
                 )
         else:
             draft.warned = None
-            update.contents[draft] = self._drafts.make_live(draft, source) | {"place": place}
+            update.contents[draft] = self._drafts.make_live(draft, source).changed(place=place)
             update.causes += changed
             known = warnings_about(draft, stored)
             update.warnings += [each for each in warnings_about(draft, source) if each not in known]
@@ -207,7 +205,7 @@ class ChangeTracker:
             )
             # A workflow that is defined without its subscription loses it.
             if draft.subscription and (own := self._library.current("subscription", draft.name)):
-                by_origin[draft.origin].append(found | {"kind": "subscription", "content": own})
+                by_origin[draft.origin].append(found | {"kind": "subscription", "content": own.stored})
         for origin, entries in by_origin.items():
             self._definitions.store(entries, origin, replace=True)
         for draft, content in update.contents.items():
@@ -223,12 +221,12 @@ def _held_back(
     draft: Draft, captured: Captured, changed: list[str], place: list[str]
 ) -> tuple[list[str], list[str]] | None:
     """None if the function is to be stored again. Otherwise the warnings for its author and for its runs."""
-    assert draft.content
-    source, stored, name, what = captured.source, draft.content["source"], repr(draft.name), _listed(changed)
+    code = python_code(draft.content)
+    source, stored, name, what = captured.source, code.source, repr(draft.name), _listed(changed)
     lacking = [f"{name} ran as it was stored, before {what} changed in {draft.origin}. Define it again."]
     why = source["why_not"] or ""
     is_held = draft.kind == "workflow" or draft.settings.get("gate")
-    if without_notes(source) == without_notes(stored) and place == draft.content["place"]:
+    if without_notes(source) == without_notes(stored) and place == code.place:
         added = [each for each in source.get("caveats", ()) if each not in stored.get("caveats", ())]
         # Other processes keep the revisions that they have read, so only a new one is sure to reach them.
         return None if added and not is_held else (added, [])

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from axiom_nb.actions.library import Function, Library
 from axiom_nb.actions.python.runner import PythonAction
 from axiom_nb.actions.python.signature import Signature, workflow_inputs
+from axiom_nb.model.contents import ActionContent, code_in, notebook_in
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.errors import (
     InvalidInput,
@@ -16,6 +17,7 @@ from axiom_nb.model.errors import (
     unknown,
 )
 from axiom_nb.model.options.flow_control import GatheringOptions, RunOptions, run_settings
+from axiom_nb.model.stored_source import StoredSource
 from axiom_nb.model.values import JsonObject, ValuesMode
 from axiom_nb.replay.context import version_number
 from axiom_nb.services import origins
@@ -133,8 +135,8 @@ class Functions:
     def _draft(
         self, kind: Kind, function: Function, settings: JsonObject, options: Mapping[str, Any]
     ) -> Draft:
-        def stored(name: str) -> JsonObject | None:
-            return (self._library.current(kind, name) or {}).get("source")
+        def stored(name: str) -> StoredSource | None:
+            return code.source if (code := code_in(self._library.current(kind, name))) else None
 
         def earlier(name: str) -> Claim | None:
             return draft.claim if (draft := self._drafts.defined.get((kind, name))) else None
@@ -146,17 +148,18 @@ class Functions:
 
     def resolve(self, kind: str, name: str) -> object:
         """What stored source gets for an action or a workflow that it names."""
-        if kind == "action" and "path" in (self._library.current(kind, name) or ()):
+        if kind == "action" and notebook_in(self._library.current(kind, name)):
             return NotebookAction(kind=kind, name=name, revision=self._drafts.revision_of(kind, name))
         return by_name(kind, name, self._newest)
 
     def _newest(self, kind: str, name: str) -> Function:
         revision = self._drafts.revision_of(kind, name)
-        if not revision or "code" not in (content := self._library.content(kind, name, revision)):
+        content = self._library.content(kind, name, revision) if revision else None
+        if not (code := code_in(content)):
             raise unknown(f"Python {kind}", name, (), "Define it again.")
-        if content.get("gate"):
+        if isinstance(content, ActionContent) and content.gate:
             raise unapproved(name)
-        return self._library.function(content)
+        return self._library.function(code)
 
 
 def _plain(function: Any, kind: str) -> Any:

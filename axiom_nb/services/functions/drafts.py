@@ -7,9 +7,11 @@ from collections.abc import Callable
 from msgspec import Struct, field
 
 from axiom_nb.actions.library import Function, Library, here
+from axiom_nb.model.contents import Content, Executable, PythonCode, code_in
 from axiom_nb.model.definitions import Kind, digest
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.options.caching import why_uncacheable
+from axiom_nb.model.stored_source import StoredSource
 from axiom_nb.model.values import JsonObject
 from axiom_nb.protocol.commands import Entry
 from axiom_nb.protocol.queries import ListDefinitions
@@ -20,7 +22,7 @@ from axiom_nb.services.definitions.entries import entry
 from axiom_nb.services.functions.callables import Action, Workflow
 from axiom_nb.services.functions.names import Claim
 from axiom_nb.services.process.execution import Execution
-from axiom_nb.stored_code import StoredSource, code_of, pinned
+from axiom_nb.stored_code import code_of, pinned
 from axiom_nb.stored_code.capturing import Captured, examine
 from axiom_nb.stored_code.restoring import is_restoring
 from axiom_nb.stored_code.stored import without_digests, without_notes
@@ -45,7 +47,7 @@ class Draft(Struct, eq=False):
     # It is read at once, since a script's name is no longer known by the time Python exits.
     origin: str = field(default_factory=origins.origin)
     thread: int = field(default_factory=threading.get_ident)
-    content: JsonObject | None = None
+    content: Executable | None = None
     watch: Watch | None = None
     # What its author was last warned about.
     warned: object = None
@@ -123,39 +125,38 @@ class Drafts:
         if is_restoring() and not _is_newer(source, newest):
             return
         found = [entry_of(draft, content)]
-        if newest and (_is_completed_by(newest, content) or newest == draft.content):
-            found[0]["amend"] = digest(newest)
+        if newest and (
+            _is_completed_by(newest, content) or (draft.content and newest.stored == draft.content.stored)
+        ):
+            found[0]["amend"] = digest(newest.stored)
         if newest and _bare(newest, without_digests) == _bare(content, without_digests):
             found[0]["replace"] = True  # Any notebook may define the same code again.
         if draft.subscription:
             found.append(entry("subscription", draft.name, draft.subscription, found[0]["file"]))
         self._definitions.store(found, draft.origin, draft.claim.replace)
-        if "amend" in found[0] and newest != content:
+        if newest and "amend" in found[0] and newest.stored != content.stored:
             self._library.forget_contents()
         draft.content, draft.watch = content, None if is_restoring() else captured.watch
-        sources = (each.get("source", source) for each in (content, newest or content))
-        if draft.kind == "workflow" and not all(each["available"] for each in sources):
-            self._serve_earlier_revisions(draft, content)
+        functions = filter(None, map(code_in, (content, newest)))
+        if draft.kind == "workflow" and any(each.why_not_portable for each in functions):
+            self._serve_earlier_revisions(draft, python_code(content))
         origins.warn(warnings_about(draft, source))
 
-    def make_live(self, draft: Draft, source: StoredSource) -> JsonObject:
+    def make_live(self, draft: Draft, source: StoredSource) -> Executable:
         code = code_of(draft.kind, draft.name, source)
         # A run must stay on its helpers and constants as they are now. An action always takes the newest.
         live = pinned(draft.function, source) if draft.kind == "workflow" else draft.function
         self._library.live[code] = live
         self._library.unlike_source.discard(code)
-        return draft.settings | {"code": code, "source": source, "place": here()}
+        return Executable.read(draft.settings | {"code": code, "source": source, "place": here()})
 
-    def _serve_earlier_revisions(self, draft: Draft, content: JsonObject) -> None:
+    def _serve_earlier_revisions(self, draft: Draft, code: PythonCode) -> None:
         """Lets runs of earlier revisions with the same text continue after an imported module was edited."""
         live = self._library.live
         for revision in range(1, self.revision_of(*draft.key) or 0):
-            earlier = self._library.content(*draft.key, revision)
-            source = earlier.get("source", {"available": True})
-            if not source["available"] and all(
-                source[key] == content["source"][key] for key in ("text", "references")
-            ):
-                live.setdefault(earlier["code"], live[content["code"]])
+            earlier = code_in(self._library.content(*draft.key, revision))
+            if earlier and earlier.why_not_portable and _as_written(earlier) == _as_written(code):
+                live.setdefault(earlier.digest, live[code.digest])
         self._execution.announce_capabilities()
 
     def revision_of(self, kind: str, name: str) -> int | None:
@@ -171,9 +172,15 @@ def plain(function: Function) -> Function:
     return function._function if isinstance(function, Action | Workflow) else function
 
 
-def entry_of(draft: Draft, content: JsonObject) -> Entry:
-    module = inspect.getmodule(draft.function) if content["source"]["module"] else None
-    return entry(draft.kind, draft.name, content, getattr(module, "__file__", None))
+def python_code(content: Executable | None) -> PythonCode:
+    """That of a draft which has been stored."""
+    assert content and content.code
+    return content.code
+
+
+def entry_of(draft: Draft, content: Executable) -> Entry:
+    module = inspect.getmodule(draft.function) if python_code(content).source["module"] else None
+    return entry(draft.kind, draft.name, content.stored, getattr(module, "__file__", None))
 
 
 def why_refused(draft: Draft, source: StoredSource) -> str | None:
@@ -183,7 +190,7 @@ def why_refused(draft: Draft, source: StoredSource) -> str | None:
     if executor == "dask" and ["home", ""] in source["references"].values():
         return f"{draft.name!r} uses the home's handle, which a Dask worker cannot reach."
     if "cache" in draft.settings and not source["unbound"]:
-        return why_uncacheable(draft.settings["cache"], dict(source))
+        return why_uncacheable(draft.settings["cache"], source)
     return None
 
 
@@ -194,23 +201,29 @@ def warnings_about(draft: Draft, source: StoredSource) -> list[str]:
     return [each.replace("'function'", repr(draft.name)) for each in found]
 
 
-def is_same_revision(stored: JsonObject, content: JsonObject) -> bool:
-    return _bare(stored, without_notes) == _bare(content, without_notes)
+def is_same_revision(old: Content, new: Content) -> bool:
+    return _bare(old, without_notes) == _bare(new, without_notes)
 
 
-def _is_completed_by(stored: JsonObject, content: JsonObject) -> bool:
+def _is_completed_by(old: Content, new: Content) -> bool:
     """A revision from format 1 has no digests of its modules. They are added without a new revision."""
-    if "modules" in stored.get("source", ()):
-        return is_same_revision(stored, content)
-    return _bare(stored, without_digests) == _bare(content, without_digests)
+    if (code := code_in(old)) and "modules" in code.source:
+        return is_same_revision(old, new)
+    return _bare(old, without_digests) == _bare(new, without_digests)
 
 
-def _bare(content: JsonObject, strip: Callable[[StoredSource], StoredSource]) -> JsonObject:
-    return content | {"code": None, "source": strip(content["source"])} if "code" in content else content
+def _bare(content: Content, strip: Callable[[StoredSource], StoredSource]) -> JsonObject:
+    code = code_in(content)
+    return content.stored | {"code": None, "source": strip(code.source)} if code else content.stored
 
 
-def _is_newer(source: StoredSource, newest: JsonObject | None) -> bool:
+def _as_written(code: PythonCode) -> object:
+    return code.source["text"], code.source["references"]
+
+
+def _is_newer(source: StoredSource, newest: Content | None) -> bool:
     """Importing a module to run one function defines them all again. That must not undo a newer deploy."""
-    stored = newest.get("source", {}) if newest else source | {"modules": None}
-    is_edit = stored.get("module") == source["module"] and stored.get("modules") != source.get("modules")
+    code = code_in(newest)
+    module = source["module"] if not newest else code.source["module"] if code else None
+    is_edit = module == source["module"] and (code and code.source.get("modules")) != source.get("modules")
     return is_edit and not edited_since_import(source)

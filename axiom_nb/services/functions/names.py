@@ -13,12 +13,12 @@ from msgspec import Struct
 from axiom_nb.actions.library import Function
 from axiom_nb.model.definitions import Kind
 from axiom_nb.model.errors import InvalidInput
-from axiom_nb.model.values import JsonObject
+from axiom_nb.model.stored_source import StoredSource
 from axiom_nb.services import origins
 from axiom_nb.stored_code.analysis.scopes import closure_of, innermost
 
 # The stored source of the newest revision of a name.
-Stored = Callable[[str], JsonObject | None]
+Stored = Callable[[str], StoredSource | None]
 
 
 class Claim(Struct, frozen=True):
@@ -72,13 +72,17 @@ def choose(new: Claim, stored: Stored, earlier: Callable[[str], Claim | None]) -
     return own, []
 
 
+def _variable_of(source: StoredSource | None) -> str | None:
+    return source.get("variable") if source else None
+
+
 def _distinct(new: Claim, own: str, stored: Stored, old: Claim | None) -> str | None:
     if new.is_made and new.variable:
         name = f"{own}_2" if new.variable == own else new.variable
-        holder = (stored(own) or {}).get("variable")
+        holder = _variable_of(stored(own))
         if holder == new.variable:
             return None
-        return name if holder or (stored(name) or {}).get("variable") == new.variable else None
+        return name if holder or _variable_of(stored(name)) == new.variable else None
     if new.module:
         name = f"{new.module}.{own}"
         # A function that has only moved to another module is still the same one.

@@ -9,9 +9,9 @@ from typing import Literal
 from urllib.parse import parse_qs, quote, unquote, urlencode, urlsplit
 
 from axiom_nb import secrets
+from axiom_nb.model.contents import Content, NoticeContent, cells_of_workflow, report_addresses
 from axiom_nb.model.errors import Conflict, InvalidAnswer, InvalidInput, SecretUnreadable
 from axiom_nb.model.home import Home
-from axiom_nb.model.values import JsonObject
 from axiom_nb.services.definitions.catalog import Definitions
 from axiom_nb.services.read_models import ReadModel
 
@@ -45,15 +45,13 @@ class MailAccount:
         self._home, self._definitions = home, definitions
 
     def facts(self) -> MailAccountFacts:
-        senders = (each for each in self._definitions.current() if each.kind in ("notice", "action"))
-        users = [
-            f"the notice {each.name!r}"
-            if each.kind == "notice"
-            else f"the report of {content.get('of_workflow') or each.name!r}"
-            for each in senders
-            if _REFERENCE
-            in str([(content := self._definitions.content(each)).get("address"), content.get("report")])
-        ]
+        users = []
+        for each in self._definitions.current():
+            content = self._definitions.content(each) if each.kind in ("notice", "action") else None
+            if isinstance(content, NoticeContent) and _REFERENCE in content.address:
+                users.append(f"the notice {each.name!r}")
+            elif content and any(_REFERENCE in address for address in report_addresses(content)):
+                users.append(f"the report of {cells_of_workflow(content) or each.name!r}")
         return MailAccountFacts(self._settings(), users)
 
     def save(self, settings: MailSettings, password: str) -> None:
@@ -111,9 +109,9 @@ def mailboxes_of(address: str) -> str | None:
     return found and unquote(found[1]).replace(",", ", ")
 
 
-def report_mailboxes(content: JsonObject) -> str:
+def report_mailboxes(content: Content | None) -> str:
     """The mail addresses to which the account sends the report of that workflow or action."""
-    return ", ".join(filter(None, map(mailboxes_of, (content.get("report") or {}).get("to", ()))))
+    return ", ".join(filter(None, map(mailboxes_of, report_addresses(content))))
 
 
 def _address(settings: MailSettings, password: str) -> str:

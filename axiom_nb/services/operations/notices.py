@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 from axiom_nb import secrets
+from axiom_nb.model.contents import HeartbeatContent, NoticeContent, ScheduleContent
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.errors import AxiomError, Conflict
 from axiom_nb.model.operations.notices import HEARTBEAT
@@ -30,7 +31,7 @@ class Notices:
         """Sends a message from this process, and waits for the outcome."""
         from axiom_nb.actions.reports import texts
 
-        address = self._definitions.content(self._definitions.named("notice", name))["address"]
+        address = self._content(self._definitions.named("notice", name)).address
         title, body = f"A test of the notice {name!r}", f"Axiom NB can reach you from {self._home.folder}."
         recipients = texts.recipients(self._home, address).values()
         deliveries = [texts.send_text(self._home, service, title, body) for service in recipients]
@@ -59,14 +60,13 @@ class Notices:
     def heartbeat(self) -> HeartbeatSummary | None:
         if (found := self._definitions.newest("heartbeat", HEARTBEAT)) is None:
             return None
+        content = found.content.as_a(HeartbeatContent)
         last = {row["name"]: row for row in self._connection.read("heartbeats")}.get(HEARTBEAT, {})
         try:
-            service = urlsplit(
-                secrets.resolved(self._home, {"url": found.content["url"]})["url"].strip()
-            ).hostname
+            service = urlsplit(secrets.resolved(self._home, {"url": content.url})["url"].strip()).hostname
         except (AxiomError, ValueError):
             service = None
-        settings = {"paused": found.paused, "every_seconds": found.content["every_us"] / SECOND_US}
+        settings = {"paused": found.paused, "every_seconds": content.every_us / SECOND_US}
         state = {"called_at": last.get("called_at"), "error": _for_screen(last.get("error"))}
         return HeartbeatSummary.from_row(settings | state | {"service": service or "An unknown service"})
 
@@ -81,7 +81,7 @@ class Notices:
     def of_schedule(self, schedule: str | None) -> list[NoticeChoice]:
         """The notices that can tell of its failures. A schedule that has yet to be made has no name."""
         stored = self._definitions.newest("schedule", schedule) if schedule else None
-        workflow = stored.content.get("workflow") if stored else None
+        workflow = stored.content.as_a(ScheduleContent).workflow if stored else None
         choices = []
         for notice in self.summaries():
             if "failed" in notice.on and not notice.paused:
@@ -105,21 +105,24 @@ class Notices:
         }
         notices = self._definitions.current("notice")
         for old in (each for each in notices if each.name in changed):
-            content = self._definitions.content(old)
-            content = content | {"workflows": sorted(set(content["workflows"]) ^ {schedule})}
-            self._definitions.store([entries.entry("notice", old.name, content, old.file)], old.origin, True)
+            content = self._content(old)
+            stored = content.stored | {"workflows": sorted(set(content.workflows or ()) ^ {schedule})}
+            self._definitions.store([entries.entry("notice", old.name, stored, old.file)], old.origin, True)
         if new_address and new_address.strip():
             taken = {each.name for each in notices}
             names = (f"{schedule}-failures" + (f"-{n}" if n > 1 else "") for n in range(1, len(taken) + 2))
             name = next(name for name in names if name not in taken)
             self._definitions.define(notice_entries.notice(self._home, name, new_address, workflows=schedule))
 
+    def _content(self, notice: Definition) -> NoticeContent:
+        return self._definitions.content(notice).as_a(NoticeContent)
+
     def _summary(self, definition: Definition, activity: JsonObject) -> NoticeSummary:
         from axiom_nb.actions.reports.texts import described
 
-        content, error = self._definitions.content(definition), activity.get("error")
+        content, error = self._content(definition), activity.get("error")
         try:
-            recipients = described(self._home, content["address"])
+            recipients = described(self._home, content.address)
         except AxiomError as fault:
             recipients, error = "Nobody can be reached", str(fault)
         return NoticeSummary.from_row(
@@ -127,9 +130,9 @@ class Notices:
                 "name": definition.name,
                 "paused": definition.paused,
                 "recipients": recipients,
-                "on": content["on"],
-                "workflows": content["workflows"],
-                "summary_after_seconds": content["summary_after_us"] / SECOND_US,
+                "on": content.on,
+                "workflows": content.workflows,
+                "summary_after_seconds": content.summary_after_us / SECOND_US,
                 "last_sent_at": activity.get("last_sent_at"),
                 "unsent": activity.get("unsent", 0),
                 "error": _for_screen(error),

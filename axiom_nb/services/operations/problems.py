@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import msgspec
 
+from axiom_nb.model.contents import notebook_in
 from axiom_nb.model.errors import Conflict, HomeError, NotFound
 from axiom_nb.model.operations.problems import PROBLEM_KINDS, Problem, ProblemKind
 from axiom_nb.model.remedies import worded
@@ -108,10 +109,11 @@ class Problems:
         found: dict[str, Finding] = {}
         for each in self._definitions.current():
             if not each.paused and self._definitions.is_stale(each.kind, each.name, each.revision):
-                path = self._definitions.content(each)["path"]
+                notebook = notebook_in(self._definitions.content(each))
+                assert notebook
                 with suppress(OSError):
-                    changed_at = os.stat(path).st_mtime_ns // 1000
-                    found[each.name] = Finding("stale-notebook", each.name, path, changed_at)
+                    changed_at = os.stat(notebook.path).st_mtime_ns // 1000
+                    found[each.name] = Finding("stale-notebook", each.name, notebook.path, changed_at)
         dismissed = dict(self._connection.read("dismissed_notebooks")) if found else {}
         return [each for each in found.values() if dismissed.get(each.name) != each.since]
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from axiom_nb.actions.notebook import read_notebook
 from axiom_nb.actions.notebook.parameters.injection import by_variable
+from axiom_nb.model.contents import ActionContent, Notebook, ScheduleContent, notebook_in, report_addresses
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.errors import AxiomError, DefinitionConflict, InvalidAnswer, InvalidInput
 from axiom_nb.model.home import Home
-from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.remedies import worded
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import JsonObject
@@ -79,22 +79,22 @@ class ScheduleForms:
     def existing(self, name: str, workflow: str | None) -> ScheduleForm:
         """`workflow` is the one that the user has chosen in place of the schedule's own, if any."""
         schedule = self._definitions.named("schedule", name)
-        content = self._definitions.content(schedule)
-        workflow = workflow or content.get("workflow")
-        holder = self._notebooks.holder(schedule) if workflow == content.get("workflow") else None
+        content = self._definitions.content(schedule).as_a(ScheduleContent)
+        workflow = workflow or content.workflow
+        holder = self._notebooks.holder(schedule) if workflow == content.workflow else None
         draft = ScheduleDraft(
             name,
             schedule.revision,
             workflow,
             notebook=self._notebooks.path_of(holder) if holder else None,
-            cron=content["cron"],
-            timezone=content["timezone"],
-            subject="" if content.get("subject") == f"schedule/{name}" else content.get("subject", ""),
-            catch_up=content["catch_up"],
-            expect_within_s=content.get("expect_within_us", 0) / SECOND_US or None,
+            cron=content.cron,
+            timezone=content.timezone,
+            subject="" if content.subject == f"schedule/{name}" else content.subject,
+            catch_up=content.catch_up,
+            expect_within_s=(content.expect_within_us or 0) / SECOND_US or None,
         )
-        draft.inputs = [InputText(key, "", time=time) for key, time in content.get("time_inputs", {}).items()]
-        return self._form(draft, content["inputs"], holder)
+        draft.inputs = [InputText(key, "", time=time) for key, time in content.time_inputs.items()]
+        return self._form(draft, content.inputs, holder)
 
     def save(self, draft: ScheduleDraft, address: str, origin: str, replace: bool) -> ScheduleSaved:
         """`address` is somebody new to tell of a failure, or ""."""
@@ -112,12 +112,12 @@ class ScheduleForms:
         return ScheduleSaved(name)
 
     def _form(self, draft: ScheduleDraft, inputs: JsonObject, holder: Definition | None) -> ScheduleForm:
-        held = self._definitions.content(holder) if holder else {}
+        held = self._notebooks.notebook_of(holder)
         notebook = _notebook(draft.notebook, held)
         parameters = self._parameters(draft.workflow, notebook)
         draft.inputs = as_texts(inputs, parameters) + draft.inputs
-        draft.live, draft.report = bool(held) and not held["notebook"], bool(held.get("report"))
-        draft.retries, draft.report_to = _retries(held), report_mailboxes(held)
+        draft.live, draft.report = bool(held and not held.copy), bool(held and held.report)
+        draft.retries, draft.report_to = held.attempts - 1 if held else 0, report_mailboxes(held)
         notices = self._notices.of_schedule(None if draft.revision is None else draft.name)
         draft.notices = [each.name for each in notices if each.chosen]
         sharing = self._schedules.of_workflow(holder.name) if holder and holder.kind == "workflow" else []
@@ -134,11 +134,11 @@ class ScheduleForms:
         )
 
     def _entries(self, name: str, draft: ScheduleDraft, address: str, old: Definition | None) -> list[Entry]:
-        kept = self._definitions.content(old) if old else {}
+        kept = self._definitions.content(old).as_a(ScheduleContent) if old else None
         target = self._target(draft, old) if draft.notebook else None
         notebook = target.notebook if target else None
         inputs = EditedInputs(
-            draft.inputs, kept.get("inputs", {}), self._parameters(draft.workflow, notebook)
+            draft.inputs, kept.inputs if kept else {}, self._parameters(draft.workflow, notebook)
         )
         if faults := self._faults(name, draft, old, target, inputs) | self._address_faults(draft, address):
             raise InvalidAnswer("The schedule was not saved. Correct the marked fields.", faults)
@@ -151,7 +151,8 @@ class ScheduleForms:
         others: list[Entry] = []
         if target and target.is_trigger and target.has_file:
             settings.notebook, settings.live = target.path, draft.live
-            settings.kernel, settings.python = kept.get("kernel"), kept.get("interpreter")
+            if kept and kept.notebook:
+                settings.kernel, settings.python = kept.notebook.kernel, kept.notebook.interpreter
         else:
             # A trigger whose file has gone comes here too. It keeps its stored notebook.
             settings.workflow = (
@@ -160,23 +161,25 @@ class ScheduleForms:
             settings.subject = draft.subject.strip() or None
         if target and not target.is_trigger and target.has_file:
             others = self._workflow_entries(str(settings.workflow), draft, target)
-            notebook_entries.warn_of_inputs(others[0]["content"] | {"inputs": inputs.values | inputs.times})
+            notebook_entries.warn_of_inputs(Notebook.read(others[0]["content"]), inputs.values | inputs.times)
 
         entry = self._schedules.entry(settings)
         content = entry["content"]
         content["inputs"] |= dict(inputs.with_stored_types(self._home))
         if kept:
-            shown = {key: content[key] for key in _IN_FORM & content.keys() & kept.keys()}
+            shown = {key: content[key] for key in _IN_FORM & content.keys() & kept.stored.keys()}
             shown |= {key: content[key] for key in _OPTIONAL & content.keys()}
-            entry["content"] = {key: value for key, value in kept.items() if key not in _OPTIONAL} | shown
+            entry["content"] = {
+                key: value for key, value in kept.stored.items() if key not in _OPTIONAL
+            } | shown
         return [*others, entry]
 
     def _target(self, draft: ScheduleDraft, old: Definition | None) -> _Target:
         path = str((self._home.folder.parent / (draft.notebook or "")).resolve())
         holder = self._notebooks.holder(old) if old else self._workflow_of(path)
-        held = self._definitions.content(holder) if holder else {}
+        held = self._notebooks.notebook_of(holder)
         has_file, notebook = os.path.isfile(path), _notebook(path, held)
-        if notebook is None or not (has_file or (path == held["path"] and not draft.live)):
+        if notebook is None or not (has_file or (held and path == held.path and not draft.live)):
             raise InvalidAnswer(f"There is no file {path}.", {"notebook": "There is no such file."})
         return _Target(path, notebook, has_file, _is_trigger(holder, notebook), holder)
 
@@ -202,7 +205,7 @@ class ScheduleForms:
     def _address_faults(self, draft: ScheduleDraft, address: str) -> dict[str, str]:
         faults = {}
         try:
-            self._report(draft, {})
+            self._report(draft, None)
         except AxiomError as error:
             faults["report_to"] = str(error)
         try:
@@ -212,24 +215,24 @@ class ScheduleForms:
             faults["address"] = worded(str(error), "screen")
         return faults
 
-    def _report(self, draft: ScheduleDraft, kept: JsonObject) -> JsonObject | None:
+    def _report(self, draft: ScheduleDraft, kept: Notebook | None) -> JsonObject | None:
         """The report keeps its title, and each address that the form does not show."""
         if not draft.report:
             return None
-        old = kept.get("report") or {}
-        others = [each for each in old.get("to", ()) if not mailboxes_of(each)]
+        old = dict(kept.report) if kept and kept.report else {}
+        others = [each for each in report_addresses(kept) if not mailboxes_of(each)]
         own = [self._mail.address_of_mailboxes(draft.report_to)] if draft.report_to.strip() else []
         return old | {"to": others + own}
 
     def _workflow_entries(self, name: str, draft: ScheduleDraft, target: _Target) -> list[Entry]:
         """The notebook workflow first, then what belongs to it."""
-        kept = self._definitions.content(target.holder) if target.holder else {}
+        kept = self._notebooks.notebook_of(target.holder)
         options = NotebookWorkflowOptions(
             live=draft.live,
             report=self._report(draft, kept),
             retry=draft.retries + 1 if draft.retries else None,
-            kernel=kept.get("kernel"),
-            python=kept.get("interpreter"),
+            kernel=kept.kernel if kept else None,
+            python=kept.interpreter if kept else None,
         )
         fresh = notebook_workflow_entries(name, target.path, options, self._home)
         if not kept:
@@ -238,13 +241,15 @@ class ScheduleForms:
         # What the user left alone may have settings that the form does not show, such as a retry's delay.
         is_changed = {
             **dict.fromkeys(["path", "notebook", "is_live"], True),
-            "inputs": not self._definitions.content(action)["inputs"],
-            "retry": draft.retries != _retries(kept),
-            "report": (draft.report, draft.report_to) != (bool(kept.get("report")), report_mailboxes(kept)),
+            "inputs": not self._definitions.content(action).as_a(ActionContent).inputs,
+            "retry": draft.retries != kept.attempts - 1,
+            "report": (draft.report, draft.report_to) != (bool(kept.report), report_mailboxes(kept)),
         }
         found = []
         for old, new in zip((workflow, action), fresh, strict=True):
-            content = {k: v for k, v in self._definitions.content(old).items() if not is_changed.get(k)}
+            content = {
+                k: v for k, v in self._definitions.content(old).stored.items() if not is_changed.get(k)
+            }
             content |= {k: v for k, v in new["content"].items() if is_changed.get(k)}
             found += self._notebooks.changed(old, content)
         return found
@@ -254,8 +259,8 @@ class ScheduleForms:
             return notebook_parameters(notebook)
         if not (found := workflow and self._definitions.newest("workflow", workflow)):
             return []
-        if is_notebook(found.content):
-            return self._parameters(None, found.content["notebook"] or _notebook(found.content["path"], {}))
+        if held := notebook_in(found.content):
+            return self._parameters(None, held.copy or _notebook(held.path, None))
         return workflow_parameters(found.content)
 
     def _workflow_of(self, path: str) -> Definition | None:
@@ -277,17 +282,13 @@ class ScheduleForms:
         return name
 
 
-def _notebook(path: str | None, held: JsonObject) -> JsonObject | None:
+def _notebook(path: str | None, held: Notebook | None) -> JsonObject | None:
     """The file as it is now, or the stored copy if the file has gone."""
-    return read_notebook(path) if path and os.path.isfile(path) else held.get("notebook")
+    return read_notebook(path) if path and os.path.isfile(path) else held.copy if held else None
 
 
 def _is_trigger(holder: Definition | None, notebook: JsonObject | None) -> bool:
     return holder.kind == "schedule" if holder else bool(notebook and calls_trigger(notebook))
-
-
-def _retries(content: JsonObject) -> int:
-    return int(content["retry"]["max_attempts"]) - 1 if content.get("retry") else 0
 
 
 def _bad_names(inputs: list[str], notebook: JsonObject) -> dict[str, str]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from axiom_nb.actions.notebook.parameters.assignments import is_tagged, statements_of
 from axiom_nb.actions.notebook.parameters.statements import will_run
+from axiom_nb.model.contents import Content, FunctionContent, GraphContent
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.data.markers import MARKER, is_wrapper, json_form
 from axiom_nb.model.data.names import matched_names
@@ -41,10 +42,12 @@ def notebook_parameters(notebook: JsonObject) -> list[Parameter]:
     return [parameter for name, parameter in found.items() if tagged or name in plain]
 
 
-def workflow_parameters(workflow: JsonObject) -> list[Parameter]:
+def workflow_parameters(workflow: Content) -> list[Parameter]:
     """A graph's or a function's declared inputs."""
-    starts = [node.get("config") or {} for node in workflow.get("nodes", ()) if node["type"] == "start"]
-    fields: list[Field] = (starts[0] if starts else workflow).get("inputs") or []
+    fields: list[Field] = workflow.inputs if isinstance(workflow, FunctionContent) else []
+    if isinstance(workflow, GraphContent):
+        starts = [node.get("config") or {} for node in workflow.nodes if node["type"] == "start"]
+        fields = starts[0].get("inputs") or []
     return list({field["name"]: _of_field(field) for field in fields if field.get("name")}.values())
 
 

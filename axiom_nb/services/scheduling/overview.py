@@ -8,6 +8,13 @@ from functools import lru_cache
 from itertools import islice
 
 from axiom_nb.engine.cron import Cron
+from axiom_nb.model.contents import (
+    GraphContent,
+    NoticeContent,
+    ScheduleContent,
+    notebook_in,
+    workflows_started,
+)
 from axiom_nb.model.definitions import Definition, digest
 from axiom_nb.model.errors import Conflict, InvalidInput
 from axiom_nb.model.failures import without_traceback
@@ -66,7 +73,7 @@ class ScheduleOverview:
         """All schedules, or those that run the workflow or the notebook."""
         found = self._definitions.current("schedule")
         if workflow:
-            return [each for each in found if self._definitions.content(each).get("workflow") == workflow]
+            return [each for each in found if workflow in workflows_started(self._definitions.content(each))]
         if notebook:
             return [each for each in found if self._notebooks.path_of(each) == notebook]
         return found
@@ -80,7 +87,7 @@ class ScheduleOverview:
         warnings = self._by_name("last_firing_warnings", keys=keys) if keys else {}
         backfills = self._shown_backfills()
         notices = {
-            each.name: self._definitions.content(each)
+            each.name: self._definitions.content(each).as_a(NoticeContent)
             for each in self._definitions.current("notice")
             if not each.paused
         }
@@ -159,15 +166,16 @@ class ScheduleOverview:
         schedule: Definition,
         row: JsonObject,
         backfills: list[BackfillProgress],
-        notices: dict[str, JsonObject],
+        notices: dict[str, NoticeContent],
     ) -> ScheduleSummary:
-        content = self._definitions.content(schedule)
-        cron, workflow, backlog = cron_of(content), content.get("workflow"), row.get("backlog") or []
+        content = self._definitions.content(schedule).as_a(ScheduleContent)
+        cron, workflow, backlog = cron_of(content), content.workflow, row.get("backlog") or []
         target = self._definitions.newest("workflow", workflow) if workflow else None
         runs = target.content if target else content
-        path, is_removed = runs.get("path"), bool(workflow and not target)
+        notebook, is_removed = notebook_in(runs), bool(workflow and not target)
+        path = notebook.path if notebook else None
         version = file_version(path) if path else None
-        cannot_run = is_removed or bool(path and not version and not runs["notebook"])
+        cannot_run = is_removed or bool(notebook and not version and not notebook.copy)
         fault = None
         if is_removed:
             fault = f"Its workflow {workflow!r} has been removed. Edit it to choose another, or remove it."
@@ -190,9 +198,9 @@ class ScheduleOverview:
                 else "active"
             ),
             fault=fault,
-            cron=content["cron"],
-            timezone=content["timezone"],
-            in_words=in_words(content["cron"]),
+            cron=content.cron,
+            timezone=content.timezone,
+            in_words=in_words(content.cron),
             next=local_time(cron, row["next_run_at"]) if row.get("next_run_at") else None,
             workflow=workflow,
             is_workflow_removed=is_removed,
@@ -200,7 +208,9 @@ class ScheduleOverview:
             stale=os.path.basename(path) if path and self._notebooks.is_stale(schedule) else None,
             file_version=version,
             report_to=report_mailboxes(runs),
-            told=_told(notices, {schedule.name, workflow, runs.get("name")}),
+            told=_told(
+                notices, {schedule.name, workflow, runs.name if isinstance(runs, GraphContent) else None}
+            ),
             recent=[_mark(cron, firing) for firing in reversed(row.get("recent", []))],
             last_detail=row.get("detail") and without_traceback(row["detail"]),
             last_warnings=row.get("warnings", []),
@@ -212,7 +222,9 @@ class ScheduleOverview:
         )
 
     def _cron(self, name: str) -> Cron:
-        return cron_of(self._definitions.content(self._definitions.named("schedule", name)))
+        return cron_of(
+            self._definitions.content(self._definitions.named("schedule", name)).as_a(ScheduleContent)
+        )
 
     def _backlog(self, name: str) -> list[list[int]]:
         return [span for row in self._rows("schedule_states", names=[name]) for span in row["backlog"]]
@@ -228,12 +240,12 @@ def _mark(cron: Cron, firing: JsonObject) -> FiringMark:
     return FiringMark.from_row(firing | {"local_time": local_time(cron, firing["due_at"])})
 
 
-def _told(notices: dict[str, JsonObject], names: set[str | None]) -> list[str]:
+def _told(notices: dict[str, NoticeContent], names: set[str | None]) -> list[str]:
     """`names` are those by which a notice can cover the schedule."""
     return [
-        mailboxes_of(content["address"]) or name
+        mailboxes_of(content.address) or name
         for name, content in notices.items()
-        if "failed" in content["on"] and (content["workflows"] is None or names & set(content["workflows"]))
+        if "failed" in content.on and (content.workflows is None or names & set(content.workflows))
     ]
 
 

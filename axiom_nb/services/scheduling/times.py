@@ -4,8 +4,8 @@ from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 
 from axiom_nb.engine.cron import Cron, five_fields, stored_cron
+from axiom_nb.model.contents import ScheduleContent
 from axiom_nb.model.times import instant_us, to_datetime
-from axiom_nb.model.values import JsonObject
 
 # Counting stops here, since a range of a minutely schedule may hold millions of instants.
 MOST_COUNTED = 1000
@@ -13,8 +13,8 @@ MOST_COUNTED = 1000
 _parsed = lru_cache(maxsize=256)(stored_cron)
 
 
-def cron_of(schedule: JsonObject) -> Cron:
-    return _parsed(schedule["cron"], schedule["timezone"])
+def cron_of(schedule: ScheduleContent) -> Cron:
+    return _parsed(schedule.cron, schedule.timezone)
 
 
 @lru_cache(maxsize=256)

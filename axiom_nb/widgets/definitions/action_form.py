@@ -3,7 +3,10 @@
 import json
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
+from axiom_nb.model.contents import ActionContent, report_addresses
+from axiom_nb.model.data.fields import Field
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.times import SECOND_US, iso_duration
@@ -65,27 +68,27 @@ class ActionForm(ReadModel):
     others: str
 
 
-def form_of(content: JsonObject) -> ActionForm:
-    mode, others = content.get("mode", "script"), other_settings(content)
-    texts = {box.key: content.get(box.stored_key) or "" for box in boxes_of(mode)}
-    texts["description"] = content.get("description") or ""
-    texts["timeoutSeconds"] = iso_duration(content.get("timeout_us"))
-    inputs, outputs = ([_row(field) for field in content.get(key) or ()] for key in ("inputs", "outputs"))
+def form_of(content: ActionContent) -> ActionForm:
+    mode, others = content.mode, other_settings(content)
+    texts = {box.key: content.stored.get(box.stored_key) or "" for box in boxes_of(mode)}
+    texts["description"] = content.description or ""
+    texts["timeoutSeconds"] = iso_duration(content.timeout_us)
+    inputs, outputs = list(map(_row, content.inputs)), list(map(_row, content.outputs))
     others_text = as_text(others, indent=2) if others else ""
     return ActionForm(mode, texts, inputs, outputs, _notebook_form(content), options_of(content), others_text)
 
 
-def other_settings(content: JsonObject) -> JsonObject:
+def other_settings(content: ActionContent) -> JsonObject:
     """The settings that have no control of their own and are set, as an action's JSON has them."""
-    settings = {key: content.get(stored) for key, stored in _OTHERS.items()}
-    if rate := content.get("rate"):
+    settings = {key: content.stored.get(stored) for key, stored in _OTHERS.items()}
+    if rate := content.rate:
         settings["rate"] = [rate["count"], _seconds(rate["per_us"])]
-    if content.get("on_crash") == "fail":
+    if content.on_crash == "fail":
         settings["onCrash"] = "fail"
-    if "path" in content and content["notebook"] is None:
+    if content.notebook and not content.notebook.copy:
         settings["live"] = True
     # An empty body is not the same as none.
-    return _set(settings) | ({} if content.get("body") is None else {"body": content["body"]})
+    return _set(settings) | ({} if (body := content.stored.get("body")) is None else {"body": body})
 
 
 def entry_of(name: str, form: ActionForm, old: JsonObject, folder: Path, limits: Limits) -> Entry:
@@ -122,15 +125,15 @@ def entry_of(name: str, form: ActionForm, old: JsonObject, folder: Path, limits:
     return entry
 
 
-def _notebook_form(content: JsonObject) -> NotebookSettings:
-    report = content.get("report") or {}
+def _notebook_form(content: ActionContent) -> NotebookSettings:
+    report = content.notebook and content.notebook.report
     return NotebookSettings(
-        exact=content.get("values") == "exact",
-        fork=content.get("fork", True),
+        exact=content.values == "exact",
+        fork=not content.notebook or content.notebook.fork,
         report=bool(report),
-        title=report.get("title") or "",
-        to="\n".join(report.get("to", ())),
-        code=report.get("code", False),
+        title=(report and report["title"]) or "",
+        to="\n".join(report_addresses(content)),
+        code=bool(report and report["code"]),
     )
 
 
@@ -147,13 +150,13 @@ def _notebook_json(form: NotebookSettings) -> JsonObject:
     )
 
 
-def _row(field: JsonObject) -> FieldRow:
+def _row(field: Field) -> FieldRow:
     return FieldRow(field["name"], field.get("type") or "any", bool(field.get("required")), json.dumps(field))
 
 
 def _field(row: FieldRow) -> JsonObject:
     stored: JsonObject = json.loads(row.stored or '{"name": ""}')
-    before, keys = _row(stored), ("name", "type", "required")
+    before, keys = _row(cast(Field, stored)), ("name", "type", "required")
     return stored | {key: getattr(row, key) for key in keys if getattr(row, key) != getattr(before, key)}
 
 

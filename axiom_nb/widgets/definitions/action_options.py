@@ -1,5 +1,7 @@
 """The part of an action's form that every mode has: its retries, its cache and its limit."""
 
+from axiom_nb.model.contents import ActionContent
+from axiom_nb.model.retry import RetryPolicy
 from axiom_nb.model.times import iso_duration
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.editing.json_text import whole_number
@@ -18,16 +20,16 @@ class ActionOptions(ReadModel):
     concurrency_key: str
 
 
-def options_of(content: JsonObject) -> ActionOptions:
-    retry, cache = content.get("retry"), content.get("cache") or {}
+def options_of(content: ActionContent) -> ActionOptions:
+    retry, cache = content.retry, content.cache
     return ActionOptions(
         retry=_retry_json(retry) if retry else None,
         is_cached=bool(cache),
-        cached_for=iso_duration(cache.get("for_us")),
-        depends_on="\n".join(cache.get("depends_on", ())),
-        is_cache_shared=not cache.get("is_by_subject", True),
-        concurrency=str(content.get("concurrency") or ""),
-        concurrency_key=content.get("concurrency_key") or "",
+        cached_for=iso_duration(cache["for_us"] if cache else None),
+        depends_on="\n".join(cache["depends_on"] if cache else ()),
+        is_cache_shared=bool(cache and not cache["is_by_subject"]),
+        concurrency=str(content.concurrency or ""),
+        concurrency_key=content.concurrency_key or "",
     )
 
 
@@ -47,7 +49,7 @@ def options_json(options: ActionOptions) -> JsonObject:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _retry_json(retry: JsonObject) -> JsonObject:
+def _retry_json(retry: RetryPolicy) -> JsonObject:
     grows = retry["multiplier"] > 1
     settings = {
         "maxAttempts": retry["max_attempts"],

@@ -6,10 +6,12 @@ from datetime import datetime
 import msgspec
 
 from axiom_nb.graph.node_types import RETRY, Setting
+from axiom_nb.model.contents import ActionContent
+from axiom_nb.model.definitions import Definition
 from axiom_nb.model.errors import Conflict
+from axiom_nb.model.stored_source import StoredSource
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import JsonObject
-from axiom_nb.services.definitions.entries import values_mode
 from axiom_nb.services.editing.questions import Confirmation, Saved
 from axiom_nb.services.editing.removal import Removed
 from axiom_nb.services.read_models import ReadModel
@@ -112,8 +114,8 @@ class ActionPage(DefinitionPage, ShowsStale):
     def form(self) -> ActionDraft:
         """The form can hold a credential, so it is not part of the state, which a notebook may save."""
         found, folder = self.find(self.name), current_folder()
-        content = self.definitions.content(found) if found else values_mode(self.services.values.mode)
-        form, cache_folder = form_of(content), content.get("cache", {}).get("folder", str(folder))
+        content = self._content(found)
+        form, cache_folder = form_of(content), content.cache["folder"] if content.cache else str(folder)
         if path := form.texts.get("path"):
             form.texts["path"] = path.removeprefix(f"{folder.resolve()}/")
         revision = found.revision if found else None
@@ -130,24 +132,24 @@ class ActionPage(DefinitionPage, ShowsStale):
     def save(
         self, name: str, form: JsonObject, revision: int | None, agreed: Sequence[str] = ()
     ) -> Saved | Confirmation:
-        old = self.definitions.content(found) if (found := self.find(self.name)) else {}
-        if "code" in old:
+        old = self._content(found).stored if (found := self.find(self.name)) else {}
+        if self._content(found).code:
             raise Conflict(f"{name!r} is a Python function. Change it where it is defined.")
         typed, limits = msgspec.convert(form, ActionForm), self.services.home.limits
         return self.store(entry_of(name.strip(), typed, old, current_folder(), limits), revision, agreed)
 
     def state(self) -> ActionState:
         found = self.find(self.name)
-        content, names = (self.definitions.content(found), [found.name]) if found else ({}, [])
+        content, names = self._content(found), [found.name] if found else []
         definition, removed = self.header(found)
         return ActionState(
             definition,
             removed,
             stale=self.stale_files("action", names).get(self.name or ""),
             quarantine=quarantines(self.ax, "action", [self.name or ""]),
-            gated=bool(content.get("gate")),
-            is_cached="cache" in content,
-            function=_python_action(content) if "code" in content else None,
+            gated=bool(content.gate),
+            is_cached=bool(content.cache),
+            function=_python_action(content, content.code.source) if content.code else None,
             uses=[ActionUse.from_row(row) for name in names for row in self.query("latest_uses", name=name)],
         )
 
@@ -155,13 +157,19 @@ class ActionPage(DefinitionPage, ShowsStale):
         rows = [[use.status, use.title, use.error] for use in state.uses]
         return html_table(self.name or "A new action type", ["Status", "Run", "Error"], rows, len(rows))
 
+    def _content(self, found: Definition | None) -> ActionContent:
+        """A new action begins as a script."""
+        if found:
+            return self.definitions.content(found).as_a(ActionContent)
+        return ActionContent.read({"mode": "script", "values": self.services.values.mode})
 
-def _python_action(content: JsonObject) -> PythonAction:
-    source, settings = content["source"], options_json(options_of(content)) | other_settings(content)
-    if timeout_us := content.get("timeout_us"):
+
+def _python_action(content: ActionContent, source: StoredSource) -> PythonAction:
+    settings = options_json(options_of(content)) | other_settings(content)
+    if timeout_us := content.timeout_us:
         settings["timeout"] = f"{timeout_us / SECOND_US:g} s"
-    if "values" in content:
-        settings["values"] = content["values"]
+    if content.values == "exact":
+        settings["values"] = content.values
     if "environment" in settings:
         settings["environment"] = ", ".join(settings["environment"])
     imported = source["module"] and f"from {source['module']} import {source['name']}"

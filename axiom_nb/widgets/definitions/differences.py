@@ -6,8 +6,7 @@ from difflib import unified_diff
 from itertools import islice
 from typing import Literal
 
-from axiom_nb.model.definitions import is_function
-from axiom_nb.model.notebook_workflows import is_notebook
+from axiom_nb.model.contents import FunctionContent, WorkflowContent
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.read_models import ReadModel
 from axiom_nb.widgets.text import clipped
@@ -31,16 +30,15 @@ class Differences(ReadModel):
     total: int
 
 
-def source_of(workflow: JsonObject) -> str:
+def source_of(workflow: FunctionContent) -> str:
     """A notebook's stored cells, or a function's stored text after that of the setups that it needs."""
-    if is_notebook(workflow):
-        cells = (workflow["notebook"] or {}).get("cells", ())
-        return "\n\n".join(f"# %% {cell['cell_type']}\n{cell['source']}" for cell in cells)
-    source = workflow["source"]
-    return "\n\n".join([*(setup["source"]["text"] for setup in source["setups"]), source["text"]])
+    if code := workflow.code:
+        return "\n\n".join([*(each["source"]["text"] for each in code.source["setups"]), code.source["text"]])
+    cells = workflow.notebook.copy["cells"] if workflow.notebook and workflow.notebook.copy else ()
+    return "\n\n".join(f"# %% {cell['cell_type']}\n{cell['source']}" for cell in cells)
 
 
-def differences(old: JsonObject, new: JsonObject) -> Differences:
+def differences(old: WorkflowContent, new: WorkflowContent) -> Differences:
     before, after = dict(_parts(old)), dict(_parts(new))
     changed = [part for part in after | before if before.get(part) != after.get(part)]
     changes = [
@@ -54,14 +52,14 @@ def differences(old: JsonObject, new: JsonObject) -> Differences:
     return Differences(changes, len(changed))
 
 
-def _parts(workflow: JsonObject) -> Iterator[tuple[str, str]]:
+def _parts(workflow: WorkflowContent) -> Iterator[tuple[str, str]]:
     """A name and a text for each part. Parts are compared by name, so their order does not matter."""
-    if is_function(workflow):
+    if isinstance(workflow, FunctionContent):
         yield "Source", source_of(workflow)
-        yield "Workflow", _text(workflow, "source", "code", "notebook")
+        yield "Workflow", _text(workflow.stored, "source", "code", "notebook")
     else:
-        yield "Workflow", _text(workflow, "nodes", "edges")
-        yield from _graph_parts(workflow, "")
+        yield "Workflow", _text(workflow.stored, "nodes", "edges")
+        yield from _graph_parts(workflow.stored, "")
 
 
 def _graph_parts(graph: JsonObject, region: str) -> Iterator[tuple[str, str]]:

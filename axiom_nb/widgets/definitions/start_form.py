@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import orjson
 
+from axiom_nb.model.contents import Content, FunctionContent
 from axiom_nb.model.data.fields import Field, checked_answers
-from axiom_nb.model.definitions import is_function
 from axiom_nb.model.errors import InvalidAnswer
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.editing.start_inputs import start_fields
@@ -14,11 +14,13 @@ from axiom_nb.widgets.text import as_text
 _ANY = "Text, a number, or JSON."
 
 
-def form_fields(workflow: JsonObject) -> list[Field]:
+def form_fields(workflow: Content) -> list[Field]:
     """A function's parameter with no type takes any value, unless its default is text."""
     return [
         field | {"type": "any", "description": field.get("description") or _ANY}
-        if is_function(workflow) and not field.get("type") and not isinstance(field.get("defaultValue"), str)
+        if isinstance(workflow, FunctionContent)
+        and not field.get("type")
+        and not isinstance(field.get("defaultValue"), str)
         else field
         for field in start_fields(workflow)
     ]

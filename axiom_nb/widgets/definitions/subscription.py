@@ -9,6 +9,7 @@ import msgspec
 from axiom_nb.client import Axiom
 from axiom_nb.expressions.reads import Read, values_read
 from axiom_nb.graph.problems import listed
+from axiom_nb.model.contents import SubscriptionContent
 from axiom_nb.model.errors import AxiomError, InvalidInput
 from axiom_nb.model.events import Event
 from axiom_nb.model.limits import Limits
@@ -106,7 +107,7 @@ class SubscriptionPage(DefinitionPage):
         if not name.strip():
             raise InvalidInput("Fill in “Name”.")
         content = _content(msgspec.convert(form, SubscriptionForm), self.services.home.limits)
-        if (found := self.find(self.name)) and self.definitions.content(found).get("of_workflow"):
+        if (stored := self._stored()) and stored.of_workflow:
             content["of_workflow"] = True
         if unanswered(questions := self._unstartable(content["start"]), agreed):
             return Confirmation(questions, "Save anyway")
@@ -114,7 +115,7 @@ class SubscriptionPage(DefinitionPage):
 
     def state(self) -> SubscriptionState:
         found = self.find(self.name)
-        form = _form(self.definitions.content(found)) if found else self._new
+        form = _form(stored) if (stored := self._stored()) else self._new
         workflows = [each.name for each in self.definitions.current("workflow")[:_WORKFLOWS]]
         types = [row["type"] for row in self.query("recent_event_types")]
         return SubscriptionState(*self.header(found), form, workflows, types)
@@ -122,6 +123,10 @@ class SubscriptionPage(DefinitionPage):
     def html(self, state: SubscriptionState) -> str:
         rows = [[name, as_text(value)] for name, value in msgspec.structs.asdict(state.form).items()]
         return html_table(self.name or "A new subscription", ["Setting", "Value"], rows, len(rows))
+
+    def _stored(self) -> SubscriptionContent | None:
+        found = self.find(self.name)
+        return self.definitions.content(found).as_a(SubscriptionContent) if found else None
 
     def _unstartable(self, workflows: list[str]) -> list[str]:
         return [
@@ -133,19 +138,19 @@ class SubscriptionPage(DefinitionPage):
         ]
 
 
-def _form(content: JsonObject) -> SubscriptionForm:
-    batch = content.get("batch") or {}
+def _form(content: SubscriptionContent) -> SubscriptionForm:
+    batch = content.batch
     return SubscriptionForm(
-        content["on"],
-        content["filter"] or "",
-        content["start"],
-        content["dispatch"],
-        content["if_active"],
-        gathering="batch" if batch else "debounce" if "debounce_us" in content else "none",
-        debounce=iso_duration(content.get("debounce_us")),
-        batch_size=str(batch.get("size") or ""),
-        batch_within=iso_duration(batch.get("within_us")),
-        subject=content.get("subject", ""),
+        content.on,
+        content.filter or "",
+        content.start,
+        content.dispatch,
+        content.if_active,
+        gathering="batch" if batch else "debounce" if content.debounce_us else "none",
+        debounce=iso_duration(content.debounce_us),
+        batch_size=str((batch and batch["size"]) or ""),
+        batch_within=iso_duration(batch["within_us"] if batch else None),
+        subject=content.subject or "",
     )
 
 

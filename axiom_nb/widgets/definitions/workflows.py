@@ -8,9 +8,17 @@ from typing import Literal
 
 from axiom_nb.actions.notebook.files import notebook_of
 from axiom_nb.client import Axiom, services_of
-from axiom_nb.model.definitions import digest, is_function
+from axiom_nb.model.contents import (
+    FunctionContent,
+    GraphContent,
+    Notebook,
+    code_in,
+    notebook_in,
+    read_workflow,
+)
+from axiom_nb.model.definitions import digest
 from axiom_nb.model.errors import Conflict, InvalidInput, NotFound
-from axiom_nb.model.notebook_workflows import is_notebook
+from axiom_nb.model.stored_source import StoredSource
 from axiom_nb.model.values import JsonObject
 from axiom_nb.services.editing import graph_drafts
 from axiom_nb.services.editing.graph_drafts import DraftProblem
@@ -147,11 +155,13 @@ class WorkflowPage(DefinitionPage, Scheduling, ShowsStale):
     def read(self, workflow: str, revision: int) -> WorkflowContent:
         content = self._content(workflow, revision)
         form = [form_field(field) for field in form_fields(content)]
-        if is_notebook(content):
-            return _notebook_content(content, WorkflowContent(revision, form, notebook=content["path"]))
-        if is_function(content):
-            return WorkflowContent(revision, form, source_of(content), _function_note(content["source"]))
-        return WorkflowContent(revision, form, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+        if isinstance(content, GraphContent):
+            text = json.dumps(content.stored, indent=2, ensure_ascii=False) + "\n"
+            return WorkflowContent(revision, form, text)
+        if notebook := content.notebook:
+            return _notebook_content(notebook, WorkflowContent(revision, form, notebook=notebook.path))
+        assert content.code
+        return WorkflowContent(revision, form, source_of(content), _function_note(content.code.source))
 
     def guide(self) -> EditorGuide:
         return guide_of(self.ax)
@@ -184,7 +194,7 @@ class WorkflowPage(DefinitionPage, Scheduling, ShowsStale):
 
     def state(self) -> WorkflowState:
         found = self.find(self.name)
-        content = self.definitions.content(found) if found else {"nodes": []}
+        content = self.definitions.content(found) if found else None
         workflow, removed = self.header(found)
         starting = self.query("workflow_subscriptions", id=self.name, size=_SUBSCRIPTIONS)
         callees = [*self.definitions.current("action"), *self.definitions.current("workflow")]
@@ -193,9 +203,9 @@ class WorkflowPage(DefinitionPage, Scheduling, ShowsStale):
             name=self.name,
             workflow=workflow,
             removed=removed,
-            style="notebook" if is_notebook(content) else "function" if is_function(content) else "graph",
+            style="notebook" if notebook_in(content) else "function" if code_in(content) else "graph",
             stale=self.stale_files("workflow", [found.name]).get(found.name)
-            if found and is_notebook(content)
+            if found and notebook_in(content)
             else None,
             callees_version=digest([[each.kind, each.name, each.revision] for each in callees]),
             revisions=self.definitions.revisions(found.name, Window(_REVISIONS)).items if found else [],
@@ -207,31 +217,31 @@ class WorkflowPage(DefinitionPage, Scheduling, ShowsStale):
         if not (workflow := state.workflow):
             return ""
         caption = f"{workflow.title}, revision {workflow.revision}"
-        if is_function(content := self._content(workflow.name, workflow.revision)):
+        if isinstance(content := self._content(workflow.name, workflow.revision), FunctionContent):
             source = escape(clipped(source_of(content), VALUE_CHARS))
             return f"{html_table(caption, [], [], 0)}<pre>{source}</pre>"
-        nodes = content["nodes"]
+        nodes = content.nodes
         rows = ([node["id"], node["type"], node.get("name")] for node in nodes[:_NODES_LISTED])
         return html_table(caption, ["Node", "Type", "Name"], rows, len(nodes))
 
-    def _content(self, workflow: str, revision: int) -> JsonObject:
+    def _content(self, workflow: str, revision: int) -> FunctionContent | GraphContent:
         if stored := self.definitions.revision(workflow, revision):
-            return stored.content
+            return read_workflow(stored.content)
         raise NotFound(f"The workflow {workflow!r} has no revision {revision}.")
 
 
-def _function_note(source: JsonObject) -> str:
+def _function_note(source: StoredSource) -> str:
     if source["module"]:
         return f"This workflow is a Python function, which is imported from {source['module']}."
     usual = "This workflow is a Python function. To change it, edit it and run its cell or script again."
     return str(source["why_not"] or usual)
 
 
-def _notebook_content(stored: JsonObject, content: WorkflowContent) -> WorkflowContent:
-    copy = "this stored copy of" if stored["notebook"] else "the newest content of"
-    content.note = f"Each run executes {copy} {stored['path']}."
+def _notebook_content(settings: Notebook, content: WorkflowContent) -> WorkflowContent:
+    copy = "this stored copy of" if settings.copy else "the newest content of"
+    content.note = f"Each run executes {copy} {settings.path}."
     try:
-        cells = notebook_of(stored)["cells"]
+        cells = notebook_of(settings)["cells"]
     except InvalidInput as error:
         cells, content.note = [], str(error)
     content.cells = [

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from axiom_nb.model.contents import NoticeContent
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.operations.notices import DEFAULT_OCCASIONS, HEARTBEAT, Occasion
 from axiom_nb.services.definitions import notices
@@ -62,7 +63,7 @@ class _SecretPage(DefinitionPage):
         """What an empty field stands for."""
         if (found := self.find(self.name)) is None:
             raise InvalidInput(f"Fill in “{label}”.")
-        return str(self.definitions.content(found)[key])
+        return str(self.definitions.content(found).stored[key])
 
 
 class NoticePage(_SecretPage, MailCommands):
@@ -94,7 +95,9 @@ class NoticePage(_SecretPage, MailCommands):
         return NoticePageState(
             *self.header(found),
             notice=service.summary(found.name) if found else None,
-            mailboxes=mailboxes_of(self.definitions.content(found)["address"]) if found else None,
+            mailboxes=mailboxes_of(self.definitions.content(found).as_a(NoticeContent).address)
+            if found
+            else None,
             messages=service.messages(found.name, _MESSAGES) if found else [],
             default_on=list(DEFAULT_OCCASIONS),
             names=service.watchable_names(),

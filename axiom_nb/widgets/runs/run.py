@@ -7,12 +7,10 @@ from typing import get_args
 from axiom_nb.actions.notebook.files import differs_from_file, read_once
 from axiom_nb.actions.notebook.running import shared_copy
 from axiom_nb.client import Axiom
-from axiom_nb.model.definitions import is_function
+from axiom_nb.model.contents import Content, GraphContent, NotebookContent, notebook_in
 from axiom_nb.model.errors import require_choice, unknown
-from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.remedies import worded
 from axiom_nb.model.times import to_datetime
-from axiom_nb.model.values import JsonObject
 from axiom_nb.values.storage import stored_path
 from axiom_nb.widgets.definitions.staleness import ShowsStale
 from axiom_nb.widgets.events import StoredEvent, shown_event
@@ -44,7 +42,7 @@ class RunView(ShowsFiles, ShowsStale):
         self._selected: tuple[str, int | None] | None = None
         self._part: PartName = "steps"
         self._cells = CellList(self.services)
-        self._revision: tuple[int, JsonObject, GraphDrawing | FunctionDrawing | None] | None = None
+        self._revision: tuple[int, Content, GraphDrawing | FunctionDrawing | None] | None = None
 
     def select(self, node: str | None, visit: int | None = None) -> None:
         """With no visit named, the newest one is shown, whichever that comes to be."""
@@ -58,7 +56,7 @@ class RunView(ShowsFiles, ShowsStale):
             ):
                 visit = None
         self._has_chosen, self._selected = True, None if node is None else (node, visit)
-        if self._revision and not is_notebook(self._revision[1]):
+        if self._revision and not notebook_in(self._revision[1]):
             self._cells.reset()
 
     def show(self, part: PartName) -> None:
@@ -107,9 +105,9 @@ class RunView(ShowsFiles, ShowsStale):
         if "quarantines" in has:
             run.quarantines = activity.quarantines_of_run(self.ax, run.id, run.workflow, run.status)
         run.parent = related_run(self.ax, found[0]["parent_id"])
-        if run.forked_from and not is_notebook(content):
+        if run.forked_from and not notebook_in(content):
             run.reuse = models.Reuse.from_row(self.query("reuse_of_fork", run=run.id)[0])
-        notebook = self._notebook(run, content) if is_notebook(content) else None
+        notebook = self._notebook(run, content) if isinstance(content, NotebookContent) else None
         run.stale += self._stale_actions(run)
         warnings = self._warnings() if "warnings" in has else []
         drawn = drawing.draw(self.query) if drawing else models.Drawn(models.Drawing([], [], None, None), [])
@@ -140,21 +138,25 @@ class RunView(ShowsFiles, ShowsStale):
         total = steps[0]["total"] if steps else 0
         return html_table(caption, ["Step", "Kind", "Status", "Started"], rows, total, notes)
 
-    def _revision_of(self, run: RunHeading) -> tuple[JsonObject, GraphDrawing | FunctionDrawing | None]:
+    def _revision_of(self, run: RunHeading) -> tuple[Content, GraphDrawing | FunctionDrawing | None]:
         # An upgrade changes a run's revision.
         if self._revision is None or self._revision[0] != run.revision:
-            content = self.services.library.content("workflow", run.workflow, run.revision)
-            drawing = FunctionDrawing(run.id) if is_function(content) else GraphDrawing(run.id, content)
-            self._revision = run.revision, content, None if is_notebook(content) else drawing
+            content = self.services.library.workflow(run.workflow, run.revision)
+            drawing = (
+                GraphDrawing(run.id, content.stored)
+                if isinstance(content, GraphContent)
+                else FunctionDrawing(run.id)
+            )
+            self._revision = run.revision, content, None if notebook_in(content) else drawing
         return self._revision[1:]
 
-    def _notebook(self, run: RunHeading, content: JsonObject) -> models.NotebookCells | None:
+    def _notebook(self, run: RunHeading, content: NotebookContent) -> models.NotebookCells | None:
         """It also notes in the heading whether the notebook's file has changed."""
-        home, source = self.services.home, Path(content["path"])
-        segments = self.query("last_segment", run=run.id, action=content["action"])
+        home, source = self.services.home, Path(content.notebook.path)
+        segments = self.query("last_segment", run=run.id, action=content.action)
         if not segments or not (stored := stored_path(json.loads(segments[0]["notebook"]), home)):
             return None
-        if stored.exists() and differs_from_file(content | {"notebook": read_once(str(stored))}):
+        if stored.exists() and differs_from_file(content.notebook.changed(notebook=read_once(str(stored)))):
             run.stale = [models.StaleFile(run.workflow, source.name)]
         path = copy if (copy := shared_copy(home, run.id, "")).exists() else stored
         checkpoints = self.services.notebook_steps.checkpoints(run.id, None, 0)

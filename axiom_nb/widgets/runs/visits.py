@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from axiom_nb.client import Axiom, services_of
+from axiom_nb.model.contents import notebook_in
 from axiom_nb.model.notebook_workflows import SEGMENT_KEY
 from axiom_nb.model.remedies import worded
 from axiom_nb.model.steps import MARKER_KIND
@@ -89,7 +90,8 @@ def _notebook(ax: Axiom, run_id: str, visit: Visit, key: int, cells: CellList) -
     if not (visit.action and last and last.notebook):
         return None
     action = services.definitions.newest("action", visit.action)
-    source = Path((action and action.content.get("path")) or f"{visit.action}.ipynb").absolute()
+    notebook = notebook_in(action.content) if action else None
+    source = Path(notebook.path if notebook else f"{visit.action}.ipynb").absolute()
     checkpoints = services.notebook_steps.checkpoints(run_id, visit.action, key)
     shown = ShownNotebook(source, ax.home / last.notebook, last.n, checkpoints, visit.status)
     return cells.state(shown, [])

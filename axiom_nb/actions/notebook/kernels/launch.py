@@ -11,6 +11,7 @@ from string import Template
 
 from axiom_nb.actions.notebook.files import kernel_name
 from axiom_nb.model import remedies
+from axiom_nb.model.contents import Notebook
 from axiom_nb.model.errors import InvalidInput, NotFound
 from axiom_nb.model.home import Home
 from axiom_nb.model.values import JsonObject
@@ -48,11 +49,11 @@ class Launch:
         return command if is_plain and is_python and all(w.startswith("-X") for w in command[1:]) else None
 
 
-def launch_of(content: JsonObject, notebook: JsonObject, home: Home) -> Launch:
-    templates = content.get("environment") or {}
+def launch_of(settings: Notebook, notebook: JsonObject, home: Home) -> Launch:
+    templates = settings.environment
     own = resolved(home, templates)
-    python, warnings = _interpreter(content)
-    name = NATIVE if content.get("interpreter") else kernel_name(content, notebook)
+    python, warnings = _interpreter(settings)
+    name = NATIVE if settings.interpreter else kernel_name(settings, notebook)
     spec = kernel_spec(name, python, own)
     inherited = {**os.environ, "PATH": os.pathsep.join([os.path.dirname(python), *os.get_exec_path()])}
 
@@ -113,11 +114,10 @@ def _folder_of(package: str) -> str:
     return str(Path(spec.origin).parents[1])
 
 
-def _interpreter(content: JsonObject) -> tuple[str, list[str]]:
-    """`interpreter` was asked for with `python=`, while `python` is the one that defined the notebook."""
-    if chosen := content.get("interpreter"):
+def _interpreter(settings: Notebook) -> tuple[str, list[str]]:
+    if chosen := settings.interpreter:
         require_interpreter(chosen)
         return chosen, []
-    if not (python := content.get("python")) or os.path.exists(python):
+    if not (python := settings.python) or os.path.exists(python):
         return python or sys.executable, []
     return sys.executable, [f"{python}, which defined this notebook, is gone. {sys.executable} ran it."]

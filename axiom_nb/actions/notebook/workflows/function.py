@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import orjson
 
 from axiom_nb.actions.notebook.files import notebook_of
+from axiom_nb.model.contents import NotebookContent
 from axiom_nb.model.data.markers import MARKER
 from axiom_nb.model.errors import StepFailed
 from axiom_nb.model.failures import led_by_line
@@ -35,14 +36,14 @@ from axiom_nb.values.storage import store_bytes, stored_path
 _ASKED_AGAIN = "This is asked again, because what it shows has changed since it was answered."
 
 
-def run_notebook_workflow(content: JsonObject, revision: int, home: Home, body: Body) -> None:
+def run_notebook_workflow(content: NotebookContent, revision: int, home: Home, body: Body) -> None:
     _NotebookRun(content, revision, home, body).run()
 
 
 class _NotebookRun:
-    def __init__(self, content: JsonObject, revision: int, home: Home, body: Body) -> None:
+    def __init__(self, content: NotebookContent, revision: int, home: Home, body: Body) -> None:
         self._content, self._revision, self._home, self._body = content, revision, home, body
-        self._file = os.path.basename(content["path"])
+        self._file = os.path.basename(content.notebook.path)
         # By name and in order, with the steps that a retry opens again.
         self._recorded = body.history.waive()
         self._segments = [step for name, step in self._recorded.items() if _is_segment(name)]
@@ -67,7 +68,7 @@ class _NotebookRun:
     def _first_segment(self) -> Segment:
         opening = self._body.opening
         inputs, context = opening["inputs"], opening["context"]
-        notebook = notebook_of(self._content)
+        notebook = notebook_of(self._content.notebook)
         segment = Segment(
             notebook=self._stored(notebook),
             cells=len(notebook["cells"]),
@@ -87,9 +88,8 @@ class _NotebookRun:
         """If the run has moved to another notebook, cancels its open steps and gives the next segment."""
         if segment["revision"] == self._revision:
             return None
-        if (stored := self._stored(notebook := notebook_of(self._content)))["digest"] == segment["notebook"][
-            "digest"
-        ]:
+        stored = self._stored(notebook := notebook_of(self._content.notebook))
+        if stored["digest"] == segment["notebook"]["digest"]:
             return None
         last = self._segments[-1]
         upgraded = segment | {"notebook": stored, "cells": len(notebook["cells"]), "revision": self._revision}
@@ -113,9 +113,9 @@ class _NotebookRun:
         return store_bytes(self._home, name, text)
 
     def _run_segment(self, name: str, segment: Segment) -> SegmentEnd:
-        body, spec = self._body, {"action": self._content["action"]}
+        body, spec = self._body, JsonObject(action=self._content.action)
         # Each cell gets the policy's attempts. The step ends sooner when one cell has used up its own.
-        if retry := self._content["retry"]:
+        if retry := self._content.notebook.retry:
             spec["retry"] = retry | {"max_attempts": retry["max_attempts"] * (segment["cells"] + 1)}
         title = f"From cell {segment['cell']}" if segment["cell"] else self._file
         step = self._open(name, "action", title, spec, body.opening["inputs"] | {SEGMENT_KEY: segment})

@@ -1,21 +1,16 @@
-"""The content of one revision of a definition, with one class for each kind.
+"""One class for each kind of definition."""
 
-The stored form is a JSON object, whose digest identifies the revision. It is read here once, and after that
-the engine tells the kinds apart by their class.
-"""
+from collections.abc import Callable
+from typing import Any, Literal, TypedDict
 
-from collections.abc import Iterator
-from typing import Any, Literal, Self, TypedDict
-
-from msgspec import Struct
-
+from axiom_nb.model.contents.base import Content
+from axiom_nb.model.contents.executable import Executable, Notebook
 from axiom_nb.model.data.fields import Field
-from axiom_nb.model.definitions import TimeInput, is_function
+from axiom_nb.model.definitions import TimeInput
 from axiom_nb.model.errors import InvalidInput
-from axiom_nb.model.notebook_workflows import is_notebook
 from axiom_nb.model.operations.notices import Occasion
 from axiom_nb.model.options.caching import CacheSettings
-from axiom_nb.model.options.flow_control import BatchLimits, run_settings
+from axiom_nb.model.options.flow_control import BatchLimits, GatheringOptions, gathering_of, run_settings
 from axiom_nb.model.retry import RetryPolicy
 from axiom_nb.model.specs import GateSettings
 from axiom_nb.model.values import JsonObject
@@ -28,59 +23,10 @@ class RateLimit(TypedDict):
     per_us: int
 
 
-class PythonCode(Struct, frozen=True):
-    """A user's Python function, and where it can run."""
-
-    digest: str
-    # The interpreter and the folder in which its stored source runs.
-    place: list[str]
-    # Why no other process can rebuild it from its stored source, or None if any can.
-    why_not_portable: str | None
-    # The names of the setup functions that run before it.
-    setups: list[str]
-
-
-class Agent(Struct, frozen=True):
-    # The names of actions, and of toolsets with "@" before them.
-    allowed_tools: list[str]
-    # The command-line program that runs it, if any.
-    engine: str | None
-
-
-class Content(Struct, frozen=True, kw_only=True, tag=True):
-    stored: JsonObject
-
-    @classmethod
-    def read(cls, stored: JsonObject) -> Self:
-        """Each field takes the stored key of the same name, and keeps its default if that is null."""
-        fields = {name: stored[name] for name in cls.__struct_fields__ if stored.get(name) is not None}
-        return cls(**fields | cls._derived_fields(stored) | {"stored": stored})
-
-    @classmethod
-    def _derived_fields(cls, stored: JsonObject) -> dict[str, Any]:
-        return {}
-
-
-class Executable(Content, frozen=True, kw_only=True):
-    """Something that a worker runs."""
-
-    code: PythonCode | None = None
-    agent: Agent | None = None
-    executor: str | None = None
-    timeout_us: int | None = None
-    concurrency: int | None = None
-
-    @classmethod
-    def _derived_fields(cls, stored: JsonObject) -> dict[str, Any]:
-        is_agent = stored.get("mode") == "agent"
-        return {
-            "code": _python_code(stored) if "code" in stored else None,
-            "agent": Agent(stored["allowed_tools"], stored["engine"]) if is_agent else None,
-        }
-
-
 class ActionContent(Executable, frozen=True, kw_only=True):
+    description: str | None = None
     inputs: list[Field] = []
+    outputs: list[Field] = []
     retry: RetryPolicy | None = None
     on_crash: Literal["retry", "fail"] = "retry"
     gate: GateSettings | None = None
@@ -102,10 +48,18 @@ class FunctionContent(Executable, frozen=True, kw_only=True):
 class NotebookContent(FunctionContent, frozen=True, kw_only=True):
     """A workflow that is a notebook. Its function is ours: see `notebook_workflows.py`."""
 
+    notebook: Notebook
+    # The name of the action that runs its cells.
+    action: str
+    # How often a live notebook has been stored again, only so that a run reads its file again.
+    upgrades: int = 0
+
 
 class GraphContent(Content, frozen=True, kw_only=True):
     """A workflow that is drawn as a graph. `stored` is its document."""
 
+    name: str | None = None
+    nodes: list[JsonObject]
     version: str | int | None = None
     concurrency: int | None = None
     priority: int | None = None
@@ -141,6 +95,11 @@ class SubscriptionContent(Content, frozen=True, kw_only=True):
     debounce_us: int | None = None
     batch: BatchLimits | None = None
 
+    @property
+    def gathering(self) -> GatheringOptions:
+        """The options with which it can be defined again."""
+        return gathering_of(self.subject, self.debounce_us, self.batch)
+
 
 class ScheduleContent(Executable, frozen=True, kw_only=True):
     """It starts a workflow on a subject, or else runs a trigger notebook."""
@@ -156,7 +115,12 @@ class ScheduleContent(Executable, frozen=True, kw_only=True):
 
 
 class SourceContent(Executable, frozen=True, kw_only=True):
+    type: str
+    # The settings of that type.
     inputs: JsonObject = {}
+    # The names of secrets.
+    secret: str | None = None
+    webhook_secret: str | None = None
     # None if it is polled only on request.
     every_us: int | None = None
 
@@ -176,20 +140,42 @@ class HeartbeatContent(Content, frozen=True, kw_only=True):
     every_us: int
 
 
+def cells_of_workflow(content: Content) -> str | None:
+    """If it is the action that runs a notebook workflow's cells, the name of that workflow."""
+    return content.notebook.of_workflow if isinstance(content, ActionContent) and content.notebook else None
+
+
+def workflows_started(content: Content) -> list[str]:
+    """Those that a subscription or a schedule names."""
+    if isinstance(content, SubscriptionContent):
+        return content.start
+    return [content.workflow] if isinstance(content, ScheduleContent) and content.workflow else []
+
+
+def tools_in(content: Content) -> list[str]:
+    """Those that an agent or a toolset names."""
+    if isinstance(content, ToolsetContent):
+        return content.tools
+    return content.agent.allowed_tools if isinstance(content, ActionContent) and content.agent else []
+
+
 def read_workflow(stored: JsonObject) -> WorkflowContent:
-    if is_notebook(stored):
-        return NotebookContent.read(stored)
-    return FunctionContent.read(stored) if is_function(stored) else GraphContent.read(stored)
+    if "nodes" in stored:
+        return GraphContent.read(stored)
+    return (NotebookContent if stored.get("style") == "notebook" else FunctionContent).read(stored)
 
 
-def _python_code(stored: JsonObject) -> PythonCode:
-    """A function that is given to a backtest has no stored source."""
-    source = stored.get("source") or {}
-    why_not = None if source.get("available") else str(source.get("why_not"))
-    return PythonCode(stored["code"], stored.get("place", []), why_not, list(_setups(source)))
+_READERS: dict[str, Callable[[JsonObject], Content]] = {
+    "workflow": read_workflow,
+    "action": ActionContent.read,
+    "toolset": ToolsetContent.read,
+    "subscription": SubscriptionContent.read,
+    "schedule": ScheduleContent.read,
+    "source": SourceContent.read,
+    "notice": NoticeContent.read,
+    "heartbeat": HeartbeatContent.read,
+}
 
 
-def _setups(source: JsonObject) -> Iterator[str]:
-    for setup in source.get("setups", ()):
-        yield from _setups(setup["source"])
-        yield setup["source"]["name"]
+def read_content(kind: str, stored: JsonObject) -> Content:
+    return _READERS[kind](stored)
