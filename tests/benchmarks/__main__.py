@@ -4,8 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-known = [file.stem for file in sorted(Path(__file__).parent.glob("*.py")) if "def main(" in file.read_text()]
-known.remove("__main__")
+folder = Path(__file__).parent
+modules = {
+    file.stem: ".".join(file.relative_to(folder.parents[1]).with_suffix("").parts)
+    for file in sorted(folder.rglob("*.py"))
+    if file.parent.name != "sides" and file.stem != "__main__" and "def main(" in file.read_text()
+}
+known = list(modules)
 if unknown := set(sys.argv[1:]) - set(known):
     sys.exit(f"There is no benchmark {unknown.pop()!r}. There are: {', '.join(known)}.")
 failed = []
@@ -13,6 +18,6 @@ known.remove("real_model")  # It needs a model's server, and is run by itself.
 known.remove("soak")  # It takes an hour.
 for name in sys.argv[1:] or known:
     print(f"\n== {name}", flush=True)
-    if subprocess.call([sys.executable, "-m", f"tests.benchmarks.{name}"]):
+    if subprocess.call([sys.executable, "-m", modules[name]]):
         failed.append(name)
 sys.exit(f"\nFailed, or missed a target: {', '.join(failed)}" if failed else 0)

@@ -8,9 +8,9 @@ import nbformat
 import pytest
 
 from axiom_nb.api import Server, listen
-from tests.browser.approvers import PHONE
-from tests.browser.firefox import firefox_tab
-from tests.browser.labs import chromium_browser, jupyterlab, new_page
+from tests.browser.helpers.approvers import PHONE
+from tests.browser.helpers.firefox import firefox_tab
+from tests.browser.helpers.labs import chromium_browser, jupyterlab, new_page
 
 _KERNEL_IS_READY = (
     "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"

@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 from pydantic import BaseModel, Field, field_validator
 
 from axiom_nb import File
-from tests.browser.approvers import LAPTOP, PHONE, button, fits_the_phone, start
-from tests.browser.labs import PATIENCE_S
-from tests.browser.looks import expect_accessible, screenshots
+from tests.browser.helpers.approvers import LAPTOP, PHONE, button, fits_the_phone, start
+from tests.browser.helpers.labs import PATIENCE_S
+from tests.browser.helpers.looks import expect_accessible, screenshots
 from tests.graphs import act, task
 
 

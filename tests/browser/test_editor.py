@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import axiom_nb
-from tests.browser.editing import (
+from tests.browser.helpers.editing import (
     MARKUP,
     add,
     click,
@@ -23,7 +23,7 @@ from tests.browser.editing import (
     question,
     shown,
 )
-from tests.browser.looks import expect_accessible, screenshots
+from tests.browser.helpers.looks import expect_accessible, screenshots
 from tests.graphs import act, chain, default, edge, graph, task, wait
 from tests.graphs import node as graph_node
 

@@ -6,8 +6,8 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.looks import screenshots
-from tests.browser.panels import card, click, dashboard, field, look, schedule_from_toolbar
+from tests.browser.helpers.looks import screenshots
+from tests.browser.helpers.panels import card, click, dashboard, field, look, schedule_from_toolbar
 from tests.mail import MailServer
 
 CELLS = [

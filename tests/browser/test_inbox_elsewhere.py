@@ -14,9 +14,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from playwright.sync_api import expect
 
 from axiom_nb import File
-from tests.browser.approvers import PHONE, button, start
 from tests.browser.conftest import program
-from tests.browser.labs import PATIENCE_S
+from tests.browser.helpers.approvers import PHONE, button, start
+from tests.browser.helpers.labs import PATIENCE_S
 from tests.graphs import task
 from tests.jobs import eventually
 

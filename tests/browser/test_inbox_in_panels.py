@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.approvers import button
+from tests.browser.helpers.approvers import button
 from tests.browser.test_lab_extension import _KEEP_SOCKETS, dashboard
 from tests.graphs import chain, edge, graph, task
 

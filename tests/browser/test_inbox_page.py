@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 
 from axiom_nb import File
 from axiom_nb.api import Server, listen
-from tests.browser.approvers import button, fits_the_phone, start
-from tests.browser.labs import PATIENCE_S
-from tests.browser.reports import expect_confined, hostile_report
+from tests.browser.helpers.approvers import button, fits_the_phone, start
+from tests.browser.helpers.labs import PATIENCE_S
+from tests.browser.helpers.reports import expect_confined, hostile_report
 from tests.graphs import act, task
 from tests.scripted_servers import Service
 

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.looks import expect_accessible
+from tests.browser.helpers.looks import expect_accessible
 from tests.graphs import chain, graph, task
 
 RESTART = "jupyterapp.shell.currentWidget.sessionContext.restartKernel()"

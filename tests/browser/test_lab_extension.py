@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 import axiom_nb
 from axiom_nb.testing import ManualClock
-from tests.browser.looks import dark_theme, expect_accessible, screenshots
-from tests.browser.panels import card, click, dashboard, field, look, schedule_from_toolbar, shown
+from tests.browser.helpers.looks import dark_theme, expect_accessible, screenshots
+from tests.browser.helpers.panels import card, click, dashboard, field, look, schedule_from_toolbar, shown
 from tests.graphs import chain, graph, wait
 from tests.schedule_screens import write
 

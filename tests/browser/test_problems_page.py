@@ -4,8 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.labs import new_page
-from tests.browser.looks import expect_accessible, screenshots
+from tests.browser.helpers.labs import new_page
+from tests.browser.helpers.looks import expect_accessible, screenshots
 from tests.jobs import write_notebook
 from tests.operations.conftest import mail
 from tests.operations.trouble import body, finished

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.acceptance.notebook_runs import Flow, completed
-from tests.browser.approvers import button
-from tests.browser.looks import expect_accessible, screenshots
+from tests.browser.helpers.approvers import button
+from tests.browser.helpers.looks import expect_accessible, screenshots
 from tests.graphs import act, chain, graph
 
 TRAIN = "ran('train'); weights = [0.5, 1.5]; axiom_nb.output(auc=0.91)"

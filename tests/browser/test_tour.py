@@ -5,10 +5,10 @@ from playwright.sync_api import expect
 
 from axiom_nb.demo import lay_out
 from axiom_nb.services import homes
-from tests.browser.approvers import button
 from tests.browser.conftest import Notebook, own_workspace
-from tests.browser.labs import new_page
-from tests.browser.looks import screenshots
+from tests.browser.helpers.approvers import button
+from tests.browser.helpers.labs import new_page
+from tests.browser.helpers.looks import screenshots
 
 RUN_CELL = """async (index) => {
     jupyterapp.shell.currentWidget.content.activeCellIndex = index;

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 import axiom_nb
 from tests.acceptance.notebook_runs import START, completed, printed, write_cells
-from tests.browser.approvers import PHONE, button
-from tests.browser.labs import new_page
+from tests.browser.helpers.approvers import PHONE, button
+from tests.browser.helpers.labs import new_page
 
 STARTS_A_RUN = """
 import sys, axiom_nb

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 import axiom_nb
 from axiom_nb import File
 from axiom_nb.widgets.view import STATIC
-from tests.browser.looks import expect_accessible, screenshots
-from tests.browser.reports import expect_confined, hostile_report
+from tests.browser.helpers.looks import expect_accessible, screenshots
+from tests.browser.helpers.reports import expect_confined, hostile_report
 from tests.graphs import act, chain, graph, join, receive, region, split, task
 from tests.scripted_servers import Service
 

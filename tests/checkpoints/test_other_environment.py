@@ -5,7 +5,7 @@ import pytest
 from axiom_nb.actions.notebook.checkpoints import Summary
 from axiom_nb.model.errors import AxiomWarning
 from tests.acceptance.notebook_runs import Flow, completed
-from tests.acceptance.test_notebook_environments import other_python  # noqa: F401
+from tests.acceptance.notebooks.test_notebook_environments import other_python  # noqa: F401
 
 BEFORE = """
 import pandas as pd

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx
 
-from tests.browser.labs import prepare_jupyter
+from tests.browser.helpers.labs import prepare_jupyter
 from tests.jobs import eventually
 
 PROXY = Path(__file__).parent / "node_modules" / ".bin" / "configurable-http-proxy"

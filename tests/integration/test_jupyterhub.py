@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import axiom_nb
 from tests.browser.conftest import program
-from tests.browser.labs import new_page
+from tests.browser.helpers.labs import new_page
 from tests.graphs import chain, graph, task
 from tests.integration.hub import PROXY, jupyterhub
 from tests.jobs import eventually

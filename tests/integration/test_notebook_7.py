@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.conftest import Notebook, empty_notebook
-from tests.browser.labs import jupyterlab, new_page
+from tests.browser.helpers.labs import jupyterlab, new_page
 from tests.graphs import chain, graph, task
 
 

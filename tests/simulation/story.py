@@ -26,8 +26,8 @@ from axiom_nb.protocol.commands import (
     Who,
 )
 from axiom_nb.services.definitions import entries
-from tests.acceptance.test_functions_property import interpret, program
-from tests.acceptance.test_parallel_property import Builder
+from tests.acceptance.workflows.test_functions_property import interpret, program
+from tests.acceptance.workflows.test_parallel_property import Builder
 from tests.graphs import act, graph, node, task
 
 WAKING = ["event0", "event1", "tick0", "tick1"]

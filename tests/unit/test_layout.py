@@ -44,5 +44,6 @@ def test_the_facade_has_no_state_but_its_services(ax):
 
 
 def test_no_folder_has_more_than_twenty_modules():
-    counts = Counter(file.parent for file in PACKAGE.rglob("*.py") if file.name != "__init__.py")
+    files = [*PACKAGE.rglob("*.py"), *Path(__file__).parents[1].rglob("*.py")]
+    counts = Counter(f.parent for f in files if f.name != "__init__.py" and "node_modules" not in f.parts)
     assert {str(folder): count for folder, count in counts.items() if count > 20} == {}

@@ -18,7 +18,7 @@ from axiom_nb.demo import lay_out
 from axiom_nb.demo.mailbox import Mailbox
 from tests.jobs import eventually
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 @pytest.fixture(scope="module")

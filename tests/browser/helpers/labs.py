@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
-EXTENSIONS = Path(__file__).parents[2] / "extensions"
+EXTENSIONS = Path(__file__).parents[3] / "extensions"
 # Generous, because only a failing test waits this long.
 PATIENCE_S = int(os.environ.get("AXIOM_TEST_PATIENCE", 60))
 

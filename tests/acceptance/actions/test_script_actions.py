@@ -147,7 +147,7 @@ def test_a_script_dies_with_its_process_and_runs_again_with_the_same_key(home):
         "run_action(ax, 'slow', subject='s')"
     )
     with subprocess.Popen(
-        [sys.executable, "-c", program, home, script], cwd=Path(__file__).parents[2]
+        [sys.executable, "-c", program, home, script], cwd=Path(__file__).parents[3]
     ) as host:
         pids = family(workspace := eventually(lambda: next(home.glob("workspaces/*"), None)))
         host.kill()

@@ -3,7 +3,7 @@
 import re
 
 from tests.browser.conftest import Notebook
-from tests.browser.looks import expect_accessible, screenshots
+from tests.browser.helpers.looks import expect_accessible, screenshots
 
 
 def shown(page):

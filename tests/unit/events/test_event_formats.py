@@ -16,7 +16,7 @@ from axiom_nb.model.errors import InvalidInput, LimitExceeded
 from axiom_nb.model.times import instant_us
 from axiom_nb.sources.event_files import formats
 from tests.graphs import chain, graph, receive, wait
-from tests.unit.test_event_files import CLEAN, EXPECTED, read
+from tests.unit.events.test_event_files import CLEAN, EXPECTED, read
 
 HEADER = ["type", "ref", "id", "time", "amount", "rush", "note"]
 ROWS = [

@@ -1,4 +1,4 @@
-"""The views in a real JupyterLab, over a small home and a large one: `python -m tests.benchmarks.views`."""
+"""The views in a real JupyterLab, over a small home and a large one: `python -m tests.benchmarks.screens.views`."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import axiom_nb
 from tests.browser.conftest import Notebook, empty_notebook
-from tests.browser.labs import browser_page, jupyterlab
+from tests.browser.helpers.labs import browser_page, jupyterlab
 from tests.graphs import chain, default, edge, graph, task
 
 # Runs in the home, and nodes in the graph.

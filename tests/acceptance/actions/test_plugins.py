@@ -13,7 +13,7 @@ import axiom_nb
 from axiom_nb.plugins import JsonRunner
 from tests.examples import examples, run_examples
 
-PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/extending.md").read_text()
 
 
 def test_another_package_adds_an_action_a_source_and_a_value_format(tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from axiom_nb.client.by_hand import context as by_hand
 from tests.graphs import act, chain, graph
 from tests.serving import commits
 
-TUTORIAL = Path(__file__).parents[2] / "notebooks" / "train-and-deploy.ipynb"
+TUTORIAL = Path(__file__).parents[3] / "notebooks" / "train-and-deploy.ipynb"
 
 
 def failed_share(ax, **options):

@@ -8,7 +8,7 @@ from itertools import count
 
 import websocket
 
-from tests.browser.labs import PATIENCE_S
+from tests.browser.helpers.labs import PATIENCE_S
 
 # WebDriver's codes for keys that are not characters.
 KEYS = {

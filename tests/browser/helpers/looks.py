@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.browser.labs import EXTENSIONS
+from tests.browser.helpers.labs import EXTENSIONS
 
 _AXE = EXTENSIONS / "widgets" / "node_modules" / "axe-core" / "axe.min.js"
 # A report's frame holds a user's own page, and runs no script.

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 import axiom_nb
-from tests.acceptance.test_parallel_property import Builder
+from tests.acceptance.workflows.test_parallel_property import Builder
 from tests.graphs import graph
 
 ODD = [

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.examples import examples
 
-PAGE = Path(__file__).parents[2] / "docs" / "how-to" / "test-a-workflow.md"
+PAGE = Path(__file__).parents[3] / "docs" / "how-to" / "test-a-workflow.md"
 
 LATE = """
 import axiom_nb

@@ -16,7 +16,7 @@ import websocket
 import axiom_nb
 from axiom_nb.lab.choices import Choices
 from axiom_nb.testing import ManualClock
-from tests.browser.labs import PATIENCE_S, jupyterlab
+from tests.browser.helpers.labs import PATIENCE_S, jupyterlab
 from tests.graphs import chain, graph, task
 
 READ_ONLY_WHEN_ASKED = """

@@ -18,7 +18,7 @@ import axiom_nb
 from tests.acceptance.lone_actions import attempts, files_holding, run_action
 from tests.jobs import START_PROCESSES, alive, eventually, started_processes, write_notebook
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def can_hide_folders():

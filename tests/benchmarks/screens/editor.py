@@ -1,4 +1,4 @@
-"""The editor on large graphs against a small one: `python -m tests.benchmarks.editor`."""
+"""The editor on large graphs against a small one: `python -m tests.benchmarks.screens.editor`."""
 
 import json
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from tests.browser.labs import browser_page, jupyterlab
+from tests.browser.helpers.labs import browser_page, jupyterlab
 from tests.graphs import chain, graph, wait
 
 SIZES = (10, 10, 300, 1000)  # The first only loads the code.

@@ -1,6 +1,6 @@
 """How long `ax.problems()` takes, and what notices cost an idle engine.
 
-Run it as `python -m tests.benchmarks.problems [RUNS]`.
+Run it as `python -m tests.benchmarks.screens.problems [RUNS]`.
 """
 
 import sys

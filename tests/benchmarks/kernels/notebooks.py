@@ -136,7 +136,7 @@ def polls(count, targets):
             command = [sys.executable, "-c", POLLS, str(count)]
             return float(subprocess.check_output(command, cwd=folder, env=environment))
 
-    repository = Path(__file__).parents[2]
+    repository = Path(__file__).parents[3]
     with TemporaryDirectory() as release:
         archive = subprocess.check_output(["git", "archive", RELEASE, "axiom_nb"], cwd=repository)
         subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
