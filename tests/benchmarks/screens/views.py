@@ -1,4 +1,4 @@
-"""The views in a real JupyterLab, over a small home and a large one: `python -m tests.benchmarks.screens.views`."""
+"""The views in a real JupyterLab, over a small home and a large one: `make bench ONLY=views`."""
 
 import os
 import shutil
