@@ -671,6 +671,16 @@ SCIENCE = {
         ---
         drawing.set_size_inches(4, 4); print(frame_of_axes.bounds, twin_box.bounds)
     """,
+    "a colour bar follows its image, and a cell's callback is still called": """
+        from matplotlib.figure import Figure
+        heat = Figure(); left, right = heat.subplots(1, 2); image = left.imshow([[1, 2], [3, 4]])
+        bar = heat.colorbar(image); bins = right.hexbin([1, 2, 3], [1, 3, 2], marginals=True)
+        left.callbacks.connect('ylim_changed', lambda axes: print('moved', axes.get_ylim()));
+        ---
+        image.set_cmap('gray'); image.set_clim(0, 10); bins.set_cmap('cool')
+        ---
+        left.set_ylim(0, 5); print(bar.cmap.name, bar.ax.get_ylim(), bins.hbar.cmap.name)
+    """,
     "scikit-learn": """
         import sklearn
         from sklearn.base import BaseEstimator, TransformerMixin

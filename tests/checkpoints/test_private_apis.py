@@ -9,6 +9,7 @@ import threading
 
 import pandas as pd
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 
 from axiom_nb.actions.notebook.checkpoints.pickling import private_apis
 
@@ -91,6 +92,13 @@ def test_pyplot_lists_its_figures_with_the_current_one_last():
     pyplot.figure(first.number)
     assert private_apis.open_figures()[-2:] == [(second.number, second), (first.number, first)]
     pyplot.close(first), pyplot.close(second)
+
+
+def test_matplotlib_lists_callbacks_by_signal_and_tells_those_of_a_canvas_apart():
+    axes = Figure().subplots()
+    id = axes.callbacks.connect("xlim_changed", print)
+    assert private_apis.all_callbacks(axes.callbacks)["xlim_changed"] == {id: print}
+    assert private_apis.all_callbacks(axes.figure.canvas.callbacks) is None
 
 
 def test_ipython_numbers_its_cells_and_lets_a_magic_see_its_callers_variables(tmp_path, monkeypatch):

@@ -80,6 +80,13 @@ def new_polars_column(stored: Stored) -> Any:
     return column
 
 
+def _callbacks(registry: Any, _: Pickling) -> Any:
+    """Matplotlib leaves most of them out, and a colour bar would then no longer follow its image."""
+    if (callbacks := private_apis.all_callbacks(registry)) is None:
+        return NotImplemented
+    return copyreg.__newobj__, (type(registry),), registry.__getstate__() | {"callbacks": callbacks}  # type: ignore[attr-defined]
+
+
 REDUCERS: dict[str, Reducer] = {
     private_apis.PANDAS_BLOCK: _pandas_block_or_index,
     private_apis.PANDAS_TRACKER: lambda tracker, _: (type(tracker), ()),
@@ -94,6 +101,7 @@ REDUCERS: dict[str, Reducer] = {
     "polars.Series": _polars_column,
     "matplotlib.Figure": lambda figure, _: reduce_figure(figure),
     "matplotlib.TransformNode": lambda node, _: reduce_transform(node),
+    "matplotlib.CallbackRegistry": _callbacks,
     "axiom_nb.CurrentStep": lambda *_: (current_step, ()),
     # A widget would load, but without its connection to what the notebook shows.
     "ipywidgets.Widget": refuse,

@@ -171,6 +171,13 @@ def _is_block(value: object) -> bool:
     return isinstance(value, sys.modules["pandas._libs.internals"].Block)
 
 
+def all_callbacks(registry: Any) -> dict[str, dict[int, object]] | None:
+    """Those of Matplotlib's `CallbackRegistry`, by signal and id. None for a canvas, which is not saved."""
+    if "draw_event" in (registry._signals or ()):
+        return None
+    return {signal: {id: ref() for id, ref in each.items()} for signal, each in registry.callbacks.items()}
+
+
 def open_figures() -> list[tuple[int, Any]]:
     """With their numbers. The current figure is the last. `plt.figure(n)` would change that order."""
     managers = sys.modules["matplotlib._pylab_helpers"].Gcf.get_all_fig_managers()
