@@ -30,7 +30,11 @@ def duration_us(duration: Duration) -> int:
     """ISO 8601 text (`PnDTnHnMn.nS`), a timedelta or seconds, as microseconds. It may be negative."""
     if isinstance(duration, timedelta):
         length = duration // _MICROSECOND
-    elif isinstance(duration, Real) and not isinstance(duration, bool) and math.isfinite(duration):
+    elif (
+        isinstance(duration, (int, float, Real))
+        and not isinstance(duration, bool)
+        and math.isfinite(duration)
+    ):
         length = round(max(min(float(duration), LONGEST_US), -LONGEST_US) * SECOND_US)
     elif isinstance(duration, str) and (parts := _DURATION.fullmatch(duration)):
         days, hours, minutes, seconds = (Decimal(p.replace(",", ".")) for p in parts.groups("0")[1:])

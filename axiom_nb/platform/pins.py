@@ -1,10 +1,13 @@
 """Telling whether a path still leads to the file that was opened there."""
 
 import os
+import stat
 from pathlib import Path
 
 from axiom_nb.model import remedies
 from axiom_nb.model.errors import HomeLost
+
+_INODE_AND_DEVICE = slice(stat.ST_INO, stat.ST_DEV + 1)
 
 
 class Pin:
@@ -13,7 +16,7 @@ class Pin:
     def __init__(self, path: Path, flags: int = os.O_RDONLY) -> None:
         self.path, self._name = path, os.fspath(path)
         self.descriptor = os.open(path, flags)
-        self._identity = os.fstat(self.descriptor)
+        self._identity = os.fstat(self.descriptor)[_INODE_AND_DEVICE]
 
     def status(self) -> os.stat_result | None:
         """Returns None if the file has been deleted, moved or replaced."""
@@ -21,7 +24,7 @@ class Pin:
             found = os.stat(self._name)
         except OSError:
             return None
-        return found if os.path.samestat(found, self._identity) else None
+        return found if found[_INODE_AND_DEVICE] == self._identity else None
 
     def check(self) -> os.stat_result:
         if (status := self.status()) is None:

@@ -34,7 +34,9 @@ class Message(msgspec.Struct, Generic[R], tag=True):
         return cls, handler
 
     def read_reply(self, plain: Json) -> R:
-        reply: R = msgspec.convert(plain, self._reply_type)
+        """A host in this process gives some replies as they are."""
+        is_typed = isinstance(plain, msgspec.Struct)
+        reply: R = plain if is_typed else msgspec.convert(plain, self._reply_type)
         return reply
 
     def checked_copy(self) -> Self:

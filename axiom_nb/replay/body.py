@@ -205,7 +205,7 @@ class Body(BaseBody):
         try:
             returned = self._main(self)
             self.require_turn()
-            if isinstance(returned, Mapping) or hasattr(type(returned), "model_fields"):
+            if isinstance(returned, (dict, Mapping)) or hasattr(type(returned), "model_fields"):
                 self.merge(self.runtime.encode_context(returned, "What the workflow returned"))
             elif is_dataclass(returned):
                 self.warn(

@@ -1,5 +1,6 @@
 """Sends messages to the home's host, reads its named queries, and tells listeners of changes and closing."""
 
+import os
 import shutil
 import threading
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from axiom_nb.host import Session
 from axiom_nb.model.values import Json
 from axiom_nb.protocol.host_requests import CountAttached, ReadNamed, WaitForRoom
 from axiom_nb.protocol.messages import Message
+from axiom_nb.protocol.work import JOB_VARIABLE
 from axiom_nb.services.process.changes import Changes
 from axiom_nb.services.read_models import Page, Window
 
@@ -29,6 +31,8 @@ class Connection:
     def __init__(self, session: Session, clock: "Clock | None") -> None:
         self.session, self.clock, self.home = session, clock, session.home
         self.changes = Changes(session)
+        # Whether the engine started this process, for a notebook or a script.
+        self.is_in_job = JOB_VARIABLE in os.environ
         # Stores this process's edited functions, so that the next request sees them.
         self.before_request: Callable[[], None] = lambda: None
         self._close_listeners: dict[object, Callable[[], object]] = {}

@@ -19,6 +19,8 @@ from axiom_nb.stored_code.analysis.units import Unit
 from axiom_nb.stored_code.modules import is_installed
 from axiom_nb.stored_code.private_apis import was_autoreloaded
 
+_AUTORELOAD = "IPython.extensions.autoreload"
+
 
 @dataclass(frozen=True)
 class Version:
@@ -60,7 +62,13 @@ def loaded(name: str) -> Version | None:
     if type(module := sys.modules.get(name)) is not ModuleType:
         return None
     if (known := _loaded.get(name)) and known.file == (file := vars(module).get("__file__")):
-        if _autoreloaded(name, file) and (now := on_disk(file)) and now != known and _agrees(module, now):
+        if (
+            _AUTORELOAD in sys.modules
+            and _autoreloaded(name, file)
+            and (now := on_disk(file))
+            and now != known
+            and _agrees(module, now)
+        ):
             _record(name, now)
     elif (file := _own_file(name, module)) and (now := on_disk(file)):
         # The import was not observed, so only the module and its cached bytecode can say what was loaded.
@@ -101,11 +109,8 @@ def is_own(name: str, file: str) -> bool:
 
 def _autoreloaded(name: str, file: str) -> bool:
     """IPython's autoreload patches functions and constants in place, with no import to observe."""
-    if "IPython.extensions.autoreload" not in sys.modules or not (
-        shell := sys.modules["IPython"].get_ipython()
-    ):
-        return False
-    return was_autoreloaded(shell, name, file)
+    shell = sys.modules["IPython"].get_ipython()
+    return bool(shell) and was_autoreloaded(shell, name, file)
 
 
 def _agrees(module: ModuleType, version: Version) -> bool:

@@ -42,10 +42,12 @@ def _place_in_script(namespace: dict[str, object]) -> object:
     main = vars(sys.modules["__main__"])
     if "get_ipython" in main or not (namespace is main or was_imported(namespace)):
         return None
-    tops = [frame for frame in frames_from(sys._getframe()) if frame.f_code.co_name == "<module>"]
-    if not any(frame.f_globals is main for frame in tops):
-        return None
-    return id(namespace), len(sys.modules), last_seen(), [(frame.f_code, frame.f_lasti) for frame in tops]
+    tops, is_in_script = [], False
+    for frame in frames_from(sys._getframe()):
+        if frame.f_code.co_name == "<module>":
+            tops.append((frame.f_code, frame.f_lasti))
+            is_in_script |= frame.f_globals is main
+    return (id(namespace), len(sys.modules), last_seen(), tops) if is_in_script else None
 
 
 def _made(namespace: dict[str, object]) -> list[Effect]:

@@ -48,7 +48,12 @@ class Snapshot:
 
     def _parts_of(self, value: Any) -> tuple[object, ...] | None:
         if isinstance(value, FunctionType):
-            own = value.__code__, value.__defaults__, value.__kwdefaults__, *_attributes(value)
+            own = (
+                value.__code__,
+                value.__defaults__,
+                value.__kwdefaults__,
+                *(vars(value) and _attributes(value)),
+            )
             if value.__closure__ is None:
                 return own
             return *own, *(each for name, each in closure_of([value]).items() if name not in self._unwatched)

@@ -41,6 +41,8 @@ from axiom_nb.worker.jobs import Jobs
 # When closing: how long running jobs get to finish, and then how long notebooks and reports get.
 _GRACE_S, _CLEAN_UP_S = 1, 5
 _WATCH_S = 0.1
+# The watchdog stays awake for this long after a message. Waking it would delay the work of the next one.
+_AWAKE_S = 2
 
 # Given an id, a role and a place, runs a runner process until it exits, and returns the end of its output.
 RunRunner = Callable[[str, Role, list[str]], str]
@@ -164,7 +166,8 @@ class Worker:
                 self._report_delays(self.bodies.watch() | {"jobs": self.jobs.watch()})
             except Exception:
                 logging.getLogger("axiom_nb").exception("Axiom NB's watchdog met an error.")
-            if self.jobs.needs_watching or self.bodies.needs_watching or self._delays:
+            is_recent = time.monotonic() - self.last_message_at < _AWAKE_S
+            if is_recent or self.jobs.needs_watching or self.bodies.needs_watching or self._delays:
                 self._has_work.set()
 
     def _report_delays(self, delays: Delays) -> None:

@@ -36,7 +36,7 @@ from axiom_nb.stored_code.stored import without_notes
 from axiom_nb.stored_code.versions import with_caveats
 from axiom_nb.stored_code.watching import Check
 
-# A loop of calls from one line spends at most this share of its time looking for changes.
+# A loop of calls from one line spends at most twice this share of its time looking for changes.
 _MAX_TIME_SHARE = 0.02
 _MAX_NAMED = 4
 
@@ -61,8 +61,9 @@ class ChangeTracker:
     ) -> None:
         self._connection, self._library, self._execution = connection, library, execution
         self._definitions, self._drafts = definitions, drafts
-        # The call that last caused a check, and the time until which that call causes no other.
-        self._last_check: tuple[object, float] = (None, 0.0)
+        # The call that last caused a check, if that was noted, and until when the check counts as recent.
+        self._last_line: object = None
+        self._recent_until = 0.0
         self._polling = False
         # How many `@ax.setup` functions are running.
         self.running_setups = 0
@@ -98,7 +99,8 @@ class ChangeTracker:
             self._follow(self._drafts.defined.values())
 
     def store_changes(self) -> None:
-        self._drafts.complete(now=True)
+        if self._drafts.incomplete:
+            self._drafts.complete(now=True)
         if not self._drafts.defined:
             return
         thread = threading.get_ident()
@@ -107,16 +109,13 @@ class ChangeTracker:
             self._follow(self._drafts.defined.values() if origins.in_cell() or not origins.shell() else ())
         # Only this thread's functions are checked, since another thread may be in the middle of a statement.
         elif mine := [each for each in list(self._drafts.defined.values()) if each.thread == thread]:
-            if (line := origins.call_path()) != self._last_check[0]:
-                self._follow(mine)
-                self._last_check = line, 0.0
-            elif (began := time.monotonic()) >= self._last_check[1]:
+            # Only a call that comes soon after a check may be skipped, and only if it repeats that call.
+            line = origins.call_path() if (began := time.monotonic()) < self._recent_until else None
+            if line is None or line != self._last_line:
                 spent = time.thread_time()
                 self._follow(mine)
-                self._last_check = (
-                    line,
-                    began + min((time.thread_time() - spent) / _MAX_TIME_SHARE, END_OF_SCRIPT_S),
-                )
+                pause = min((time.thread_time() - spent) / _MAX_TIME_SHARE, END_OF_SCRIPT_S)
+                self._last_line, self._recent_until = line, began + pause
 
     def _follow(self, drafts: Iterable[Draft], follow_place: bool = True) -> None:
         if self.running_setups:  # A setup that is still running has made only some of its globals.
@@ -134,11 +133,11 @@ class ChangeTracker:
         origins.warn([*warnings[: 2 * _MAX_NAMED], *more], again=True)
 
     def _changes(self, drafts: Iterable[Draft], place: list[str] | None) -> dict[Draft, list[str]]:
-        check, changes = Check(), {}
+        check, changes, incomplete = Check(), {}, self._drafts.incomplete
         for draft in list(drafts):
-            if draft.watch and draft.content and draft.key not in self._drafts.incomplete:
-                changed = check.changed(draft.watch)
-                if place and draft.kind == "action" and python_code(draft.content).place != place:
+            if draft.watch and draft.content and not (incomplete and draft.key in incomplete):
+                changed, code = check.changed(draft.watch), draft.content.code
+                if place and code and code.place != place and draft.kind == "action":
                     changed.append("the working folder")
                 if changed:
                     changes[draft] = changed

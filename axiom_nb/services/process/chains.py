@@ -18,6 +18,6 @@ def chain_depth(connection: Connection) -> int:
     if body := running_body.get():
         state = connection.send(PeekRunState(body.opening["run_id"]))
         return (state.depth if state else 0) + 1
-    if job := os.environ.get(JOB_VARIABLE):
+    if connection.is_in_job and (job := os.environ.get(JOB_VARIABLE)):
         return int(orjson.loads(job).get("depth", 0)) + 1
     return 0
