@@ -18,7 +18,7 @@ from axiom_nb.client.axiom import Axiom
 from axiom_nb.client.methods import services_of
 from axiom_nb.client.secrets import Secrets
 from axiom_nb.host import Session
-from axiom_nb.model.contents import code_in
+from axiom_nb.model.contents import SubscriptionContent, code_in
 from axiom_nb.model.errors import Conflict, InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.protocol.commands import Define, Entry, NewRevisions
@@ -69,7 +69,7 @@ class _CollectingSession(Session):
         for entry in command.entries if is_ours else ():
             own = self.collected.get(("subscription", entry["name"]))
             is_new_workflow = entry["kind"] == "workflow" and not entry.pop("amend", None)
-            if is_new_workflow and own and own["content"].get("of_workflow"):
+            if is_new_workflow and own and SubscriptionContent.read(own["content"]).of_workflow:
                 del self.collected["subscription", entry["name"]]
             entry.pop("amend", None)
             self.collected[entry["kind"], entry["name"]] = entry

@@ -10,6 +10,7 @@ from axiom_nb.engine.batch import Batch, Reader
 from axiom_nb.engine.dispatch_table import dispatch_table
 from axiom_nb.engine.facts import Facts
 from axiom_nb.engine.parts import Parts
+from axiom_nb.model.contents import ActionContent
 from axiom_nb.model.errors import AxiomError, HomeError
 from axiom_nb.model.limits import Limits
 from axiom_nb.model.runs import RunState
@@ -52,7 +53,7 @@ class Core:
         match envelope.message:
             case commands.RetryRun() | commands.ForkRun() | Leave(crashed=True):
                 return True
-            case commands.Define(entries=entries) if any(entry["content"].get("rate") for entry in entries):
+            case commands.Define(entries=entries) if any(map(_is_rated_action, entries)):
                 return True
         return envelope.resent and envelope.receipt is not None
 
@@ -134,3 +135,7 @@ class Core:
                 hand_out()
             if not self.batch.deferred:
                 return
+
+
+def _is_rated_action(entry: commands.Entry) -> bool:
+    return entry["kind"] == "action" and ActionContent.read(entry["content"]).rate is not None

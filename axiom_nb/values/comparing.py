@@ -13,13 +13,16 @@ from axiom_nb.values.storage import UnreadableValue
 
 
 def same_stored(first: Json, second: Json, home: Home, namespace: Mapping[str, Any]) -> bool:
-    """One object can be pickled in several ways, and one figure drawn in several. So values that are
-    stored differently are loaded.
+    """One object can be pickled in several ways, and one figure drawn in several.
+
+    So values that are stored differently are loaded, first with the pictures that were stored for their
+    figures, and then with the figures themselves.
     """
-    if first == second or _pictured(first) == _pictured(second):
+    if first == second or (pictured := (_pictured(first), _pictured(second)))[0] == pictured[1]:
         return True
+    pairs = [pictured] if pictured == (first, second) else [pictured, (first, second)]
     try:
-        return same(*(decode(each, home, namespace=namespace) for each in (first, second)))
+        return any(same(*(decode(each, home, namespace=namespace) for each in pair)) for pair in pairs)
     except UnreadableValue:
         return False
 

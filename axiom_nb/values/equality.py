@@ -6,7 +6,7 @@ from types import FunctionType
 from typing import Any
 
 from axiom_nb.model.data.plain import is_a
-from axiom_nb.values.pictures import drawn, is_picture
+from axiom_nb.values.pictures import drawn, is_plot
 
 _SIMPLE = {type(None), bool, int, float, str, bytes, date, time, Decimal}
 
@@ -95,11 +95,16 @@ def _same_objects(a: Any, b: Any, seen: dict[tuple[int, int], object]) -> bool:
     if is_a(a, "pyarrow", "Table"):  # Arrow takes NaN to differ from NaN, and pandas does not.
         return bool(a.equals(b) or (a.schema == b.schema and _same(a.to_pydict(), b.to_pydict(), seen)))
     # A figure's state changes whenever it is drawn or copied. Both are drawn now, with the same settings.
-    if is_picture(a) and drawn(a) == drawn(b):
-        return True
+    if is_plot(a):
+        return _position(a) == _position(b) and drawn(a) == drawn(b)
     # These are the parts that pickle would store. The last two are iterators.
     first, second = ([*p[:3], *(list(items or ()) for items in p[3:5])] for p in map(_reduced, (a, b)))
     return _same(first, second, seen)
+
+
+def _position(plot: Any) -> int | None:
+    """Which of its figure's axes it is."""
+    return plot.figure.axes.index(plot) if plot in plot.figure.axes else None
 
 
 def _reduced(value: Any) -> Any:

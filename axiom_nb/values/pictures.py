@@ -14,7 +14,7 @@ _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
 
 
 def is_picture(value: object) -> bool:
-    return _is_plot(value) or is_a(value, "altair", "TopLevelMixin") or is_a(value, "PIL.Image", "Image")
+    return is_plot(value) or is_a(value, "altair", "TopLevelMixin") or is_a(value, "PIL.Image", "Image")
 
 
 def store_picture(home: Home, value: Any) -> JsonObject:
@@ -24,7 +24,7 @@ def store_picture(home: Home, value: Any) -> JsonObject:
 def drawn(value: Any) -> bytes:
     png = io.BytesIO()
     try:
-        if _is_plot(value):
+        if is_plot(value):
             value.figure.figure.savefig(png, format="png", bbox_inches="tight")
         elif is_a(value, "PIL.Image", "Image"):
             (value if value.mode in _PNG_MODES else value.convert("RGB")).save(png, format="png")
@@ -35,6 +35,6 @@ def drawn(value: Any) -> bytes:
     return png.getvalue()
 
 
-def _is_plot(value: object) -> bool:
+def is_plot(value: object) -> bool:
     """pandas and seaborn give the axes, which stand for their figure."""
     return is_a(value, "matplotlib.figure", "Figure") or is_a(value, "matplotlib.axes", "Axes")

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from axiom_nb import secrets
 from axiom_nb.model import remedies
+from axiom_nb.model.contents import NoticeContent
 from axiom_nb.model.definitions import Definition
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_text, unknown
 from axiom_nb.model.home import Home
@@ -85,7 +86,7 @@ def unknown_names(notice: Entry, defined: Iterable[Definition]) -> list[str]:
     """A misspelt name would silence the notice. It is only a warning, since it may be defined later."""
     known = watchable_names(defined)
     advice = f"The notice {notice['name']!r} tells of it once it is defined."
-    missing = (name for name in notice["content"]["workflows"] or () if name not in known)
+    missing = (name for name in NoticeContent.read(notice["content"]).workflows or () if name not in known)
     return [str(unknown("workflow, schedule or source", name, known, advice)) for name in missing]
 
 

@@ -13,11 +13,13 @@ from pathlib import Path
 
 import msgspec
 
+from axiom_nb.model.contents import ScheduleContent
 from axiom_nb.model.errors import InvalidInput
 from axiom_nb.model.home import Home
 from axiom_nb.protocol.commands import Entry
 from axiom_nb.protocol.work import HOME_VARIABLE, JOB_VARIABLE
 from axiom_nb.services import origins
+from axiom_nb.services.definitions.entries import content_of
 from axiom_nb.values import stored_in
 
 RESULT_FILE = "collected.json"
@@ -76,7 +78,8 @@ def _run(file: Path, others: Iterable[Path], home: Home, scratch: Home) -> Colle
 
 def _copy_files(entries: list[Entry], scratch: Home, home: Home) -> None:
     """Copies the tables and files among a schedule's inputs. Their names are digests of their contents."""
-    for _, path in stored_in([entry["content"].get("inputs") for entry in entries], scratch):
+    inputs = [each.inputs for each in map(content_of, entries) if isinstance(each, ScheduleContent)]
+    for _, path in stored_in(inputs, scratch):
         if not (target := home.files / path.name).exists():
             home.files.mkdir(exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=home.files, delete=False) as copy, path.open("rb") as source:

@@ -36,7 +36,7 @@ from axiom_nb.stored_code.stored import without_notes
 from axiom_nb.stored_code.versions import with_caveats
 from axiom_nb.stored_code.watching import Check
 
-# A loop of calls from one line spends at most twice this share of its time looking for changes.
+# A loop of calls from one line spends at most this share of its time looking for changes.
 _MAX_TIME_SHARE = 0.02
 _MAX_NAMED = 4
 
@@ -61,9 +61,8 @@ class ChangeTracker:
     ) -> None:
         self._connection, self._library, self._execution = connection, library, execution
         self._definitions, self._drafts = definitions, drafts
-        # The call that last caused a check, if that was noted, and until when the check counts as recent.
-        self._last_line: object = None
-        self._recent_until = 0.0
+        # The call that last caused a check, and the time until which that call causes no other.
+        self._last_check: tuple[object, float] = (None, 0.0)
         self._polling = False
         # How many `@ax.setup` functions are running.
         self.running_setups = 0
@@ -109,13 +108,16 @@ class ChangeTracker:
             self._follow(self._drafts.defined.values() if origins.in_cell() or not origins.shell() else ())
         # Only this thread's functions are checked, since another thread may be in the middle of a statement.
         elif mine := [each for each in list(self._drafts.defined.values()) if each.thread == thread]:
-            # Only a call that comes soon after a check may be skipped, and only if it repeats that call.
-            line = origins.call_path() if (began := time.monotonic()) < self._recent_until else None
-            if line is None or line != self._last_line:
+            if (line := origins.call_path()) != self._last_check[0]:
+                self._follow(mine)
+                self._last_check = line, 0.0
+            elif (began := time.monotonic()) >= self._last_check[1]:
                 spent = time.thread_time()
                 self._follow(mine)
-                pause = min((time.thread_time() - spent) / _MAX_TIME_SHARE, END_OF_SCRIPT_S)
-                self._last_line, self._recent_until = line, began + pause
+                self._last_check = (
+                    line,
+                    began + min((time.thread_time() - spent) / _MAX_TIME_SHARE, END_OF_SCRIPT_S),
+                )
 
     def _follow(self, drafts: Iterable[Draft], follow_place: bool = True) -> None:
         if self.running_setups:  # A setup that is still running has made only some of its globals.

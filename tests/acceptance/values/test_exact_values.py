@@ -24,6 +24,7 @@ from sklearn.linear_model import Ridge
 
 import axiom_nb
 from axiom_nb import File
+from axiom_nb.values.equality import same as same_value
 from tests.graphs import act, chain, default, edge, end, graph, region
 from tests.kernels import Kernel
 from tests.values import Order, assert_same
@@ -323,6 +324,13 @@ def test_the_parts_of_a_figure_that_is_passed_on_follow_one_another(ax):
     before = twin.bounds
     figure.set_size_inches(9, 9)
     assert twin.bounds == box.bounds != before
+
+
+def test_only_figures_are_compared_by_how_they_draw():
+    left, right = Figure().subplots(1, 2)
+    assert same_value(a_figure(), a_figure()) and not same_value(left, right)
+    assert not same_value(*(Image.new("F", (2, 2), shade) for shade in (0.1, 0.4)))
+    assert same_value(*(altair.Chart({"values": []}).encode(x="a:Q") for _ in range(2)))
 
 
 def test_a_figure_that_is_passed_on_is_the_same_on_replay(ax):
