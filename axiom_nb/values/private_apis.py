@@ -6,11 +6,22 @@ from typing import Any
 _NEW = copyreg.__newobj__  # type: ignore[attr-defined]
 
 
-def reduce_figure(figure: Any) -> tuple[Any, ...]:
-    """Otherwise loading the figure would open it in pyplot, and show it under an unrelated cell."""
+def reduce_figure(figure: Any, canvas: object = None) -> tuple[Any, ...]:
+    """Without `canvas`, the loaded figure gets a plain one."""
     state = figure.__getstate__()
+    # Otherwise loading the figure would open it in pyplot, and show it under an unrelated cell.
     state.pop("_restore_to_pylab", None)
-    return _NEW, (type(figure),), state
+    dpi = figure.dpi if (ratio := figure.canvas.device_pixel_ratio) == 1 else figure.dpi / ratio
+    return _NEW, (type(figure),), (state, dpi, canvas), None, None, restore_figure
+
+
+def restore_figure(figure: Any, saved: tuple[dict[str, Any], float, object]) -> None:
+    """Stored pickles name this function. Matplotlib would go back to the dpi that the figure began with."""
+    state, dpi, canvas = saved
+    figure.__setstate__(state | {"_dpi": dpi, "_original_dpi": dpi})
+    figure._original_dpi = state["_dpi"]
+    if canvas:
+        figure.set_canvas(canvas)
 
 
 def reduce_transform(node: Any) -> tuple[Any, ...]:

@@ -681,6 +681,51 @@ SCIENCE = {
         ---
         left.set_ylim(0, 5); print(bar.cmap.name, bar.ax.get_ylim(), bins.hbar.cmap.name)
     """,
+    "a figure keeps its dpi, its canvas and what was drawn on it": """
+        import io, numpy as np
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.figure import Figure
+        fine = Figure(figsize=(2, 2), dpi=50); canvas = FigureCanvasAgg(fine); fine.subplots()
+        canvas.mpl_connect('draw_event', lambda event: print('drawn'));
+        ---
+        fine.set_dpi(80); canvas.draw()
+        ---
+        print(fine.dpi, fine.bbox.size, fine.canvas is canvas, np.asarray(canvas.buffer_rgba()).sum())
+        fine.savefig(saved_figure := io.BytesIO(), format='raw'); print(len(saved_figure.getvalue()))
+    """,
+    "Pillow's images keep their palettes, tags and frames, and are decoded no sooner": """
+        import numpy as np
+        from PIL import Image
+        clear = Image.new('RGBA', (2, 2), (1, 2, 3, 4)).quantize(); tagged = Image.new('RGB', (4, 4)); tags = tagged.getexif()
+        noise = Image.fromarray(np.random.default_rng(0).integers(0, 255, (160, 160, 3), 'u1'))
+        for suffix in ('gif', 'tiff', 'png'):
+            noise.save(f'frames.{suffix}', save_all=True, append_images=[noise.rotate(90), noise.rotate(180)])
+        for suffix in ('jpg', 'tiff', 'png', 'webp', 'bmp'): noise.save(f'still.{suffix}')
+        films = [Image.open(f'frames.{suffix}') for suffix in ('gif', 'tiff', 'png')]
+        stills = [Image.open(f'still.{suffix}') for suffix in ('jpg', 'tiff', 'png', 'webp', 'bmp')]
+        photo, drafted = Image.open('still.jpg'), Image.open('still.jpg')
+        ---
+        tags[274] = 3; drafted.draft('L', (40, 40)); photo.label = 'cat'
+        for film in films: film.seek(1); film.paste(0, (0, 0, 9, 9))
+        for still in stills: still.paste(0, (0, 0, 9, 9)); still.info['seen'] = True
+        ---
+        photo.thumbnail((20, 20)); print(clear.convert('RGBA').getpixel((0, 0)), dict(tagged.getexif()), photo.label)
+        print([(each.format, each.size, np.asarray(each).sum()) for each in (photo, drafted, *stills, *films)])
+        for film in films: film.seek(2); print(film.n_frames, np.asarray(film).sum())
+        print([(each.info['seen'], len(each.getexif())) for each in stills], stills[2].text)
+    """,
+    "attrs, dtypes and the pieces of a Polars column": """
+        import numpy as np, pandas as pd, polars as pl
+        noted = pd.DataFrame({'x': [1.0]}); notes = noted.attrs; floats = np.zeros(2)
+        pieces = [pl.concat([pl.Series(np.random.default_rng(n).normal(size=size)) for n in range(3)], rechunk=False) for size in (99, 30_001)]
+        ordered = pl.Series(np.arange(90_000)).sort(descending=True)
+        doubled = pl.col('x').map_elements(lambda each_value: len(range(each_value)), return_dtype=pl.Int64)
+        ---
+        notes['unit'] = 'kg'
+        ---
+        print(noted.attrs, floats.dtype is np.dtype(float), [(each.n_chunks(), each.sum()) for each in pieces], ordered.flags)
+        print(pl.DataFrame({'x': [2]}).select(doubled).item())
+    """,
     "scikit-learn": """
         import sklearn
         from sklearn.base import BaseEstimator, TransformerMixin

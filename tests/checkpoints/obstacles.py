@@ -50,6 +50,14 @@ NEEDED = {
         "import duckdb", "duckdb.sql('SELECT setseed(0.5)').fetchall();", "print(duckdb.sql('SELECT random()').fetchall())",
         r"The seed that setseed\(\) gave .* from cell 2.* Set the seed again",
     ),
+    "a function in a Polars expression that reads a variable": (
+        "import polars; factor = 2; scaled = polars.col('x').map_elements(lambda v: v * factor)", "factor = 3", "print(polars.DataFrame({'x': [1]}).select(scaled))",
+        "'scaled' cannot be saved .*Polars would give its Python function a copy of 'factor'.* Tag cell 1 `setup`",
+    ),
+    "a film whose frames only its decoder has": (
+        "from PIL import Image; Image.new('RGB', (2, 2)).save('film.webp', save_all=True, append_images=[Image.new('RGB', (2, 2), 200)])", "film = Image.open('film.webp'); film.load();", "film.seek(1)",
+        "'film' cannot be saved .*frames of this WEBP image are in its decoder",
+    ),
     "the address of an object": (
         "node = ['a']", "visited = {id(node)}", "print(id(node) in visited)",
         "'visited' holds the id\\(\\) of an object.* from cell 2",
@@ -58,6 +66,10 @@ NEEDED = {
 
 # The first cell of each has the tag `setup`, which does not help.
 NEEDED_DESPITE_SETUP = {
+    "the id of SQLite's last row": (
+        "import sqlite3; counted = sqlite3.connect(':memory:'); counted.execute('CREATE TABLE t (x)')", "counted.execute('INSERT INTO t VALUES (1)'); counted.commit()", "print(counted.execute('SELECT last_insert_rowid()').fetchall())",
+        "counts its changes.* Read the count in the cell that makes them",
+    ),
     "uncommitted rows": (
         "import sqlite3; books = sqlite3.connect('books.db'); books.execute('CREATE TABLE IF NOT EXISTS t (n)');", "books.execute('INSERT INTO t VALUES (1)');", "print(books.execute('SELECT * FROM t').fetchall())",
         "'books' has uncommitted changes.* Commit them",

@@ -52,6 +52,12 @@ def test_a_cell_that_needs_none_of_it_goes_on(plain, with_setup):
     assert reason(plain, source) == reason(with_setup, source) == ""
 
 
+def test_a_cell_may_read_the_id_of_a_row_that_it_has_added_itself(with_setup):
+    source = "counted.executescript('INSERT INTO t VALUES (2); SELECT last_insert_rowid(), changes()')"
+    assert reason(with_setup, source) == ""
+    assert "counts its changes" in reason(with_setup, f"{source}; counted.total_changes")
+
+
 @pytest.mark.parametrize("case", obstacles.ALWAYS)
 def test_some_things_block_whatever_the_next_cell_does(tmp_path, case):
     checkpoints = after_two_cells(tmp_path, [obstacles.ALWAYS[case]])

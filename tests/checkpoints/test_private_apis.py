@@ -10,6 +10,7 @@ import threading
 import pandas as pd
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from PIL import Image
 
 from axiom_nb.actions.notebook.checkpoints.pickling import private_apis
 
@@ -97,8 +98,18 @@ def test_pyplot_lists_its_figures_with_the_current_one_last():
 def test_matplotlib_lists_callbacks_by_signal_and_tells_those_of_a_canvas_apart():
     axes = Figure().subplots()
     id = axes.callbacks.connect("xlim_changed", print)
-    assert private_apis.all_callbacks(axes.callbacks)["xlim_changed"] == {id: print}
-    assert private_apis.all_callbacks(axes.figure.canvas.callbacks) is None
+    axes.figure.canvas.mpl_connect("draw_event", print)
+    assert private_apis.callbacks_of(axes.callbacks)["xlim_changed"] == {id: print}
+    assert private_apis.callbacks_of(axes.figure.canvas.callbacks)["draw_event"] == {}
+
+
+def test_pillow_has_the_attributes_that_say_what_an_opened_image_is(tmp_path):
+    Image.new("P", (2, 2)).save(tmp_path / "a.gif")
+    with Image.open(tmp_path / "a.gif") as image:
+        assert private_apis.open_file_of(image).name == str(tmp_path / "a.gif")
+        assert private_apis.image_attributes(image).keys() > private_apis._OF_ANY_IMAGE
+        assert not private_apis.is_decoded(image) and image.load() and private_apis.is_decoded(image)
+    assert private_apis.open_file_of(image) is None
 
 
 def test_ipython_numbers_its_cells_and_lets_a_magic_see_its_callers_variables(tmp_path, monkeypatch):

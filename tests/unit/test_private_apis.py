@@ -39,7 +39,7 @@ def test_ipython_tells_which_cells_ran_and_which_modules_it_reloaded(tmp_path):
 
 def test_matplotlib_marks_a_pickled_figure_that_pyplot_manages():
     figure = pyplot.figure()
-    assert len(reduce_figure(figure)[2]) == len(figure.__getstate__()) - 1
+    assert len(reduce_figure(figure)[2][0]) == len(figure.__getstate__()) - 1
     pyplot.close(figure)
 
 

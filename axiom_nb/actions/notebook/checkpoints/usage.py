@@ -5,7 +5,8 @@ Besides the names of variables, there are these:
 - `import pandas`: code that uses a library or one of the project's packages.
 - `cursor.result`: the rows of the last query of the variable `cursor`.
 - `.rollback`: any use of an attribute that is in `_WATCHED_ATTRIBUTES`, or that sets a random seed.
-- `random()` and `setseed()`: those functions of SQL.
+- `random()`, `setseed()`, `changes()` and a few more: those functions of SQL.
+- `insert()` and `write()`: a statement of SQL that adds rows, and one that changes any.
 - `ALWAYS`, which all code reads, and `EVERYTHING`, which code reads if it looks up variables by text.
 """
 
@@ -19,14 +20,22 @@ from types import CodeType
 from axiom_nb.platform.interpreter import parse
 
 ALWAYS, EVERYTHING = "", "*"
-_WATCHED_ATTRIBUTES = re.compile(r"commit|rollback|sample|shuffle|.*seed.*")
+_WATCHED_ATTRIBUTES = re.compile(r"commit|rollback|sample|shuffle|total_changes|.*seed.*")
 _RESULT_ATTRIBUTES = re.compile(r"fetch.*|df|pl|arrow|to_arrow.*|description|rowcount|lastrowid")
 _RESULT_READERS = {"list", "tuple", "set", "dict", "next", "iter", "sorted", "enumerate", "zip"}
 _RUNS_TEXT = {"eval", "exec", "run_line_magic", "run_cell_magic", "run_cell", "system", "getoutput"}
 _LISTS_VARIABLES = {"globals", "locals", "vars", "dir"}
 # DuckDB and Polars look up a table by its variable's name, and so does pandas with `@name`.
 _NAMED_IN_QUERY = re.compile(r"(?:\b(?:from|join)\s+|@)([^\W\d]\w*)", re.IGNORECASE)
-_RANDOM_IN_QUERY = re.compile(r"\b(random|setseed)\s*\(", re.IGNORECASE)
+_FUNCTION_IN_QUERY = re.compile(
+    r"\b(random|setseed|last_insert_rowid|(?:total_)?changes)\s*\(", re.IGNORECASE
+)
+_STATEMENTS = {
+    "insert()": re.compile(r"\b(insert|replace)\s+into\b|\binsert\s+or\b", re.IGNORECASE),
+    "write()": re.compile(
+        r"\b(insert|replace)\s+(into|or)\b|\bdelete\s+from\b|\bupdate\s+\S+\s+set\b", re.IGNORECASE
+    ),
+}
 _WORD = re.compile(r"[^\W\d]\w*")
 _Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -98,7 +107,9 @@ def dotted(node: ast.expr) -> list[str]:
 
 
 def _reads_of_text(text: str) -> list[str]:
-    return [*_NAMED_IN_QUERY.findall(text), *(f"{name.lower()}()" for name in _RANDOM_IN_QUERY.findall(text))]
+    functions = (f"{name.lower()}()" for name in _FUNCTION_IN_QUERY.findall(text))
+    statements = (name for name, pattern in _STATEMENTS.items() if pattern.search(text))
+    return [*_NAMED_IN_QUERY.findall(text), *functions, *statements]
 
 
 def _is_bound(name: str, bound: set[str]) -> bool:

@@ -201,4 +201,10 @@ def new_view(
     return view
 
 
-REDUCERS: dict[str, Reducer] = {"numpy.ndarray": _array, "numpy.void": _record}
+def _dtype(dtype: Any, _: Pickling) -> Any:
+    """NumPy would load a copy, and `array.dtype is numpy.dtype(float)` would turn false."""
+    make = sys.modules["numpy"].dtype
+    return (make, (dtype.char,)) if dtype.isbuiltin == 1 and make(dtype.char) is dtype else NotImplemented
+
+
+REDUCERS: dict[str, Reducer] = {"numpy.ndarray": _array, "numpy.dtype": _dtype, "numpy.void": _record}

@@ -19,8 +19,11 @@ from axiom_nb.actions.notebook.checkpoints.chunks import SMALLEST_CHUNK_BYTES, d
 from axiom_nb.actions.notebook.checkpoints.pickling import (
     arrays,
     definitions,
+    figures,
+    images,
     instances,
     libraries,
+    polars_tables,
     standard,
     tensors,
 )
@@ -35,6 +38,9 @@ _REDUCERS: dict[str, Reducer] = {
     **standard.REDUCERS,
     **arrays.REDUCERS,
     **libraries.REDUCERS,
+    **figures.REDUCERS,
+    **images.REDUCERS,
+    **polars_tables.REDUCERS,
     **tensors.REDUCERS,
 }
 # For these, pickle asks no `reducer_override`.

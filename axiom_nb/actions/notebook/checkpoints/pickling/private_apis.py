@@ -7,13 +7,28 @@ import abc
 import ctypes
 import functools
 import gc
+import io
 import logging
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
 _SMALL_TABLE_SLOTS = 8
+_OF_DECODER = re.compile("ImagingCore|Decoder|DeferredError|PngStream|mmap")
+# What Pillow's methods may have changed since an image was opened.
+_OF_ANY_IMAGE = {
+    "_mode",
+    "_size",
+    "_exif",
+    "info",
+    "palette",
+    "_readonly",
+    "tile",
+    "decoderconfig",
+    "filename",
+}
 # The keys of a cache's entries, as the arguments of a call, and their results. The oldest comes first.
 CacheEntries = list[tuple[tuple[Any, ...], dict[str, Any], Any]]
 
@@ -171,11 +186,64 @@ def _is_block(value: object) -> bool:
     return isinstance(value, sys.modules["pandas._libs.internals"].Block)
 
 
-def all_callbacks(registry: Any) -> dict[str, dict[int, object]] | None:
-    """Those of Matplotlib's `CallbackRegistry`, by signal and id. None for a canvas, which is not saved."""
-    if "draw_event" in (registry._signals or ()):
-        return None
-    return {signal: {id: ref() for id, ref in each.items()} for signal, each in registry.callbacks.items()}
+def sharing_attrs(table_state: dict[str, Any]) -> dict[str, Any]:
+    """Under its public name, pandas would load a copy of `attrs`."""
+    return {"_attrs" if name == "attrs" else name: value for name, value in table_state.items()}
+
+
+def callbacks_of(registry: Any) -> dict[str, dict[int, object]]:
+    """Those of Matplotlib's `CallbackRegistry`, by signal and id, except those that serve a screen."""
+    is_of_canvas = "draw_event" in (registry._signals or ())
+
+    def is_kept(id: int, callback: object) -> bool:
+        return (
+            not is_of_canvas
+            or id in registry._pickled_cids
+            or getattr(callback, "__module__", "") == "__main__"
+        )
+
+    return {
+        signal: {id: ref() for id, ref in references.items() if is_kept(id, ref())}
+        for signal, references in registry.callbacks.items()
+    }
+
+
+def open_file_of(image: Any) -> Any:
+    """The file from which Pillow has yet to decode the image, or its other frames."""
+    files = (vars(image).get(name) for name in ("_fp", "fp"))
+    return next((file for file in files if isinstance(file, io.IOBase) and not file.closed), None)
+
+
+def is_decoded(image: Any) -> bool:
+    return vars(image).get("_im") is not None and not image.tile
+
+
+def has_frames_in_decoder(image: Any) -> bool:
+    """WebP and AVIF close their file once any frame has been decoded."""
+    return "_decoder" in vars(image) and image.n_frames > 1
+
+
+def new_image(kind: type) -> object:
+    image: Any = object.__new__(kind)
+    sys.modules["PIL.Image"].Image.__init__(image)
+    return image
+
+
+def image_attributes(image: Any) -> dict[str, Any]:
+    """All but its pixels and its decoder."""
+    return {
+        name: value
+        for name, value in vars(image).items()
+        if not (name == "_im" or isinstance(value, io.IOBase) or _OF_DECODER.search(type(value).__name__))
+    }
+
+
+def set_image_attributes(image: Any, attributes: dict[str, Any]) -> None:
+    """An image that has just been opened knows best where it is in its file."""
+    own = vars(image)
+    own.update(
+        {name: value for name, value in attributes.items() if name in _OF_ANY_IMAGE or name not in own}
+    )
 
 
 def open_figures() -> list[tuple[int, Any]]:

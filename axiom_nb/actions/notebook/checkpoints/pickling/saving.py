@@ -1,5 +1,6 @@
 """What all the pickles of one checkpoint have in common."""
 
+import copyreg
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -113,3 +114,8 @@ class Call:
 
 def set_attributes(target: object, attributes: dict[str, Any]) -> None:
     vars(target).update(attributes)
+
+
+def with_state(value: object, state: object) -> tuple[Any, ...]:
+    """What pickle does by itself, but with another state."""
+    return copyreg.__newobj__, (type(value),), state  # type: ignore[attr-defined]

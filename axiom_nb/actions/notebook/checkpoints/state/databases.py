@@ -23,6 +23,13 @@ from axiom_nb.model.data.plain import is_a
 DEFAULT_CONNECTION = library_name("duckdb")
 _SESSION = "has temporary tables, views, functions or attached databases that cannot be saved"
 _SQLITE_PRAGMAS = ("foreign_keys", "recursive_triggers", "query_only", "busy_timeout")
+# What a new connection lacks, and the kind of statement that sets each again. See `usage`.
+_SQLITE_COUNTERS = {
+    "last_insert_rowid()": "insert()",
+    "changes()": "write()",
+    "total_changes()": None,
+    ".total_changes": None,
+}
 # The columns that say what each kind of object is, whatever connection it is in.
 _DUCKDB_CATALOG = {
     "schemas": "schema_name",
@@ -41,6 +48,8 @@ class _Reading(NamedTuple):
     session: object = None
     # The name that code which depends on the open transaction reads, if one is open.
     transaction: str | None = None
+    # How many rows a connection to SQLite has changed.
+    changes: int = 0
 
 
 class Databases:
@@ -103,6 +112,13 @@ class Databases:
                     "Commit them in the cell that makes them.",
                 )
                 losses.append(loss(problem, position, now.transaction or key, remedy=remedy))
+            if now.changes != self._first[key].changes:
+                problem, remedy = (
+                    f"{subject} counts its changes",
+                    "Read the count in the cell that makes them.",
+                )
+                for name, statement in _SQLITE_COUNTERS.items():
+                    losses.append(loss(problem, position, name, remedy=remedy) | {"replaced_by": statement})
         return values, losses
 
     def note_all(self) -> None:
@@ -167,7 +183,9 @@ def _read_sqlite(connection: Any) -> _Reading:
     session = others, {name: digest_of(data) for name, data in contents.items()}, functions
     # In memory the uncommitted rows are saved too, so only rolling them back would differ.
     transaction = (".rollback" if is_in_memory else "") if is_open else None
-    return _Reading(saved | {"pragmas": pragmas, "attributes": attributes}, session, transaction)
+    return _Reading(
+        saved | {"pragmas": pragmas, "attributes": attributes}, session, transaction, connection.total_changes
+    )
 
 
 def _write_sqlite(connection: Any, saved: dict[str, Any]) -> None:
