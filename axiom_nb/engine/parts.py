@@ -222,8 +222,8 @@ class Parts:
             timers.drop_cleared,
         ]
         self.in_progress: list[Callable[[], object]] = [
-            activations.backlog,
             attempts.in_progress,
+            activations.backlog,
             results.in_progress,
             backfills.in_progress,
             workers.are_expected,

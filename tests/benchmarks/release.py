@@ -92,7 +92,7 @@ def main():
         }
         for figures in (
             by_process(sides, "first", 61),
-            *(by_call(sides, measure, 12) for measure in SHORT_TURNS),
+            *(by_call(sides, measure, 24) for measure in SHORT_TURNS),
             by_process(sides, "bursts", 11),
             by_process(sides, "attached", 11),
             by_slice(sides, 3),

@@ -123,8 +123,7 @@ class Writer:
 
     def is_idle(self, core: Core) -> bool:
         """For a probe: whether nothing can happen without an event, a person or time passing."""
-        due = core.next_due()
-        return not core.in_progress() and (due is None or due > core.now)
+        return not core.in_progress() and ((due := core.next_due()) is None or due > core.now)
 
     def seems_under_way(self, run_id: str) -> bool:
         """Any thread may ask. If it is True, the run's watchers have yet to be told of its end."""
