@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 # On Windows, `platform` says what to do before any other import can fail.
 from axiom_nb import moved_modules, platform  # noqa: F401
-from axiom_nb.platform.collector import CollectorPaused as _CollectorPaused
+from axiom_nb.platform.collector import Importing as _Importing
 
-with _CollectorPaused():
+with _Importing():
     from axiom_nb.actions.current import current_step
     from axiom_nb.actions.output import output
     from axiom_nb.client import open

@@ -10,7 +10,7 @@ from axiom_nb.host import machines
 from axiom_nb.host.clock import Clock
 from axiom_nb.host.endpoint import Endpoint, Lost
 from axiom_nb.model.home import Home
-from axiom_nb.platform.collector import CollectorPaused
+from axiom_nb.platform.collector import Importing
 from axiom_nb.platform.locks import Lock
 
 _T = TypeVar("_T")
@@ -22,11 +22,11 @@ def start_host(
     """DuckDB opens the file without the GIL, so the engine is imported meanwhile."""
     machines.refuse_if_hosted_elsewhere(home)
     home.host_address.unlink(missing_ok=True)
-    with CollectorPaused():
+    with Importing():
         from axiom_nb.host.writer.storage import Storage
     opening = _in_background(partial(Storage, home))
     try:
-        with CollectorPaused():
+        with Importing():
             from axiom_nb.host.host import Host
 
             meanwhile()

@@ -2,10 +2,13 @@
 
 import gc
 import os
+import sys
 import time
 
 # A Ctrl-C can come at the very edge of a block and leave its pause behind, so none counts for longer.
 _LONGEST_S = 10
+# Python 3.12 freezes some hundreds of its own objects. A program that calls `gc.freeze` has thousands.
+_FROZEN_BY_PYTHON = 2000
 
 # When each pause began.
 _pauses: dict["CollectorPaused", float] = {}
@@ -32,6 +35,24 @@ class CollectorPaused:
         if _was_enabled and not _pauses:
             _was_enabled = False
             gc.enable()
+
+
+class Importing(CollectorPaused):
+    """A pause for many imports. Modules never become garbage, so their objects skip the young generations.
+
+    The collector would otherwise scan them all twice, which is a tenth of the time to a first run.
+    """
+
+    def __enter__(self) -> None:
+        self._modules = len(sys.modules)
+        super().__enter__()
+
+    def __exit__(self, *_: object) -> None:
+        # Unfreezing puts every object in the oldest generation. It would also undo the program's own freeze.
+        if len(sys.modules) > self._modules and gc.get_freeze_count() < _FROZEN_BY_PYTHON:
+            gc.freeze()
+            gc.unfreeze()
+        super().__exit__()
 
 
 def _resume_in_child() -> None:

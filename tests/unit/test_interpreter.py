@@ -3,6 +3,7 @@
 import ast
 import gc
 import os
+import subprocess
 import sys
 import threading
 
@@ -72,3 +73,33 @@ def test_a_pause_that_was_never_ended_does_not_last(monkeypatch):
     monkeypatch.setattr("axiom_nb.platform.collector._LONGEST_S", 0)
     parse("")
     assert gc.isenabled()
+
+
+def in_new_process(program):
+    return subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+
+def test_what_the_import_makes_is_not_left_for_young_collections_and_old_garbage_is_still_freed():
+    program = """
+import gc, weakref
+gc.disable()
+class Cycle: pass
+cycle = Cycle(); cycle.me, gone = cycle, weakref.ref(cycle); del cycle
+import axiom_nb
+print(any(each is axiom_nb.open for each in gc.get_objects(0)), gc.isenabled())
+gc.collect()
+print(gone())
+"""
+    assert in_new_process(program) == ["False", "False", "None"]
+
+
+def test_the_import_leaves_frozen_what_a_program_froze():
+    program = """
+import gc
+mine = []
+gc.freeze()
+import axiom_nb
+axiom_nb.open(":memory:")
+print(any(each is mine for each in gc.get_objects()), gc.isenabled())
+"""
+    assert in_new_process(program) == ["False", "True"]
