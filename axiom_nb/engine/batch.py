@@ -17,7 +17,7 @@ _CASCADE_PER_MOVE = 10
 
 
 class Reader(Protocol):
-    """Runs the named queries of `store/sql/engine.sql`.
+    """Runs the named queries of `store/sql/`. Most of the core's are in `engine.sql`.
 
     The tables hold all that was committed before the core was loaded or last evicted its caches, and the
     parts keep what is newer in memory. `Core.reads_history` names the few commands that need more.

@@ -51,7 +51,7 @@ from axiom_nb.engine.schedules.launcher import Launcher
 from axiom_nb.engine.schedules.schedules import Schedules
 from axiom_nb.engine.schedules.sources import Sources
 from axiom_nb.engine.steps.actions import ActionHandler
-from axiom_nb.engine.steps.cached import Cache
+from axiom_nb.engine.steps.cached import ResultCache
 from axiom_nb.engine.steps.gates import Gates
 from axiom_nb.engine.steps.groups import GroupHandler
 from axiom_nb.engine.steps.publish import PublishHandler
@@ -122,7 +122,7 @@ class Parts:
         task_handler = TaskHandler(batch, tasks, answers)
         gates = Gates(catalog.actions, steps, tasks)
         reports = Reports(batch, runs, steps, timers, changes)
-        self.results = results = Cache(batch, catalog.actions, workers)
+        self.results = results = ResultCache(batch, catalog.actions, workers)
         action_handler = ActionHandler(
             batch, catalog.actions, steps, timers, attempts, quarantine, answers, gates, task_handler,
             reports, warnings, outside_paths, results, concurrency,

@@ -41,4 +41,7 @@ class Endpoint(Protocol):
     def check(self) -> None:
         """Raises if the host has stopped answering."""
 
+    def is_lost(self) -> bool:
+        """Whether the host has found its files deleted, moved or replaced."""
+
     def close(self) -> None: ...

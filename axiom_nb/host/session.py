@@ -120,8 +120,8 @@ class Session:
 
     def is_stale(self) -> bool:
         """Whether the home's path no longer leads to the home that was opened."""
-        is_lost = getattr(self._endpoint, "is_lost", bool)
-        return bool(self.loss or (self._pin and not self._pin.status()) or is_lost())
+        endpoint = self._endpoint
+        return bool(self.loss or (self._pin and not self._pin.status()) or (endpoint and endpoint.is_lost()))
 
     def call(self, message: Message[R], /) -> R:
         """Waits for the reply. A command is applied once, whichever host does it, and is then on disk."""

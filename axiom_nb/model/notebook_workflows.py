@@ -29,6 +29,8 @@ class CellCall(TypedDict):
     title: str
     spec: JsonObject
     input: Json
+    # Set if the step waits for a person, an event, time or a child run.
+    is_wait: NotRequired[bool]
     # Set if the cell made the same call before an upgrade, and has not had its result.
     is_repeated: NotRequired[bool]
     # Set on a question that has had an answer, but showed something else when its cell ran again.

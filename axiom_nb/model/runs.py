@@ -162,6 +162,7 @@ class Run:
     # Open steps and their tasks, by step number.
     steps: dict[int, Step] = field(default_factory=dict)
     tasks: dict[int, Task] = field(default_factory=dict)
+    # Its notes. A key is stored, so it never changes. A `$` in one has no meaning.
     memory: dict[str, Json] = field(default_factory=dict)
     consumed_events: set[int] = field(default_factory=set)
     # The rest is never stored. These two hold step numbers, and the run's own number for its function.

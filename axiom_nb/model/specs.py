@@ -5,10 +5,13 @@ The kind is stored in a column of its own beside the spec, and chooses the class
 
 from typing import ClassVar, Literal, TypedDict
 
+import orjson
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.retry import RetryPolicy
+from axiom_nb.model.rows import as_journalled
 from axiom_nb.model.values import Json, JsonObject
 
 # The `kind` of each class below, and "marker" for a step that has no spec.
@@ -37,8 +40,13 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return False
 
     def request(self) -> tuple[Json, ...]:
-        """What the step asks for. A replay warns if the code now asks for something else."""
-        return ()
+        """What the step asks for. If that changes, a replay warns, and a fork does not reuse the result."""
+        return tuple(value for name, value in asdict(self).items() if name not in StepSpec.__struct_fields__)
+
+
+def stored_spec(spec: StepSpec) -> JsonObject:
+    stored: JsonObject = orjson.loads(as_journalled(spec))
+    return stored
 
 
 def read_spec(kind: str, stored: JsonObject) -> StepSpec:
@@ -83,6 +91,9 @@ class ActionSpec(StepSpec, frozen=True):
     # For an action with a cache: the digest of its key, and after a hit the run that computed the result.
     cache_key: str | None = None
     cached_from: str | None = None
+
+    def request(self) -> tuple[Json, ...]:
+        return self.action, self.arguments, self.outputs, self.gate
 
 
 class TaskSpec(StepSpec, frozen=True):
@@ -143,9 +154,6 @@ class TimerSpec(StepSpec, frozen=True):
     def is_wait(self) -> bool:
         return self.duration_us > 0
 
-    def request(self) -> tuple[Json, ...]:
-        return (self.duration_us,)
-
 
 class WaitSpec(StepSpec, frozen=True):
     """The step's output is the event, as expressions see it."""
@@ -182,9 +190,6 @@ class PublishSpec(StepSpec, frozen=True):
 
     event_type: str
     ref: str | None
-
-    def request(self) -> tuple[Json, ...]:
-        return self.event_type, self.ref
 
 
 class GroupSpec(StepSpec, frozen=True):

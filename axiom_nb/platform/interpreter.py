@@ -1,6 +1,6 @@
-"""Calls that are not safe beside other threads on Python 3.11, made safe.
+"""Calls into CPython itself: threads' frames, exceptions in other threads, and the parser.
 
-There the collector can start inside them, and any finalizer that it calls lets another thread run.
+On Python 3.11 the collector can start inside some, and any finalizer that it calls lets another thread run.
 """
 
 import ast
@@ -23,6 +23,13 @@ def stacks() -> dict[int, list[FrameType]]:
     """The frames of each thread. Python would crash if one of them ended while it was being reached."""
     with CollectorPaused():
         return {thread: list(frames_from(top)) for thread, top in sys._current_frames().items()}
+
+
+def raise_in_thread(ident: int, error: type[BaseException]) -> None:
+    """The thread raises it at its next line of Python."""
+    import ctypes
+
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(ident), ctypes.py_object(error))
 
 
 def parse(source: str | bytes, filename: str = "<unknown>") -> ast.Module:

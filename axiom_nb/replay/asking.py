@@ -7,10 +7,11 @@ from axiom_nb.model.data.records import Record
 from axiom_nb.model.errors import InvalidInput, require_text
 from axiom_nb.model.people.asking import ask_settings
 from axiom_nb.model.people.conflicts import TaskFaulted, resolved
+from axiom_nb.model.specs import TaskSpec
 from axiom_nb.model.steps import failure
 from axiom_nb.model.times import Duration
 from axiom_nb.model.values import Json
-from axiom_nb.replay.base import BaseBody
+from axiom_nb.replay.base import BaseBody, Description
 from axiom_nb.replay.forms import Form
 from axiom_nb.replay.handles import Step
 
@@ -68,7 +69,7 @@ def ask(
     name = body.name(options.get("name"), "ask")
     settings = ask_settings(options, has_form=bool(form))
 
-    def describe() -> tuple[str, Json, Json]:
+    def describe() -> Description[TaskSpec]:
         if "mapping" in settings:
             from axiom_nb.expressions.mappings import check_mapping
 
@@ -81,7 +82,7 @@ def ask(
         spec |= {key: str(text) for key in ("description", "body") if (text := options.get(key))}
         spec |= {"refused": refused} if refused else {}
         shown = runtime.encode_shown(options.get("values") or {}, f"The values of {name!r}")
-        return title, runtime.encode(spec, f"The task {name!r}"), shown
+        return title, TaskSpec(**runtime.encode(spec, f"The task {name!r}")), shown
 
     def read(output: Json) -> Any:
         answers = runtime.decode(output)
@@ -106,7 +107,7 @@ def ask(
         except TaskFaulted as fault:  # The body wrote the key after the engine had taken the answer.
             step._status, step._failure = "failed", failure(fault)
 
-    step = body.open("task", name, describe, read)
+    step = body.open(TaskSpec, name, describe, read)
     if "conflict" in settings:
         step._listeners.append(write)
     return step

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar
 
 from axiom_nb.model.errors import InvalidInput, require_text
+from axiom_nb.model.specs import StepSpec
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.replay.handles import Step
 from axiom_nb.replay.runtime import ValueRuntime
@@ -16,10 +17,11 @@ if TYPE_CHECKING:
     from axiom_nb.protocol.activations import Opening
 
 _T = TypeVar("_T")
+Spec = TypeVar("Spec", bound=StepSpec)
 
 # A step's title, spec and input.
-Description = tuple[str, Json, Json]
-Describe = Callable[[], Description]
+Description = tuple[str, Spec, Json]
+Describe = Callable[[], Description[Spec]]
 EarlyEnd = Literal["failed", "cancelled"]
 
 
@@ -70,7 +72,9 @@ class BaseBody(ABC):
         """Raises unless the caller may take steps now."""
 
     @abstractmethod
-    def open(self, kind: str, name: str, describe: Describe, read: Callable[[Json], _T]) -> Step[_T]:
+    def open(
+        self, kind: type[Spec], name: str, describe: Describe[Spec], read: Callable[[Json], _T]
+    ) -> Step[_T]:
         """`read` turns the step's stored output into its result."""
 
     @abstractmethod

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from axiom_nb.model.errors import Conflict, HomeError, InvalidInput, StepFailed
 from axiom_nb.model.failures import led_by_line, raised
-from axiom_nb.model.specs import ActionSpec, StepSpec, read_spec
+from axiom_nb.model.specs import ActionSpec, StepSpec
 from axiom_nb.model.steps import Step as StepRow
 from axiom_nb.model.steps import call_of
 from axiom_nb.model.values import Json, JsonObject
@@ -36,7 +36,7 @@ from axiom_nb.protocol.activations import (
     StepCommand,
     StepResult,
 )
-from axiom_nb.replay.base import BaseBody, Describe, EarlyEnd
+from axiom_nb.replay.base import BaseBody, Describe, EarlyEnd, Spec
 from axiom_nb.replay.handles import Step
 from axiom_nb.replay.history import History
 from axiom_nb.replay.runtime import NotProvided, WorkflowRuntime
@@ -109,18 +109,19 @@ class Body(BaseBody):
                 self._greenlet.parent.switch()
             raise GreenletExit
 
-    def open(self, kind: str, name: str, describe: Describe, read: Callable[[Json], _T]) -> Step[_T]:
-        if (recorded := self.history.reach(name, kind)) is None:
-            title, stored_spec, input = describe()
-            spec, earlier = read_spec(kind, stored_spec), self.history.dropped.get(name)
-            if earlier and earlier.kind == kind == "action" and self._repeats_step(earlier, spec, input):
+    def open(
+        self, kind: type[Spec], name: str, describe: Describe[Spec], read: Callable[[Json], _T]
+    ) -> Step[_T]:
+        if (recorded := self.history.reach(name, kind.kind)) is None:
+            (title, spec, input), earlier = describe(), self.history.dropped.get(name)
+            if earlier and earlier.kind == kind.kind == "action" and self._repeats_step(earlier, spec, input):
                 # As they were stored, so that the engine sees them to be the same and keeps the step's key.
                 arguments, input = call_of(earlier)
                 spec = replace(spec, arguments=arguments) if arguments else spec
-            self._add_command(OpenStep(name, title, kind, spec, input))
+            self._add_command(OpenStep(name, title, kind.kind, spec, input))
         else:
             self._compare(recorded, describe)
-        return self._add_step(kind, name, read)
+        return self._add_step(kind.kind, name, read)
 
     def resume(self, name: str) -> Step[Any] | None:
         """The step of that name, if the run has one, whatever it was opened with. Its result is as stored."""
@@ -227,10 +228,10 @@ class Body(BaseBody):
         step = self.steps[name] = Step(self, name, "running" if kind == "action" else "waiting", read)
         return step
 
-    def _compare(self, recorded: StepRow, describe: Describe) -> None:
+    def _compare(self, recorded: StepRow, describe: Describe[StepSpec]) -> None:
         with suppress(InvalidInput):  # It could be stored then, so it has changed.
             _, spec, input = describe()
-            if self._repeats_step(recorded, read_spec(recorded.kind, spec), input):
+            if self._repeats_step(recorded, spec, input):
                 return
         self.warn(
             f"The step {recorded.name!r} was recorded with other inputs than the workflow now gives it, and "

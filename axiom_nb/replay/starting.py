@@ -5,15 +5,17 @@ from functools import partial
 from types import NoneType
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
+from msgspec.structs import replace
+
 from axiom_nb.expressions import as_key, compile_expression
 from axiom_nb.model.data.markers import as_mapping
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_options, require_text
 from axiom_nb.model.options.flow_control import require_count
 from axiom_nb.model.people.asking import Gate, gate_settings
 from axiom_nb.model.retry import Retry, retry_policy
-from axiom_nb.model.specs import Scope
+from axiom_nb.model.specs import ActionSpec, PublishSpec, Scope, TimerSpec, WaitSpec, WorkflowSpec
 from axiom_nb.model.times import SECOND_US, Duration, duration_us, positive_duration_us
-from axiom_nb.model.values import Json, JsonObject
+from axiom_nb.model.values import Json
 from axiom_nb.replay.asking import AskOptions, ask
 from axiom_nb.replay.base import BaseBody, Description
 from axiom_nb.replay.handles import Combination, Combinator, Match, Step
@@ -103,17 +105,15 @@ class Start:
                 f"A workflow's inputs are a dict of names to values, not {type(inputs).__name__}."
             )
         body, called = self._body, name_of("A workflow's name", workflow)
-        spec = {"workflow": called, **_timeout(options)}
         if (subject := options.get("subject")) is not None:
-            spec["subject"] = require_text(
-                "subject", subject.ref if isinstance(subject, Subject) else subject
-            )
+            subject = require_text("subject", subject.ref if isinstance(subject, Subject) else subject)
+        spec = WorkflowSpec(workflow=called, subject=subject, timeout_us=_timeout_us(options))
         name = body.name(options.get("name"), called)
 
-        def describe() -> Description:
+        def describe() -> Description[WorkflowSpec]:
             return name, spec, body.runtime.encode_call(called, name, (), inputs or {}, "workflow")[1]
 
-        return body.open("workflow", name, describe, body.runtime.decode_context)
+        return body.open(WorkflowSpec, name, describe, body.runtime.decode_context)
 
     def wait_for_event(self, type: str, **options: Unpack[WaitOptions]) -> Step[Event]:
         """Waits for an event of that type, taking one that has come since the run started if there is one."""
@@ -121,7 +121,7 @@ class Start:
         body = self._body
         name = body.name(options.get("name"), require_text("An event type", type))
         return body.open(
-            "wait",
+            WaitSpec,
             name,
             lambda: (f"{name} (awaiting: {type})", self._wait_spec(type, options), None),
             self._event,
@@ -131,7 +131,8 @@ class Start:
         """A durable timer."""
         name, length = self._body.name(name, "sleep"), duration_us(duration)
         title = f"{name} ({duration if isinstance(duration, str) else f'{length / SECOND_US:g} s'})"
-        return self._body.open("timer", name, lambda: (title, {"duration_us": length}, None), lambda _: None)
+        spec = TimerSpec(duration_us=length)
+        return self._body.open(TimerSpec, name, lambda: (title, spec, None), lambda _: None)
 
     @overload
     def ask(self, title: str, *, form: type[Model], **options: Unpack[AskOptions]) -> Step[Model]: ...
@@ -165,15 +166,15 @@ class Start:
         body = self._body
         name = body.name(name, require_text("An event type", type))
 
-        def describe() -> Description:
+        def describe() -> Description[PublishSpec]:
             about = body.opening["context"]["ref"] if ref is None else require_text("A ref", ref)
             return (
                 name,
-                {"event_type": type, "ref": about},
+                PublishSpec(event_type=type, ref=about),
                 body.runtime.encode_event(payload, f"The payload of {name!r}"),
             )
 
-        return body.open("publish", name, describe, self._event)
+        return body.open(PublishSpec, name, describe, self._event)
 
     def all_match(self, predicate: Predicate, *steps: Step[Any], name: str | None = None) -> Step[Match]:
         """Succeeds when every step has matched, and fails at the first that does not."""
@@ -213,20 +214,26 @@ class Start:
         body, runtime = self._body, self._body.runtime
         name = body.name(options.get("name"), action)
 
-        def describe() -> Description:
-            spec: JsonObject = {"action": action}
+        def describe() -> Description[ActionSpec]:
+            timeout_us = retry = gate = None
             if options:
-                spec |= _timeout(options) | ({"map": map} if map else {})
-                if (retry := options.get("retry")) is not None:
-                    spec["retry"] = retry_policy(retry)
-                if gate := gate_settings(options.get("gate")):
-                    spec["gate"] = runtime.encode(gate, f"The gate of {name!r}")
+                timeout_us = _timeout_us(options)
+                if (policy := options.get("retry")) is not None:
+                    retry = retry_policy(policy)
+                if settings := gate_settings(options.get("gate")):
+                    gate = runtime.encode(settings, f"The gate of {name!r}")
             by_position, by_name = runtime.encode_call(action, name, arguments, inputs)
-            if by_position:
-                spec["arguments"] = by_position
+            spec = ActionSpec(
+                action=action,
+                arguments=by_position or None,
+                retry=retry,
+                timeout_us=timeout_us,
+                gate=gate,
+                map=map,
+            )
             return name, spec, by_name
 
-        step = body.open("action", name, describe, runtime.decode)
+        step = body.open(ActionSpec, name, describe, runtime.decode)
         if options.get("merge"):
             step._listeners.append(partial(self._merge, action))
         return step
@@ -238,31 +245,28 @@ class Start:
     def _event(self, view: Json) -> Event:
         return Event(self._body.runtime.decode(view))
 
-    def _wait_spec(self, kind: str, options: WaitOptions) -> JsonObject:
+    def _wait_spec(self, event_type: str, options: WaitOptions) -> WaitSpec:
         runtime, match, key = self._body.runtime, options.get("match"), options.get("key")
-        spec = {
-            "event_type": kind,
-            "scope": options.get("scope") or ("any" if key else "subject"),
-            **_timeout(options),
-        }
-        require_choice("scope", spec["scope"], ["subject", "hybrid", "any"])
+        scope = options.get("scope") or ("any" if key else "subject")
+        require_choice("scope", scope, ["subject", "hybrid", "any"])
+        spec = WaitSpec(event_type=event_type, scope=scope, timeout_us=_timeout_us(options))
         if isinstance(match, Mapping):
-            spec["payload"] = runtime.encode(match, "match")
+            spec = replace(spec, payload=runtime.encode(match, "match"))
         elif callable(match):
             raise InvalidInput(
                 "match is checked by the engine, so give an expression or a dict, not a function."
             )
         else:
-            spec["match"] = [
-                compile_expression(text, runtime.limits).text for text in require_names("match", match)
-            ]
+            texts = [compile_expression(text, runtime.limits).text for text in require_names("match", match)]
+            spec = replace(spec, match=texts)
         if key is not None:
             if not isinstance(key, tuple | list) or len(key) != 2:
                 raise InvalidInput(f"key is a pair such as ('event.payload.order', 17), not {key!r}.")
-            spec["event_key"] = compile_expression(require_text("key", key[0]), runtime.limits).text
-            spec["key"] = as_key(runtime.encode(key[1], "The key"))
+            event_key = compile_expression(require_text("key", key[0]), runtime.limits).text
+            spec = replace(spec, event_key=event_key, key=as_key(runtime.encode(key[1], "The key")))
         if (lookback := options.get("lookback")) not in (None, "run-start"):
-            spec["lookback_us"] = 0 if lookback == "none" else positive_duration_us("lookback", lookback)
+            length = 0 if lookback == "none" else positive_duration_us("lookback", lookback)
+            spec = replace(spec, lookback_us=length)
         return spec
 
     def _combine(
@@ -284,6 +288,6 @@ def name_of(what: str, given: Any) -> str:
     return require_text(what, name)
 
 
-def _timeout(options: Mapping[str, Any]) -> JsonObject:
+def _timeout_us(options: Mapping[str, Any]) -> int | None:
     timeout = options.get("timeout")
-    return {} if timeout is None else {"timeout_us": positive_duration_us("timeout", timeout)}
+    return None if timeout is None else positive_duration_us("timeout", timeout)

@@ -40,8 +40,8 @@ from axiom_nb.worker.workflow_runtime import LocalRuntime
 
 _T = TypeVar("_T")
 
-# A parked body counts for this, and for all that it has been told and has said. Past the room of
-# `most_parked` bare ones, the body that has waited longest is dropped, and replayed when it is needed.
+# A suspended body's memory is estimated as `BODY_BYTES` plus its activations and decisions. When all of them
+# pass `MOST_PARKED * BODY_BYTES`, the one that has waited longest is dropped, and replayed when needed.
 BODY_BYTES, MOST_PARKED = 12 * 1024, 10_000
 # What a step's result counts for, besides its output.
 _RESULT_BYTES = 200

@@ -1,6 +1,5 @@
 """A body that keeps its thread without waiting for a step: where it is, and how to stop it."""
 
-import ctypes
 import threading
 import time
 import traceback
@@ -9,7 +8,7 @@ from pathlib import Path
 from greenlet import GreenletExit
 
 from axiom_nb.platform import posix
-from axiom_nb.platform.interpreter import stacks
+from axiom_nb.platform.interpreter import raise_in_thread, stacks
 from axiom_nb.stored_code.modules import is_installed
 from axiom_nb.worker.bodies import Running
 
@@ -47,5 +46,4 @@ class Stall:
         """Unwinds the body as a dismissal does, at its next line of Python."""
         self.is_interrupted = True
         if not self.running.is_loading:  # Other runs may need what it is loading.
-            thread = ctypes.c_ulong(self._thread.ident or 0)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(GreenletExit))
+            raise_in_thread(self._thread.ident or 0, GreenletExit)

@@ -15,7 +15,7 @@ from axiom_nb.engine.runs.timeouts import RunTimeouts
 from axiom_nb.engine.schedules.schedules import Schedules
 from axiom_nb.engine.steps.actions import _ActionWork
 from axiom_nb.engine.steps.cache_entries import CacheEntries
-from axiom_nb.engine.steps.cached import Cache
+from axiom_nb.engine.steps.cached import ResultCache
 from axiom_nb.engine.steps.gates import Gates
 from axiom_nb.engine.workflows import forks
 from axiom_nb.engine.workflows.children import ChildHandler
@@ -103,7 +103,7 @@ BUGS = {
     ],
     "flow": [
         (CacheEntries, "find", finds_any_entry, "a_hit_has_the_result"),
-        (Cache, "lead", lambda *_: None, "equal_steps_never_run_at_once"),
+        (ResultCache, "lead", lambda *_: None, "equal_steps_never_run_at_once"),
         (ChildHandler, "closed", lambda *_: None, "a_child_is_active"),
         (RunConcurrency, "holds_back", lambda *_: False, "no_concurrency_is_ever_exceeded"),
         (PriorityQueue, "add", ignores_priority, "no_step_is_passed"),

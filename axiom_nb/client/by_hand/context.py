@@ -18,12 +18,13 @@ from axiom_nb.model.data.markers import as_mapping
 from axiom_nb.model.errors import Conflict, StepFailed, unapproved
 from axiom_nb.model.home import Home
 from axiom_nb.model.limits import DEFAULT_LIMITS
+from axiom_nb.model.specs import PublishSpec, StepSpec, TaskSpec, TimerSpec, WaitSpec
 from axiom_nb.model.stopping import StopFlag
 from axiom_nb.model.times import to_iso
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.activations import Opening
 from axiom_nb.protocol.work import JOB_VARIABLE
-from axiom_nb.replay.base import BaseBody, Describe, EarlyEnd
+from axiom_nb.replay.base import BaseBody, Describe, EarlyEnd, Spec
 from axiom_nb.replay.context import Context
 from axiom_nb.replay.handles import Step
 from axiom_nb.replay.maps import rows_of
@@ -126,10 +127,12 @@ class _Body(BaseBody):
         """A cell may be run any number of times, so a name can be used again."""
         return given or default
 
-    def open(self, kind: str, name: str, describe: Describe, read: Callable[[Json], _T]) -> Step[_T]:
+    def open(
+        self, kind: type[Spec], name: str, describe: Describe[Spec], read: Callable[[Json], _T]
+    ) -> Step[_T]:
         _, spec, input = describe()
         step = self.steps[name] = Step(self, name, "waiting", read)
-        self._outputs[step] = self._outcome(kind, spec, input)
+        self._outputs[step] = self._outcome(spec, input)
         return step
 
     def mark(self, name: str, compute: Callable[[], Json]) -> Json:
@@ -157,21 +160,22 @@ class _Body(BaseBody):
     def cancel(self, steps: list[Step[Any]]) -> None:
         """Every step has ended."""
 
-    def _outcome(self, kind: str, spec: JsonObject, input: Json) -> Json:
-        if kind == "task":
-            return prompt_for_answer(spec, input)
-        if kind == "timer":
-            print(f"Run by hand, so it does not sleep for {_length(spec['duration_us'])}.")
-            return None
-        if kind == "publish":
-            print(f"Run by hand, so the event {spec['event_type']!r} is not published.")
-        payload = prompt_for_payload(spec["event_type"]) if kind == "wait" else input or {}
-        event = {
-            "id": BY_HAND,
-            "type": spec["event_type"],
-            "source": BY_HAND,
-            "ref": spec.get("ref", BY_HAND),
-        }
+    def _outcome(self, spec: StepSpec, input: Json) -> Json:
+        match spec:
+            case TaskSpec():
+                return prompt_for_answer(spec, input)
+            case TimerSpec():
+                print(f"Run by hand, so it does not sleep for {_length(spec.duration_us)}.")
+                return None
+            case PublishSpec():
+                print(f"Run by hand, so the event {spec.event_type!r} is not published.")
+                return self._event(spec.event_type, spec.ref, input or {})
+            case WaitSpec():
+                return self._event(spec.event_type, BY_HAND, prompt_for_payload(spec.event_type))
+        raise Conflict(f"A step of the kind {spec.kind!r} needs a run. Start this notebook as a workflow.")
+
+    def _event(self, type: str, ref: str | None, payload: Json) -> JsonObject:
+        event = {"id": BY_HAND, "type": type, "source": BY_HAND, "ref": ref}
         return event | {"payload": payload, "receivedAt": to_iso(self.now)}
 
 

@@ -6,32 +6,33 @@ from collections.abc import Mapping
 from axiom_nb.model.data.fields import Field, checked_answers
 from axiom_nb.model.errors import InvalidAnswer
 from axiom_nb.model.limits import DEFAULT_LIMITS
+from axiom_nb.model.specs import TaskSpec
 from axiom_nb.model.values import Json, JsonObject
 
 _HINTS = {"boolean": "yes or no", "integer": "a whole number", "number": "a number", "object": "JSON"}
 _SHORT = {"y": "yes", "n": "no"}
 
 
-def prompt_for_answer(spec: JsonObject, shown: Mapping[str, object]) -> JsonObject:
+def prompt_for_answer(spec: TaskSpec, shown: Mapping[str, object]) -> JsonObject:
     from IPython.display import display
 
-    print("\n".join(spec[key] for key in ("title", "description", "body") if spec.get(key)))
+    print("\n".join(filter(None, [spec.title, spec.description, spec.body])))
     for name, value in shown.items():
         print(f"{name}:")
         display(value)  # type: ignore[no-untyped-call]
-    if spec.get("quorum"):
+    if spec.quorum:
         return {"approved": _prompt(Field(name="Approve", type="boolean", required=True)), "votes": []}
-    fields: list[Field] = spec["form"]
-    if outcomes := spec.get("outcomes"):
+    fields = spec.form
+    if outcomes := spec.outcomes:
         choice = Field(name="outcome", required=True, options=[{"value": each} for each in outcomes])
         fields = [*(field for field in fields if field["name"] != "outcome"), choice]
     if not fields:
         input("Press Enter to go on.")
     answers = {field["name"]: _prompt(field) for field in fields}
-    if spec.get("mapping"):
+    if spec.mapping:
         from axiom_nb.expressions.mappings import mapped
 
-        return mapped(spec["mapping"], answers, DEFAULT_LIMITS)
+        return mapped(spec.mapping, answers, DEFAULT_LIMITS)
     return answers
 
 

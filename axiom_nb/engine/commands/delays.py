@@ -7,7 +7,7 @@ from axiom_nb.engine.dispatch.workers import Workers
 from axiom_nb.engine.runs.cache import RunCache
 from axiom_nb.engine.runs.concurrency import RunConcurrency
 from axiom_nb.engine.runs.warnings import Warnings
-from axiom_nb.engine.steps.cached import Cache
+from axiom_nb.engine.steps.cached import ResultCache
 from axiom_nb.engine.workflows.functions import FunctionDecider
 from axiom_nb.model.steps import action_of
 from axiom_nb.protocol.from_workers import ReportDelays
@@ -29,7 +29,7 @@ class Delays:
         activations: Activations,
         functions: FunctionDecider,
         warnings: Warnings,
-        results: Cache,
+        results: ResultCache,
         concurrency: RunConcurrency,
     ) -> None:
         self._results = results

@@ -185,7 +185,7 @@ class Activations:
         after = state.answered if state.worker == worker else None
         activation = Activation(
             start.n, start.workflow, run.state.revision, version, position, after, state.results,
-            memory.get("rewind"), isolation, None, state.next_bytes, state.next_has_files,
+            memory.get("rewind"), isolation, size_bytes=state.next_bytes, has_files=state.next_has_files,
         )  # fmt: skip
         if not state.has_history:
             activation.opening = {

@@ -96,10 +96,20 @@ class Runs:
         title = title or f"{definition.alias or definition.name} — {subject.title}{title_suffix}"
         id = id or self._batch.new_id()
         start = RunStart(
-            0, id, definition.name, ref, title, list(dict.fromkeys(labels or ())), inputs or {}, about,
-            (event and event.trace_id) or id.replace("-", ""), self._batch.now, quiet=False, rules=RULES,
+            n=0,  # `launch` numbers it.
+            id=id,
+            workflow=definition.name,
+            subject=ref,
+            title=title,
+            labels=list(dict.fromkeys(labels or ())),
+            inputs=inputs or {},
+            about=about,
+            trace_id=(event and event.trace_id) or id.replace("-", ""),
+            started_at=self._batch.now,
+            quiet=False,
+            rules=RULES,
             priority=content.priority,
-        )  # fmt: skip
+        )
         if event:
             start.event, start.event_id = event.n, event.id
             start.quiet = event.source == ENGINE_SOURCE and event.type.startswith("axiom.")

@@ -65,7 +65,10 @@ class Steps:
     ) -> Step:
         batch, handler = self._batch, self._handlers[spec.kind]
         n = batch.next_n()
-        step = Step(n, run.state.n, name, spec.kind, title, "waiting", spec, place, input, batch.now, 1, 0)
+        step = Step(
+            n, run.state.n, name, spec.kind, title, "waiting", spec, place, input,
+            started_at=batch.now, attempt=1, crashes=0,
+        )  # fmt: skip
         run.steps[n] = self._rows[n] = step
         try:
             if input:

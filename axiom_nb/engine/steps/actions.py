@@ -17,7 +17,7 @@ from axiom_nb.engine.runs.outside_paths import OutsidePaths
 from axiom_nb.engine.runs.steps import StepHandler, Steps, timed_out
 from axiom_nb.engine.runs.timers import Timers
 from axiom_nb.engine.runs.warnings import Warnings
-from axiom_nb.engine.steps.cached import Cache
+from axiom_nb.engine.steps.cached import ResultCache
 from axiom_nb.engine.steps.gates import Gates
 from axiom_nb.engine.steps.reports import Reports
 from axiom_nb.engine.steps.tasks import TaskHandler
@@ -52,7 +52,7 @@ class ActionHandler(StepHandler[ActionSpec]):
         reports: Reports,
         warnings: Warnings,
         outside_paths: OutsidePaths,
-        cache: Cache,
+        results: ResultCache,
         concurrency: RunConcurrency,
     ) -> None:
         # `_ActionWork` below uses these too.
@@ -64,7 +64,7 @@ class ActionHandler(StepHandler[ActionSpec]):
             outside_paths,
         )
         self._attempts, self._task_handler, self._reports = attempts, task_handler, reports
-        self.cache, cache.on_miss, cache.on_hit = cache, self._request, self._take_cached
+        self.results, results.on_miss, results.on_hit = results, self._request, self._take_cached
         self._concurrency = concurrency
         answers.gate_approved.connect(self._gate_approved)
         actions.changed.connect(self._action_changed)
@@ -82,7 +82,8 @@ class ActionHandler(StepHandler[ActionSpec]):
         if not self.gates.holds(run, step):
             self.steps.set_status(run, step, "running")
             if not (
-                (self._concurrency.limits and self._needs_place(run, step)) or self.cache.looks_up(run, step)
+                (self._concurrency.limits and self._needs_place(run, step))
+                or self.results.looks_up(run, step)
             ):
                 self._attempts.request(self._work(run, step))
 
@@ -92,8 +93,8 @@ class ActionHandler(StepHandler[ActionSpec]):
             if not self._attempts.had_worker(step.n) and self._needs_place(run, step):
                 return
             if self._attempts.recover(work := self._work(run, step)):
-                self.cache.lead(step)
-            elif step.status == "running" and self.cache.looks_up(run, step):
+                self.results.lead(step)
+            elif step.status == "running" and self.results.looks_up(run, step):
                 self._attempts.withdraw(work.queue, work.key, "cancelled")
 
     def timer_fired(self, run: Run, step: Step[ActionSpec]) -> None:
@@ -111,7 +112,7 @@ class ActionHandler(StepHandler[ActionSpec]):
     def closed(self, run: Run, step: Step[ActionSpec]) -> None:
         if step.status != "completed":
             self._attempts.withdraw(("action", step.spec.action), step.n, "cancelled")
-            self.cache.abandon(run, step)
+            self.results.abandon(run, step)
         if self.quarantine.records:
             is_unresolved = bool(step.error and step.error["type"] == "Indeterminate")
             self.quarantine.ended("action", step.spec.action, step.n, is_guilty=is_unresolved)
@@ -130,7 +131,7 @@ class ActionHandler(StepHandler[ActionSpec]):
     def attempt_failed(self, run: Run, step: Step[ActionSpec], attempt: Attempt, outcome: Outcome) -> None:
         policy, error = step.spec.retry or self.content(step, attempt).retry, attempt.error
         assert error is not None
-        self.cache.release(step)
+        self.results.release(step)
         is_left = policy and step.attempt < policy["max_attempts"] and not outcome.get("final")
         if policy and is_left and is_retried(policy, error["type"], outcome.get("error_classes")):
             step.error, step.crashes = error, 0
@@ -161,7 +162,7 @@ class ActionHandler(StepHandler[ActionSpec]):
         """The action may have got a gate while the cache was being asked."""
         self.steps.save(step)
         if self.gates.holds(run, step):
-            self.cache.release(step)
+            self.results.release(step)
         else:
             self._attempts.request(self._work(run, step))
 
@@ -182,7 +183,7 @@ class ActionHandler(StepHandler[ActionSpec]):
         for work in cast(list[_ActionWork], self._attempts.queued(("action", action.name))):
             if self.gates.holds(work.run, work.step):
                 self._attempts.withdraw(work.queue, work.key, "cancelled")
-                self.cache.release(work.step)
+                self.results.release(work.step)
 
 
 class _ActionWork(Struct):
@@ -242,7 +243,7 @@ class _ActionWork(Struct):
 
     def blocked(self, reason: str | None) -> None:
         self.handler.timers.clear(self.step)
-        self.handler.cache.release(self.step)
+        self.handler.results.release(self.step)
         self.handler.steps.set_status(self.run, self.step, "blocked" if reason else "running", reason)
 
     def began(self, attempt: Attempt) -> None:
@@ -266,7 +267,7 @@ class _ActionWork(Struct):
             handler.attempt_failed(run, step, attempt, outcome)
             return
         if "cache_key" in outcome or spec.cache_key:
-            handler.cache.store(run, step, attempt, outcome)
+            handler.results.store(run, step, attempt, outcome)
         if "report" in outcome:
             step.spec = replace(step.spec, report=outcome["report"])
         if not handler.gates.withholds(run, step, attempt.revision, output):

@@ -37,7 +37,7 @@ class _Lookup(Struct):
     revision: int = 0
 
 
-class Cache:
+class ResultCache:
     # `ActionHandler` sets these two. They queue the step, and end it with an earlier result.
     on_miss: Callable[[Run, Step[ActionSpec]], None]
     on_hit: Callable[[Run, Step[ActionSpec], Attempt, Outcome], None]

@@ -90,9 +90,7 @@ def reused_spec(spec: StepSpec, old_id: str) -> StepSpec:
 
 def _note(step: Step) -> str:
     spec, request = step.spec, step.spec.request()
-    if isinstance(spec, ActionSpec):
-        request = spec.action, spec.arguments, spec.outputs, spec.gate
-    elif isinstance(spec, TaskSpec):  # An answer counts only for the very question that was asked.
+    if isinstance(spec, TaskSpec):  # An answer counts only for the very question that was asked.
         request = to_builtins(replace(spec, repeats=None, reused_from=None))
     return _OFFER + digest([_map_of(step) or step.name, step.kind, request, step.input or None])
 

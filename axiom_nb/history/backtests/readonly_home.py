@@ -35,6 +35,9 @@ class _Endpoint:
     def abandon(self, request: Request) -> None:
         request.abandoned.set()
 
+    def is_lost(self) -> bool:
+        return False
+
     def check(self) -> None:
         """There is no host that could have stopped."""
 

@@ -63,6 +63,10 @@ class Attachment:
             self._requests.pop(number, None)
             self._channel.send("abandon", number)
 
+    def is_lost(self) -> bool:
+        """A host that loses its files closes the connection instead."""
+        return False
+
     def check(self) -> None:
         if (pinged_at := self._pinged_at) is None:
             self._pinged_at = time.monotonic()

@@ -39,7 +39,9 @@ def registered(monkeypatch):
 
 
 def flow(ctx):
-    step = ctx._body.open("echo", "echo", lambda: ("Echo", {"times": 2}, {"text": "ab"}), str)
+    """This is what a method of `ctx` would do."""
+    spec = EchoSpec(times=ctx.payload.get("times", 2))
+    step = ctx._body.open(EchoSpec, "echo", lambda: ("Echo", spec, {"text": "ab"}), str)
     return {"heard": step.result()}
 
 
@@ -59,3 +61,15 @@ def test_it_survives_a_restart_and_is_in_sql_on_screen_and_in_forks(home, clock)
         ax.settle(60)
         clock.advance("PT1M")
         assert fork.wait(60).context["heard"] == "abab"
+
+
+def test_a_fork_reuses_its_result_only_if_it_asks_for_the_same(home, clock):
+    def finished(run):
+        ax.settle(60)
+        clock.advance("PT1M")
+        return run.wait(60)
+
+    with axiom_nb.open(home, clock=clock) as ax:
+        run = finished(ax.start(ax.workflow(flow), subject="a", inputs={"times": 2, "other": 1}))
+        assert run.fork(inputs={"other": 2}).wait(60).context["heard"] == "abab"
+        assert finished(run.fork(inputs={"times": 3})).context["heard"] == "ababab"

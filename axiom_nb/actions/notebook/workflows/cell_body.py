@@ -18,9 +18,10 @@ from axiom_nb.actions.notebook.workflows.context_log import change_line, read_ch
 from axiom_nb.model.errors import AxiomWarning, Conflict
 from axiom_nb.model.notebook_workflows import CallResult, CellCall
 from axiom_nb.model.remedies import RETRY_WITH_FILE
+from axiom_nb.model.specs import WorkflowSpec, stored_spec
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.protocol.work import JOB_VARIABLE
-from axiom_nb.replay.base import BaseBody, Describe, EarlyEnd
+from axiom_nb.replay.base import BaseBody, Describe, EarlyEnd, Spec
 from axiom_nb.replay.handles import Step
 
 if TYPE_CHECKING:
@@ -77,9 +78,12 @@ class CellBody(BaseBody):
         if threading.current_thread() is not threading.main_thread() or multiprocessing.parent_process():
             raise Conflict("ctx works only in the cell itself, and not in another thread or process.")
 
-    def open(self, kind: str, name: str, describe: Describe, read: Callable[[Json], _T]) -> Step[_T]:
+    def open(
+        self, kind: type[Spec], name: str, describe: Describe[Spec], read: Callable[[Json], _T]
+    ) -> Step[_T]:
         title, spec, input = describe()
-        result = self._result_of(self._call(kind, name, title, spec, input))
+        call = self._call(kind.kind, name, title, stored_spec(spec), input)
+        result = self._result_of(call | {"is_wait": spec.is_wait or isinstance(spec, WorkflowSpec)})
         step = self.steps[name] = Step(self, result["step"], "waiting", read)
         self._results[step] = result
         return step

@@ -156,7 +156,7 @@ def _is_short_sleep(call: CellCall) -> bool:
 
 
 def _is_wait(call: CellCall) -> bool:
-    return call["kind"] in ("task", "wait", "timer", "workflow") and not _is_short_sleep(call)
+    return call.get("is_wait", False) and not _is_short_sleep(call)
 
 
 def _keeps_kernel(call: CellCall) -> bool:

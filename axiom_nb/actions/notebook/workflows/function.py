@@ -27,6 +27,7 @@ from axiom_nb.model.notebook_workflows import (
     SegmentEnd,
     cell_of,
 )
+from axiom_nb.model.specs import ActionSpec, StepSpec, read_spec
 from axiom_nb.model.steps import Step as StepRow
 from axiom_nb.model.values import Json, JsonObject
 from axiom_nb.replay.body import Body
@@ -113,12 +114,13 @@ class _NotebookRun:
         return store_bytes(self._home, name, text)
 
     def _run_segment(self, name: str, segment: Segment) -> SegmentEnd:
-        body, spec = self._body, JsonObject(action=self._content.action)
+        body = self._body
         # Each cell gets the policy's attempts. The step ends sooner when one cell has used up its own.
         if retry := self._content.notebook.retry:
-            spec["retry"] = retry | {"max_attempts": retry["max_attempts"] * (segment["cells"] + 1)}
+            retry = retry | {"max_attempts": retry["max_attempts"] * (segment["cells"] + 1)}
+        spec = ActionSpec(action=self._content.action, retry=retry or None)
         title = f"From cell {segment['cell']}" if segment["cell"] else self._file
-        step = self._open(name, "action", title, spec, body.opening["inputs"] | {SEGMENT_KEY: segment})
+        step = self._open(name, title, spec, body.opening["inputs"] | {SEGMENT_KEY: segment})
         body.wait_for(step)
         if error := step.error:
             reason = led_by_line(f"{error.type}: {error.message}", step._failure)
@@ -149,7 +151,7 @@ class _NotebookRun:
         else:
             if call.get("is_asked_again"):
                 spec = spec | {"description": f"{_ASKED_AGAIN} {spec.get('description', '')}".strip()}
-            body.wait_for(self._open(name, kind, call["title"], spec, call["input"]))
+            body.wait_for(self._open(name, call["title"], read_spec(kind, spec), call["input"]))
         step = body.steps[name]
         return CallResult(
             step=name,
@@ -186,9 +188,9 @@ class _NotebookRun:
             name = f"{first} ({number})"
         return name
 
-    def _open(self, name: str, kind: Any, title: str, spec: JsonObject, input: Json = None) -> Step[Any]:
+    def _open(self, name: str, title: str, spec: StepSpec, input: Json) -> Step[Any]:
         return self._body.resume(name) or self._body.open(
-            kind, name, lambda: (title, spec, input), _unchanged
+            type(spec), name, lambda: (title, spec, input), _unchanged
         )
 
     def _cancel(self, name: str | None) -> None:
