@@ -5,13 +5,11 @@ The kind is stored in a column of its own beside the spec, and chooses the class
 
 from typing import ClassVar, Literal, TypedDict
 
-import orjson
-from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec import Struct, to_builtins
 
 from axiom_nb.model.data.fields import Field
 from axiom_nb.model.retry import RetryPolicy
-from axiom_nb.model.rows import as_journalled
+from axiom_nb.model.rows import as_plain
 from axiom_nb.model.values import Json, JsonObject
 
 # The `kind` of each class below, and "marker" for a step that has no spec.
@@ -41,11 +39,13 @@ class StepSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     def request(self) -> tuple[Json, ...]:
         """What the step asks for. If that changes, a replay warns, and a fork does not reuse the result."""
-        return tuple(value for name, value in asdict(self).items() if name not in StepSpec.__struct_fields__)
+        shared = StepSpec.__struct_fields__
+        return tuple(getattr(self, name) for name in self.__struct_fields__ if name not in shared)
 
 
 def stored_spec(spec: StepSpec) -> JsonObject:
-    stored: JsonObject = orjson.loads(as_journalled(spec))
+    """The fields that differ from their defaults."""
+    stored: JsonObject = to_builtins(spec, enc_hook=as_plain)
     return stored
 
 

@@ -45,6 +45,8 @@ class Importing(CollectorPaused):
 
     def __enter__(self) -> None:
         self._modules = len(sys.modules)
+        if gc.isenabled():  # The program's own garbage must not skip them too.
+            gc.collect(1)
         super().__enter__()
 
     def __exit__(self, *_: object) -> None:

@@ -5,8 +5,6 @@ from functools import partial
 from types import NoneType
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
-from msgspec.structs import replace
-
 from axiom_nb.expressions import as_key, compile_expression
 from axiom_nb.model.data.markers import as_mapping
 from axiom_nb.model.errors import InvalidInput, require_choice, require_names, require_options, require_text
@@ -249,25 +247,34 @@ class Start:
         runtime, match, key = self._body.runtime, options.get("match"), options.get("key")
         scope = options.get("scope") or ("any" if key else "subject")
         require_choice("scope", scope, ["subject", "hybrid", "any"])
-        spec = WaitSpec(event_type=event_type, scope=scope, timeout_us=_timeout_us(options))
+        payload = conditions = event_key = key_text = lookback_us = None
         if isinstance(match, Mapping):
-            spec = replace(spec, payload=runtime.encode(match, "match"))
+            payload = runtime.encode(match, "match")
         elif callable(match):
             raise InvalidInput(
                 "match is checked by the engine, so give an expression or a dict, not a function."
             )
         else:
-            texts = [compile_expression(text, runtime.limits).text for text in require_names("match", match)]
-            spec = replace(spec, match=texts)
+            conditions = [
+                compile_expression(text, runtime.limits).text for text in require_names("match", match)
+            ]
         if key is not None:
             if not isinstance(key, tuple | list) or len(key) != 2:
                 raise InvalidInput(f"key is a pair such as ('event.payload.order', 17), not {key!r}.")
             event_key = compile_expression(require_text("key", key[0]), runtime.limits).text
-            spec = replace(spec, event_key=event_key, key=as_key(runtime.encode(key[1], "The key")))
+            key_text = as_key(runtime.encode(key[1], "The key"))
         if (lookback := options.get("lookback")) not in (None, "run-start"):
-            length = 0 if lookback == "none" else positive_duration_us("lookback", lookback)
-            spec = replace(spec, lookback_us=length)
-        return spec
+            lookback_us = 0 if lookback == "none" else positive_duration_us("lookback", lookback)
+        return WaitSpec(
+            event_type=event_type,
+            scope=scope,
+            event_key=event_key,
+            key=key_text,
+            match=conditions,
+            payload=payload,
+            lookback_us=lookback_us,
+            timeout_us=_timeout_us(options),
+        )
 
     def _combine(
         self, kind: Combinator, predicate: Predicate, steps: tuple[Step[Any], ...], name: str | None

@@ -79,18 +79,16 @@ def in_new_process(program):
     return subprocess.check_output([sys.executable, "-c", program], text=True).split()
 
 
-def test_what_the_import_makes_is_not_left_for_young_collections_and_old_garbage_is_still_freed():
+def test_the_import_leaves_nothing_for_young_collections_and_keeps_no_garbage():
     program = """
 import gc, weakref
-gc.disable()
+gc.set_threshold(10**9)
 class Cycle: pass
 cycle = Cycle(); cycle.me, gone = cycle, weakref.ref(cycle); del cycle
 import axiom_nb
-print(any(each is axiom_nb.open for each in gc.get_objects(0)), gc.isenabled())
-gc.collect()
-print(gone())
+print(any(each is axiom_nb.open for each in gc.get_objects(0)), gone())
 """
-    assert in_new_process(program) == ["False", "False", "None"]
+    assert in_new_process(program) == ["False", "None"]
 
 
 def test_the_import_leaves_frozen_what_a_program_froze():

@@ -160,6 +160,25 @@ def test_json_takes_the_same_options_with_paths_from_its_own_folder(ax, tmp_path
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.parametrize("has_package", [True, False])
+def test_a_cell_opens_every_kind_of_step_with_or_without_the_package(ax, other_python, tmp_path, has_package):
+    path = write_notebook(
+        tmp_path / "n.ipynb",
+        "import axiom_nb, numpy as np\nctx = axiom_nb.context()",
+        "doubled = ctx.map('double', [{'n': 1}, {'n': 2}], retry=2, timeout='PT1M')\nctx.sleep(0.01)",
+        "ctx.publish(np.str_('paid'), {'order': 7})",
+        "paid = ctx.wait_for_event('paid', key=('event.payload.order', 7), match={'order': 7}, timeout=60)",
+        "axiom_nb.output(found=[doubled, paid.payload, ctx.call('child', {'n': 5})['twice']])",
+    )
+    ax.action(lambda n: 2 * n, name="double")
+    ax.workflow(name="child")(lambda ctx: {"twice": 2 * ctx.payload["n"]})
+    weekly = ax.notebook_workflow("weekly", path, python=None if has_package else other_python)
+    run = ax.start(weekly, subject="case").wait(120)
+    assert (run.status, run.warnings) == ("completed", []), run.failure_reason
+    assert run.context["found"] == [[2, 4], {"order": 7}, 10]
+
+
+@pytest.mark.timeout(600)
 def test_a_notebook_workflow_waits_and_resumes_in_an_environment_without_the_package(
     ax, other_python, tmp_path
 ):

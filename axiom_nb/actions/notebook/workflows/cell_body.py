@@ -153,7 +153,7 @@ class CellBody(BaseBody):
         one, other = (
             [
                 call["kind"],
-                {k: v for k, v in call["spec"].items() if k not in _LIMITS_OF_A_CALL},
+                {k: v for k, v in call["spec"].items() if v is not None and k not in _LIMITS_OF_A_CALL},
                 call["input"],
             ]
             for call in (first, second)

@@ -105,10 +105,17 @@ class _IgnoresOptions(type):
 
 
 class _Struct(metaclass=_IgnoresOptions):
-    """Enough for a class with no bases and no mutable defaults, such as an attempt's `Tracker`."""
+    """Enough for a step's spec and an attempt's `Tracker`. Inherited fields must be given by name."""
 
     def __init__(self, *values: object, **named: object) -> None:
         vars(self).update(zip(type(self).__annotations__, values, strict=False), **named)
+
+
+def _to_builtins(struct: _Struct, **_: object) -> dict[str, object]:
+    """Leaves out the fields that have their defaults, which must be None or False."""
+    return {
+        name: value for name, value in vars(struct).items() if value is not getattr(type(struct), name, ...)
+    }
 
 
 _STAND_INS: dict[str, object] = {
@@ -123,7 +130,9 @@ _STAND_INS: dict[str, object] = {
     "pydantic_core": SimpleNamespace(to_jsonable_python=_to_jsonable),
     "cryptography": SimpleNamespace(Fernet=_fernet, InvalidToken=PermissionError),
     "msgspec": SimpleNamespace(
-        Struct=_Struct, json=SimpleNamespace(Encoder=lambda **_: SimpleNamespace(encode=None))
+        Struct=_Struct,
+        to_builtins=_to_builtins,
+        json=SimpleNamespace(Encoder=lambda **_: SimpleNamespace(encode=None)),
     ),
 }
 _missing: dict[str, object] = {}
