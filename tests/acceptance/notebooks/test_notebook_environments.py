@@ -165,7 +165,7 @@ def test_a_cell_opens_every_kind_of_step_with_or_without_the_package(ax, other_p
     path = write_notebook(
         tmp_path / "n.ipynb",
         "import axiom_nb, numpy as np\nctx = axiom_nb.context()",
-        "doubled = ctx.map('double', [{'n': 1}, {'n': 2}], retry=2, timeout='PT1M')\nctx.sleep(0.01)",
+        "doubled = ctx.map('double', [{'n': 1}, {'n': 2}], retry=2, timeout='PT1M')\nctx.sleep(0)",
         "ctx.publish(np.str_('paid'), {'order': 7})",
         "paid = ctx.wait_for_event('paid', key=('event.payload.order', 7), match={'order': 7}, timeout=60)",
         "axiom_nb.output(found=[doubled, paid.payload, ctx.call('child', {'n': 5})['twice']])",
