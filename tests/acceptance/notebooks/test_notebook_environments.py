@@ -166,16 +166,26 @@ def test_a_cell_opens_every_kind_of_step_with_or_without_the_package(ax, other_p
         tmp_path / "n.ipynb",
         "import axiom_nb, numpy as np\nctx = axiom_nb.context()",
         "doubled = ctx.map('double', [{'n': 1}, {'n': 2}], retry=2, timeout='PT1M')\nctx.sleep(0)",
-        "ctx.publish(np.str_('paid'), {'order': 7})",
+        "ctx.publish(np.str_('paid'), {'order': 7})\nctx.publish('packed', {'box': {'b': 1e-7, 'a': 1}})",
         "paid = ctx.wait_for_event('paid', key=('event.payload.order', 7), match={'order': 7}, timeout=60)",
-        "axiom_nb.output(found=[doubled, paid.payload, ctx.call('child', {'n': 5})['twice']])",
+        "ctx.wait_for_event('packed', key=('event.payload.box', {'b': 1e-7, 'a': 1}))",
+        "answer = ctx.ask('How many?', form={'n': int}, output_mapping='{more: (.n + 1)}')",
+        "try:\n    ctx.ask('Why?', output_mapping='{')\nexcept axiom_nb.ExpressionError as error:\n"
+        "    fault = str(error)",
+        "ctx.modify_payload(lambda payload: payload | {'day': ctx.now().year, 'id': str(ctx.uuid())})",
+        "twice = ctx.call('child', {'n': 5})['twice']",
+        "axiom_nb.output(found=[doubled, paid.payload, answer, twice], fault=fault)",
     )
     ax.action(lambda n: 2 * n, name="double")
     ax.workflow(name="child")(lambda ctx: {"twice": 2 * ctx.payload["n"]})
     weekly = ax.notebook_workflow("weekly", path, python=None if has_package else other_python)
-    run = ax.start(weekly, subject="case").wait(120)
-    assert (run.status, run.warnings) == ("completed", []), run.failure_reason
-    assert run.context["found"] == [[2, 4], {"order": 7}, 10]
+    run = ax.start(weekly, subject="case")
+    ax.settle(120)
+    assert len(ax.inbox()) == 1, run.failure_reason or run.blocked_reason
+    ax.inbox()[0].complete({"n": 3})
+    assert (run.wait(120).status, run.warnings) == ("completed", []), run.failure_reason
+    assert run.context["found"] == [[2, 4], {"order": 7}, {"more": 4}, 10]
+    assert "syntax error" in run.context["fault"]
 
 
 @pytest.mark.timeout(600)

@@ -15,7 +15,9 @@ from axiom_nb.actions.notebook.checkpoints.chunks import aes
 from axiom_nb.actions.notebook.kernels.standalone._axiom_stand_ins import Unpickler
 from axiom_nb.actions.notebook.parameters.inputs import checked
 from axiom_nb.actions.notebook.protocol import Scratch
-from axiom_nb.model.errors import InvalidInput
+from axiom_nb.expressions import as_key
+from axiom_nb.expressions.mappings import check_mapping
+from axiom_nb.model.errors import ExpressionError, InvalidInput
 from axiom_nb.platform import posix
 
 _SEND_S = 60
@@ -47,7 +49,7 @@ def _answered(question: bytes) -> bytes:
         return pickle.dumps((_FUNCTIONS[function](*arguments), None), protocol=4)
     except Exception as error:
         # The kernel can load only the classes that it has too.
-        kinds = (InvalidInput, PermissionError, ImportError, AttributeError)
+        kinds = (ExpressionError, InvalidInput, PermissionError, ImportError, AttributeError)
         kind = next((kind for kind in kinds if isinstance(error, kind)), ValueError)
         return pickle.dumps((None, kind(str(error))), protocol=4)
 
@@ -79,4 +81,6 @@ _FUNCTIONS: dict[str, Callable[..., object]] = {
     "decrypt": _decrypt,
     "checked": checked,
     "aes": aes,
+    "as_key": as_key,
+    "check_mapping": check_mapping,
 }

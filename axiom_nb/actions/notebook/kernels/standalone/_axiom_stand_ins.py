@@ -12,6 +12,7 @@ import pickle
 import socket
 import sys
 import tempfile
+from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -135,6 +136,13 @@ _STAND_INS: dict[str, object] = {
         json=SimpleNamespace(Encoder=lambda **_: SimpleNamespace(encode=None)),
     ),
 }
+# By module: a library, the function that needs it, and what does that function's work without it.
+_REPLACED: dict[str, tuple[str, str, object]] = {
+    "axiom_nb.actions.notebook.parameters.inputs": ("pydantic_core", "checked", _checked),
+    # A key must be the very text that the engine makes of an event's value.
+    "axiom_nb.expressions.coercion": ("orjson", "as_key", partial(ask_driver, "as_key")),
+    "axiom_nb.expressions.mappings": ("jq", "check_mapping", partial(ask_driver, "check_mapping")),
+}
 _missing: dict[str, object] = {}
 
 
@@ -151,8 +159,10 @@ class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = {**vars(builtins), "__import__": _import}
         super().exec_module(module)
-        if module.__name__ == "axiom_nb.actions.notebook.parameters.inputs" and "pydantic_core" in _missing:
-            vars(module)["checked"] = _checked
+        if module.__name__ in _REPLACED:
+            library, name, replacement = _REPLACED[module.__name__]
+            if not importlib.util.find_spec(library):
+                vars(module)[name] = replacement
 
 
 class _OurModules:
@@ -167,6 +177,6 @@ class _OurModules:
 def install() -> list[str]:
     """Gives the names of the libraries that are stood in for."""
     _missing.update({name: each for name, each in _STAND_INS.items() if not importlib.util.find_spec(name)})
-    if _missing or not all(map(importlib.util.find_spec, _PLAIN_PYTHON)):
+    if _missing or not all(map(importlib.util.find_spec, (*_PLAIN_PYTHON, "jq"))):
         sys.meta_path.insert(0, _OurModules)
     return list(_missing)
