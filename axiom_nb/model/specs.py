@@ -93,6 +93,7 @@ class ActionSpec(StepSpec, frozen=True):
     cached_from: str | None = None
 
     def request(self) -> tuple[Json, ...]:
+        """Only forks use this. A replay compares just the action and its inputs."""
         return self.action, self.arguments, self.outputs, self.gate
 
 

@@ -3,7 +3,6 @@
 The decider does not know about the sending steps. If one fails, the run fails, and a retry only sends again.
 """
 
-from msgspec import to_builtins
 from msgspec.structs import replace
 
 from axiom_nb.engine.batch import Batch
@@ -14,7 +13,7 @@ from axiom_nb.engine.runs.timers import Timers
 from axiom_nb.engine.signals import Signal
 from axiom_nb.model.retry import Retry, retry_policy
 from axiom_nb.model.runs import Run
-from axiom_nb.model.specs import ActionSpec, NewReport
+from axiom_nb.model.specs import ActionSpec, NewReport, stored_spec
 from axiom_nb.model.steps import Step, sends_report
 from axiom_nb.model.times import SECOND_US
 from axiom_nb.model.values import Json, JsonObject
@@ -59,7 +58,7 @@ class Reports:
         if not run.active:
             return
         if send.error:
-            spec = to_builtins(replace(send.spec, key=send.spec.key or send.n))
+            spec = stored_spec(replace(send.spec, key=send.spec.key or send.n))
             unsent = [*run.memory.get(_UNSENT, ()), [send.name, spec, send.input, send.error]]
             self._changes.remember(run, _UNSENT, unsent)
         # A step also waits for the sending of other steps' reports, so that a failure cancels none of it.

@@ -8,7 +8,6 @@ from collections.abc import Container, Mapping
 from heapq import heappop, heappush
 from typing import TypedDict
 
-from msgspec import to_builtins
 from msgspec.structs import replace
 
 from axiom_nb.engine.batch import Batch
@@ -20,7 +19,7 @@ from axiom_nb.engine.runs.warnings import Warnings
 from axiom_nb.model.definitions import digest
 from axiom_nb.model.rows import as_plain
 from axiom_nb.model.runs import Run
-from axiom_nb.model.specs import ActionSpec, StepSpec, TaskSpec
+from axiom_nb.model.specs import ActionSpec, StepSpec, TaskSpec, stored_spec
 from axiom_nb.model.steps import Step, read_step
 from axiom_nb.model.values import JsonObject
 
@@ -91,7 +90,7 @@ def reused_spec(spec: StepSpec, old_id: str) -> StepSpec:
 def _note(step: Step) -> str:
     spec, request = step.spec, step.spec.request()
     if isinstance(spec, TaskSpec):  # An answer counts only for the very question that was asked.
-        request = to_builtins(replace(spec, repeats=None, reused_from=None))
+        request = stored_spec(replace(spec, repeats=None, reused_from=None))
     return _OFFER + digest([_map_of(step) or step.name, step.kind, request, step.input or None])
 
 
